@@ -1,0 +1,75 @@
+/* The runtime of a real process: malloc, the kernel's clocks and randomness, and the thread pool. */
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "base/pool.h"
+#include "base/runtime.h"
+
+static atomic_size_t used;
+
+static void *reallocate(void *block, size_t size)
+{
+    size_t before = malloc_usable_size(block);
+    void *moved = realloc(block, size);
+    if (moved)
+        atomic_fetch_add_explicit(&used, malloc_usable_size(moved) - before, memory_order_relaxed);
+    return moved;
+}
+
+static void release(void *block)
+{
+    atomic_fetch_sub_explicit(&used, malloc_usable_size(block), memory_order_relaxed);
+    free(block);
+}
+
+static size_t memory_used(void)
+{
+    return used;
+}
+
+static int64_t read_clock_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int64_t now_ms(void)
+{
+    return read_clock_ms(CLOCK_REALTIME);
+}
+
+static int64_t monotonic_ms(void)
+{
+    return read_clock_ms(CLOCK_MONOTONIC);
+}
+
+static void sleep_ms(int64_t duration_ms)
+{
+    nanosleep(&(struct timespec){duration_ms / 1000, duration_ms % 1000 * 1000000}, NULL);
+}
+
+static void random_bytes(void *out, size_t size)
+{
+    enum {
+        MOST_PER_CALL = 256
+    };
+    for (size_t done = 0; done < size; done += MOST_PER_CALL) {
+        int failed = getentropy((uint8_t *)out + done, TARN_MIN(size - done, MOST_PER_CALL));
+        TARN_ASSERT(!failed);
+    }
+}
+
+const tarn_runtime tarn_system_runtime = {
+    .reallocate = reallocate,
+    .release = release,
+    .memory_used = memory_used,
+    .run = tarn_pool_run,
+    .now_ms = now_ms,
+    .monotonic_ms = monotonic_ms,
+    .sleep_ms = sleep_ms,
+    .random = random_bytes,
+};

@@ -1,0 +1,52 @@
+/* Finds Iceberg tables' metadata and swaps it atomically. A commit is requirements plus updates, in the JSON
+ * of Iceberg's REST protocol (open-api/rest-catalog-open-api.yaml), whichever catalog takes it.
+ * Threads may use one catalog at once for different tables. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "model/table_name.h"
+
+typedef struct tarn_catalog tarn_catalog;
+
+/* One version of a table's metadata. Owns its members. */
+typedef struct tarn_catalog_entry {
+    char *metadata_location;
+    json_t *metadata;
+} tarn_catalog_entry;
+
+typedef struct tarn_change {
+    const tarn_table_name *name;
+    const tarn_catalog_entry *base; /* What the writer last loaded, or NULL to create the table. */
+    json_t *requirements;           /* An array of TableRequirement. */
+    json_t *updates;                /* An array of TableUpdate. */
+} tarn_change;
+
+typedef struct tarn_catalog_ops {
+    /* TARN_NOT_FOUND if there is no such table. */
+    tarn_status (*load)(tarn_catalog *self, const tarn_table_name *name, tarn_catalog_entry *out,
+                        tarn_error *err);
+    /* Where a new table of that name keeps its files. The caller frees it. */
+    tarn_status (*place)(tarn_catalog *self, const tarn_table_name *name, char **out, tarn_error *err);
+    /* Publishes `change` if the table still meets its requirements, and returns the new version.
+     *
+     * TARN_CONFLICT        Another writer won and nothing changed: reload, rebuild, retry.
+     * TARN_COMMIT_UNKNOWN  The change may have landed, or may yet: do not delete its files. */
+    tarn_status (*commit)(tarn_catalog *self, const tarn_change *change, tarn_catalog_entry *out,
+                          tarn_error *err);
+    void (*destroy)(tarn_catalog *self);
+} tarn_catalog_ops;
+
+struct tarn_catalog {
+    const tarn_catalog_ops *ops;
+};
+
+TARN_NODISCARD tarn_status tarn_catalog_load(tarn_catalog *catalog, const tarn_table_name *name,
+                                             tarn_catalog_entry *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_place(tarn_catalog *catalog, const tarn_table_name *name, char **out,
+                                              tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_change *change,
+                                               tarn_catalog_entry *out, tarn_error *err);
+void tarn_catalog_free(tarn_catalog *catalog);
+void tarn_catalog_entry_dispose(tarn_catalog_entry *entry);

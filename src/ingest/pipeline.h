@@ -1,0 +1,20 @@
+/* The main job: from sources to tables, exactly once. */
+#pragma once
+
+#include "ingest/settings.h"
+#include "tarn/report.h"
+
+/* What the pipeline writes to. All is borrowed. */
+typedef struct tarn_warehouse {
+    const char *uri; /* Absolute, with no slash at its end. */
+    tarn_storage *storage;
+    tarn_format *format;
+} tarn_warehouse;
+
+/* Runs until the sources end or the observer says stop, and commits what is buffered. Threads and memory are
+ * the runtime's. `totals` is filled after a failure too; the tables are then as their last commits left them.
+ */
+TARN_NODISCARD tarn_status tarn_pipeline_run(const tarn_warehouse *warehouse,
+                                             const tarn_ingest_settings *settings,
+                                             const tarn_observer *observer, tarn_progress *totals,
+                                             tarn_error *err);

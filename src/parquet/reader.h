@@ -1,0 +1,24 @@
+/* Reads Parquet files, whoever wrote them, into batches. One thread at a time per reader. */
+#pragma once
+
+#include "model/column.h"
+#include "storage/storage.h"
+
+typedef struct tarn_parquet_reader tarn_parquet_reader;
+
+/* Reads the footer. */
+TARN_NODISCARD tarn_status tarn_parquet_reader_new(tarn_storage *storage, const char *uri,
+                                                   tarn_parquet_reader **out, tarn_error *err);
+void tarn_parquet_reader_free(tarn_parquet_reader *reader);
+
+/* The file's columns, as children of a struct. A file without field ids has them numbered from 1. */
+const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader);
+bool tarn_parquet_has_ids(const tarn_parquet_reader *reader);
+int64_t tarn_parquet_row_count(const tarn_parquet_reader *reader);
+
+/* Replaces the rows of `batch` with the file's next rows, in order; a length of 0 is the end. The batch's
+ * shape picks the columns and must stay the same between calls: they are matched by id, null where the file
+ * lacks them, and converted as tarn_column_gather does. Only their chunks are fetched. A batch is of bounded
+ * size, however large the row group. */
+TARN_NODISCARD tarn_status tarn_parquet_read(tarn_parquet_reader *reader, tarn_column *batch,
+                                             tarn_error *err);

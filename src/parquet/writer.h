@@ -1,0 +1,56 @@
+/* Writes Parquet files (apache/parquet-format) as Iceberg's Appendix A asks: field ids on every column,
+ * three-level lists and maps, statistics, and only encodings that every reader takes. */
+#pragma once
+
+#include "model/column.h"
+#include "storage/storage.h"
+
+typedef struct tarn_parquet_writer tarn_parquet_writer;
+
+typedef enum tarn_codec {
+    TARN_ZSTD,
+    TARN_SNAPPY,
+    TARN_GZIP,
+    TARN_UNCOMPRESSED,
+} tarn_codec;
+
+/* Zero in any member means its default. */
+typedef struct tarn_parquet_options {
+    tarn_codec codec;
+    int level;
+    size_t row_group_rows;
+} tarn_parquet_options;
+
+/* One primitive field over the whole file. */
+typedef struct tarn_parquet_metrics {
+    int32_t id;
+    bool repeated;                                          /* It lies within a list or a map. */
+    int64_t size_bytes, value_count, null_count, nan_count; /* `value_count` includes nulls and NaNs. */
+    tarn_value lower, upper; /* Exact and never NaN; null if there is no such value. */
+} tarn_parquet_metrics;
+
+/* Borrowed from the writer. */
+typedef struct tarn_parquet_summary {
+    int64_t row_count, size_bytes;
+    const tarn_parquet_metrics *columns;
+    size_t column_count;
+    const int64_t *row_group_offsets;
+    size_t row_group_count;
+} tarn_parquet_summary;
+
+/* Starts a file whose columns are the children of `root`, which is copied. */
+TARN_NODISCARD tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri,
+                                                   const tarn_field *root,
+                                                   const tarn_parquet_options *options,
+                                                   tarn_parquet_writer **out, tarn_error *err);
+/* Appends the slices' rows, in order, as one or more whole row groups, encoding in parallel. Their batches
+ * may be of older schemas, as tarn_column_gather allows. Between calls the writer holds only the footer. */
+TARN_NODISCARD tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *slices,
+                                              size_t count, tarn_error *err);
+/* The bytes written so far. */
+int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer);
+/* Writes the footer and makes the file durable. */
+TARN_NODISCARD tarn_status tarn_parquet_finish(tarn_parquet_writer *writer, tarn_parquet_summary *out,
+                                               tarn_error *err);
+/* Removes the file unless it was finished. */
+void tarn_parquet_writer_free(tarn_parquet_writer *writer);

@@ -1,0 +1,25 @@
+/* Opens what `--from` names. */
+#pragma once
+
+#include "base/strings.h"
+#include "source/source.h"
+
+/* All is borrowed, and must outlive the source. */
+typedef struct tarn_source_options {
+    tarn_streams *streams;
+    tarn_warnings warnings;
+    /* The rest concerns Kafka. */
+    const char *group;
+    const tarn_strings *kafka_settings; /* librdkafka's, each "key=value". */
+    const tarn_position *mark;          /* Where partitions resume. */
+    size_t mark_count;
+    bool start_latest;   /* For a pipeline with no mark. A partition that a mark lacks is new: it starts
+                            earliest. */
+    bool until_end;      /* End where the partitions ended when the source was opened. */
+    size_t memory_bytes; /* For fetched messages that wait. */
+} tarn_source_options;
+
+/* `from` is a path, "-", or "kafka://host:port[,host:port]/topic[,topic]". A Kafka source has reached its
+ * brokers and added its streams on return. A file is only checked; it is opened by the first poll. */
+TARN_NODISCARD tarn_status tarn_source_open(const char *from, const tarn_source_options *options,
+                                            tarn_source **out, tarn_error *err);

@@ -1,0 +1,98 @@
+/* Where tables' files live. Each backend embeds tarn_storage first; callers use the wrappers.
+ *
+ * Files are named by URI, and folders come into being with their files. Any number of threads may call one
+ * storage at once, which is how several requests are put in flight; a reader or writer serves one at a time.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+typedef struct tarn_storage tarn_storage;
+typedef struct tarn_reader tarn_reader;
+typedef struct tarn_writer tarn_writer;
+
+typedef struct tarn_range {
+    uint64_t offset;
+    size_t size;
+    void *into;
+} tarn_range;
+
+typedef struct tarn_reader_ops {
+    /* Fills every range; a backend may join them or fetch them at once. TARN_CORRUPT past the file's end. */
+    tarn_status (*read)(tarn_reader *self, const tarn_range *ranges, size_t count, tarn_error *err);
+    void (*close)(tarn_reader *self);
+} tarn_reader_ops;
+
+struct tarn_reader {
+    const tarn_reader_ops *ops;
+    uint64_t size;
+};
+
+typedef struct tarn_writer_ops {
+    tarn_status (*write)(tarn_writer *self, tarn_bytes data, tarn_error *err);
+    /* After success the file and its name survive a power cut. */
+    tarn_status (*finish)(tarn_writer *self, tarn_error *err);
+    /* Frees the writer, and removes the file unless `finish` succeeded. */
+    void (*close)(tarn_writer *self);
+} tarn_writer_ops;
+
+struct tarn_writer {
+    const tarn_writer_ops *ops;
+};
+
+typedef struct tarn_storage_entry {
+    const char *name; /* Within the folder. */
+    bool is_folder;
+    uint64_t size;
+    int64_t modified_ms;
+} tarn_storage_entry;
+
+typedef tarn_status (*tarn_entry_fn)(void *context, const tarn_storage_entry *entry, tarn_error *err);
+
+typedef struct tarn_storage_ops {
+    /* Appends the whole file to `out`. This and `open` give TARN_NOT_FOUND if there is none. */
+    tarn_status (*get)(tarn_storage *self, const char *uri, tarn_buf *out, tarn_error *err);
+    tarn_status (*open)(tarn_storage *self, const char *uri, tarn_reader **out, tarn_error *err);
+    /* Streams a file under a name that nobody else uses. */
+    tarn_status (*begin)(tarn_storage *self, const char *uri, tarn_writer **out, tarn_error *err);
+    /* Readers see all of `data` or none of it, and after success it is durable. TARN_EXISTS if the name is
+     * taken; TARN_COMMIT_UNKNOWN if it failed when the file may already have been visible. */
+    tarn_status (*create)(tarn_storage *self, const char *uri, tarn_bytes data, tarn_error *err);
+    /* As `create`, but takes the place of a file of that name. */
+    tarn_status (*replace)(tarn_storage *self, const char *uri, tarn_bytes data, tarn_error *err);
+    /* A file that is already gone is no error. */
+    tarn_status (*remove)(tarn_storage *self, const char *uri, tarn_error *err);
+    /* Visits one folder's entries in any order. A missing folder has none. */
+    tarn_status (*list)(tarn_storage *self, const char *uri, tarn_entry_fn visit, void *context,
+                        tarn_error *err);
+    void (*destroy)(tarn_storage *self);
+} tarn_storage_ops;
+
+struct tarn_storage {
+    const tarn_storage_ops *ops;
+};
+
+TARN_NODISCARD tarn_status tarn_storage_get(tarn_storage *storage, const char *uri, tarn_buf *out,
+                                            tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_open(tarn_storage *storage, const char *uri, tarn_reader **out,
+                                             tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_begin(tarn_storage *storage, const char *uri, tarn_writer **out,
+                                              tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_create(tarn_storage *storage, const char *uri, tarn_bytes data,
+                                               tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_replace(tarn_storage *storage, const char *uri, tarn_bytes data,
+                                                tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_list(tarn_storage *storage, const char *uri, tarn_entry_fn visit,
+                                             void *context, tarn_error *err);
+/* Removes a file that nothing names. If that fails it is only an orphan, so nothing is reported. */
+void tarn_storage_discard(tarn_storage *storage, const char *uri);
+void tarn_storage_free(tarn_storage *storage);
+
+TARN_NODISCARD tarn_status tarn_reader_read(tarn_reader *reader, const tarn_range *ranges, size_t count,
+                                            tarn_error *err);
+void tarn_reader_close(tarn_reader *reader);
+
+TARN_NODISCARD tarn_status tarn_writer_write(tarn_writer *writer, tarn_bytes data, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_writer_finish(tarn_writer *writer, tarn_error *err);
+void tarn_writer_close(tarn_writer *writer);

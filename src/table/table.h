@@ -1,0 +1,161 @@
+/* A table of any format. Each format embeds tarn_table first; callers use the wrappers. One thread at a time.
+ *
+ * Changes are staged, and then published together by one commit. Staged changes are visible to this handle's
+ * scans and to nobody else. After any failure but a commit's TARN_CONFLICT, the handle can only be freed. */
+#pragma once
+
+#include "model/column.h"
+#include "model/partition.h"
+#include "model/table_name.h"
+#include "storage/storage.h"
+
+typedef struct tarn_table tarn_table;
+typedef struct tarn_format tarn_format;
+
+/* Names one stored row. Its meaning belongs to the format, which leaves the top TARN_LOCATOR_SPARE_BITS
+ * clear. It stays valid through this handle's commits, even those that move the row to another file. */
+typedef uint64_t tarn_locator;
+enum {
+    TARN_LOCATOR_SPARE_BITS = 2
+};
+
+typedef enum tarn_write_mode {
+    TARN_MODE_DEFAULT,  /* The table's own. For a new table, the format's. */
+    TARN_MERGE_ON_READ, /* Removed rows are listed beside their files. */
+    TARN_COPY_ON_WRITE, /* Files are written again without them. */
+} tarn_write_mode;
+
+typedef enum tarn_scan_view {
+    TARN_VIEW_STAGED,    /* The current version with this handle's staged changes. */
+    TARN_VIEW_COMMITTED, /* The current version, less what this handle has removed, without what it wrote. */
+    TARN_VIEW_PAST,      /* The version that tarn_table_travel chose. */
+} tarn_scan_view;
+
+/* The live rows of one batch. `locators[i]` belongs to the slice's row i. All is borrowed for the call.
+ * Setting `*stop` ends the scan with TARN_OK. */
+typedef tarn_status (*tarn_rows_fn)(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                                    tarn_error *err);
+
+typedef struct tarn_scan {
+    tarn_scan_view view;
+    const tarn_field *columns; /* A struct of the wanted fields. Values are converted to its types. */
+    tarn_rows_fn visit;        /* Called on the caller's thread, oldest file first. */
+    void *context;
+} tarn_scan;
+
+/* A version, by its id or as the newest at a time. */
+typedef struct tarn_version {
+    bool by_time;
+    int64_t id_or_ms;
+} tarn_version;
+
+typedef struct tarn_commit_report {
+    int64_t version; /* The snapshot's id. */
+    int64_t rows_added, rows_removed, files_added, bytes_added;
+} tarn_commit_report;
+
+typedef struct tarn_table_ops {
+    tarn_status (*scan)(tarn_table *self, const tarn_scan *scan, tarn_error *err);
+    /* Makes the handle read-only, with that version's schema. TARN_NOT_FOUND says which versions exist. */
+    tarn_status (*travel)(tarn_table *self, tarn_version version, tarn_error *err);
+    /* NULL if unset. Staged values count. Valid until the next change to the handle. */
+    const char *(*property)(const tarn_table *self, const char *key);
+    /* Stages a property, unless it has that value. TARN_MISUSE or TARN_UNSUPPORTED for one it cannot honour.
+     */
+    tarn_status (*set_property)(tarn_table *self, const char *key, const char *value, tarn_error *err);
+    /* Stages a copy of `schema`, in which fields keep their ids. A change of type that tarn_type_promotes
+     * does not allow makes the commit rewrite the files; the caller has checked that each value converts, and
+     * that the field is not a partition source. */
+    tarn_status (*alter)(tarn_table *self, const tarn_schema *schema, tarn_error *err);
+    /* Writes rows, of this or earlier schemas, to files that the commit will add. If `locators` is not NULL
+     * it gets one for each row, in the order given. */
+    tarn_status (*write)(tarn_table *self, const tarn_slice *slices, size_t count, tarn_locator *locators,
+                         tarn_error *err);
+    /* Stages the removal of a live row, committed or staged. It does no I/O. */
+    tarn_status (*remove)(tarn_table *self, tarn_locator row, tarn_error *err);
+    /* Stages the removal of every row, committed or staged. */
+    tarn_status (*truncate)(tarn_table *self, tarn_error *err);
+    /* Publishes what is staged, even if that is nothing, with `state` as the name of the table's state file;
+     * NULL keeps the name it has. Every file is durable first.
+     *
+     * TARN_CONFLICT        Another writer came first. All is still staged: refresh, then commit again.
+     * TARN_COMMIT_UNKNOWN  It may have landed, and reloading did not tell. Its files are kept. */
+    tarn_status (*commit)(tarn_table *self, const char *state, tarn_commit_report *report, tarn_error *err);
+    /* Moves onto the newest version, keeping staged rows, their locators, their removals and a staged
+     * truncate. If `*rows_changed`, locators of committed rows are void and their staged removals are
+     * dropped: scan TARN_VIEW_COMMITTED and remove them again.
+     *
+     * TARN_CONFLICT  What is staged cannot be carried over, as when both writers changed the schema. */
+    tarn_status (*refresh)(tarn_table *self, bool *rows_changed, tarn_error *err);
+    /* The bytes in data files, committed and staged. */
+    tarn_status (*size)(tarn_table *self, int64_t *out, tarn_error *err);
+    /* The name of the state file that the current version goes with, or NULL; borrowed as a property is.
+     * TARN_INVALID if the table's records of it disagree, as after a rollback. */
+    tarn_status (*state)(tarn_table *self, const char **out, tarn_error *err);
+    /* Frees the handle, and removes the files of changes that surely did not land. */
+    void (*destroy)(tarn_table *self);
+} tarn_table_ops;
+
+/* The format keeps these members current; callers only read them. */
+struct tarn_table {
+    const tarn_table_ops *ops;
+    tarn_storage *storage;
+    char *state_folder;       /* Where tarn's own files for this table go: a URI with no slash at its end. */
+    tarn_schema schema;       /* Staged changes included. */
+    tarn_partition_spec spec; /* Of new files. */
+    bool exists;              /* False until a new table's first commit. */
+};
+
+typedef struct tarn_table_definition {
+    const tarn_schema *schema;
+    const tarn_partition_spec *spec; /* Bound. */
+} tarn_table_definition;
+
+/* Opens the tables of one format in one warehouse. Threads may use it at once for different tables. */
+typedef struct tarn_format_ops {
+    /* TARN_NOT_FOUND if there is none. Opening reads only the table's metadata. */
+    tarn_status (*open)(tarn_format *self, const tarn_table_name *name, tarn_write_mode mode,
+                        tarn_table **out, tarn_error *err);
+    /* Read-only, by the table's folder. */
+    tarn_status (*open_path)(tarn_format *self, const char *location, tarn_table **out, tarn_error *err);
+    /* Stages a new table, which its first commit creates. */
+    tarn_status (*create)(tarn_format *self, const tarn_table_name *name,
+                          const tarn_table_definition *definition, tarn_write_mode mode, tarn_table **out,
+                          tarn_error *err);
+    /* Whether set_property would take it, so that a wrong setting is refused before any work. */
+    tarn_status (*check_property)(tarn_format *self, const char *key, const char *value, tarn_error *err);
+    void (*destroy)(tarn_format *self);
+} tarn_format_ops;
+
+struct tarn_format {
+    const tarn_format_ops *ops;
+    const char *name; /* "iceberg" */
+};
+
+TARN_NODISCARD tarn_status tarn_format_open(tarn_format *format, const tarn_table_name *name,
+                                            tarn_write_mode mode, tarn_table **out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_open_path(tarn_format *format, const char *location, tarn_table **out,
+                                                 tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_create(tarn_format *format, const tarn_table_name *name,
+                                              const tarn_table_definition *definition, tarn_write_mode mode,
+                                              tarn_table **out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_check_property(tarn_format *format, const char *key, const char *value,
+                                                      tarn_error *err);
+void tarn_format_free(tarn_format *format);
+
+TARN_NODISCARD tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_travel(tarn_table *table, tarn_version version, tarn_error *err);
+const char *tarn_table_property(const tarn_table *table, const char *key);
+TARN_NODISCARD tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value,
+                                                   tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t count,
+                                            tarn_locator *locators, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_commit(tarn_table *table, const char *state, tarn_commit_report *report,
+                                             tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_refresh(tarn_table *table, bool *rows_changed, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err);
+void tarn_table_free(tarn_table *table);
