@@ -59,12 +59,13 @@ typedef tarn_status (*tarn_header_fn)(void *context, const char *name, tarn_byte
 
 typedef struct tarn_source_ops {
     tarn_status (*poll)(tarn_source *self, const tarn_poll *poll, tarn_delivery *out, tarn_error *err);
-    /* The stream's position at its `next_offset`. It works on a finished stream too. */
+    /* Adds the hash to `out`, the stream's position at its `next_offset`. It works on a finished stream too.
+     * NULL if the offset says it all. */
     tarn_status (*position)(tarn_source *self, const tarn_stream *stream, tarn_position *out,
                             tarn_error *err);
     /* Whether `position`, which has this stream's id and partition, is a point in it, read yet or not. Asked
      * only up to the poll after the stream's last message. It fails if the position should be in the stream
-     * but cannot be, as in a topic that was made again. */
+     * but cannot be, as in a topic that was made again. NULL in a pipe. */
     tarn_status (*contains)(tarn_source *self, const tarn_stream *stream, const tarn_position *position,
                             bool *out, tarn_error *err);
     /* Names a message of the last delivery for people: "app.jsonl line 12", "orders[3] offset 120". */

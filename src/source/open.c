@@ -1,0 +1,32 @@
+#include "source/open.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "source/file.h"
+#include "source/pipe.h"
+
+tarn_status tarn_source_open(const char *from, const tarn_source_options *options, tarn_source **out,
+                             tarn_error *err)
+{
+    struct stat about;
+
+    *out = NULL;
+    if (strcmp(from, "-") == 0 || strcmp(from, "/dev/stdin") == 0)
+        return tarn_pipe_source_new(NULL, options, out, err);
+    if (stat(from, &about) != 0 || access(from, R_OK) != 0) {
+        int cause = errno;
+        if (strstr(from, "://"))
+            return tarn_fail(err, TARN_MISUSE,
+                             "cannot read from %.*s://; give a file, - or kafka://host:port/topic",
+                             (int)(strstr(from, "://") - from), from);
+        return tarn_fail(err, cause == ENOENT ? TARN_NOT_FOUND : TARN_IO, "open %s: %s", from,
+                         strerror(cause));
+    }
+    if (S_ISDIR(about.st_mode))
+        return tarn_fail(err, TARN_INVALID, "%s is a folder; give each of its files with --from", from);
+    if (S_ISREG(about.st_mode))
+        return tarn_file_source_new(from, options, out, err);
+    return tarn_pipe_source_new(from, options, out, err);
+}

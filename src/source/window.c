@@ -1,0 +1,276 @@
+#include "source/window.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/runtime.h"
+#include "base/utf8.h"
+
+enum {
+    BLOCK_BYTES = TARN_WINDOW_BLOCK_BYTES,
+    /* Keeps the list of messages about as small as their text, however short the lines are. */
+    MAX_MESSAGES = 128 << 10,
+    PLACE_SIZE = 512,
+};
+
+typedef struct newline {
+    uint32_t at : 30; /* Within its block. */
+    uint32_t after_return : 1;
+    uint32_t between_objects : 1; /* The line ends in "}", and the next starts with "{". */
+} newline;
+
+typedef struct tarn_newlines {
+    newline *items;
+    size_t count, capacity;
+} tarn_newlines;
+
+bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind kind, const char *name,
+                      tarn_warnings warnings)
+{
+    char *shown = tarn_strdup(name);
+    if (!shown)
+        return false;
+    for (size_t at = 0, size = strlen(shown); at < size;) {
+        uint32_t code = 0;
+        size_t width = tarn_utf8_decode(tarn_bytes_over(shown + at, size - at), &code);
+        if (width == 0)
+            shown[at++] = '?';
+        at += width;
+    }
+    *window = (tarn_window){.stream = {.source = source, .kind = kind, .name = shown, .partition_count = 1},
+                            .name = shown,
+                            .warnings = warnings,
+                            .starved = true};
+    return true;
+}
+
+static void free_buffers(tarn_window *window)
+{
+    for (size_t i = 0; i < window->block_capacity; i++)
+        tarn_free(window->blocks[i].items);
+    tarn_free(window->blocks);
+    tarn_free(window->messages);
+    tarn_buf_dispose(&window->text);
+    *window = (tarn_window){.stream = window->stream, .name = window->name};
+}
+
+void tarn_window_dispose(tarn_window *window)
+{
+    free_buffers(window);
+    tarn_free(window->name);
+    window->name = NULL;
+}
+
+/* The newlines of the input before the byte `at` of the text. */
+static int64_t count_lines(const tarn_window *window, size_t at)
+{
+    size_t count = 0, block = 0;
+    for (; block < at / BLOCK_BYTES; block++)
+        count += window->blocks[block].count;
+    if (block < window->block_count) {
+        const tarn_newlines *lines = &window->blocks[block];
+        for (size_t i = 0; i < lines->count && lines->items[i].at < at % BLOCK_BYTES; i++)
+            count++;
+    }
+    return window->lines_before + (int64_t)count;
+}
+
+void tarn_window_locate(const tarn_window *window, int64_t offset, char *out, size_t size)
+{
+    int64_t line = count_lines(window, (size_t)(offset - window->text_offset)) + 1;
+    snprintf(out, size, "%s line %" PRId64, window->name, line);
+}
+
+size_t tarn_window_goal(const tarn_window *window, const tarn_poll *poll)
+{
+    size_t unfinished = window->text.size - window->taken;
+    size_t wanted = TARN_MAX(poll->max_bytes, 2 * unfinished);
+    return window->taken + TARN_MAX(TARN_MIN(wanted, TARN_MAX_MESSAGE_BYTES), unfinished + BLOCK_BYTES);
+}
+
+void tarn_window_discard(tarn_window *window, size_t size)
+{
+    TARN_ASSERT(size <= window->taken);
+    if (size == 0)
+        return;
+    window->lines_before = count_lines(window, size);
+    memmove(window->text.data, window->text.data + size, window->text.size - size);
+    window->text.size -= size;
+    window->text_offset += (int64_t)size;
+    window->taken -= size;
+}
+
+bool tarn_window_reserve(tarn_window *window, size_t size)
+{
+    return tarn_buf_reserve(&window->text, size - window->text.size) &&
+           TARN_RESERVE(window->blocks, window->block_capacity, size / BLOCK_BYTES + 1);
+}
+
+bool tarn_window_index(tarn_window *window, size_t block, size_t size)
+{
+    /* A copy, because neighbouring blocks share a cache line and belong to other threads. */
+    tarn_newlines lines = window->blocks[block];
+    const uint8_t *start = window->text.data + block * BLOCK_BYTES, *end = start + size;
+    bool ok = true;
+
+    lines.count = 0;
+    for (const uint8_t *at = start; (at = memchr(at, '\n', (size_t)(end - at))) != NULL; at++) {
+        ok = lines.count < lines.capacity || TARN_RESERVE(lines.items, lines.capacity, lines.count + 1);
+        if (!ok)
+            break;
+        bool inside = at - start >= 2 && end - at >= 2; /* Bytes outside the block may not be read yet. */
+        bool after_return = inside && at[-1] == '\r';
+        lines.items[lines.count++] = (newline){(uint32_t)(at - start), after_return,
+                                               inside && at[-1 - after_return] == '}' && at[1] == '{'};
+    }
+    window->blocks[block] = lines;
+    return ok;
+}
+
+void tarn_window_filled(tarn_window *window, size_t size)
+{
+    window->text.size = size;
+    window->block_count = (size + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    window->next_block = window->next_newline = 0;
+    window->starved = false;
+}
+
+static tarn_status check_encoding(const tarn_window *window, tarn_error *err)
+{
+    static const char utf16[] = "UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`";
+    static const struct {
+        const char *magic;
+        size_t size;
+        const char *what;
+    } foreign[] = {
+        {"\x1F\x8B", 2, "compressed with gzip; pipe it through `gzip -dc` to --from -"},
+        {"\x28\xB5\x2F\xFD", 4, "compressed with zstd; pipe it through `zstd -dc` to --from -"},
+        {"\xFF\xFE", 2, utf16},
+        {"\xFE\xFF", 2, utf16},
+        {"{\0", 2, utf16},
+        {"\0{", 2, utf16},
+        {"[\0", 2, utf16},
+        {"\0[", 2, utf16},
+    };
+    for (size_t i = 0; i < TARN_COUNT(foreign); i++)
+        if (tarn_bytes_starts(tarn_buf_bytes(&window->text),
+                              tarn_bytes_over(foreign[i].magic, foreign[i].size)))
+            return tarn_fail(err, TARN_INVALID, "%s is %s", window->name, foreign[i].what);
+    return TARN_OK;
+}
+
+static tarn_message message_at(const tarn_window *window, size_t start, size_t end)
+{
+    return (tarn_message){.value = {window->text.data + start, end - start},
+                          .offset = window->text_offset + (int64_t)start,
+                          .stream = window->stream.number};
+}
+
+/* Takes the lines after the last message for as long as the index shows that each stands alone. They are what
+ * the framer would cut, and leave it as it is, but here the text is not touched. */
+static void take_plain_lines(tarn_window *window, size_t max_count, size_t max_taken)
+{
+    size_t count = window->message_count, taken = window->taken, start = 0;
+    size_t block = window->next_block, i = window->next_newline;
+
+    for (; block < window->block_count; block++, i = 0) {
+        const tarn_newlines lines = window->blocks[block];
+        for (; i < lines.count; i++) {
+            newline line = lines.items[i];
+            size_t at = block * BLOCK_BYTES + line.at, end = at - line.after_return;
+            if (at < taken)
+                continue;
+            if (!line.between_objects || count == max_count || taken >= max_taken)
+                goto done;
+            if (start == 0 ? end != taken : end - start > TARN_MAX_MESSAGE_BYTES)
+                goto done;
+            if (start > 0)
+                window->messages[count++] = message_at(window, start, end);
+            taken = end;
+            start = at + 1;
+        }
+    }
+done:
+    window->message_count = count;
+    window->taken = taken;
+    window->next_block = block;
+    window->next_newline = i;
+}
+
+static tarn_status refuse_large(const tarn_window *window, size_t start, tarn_error *err)
+{
+    char place[PLACE_SIZE];
+    tarn_window_locate(window, window->text_offset + (int64_t)start, place, sizeof place);
+    return tarn_fail(err, TARN_INVALID, "%s: the message is larger than the limit of %d MiB", place,
+                     TARN_MAX_MESSAGE_BYTES >> 20);
+}
+
+static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t max_taken, tarn_error *err)
+{
+    do {
+        tarn_bytes found =
+            tarn_framer_next(&window->framer, tarn_buf_bytes(&window->text), &window->taken, window->ending);
+        size_t start = window->taken - found.size;
+        /* An unfinished message may be followed by the line end and what else it takes to see its end. */
+        bool too_large = found.size ? found.size > TARN_MAX_MESSAGE_BYTES
+                                    : window->text.size - start > TARN_MAX_MESSAGE_BYTES + BLOCK_BYTES;
+        if (too_large) {
+            window->taken = start; /* Those before it are delivered first; the next take comes back here. */
+            return window->message_count ? TARN_OK : refuse_large(window, start, err);
+        }
+        if (found.size == 0) {
+            window->starved = true;
+            break;
+        }
+        window->messages[window->message_count++] = message_at(window, start, window->taken);
+        if (!window->framer.in_array)
+            take_plain_lines(window, max_count, max_taken);
+    } while (window->message_count < max_count && window->taken < max_taken);
+    return TARN_OK;
+}
+
+tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_delivery *out, tarn_error *err)
+{
+    window->message_count = 0;
+    if (window->starved)
+        return TARN_OK;
+
+    size_t left = window->text.size - window->taken;
+    size_t max_count = TARN_MIN(TARN_MIN(poll->max_messages, MAX_MESSAGES), left + 1);
+    if (!TARN_RESERVE(window->messages, window->message_capacity, max_count))
+        return tarn_nomem(err);
+    tarn_status rc = window->text_offset == 0 && window->taken == 0 ? check_encoding(window, err) : TARN_OK;
+    if (rc == TARN_OK)
+        rc = cut_messages(window, max_count, window->taken + TARN_MIN(left + 1, poll->max_bytes), err);
+    if (rc != TARN_OK || window->message_count == 0)
+        return rc;
+
+    const tarn_message *last = &window->messages[window->message_count - 1];
+    window->stream.next_offset = last->offset + (int64_t)last->value.size;
+    *out = (tarn_delivery){.messages = window->messages, .count = window->message_count};
+    return TARN_OK;
+}
+
+bool tarn_window_announce(tarn_window *window, tarn_streams *streams, const char *id)
+{
+    window->stream.id = id;
+    if (!tarn_streams_add(streams, &window->stream))
+        return false;
+    for (size_t i = 0; i < window->message_count; i++)
+        window->messages[i].stream = window->stream.number;
+    return true;
+}
+
+void tarn_window_finish(tarn_window *window)
+{
+    if (window->taken < window->text.size) {
+        char place[PLACE_SIZE];
+        tarn_window_locate(window, window->text_offset + (int64_t)window->taken, place, sizeof place);
+        tarn_warn(&window->warnings, "%s: the last message is incomplete, and is left for the next run",
+                  place);
+    } else if (window->framer.in_array) {
+        tarn_warn(&window->warnings, "%s ends before its array is closed", window->name);
+    }
+    free_buffers(window);
+    window->stream.finished = true;
+}
