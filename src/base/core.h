@@ -88,3 +88,12 @@ static inline int64_t tarn_floor_div(int64_t value, int64_t divisor)
 {
     return value / divisor - (value % divisor < 0);
 }
+
+/* The value of a hexadecimal digit, or -1. */
+static inline int tarn_hex_digit(uint8_t character)
+{
+    int letter = (character | 0x20) - 'a';
+    return character >= '0' && character <= '9' ? character - '0'
+           : letter >= 0 && letter < 6          ? letter + 10
+                                                : -1;
+}

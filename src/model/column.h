@@ -64,6 +64,8 @@ static inline const uint32_t *tarn_column_offsets(const tarn_column *column)
 tarn_value tarn_column_value(const tarn_column *column, size_t row);
 
 TARN_NODISCARD bool tarn_column_add_nulls(tarn_column *column, size_t count);
+/* Only clears the row's validity bit. */
+TARN_NODISCARD bool tarn_column_mark_null(tarn_column *column, size_t row);
 /* `value` is null, or of the column's kind. */
 TARN_NODISCARD bool tarn_column_add_value(tarn_column *column, const tarn_value *value);
 

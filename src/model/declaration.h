@@ -5,5 +5,6 @@
 
 #include "model/schema.h"
 
-/* Appends the declared column to `parent`, with every id 0. TARN_MISUSE says what is wrong with the text. */
+/* Appends the declared column, or several with commas between them, to `parent`, with every id 0.
+ * TARN_MISUSE says what is wrong with the text. */
 TARN_NODISCARD tarn_status tarn_declaration_parse(const char *text, tarn_field *parent, tarn_error *err);

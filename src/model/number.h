@@ -12,6 +12,8 @@ bool tarn_parse_integer(tarn_bytes text, int64_t *out);
  * False if a finite number overflows, or one that is not zero rounds to zero. */
 bool tarn_parse_real(tarn_bytes text, bool single, double *out);
 void tarn_format_real(double value, bool single, tarn_buf *out);
+/* The digits of a number, less the zeros at either end. */
+size_t tarn_significant_digits(tarn_bytes text);
 
 /* A number with an optional fraction and exponent, as the unscaled value of a decimal(precision, scale).
  * False if it needs more digits on either side of the point. */

@@ -4,6 +4,9 @@
 #include "base/buf.h"
 #include "model/type.h"
 
+/* Up to here a double holds every integer. */
+#define TARN_MAX_EXACT_REAL (INT64_C(1) << 53)
+
 typedef struct tarn_value {
     tarn_type type;
     bool null;
@@ -35,8 +38,9 @@ void tarn_value_format(const tarn_value *value, tarn_buf *out);
  * out, `scratch->failed` is set. */
 bool tarn_value_parse(tarn_bytes text, tarn_type type, tarn_buf *scratch, tarn_value *out);
 
-/* Converts in place. False, with `value` unchanged, if `type` cannot hold it exactly. Anything becomes a
- * string as tarn_value_format gives it. `scratch` is as above, and `value` must not borrow from it. */
+/* Converts in place. False, with `value` unchanged, if `type` cannot hold it exactly. Bytes become a
+ * string if they are UTF-8, and all else as tarn_value_format gives it. `scratch` is as above, and `value`
+ * must not borrow from it. */
 bool tarn_value_cast(tarn_value *value, tarn_type type, tarn_buf *scratch);
 
 /* Orders two values of one type that are not null. -0.0 is below 0.0, and NaN is above all. */
