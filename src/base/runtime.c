@@ -69,7 +69,7 @@ char *tarn_strdup(const char *text)
     return tarn_copy_text(tarn_bytes_of(text));
 }
 
-char *tarn_format(const char *format, ...)
+char *tarn_sprintf(const char *format, ...)
 {
     va_list args;
     va_start(args, format);

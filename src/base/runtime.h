@@ -41,7 +41,7 @@ void tarn_free(void *block);
 /* A NUL-terminated copy, or NULL. */
 TARN_NODISCARD char *tarn_copy_text(tarn_bytes text);
 TARN_NODISCARD char *tarn_strdup(const char *text);
-TARN_NODISCARD char *tarn_format(const char *format, ...) TARN_PRINTF(1, 2);
+TARN_NODISCARD char *tarn_sprintf(const char *format, ...) TARN_PRINTF(1, 2);
 
 /* Makes room for `needed` items in the array `items`, zeroing the new room. False leaves it as it was. */
 #define TARN_RESERVE(items, capacity, needed) tarn_reserve(&(items), &(capacity), (needed), sizeof *(items))

@@ -239,7 +239,7 @@ static tarn_status publish(tarn_storage *self, const char *uri, tarn_bytes data,
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     tarn_random_uuid(uuid);
     char *hidden =
-        tarn_format("%.*s.%.*s.%s.tmp", (int)(name - path), path, TARN_SHOW(tarn_bytes_of(name)), uuid);
+        tarn_sprintf("%.*s.%.*s.%s.tmp", (int)(name - path), path, TARN_SHOW(tarn_bytes_of(name)), uuid);
     rc = hidden ? local_begin(self, hidden, &writer, err) : tarn_nomem(err);
     if (rc == TARN_OK)
         rc = writer_write(writer, data, err);

@@ -18,7 +18,7 @@ static inline int scratch_setup(void **state)
     const char *temporary = getenv("TMPDIR");
     scratch *place = tarn_alloc(1, sizeof *place);
     require(place);
-    place->folder = tarn_format("%s/tarn-test-XXXXXX", temporary ? temporary : "/tmp");
+    place->folder = tarn_sprintf("%s/tarn-test-XXXXXX", temporary ? temporary : "/tmp");
     require(place->folder && mkdtemp(place->folder));
     assert_ok(tarn_local_storage_new(&place->storage, &err));
     *state = place;
