@@ -1,0 +1,67 @@
+#include "api/backend.h"
+
+#include <stdio.h>
+
+#include "api/nearest.h"
+#include "base/runtime.h"
+#include "catalog/hadoop.h"
+#include "iceberg/iceberg.h"
+#include "storage/local.h"
+
+tarn_status tarn_backend_check_location(const char *location, tarn_error *err)
+{
+    size_t size = strcspn(location, ":/");
+    if (strncmp(location + size, "://", 3) != 0 || tarn_bytes_is(tarn_bytes_over(location, size), "file"))
+        return TARN_OK;
+    char what[128];
+    snprintf(what, sizeof what, "%.*s:// storage", TARN_SHOW(tarn_bytes_over(location, size)));
+    return tarn_not_yet(what, err);
+}
+
+tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_error *err)
+{
+    tarn_status rc = tarn_local_resolve(location, &backend->uri, err);
+    if (rc == TARN_OK)
+        rc = tarn_local_storage_new(&backend->storage, err);
+    if (rc == TARN_OK)
+        rc = tarn_hadoop_catalog_new(backend->storage, backend->uri, &backend->catalog, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->format, err);
+    return rc;
+}
+
+static tarn_status open_path(tarn_backend *backend, const char *path, tarn_table **out, tarn_error *err)
+{
+    char *location = NULL;
+    tarn_status rc = tarn_backend_check_location(path, err);
+    if (rc == TARN_OK)
+        rc = tarn_local_resolve(path, &location, err);
+    if (rc == TARN_OK)
+        rc = tarn_format_open_path(backend->format, location, out, err);
+    tarn_free(location);
+    return rc;
+}
+
+tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, tarn_table **out,
+                                    tarn_error *err)
+{
+    if (strchr(table, '/') || table[0] == '.')
+        return open_path(backend, table, out, err);
+    tarn_table_name name;
+    if (tarn_table_name_parse(table, &name, err) != TARN_OK)
+        return err->status = TARN_MISUSE;
+    tarn_status rc = tarn_format_open(backend->format, &name, TARN_MODE_DEFAULT, out, err);
+    /* A path needs no slash. If it is no path either, the name's failure is the one to report. */
+    if (rc == TARN_NOT_FOUND && open_path(backend, table, out, &(tarn_error){0}) == TARN_OK)
+        return TARN_OK;
+    return rc;
+}
+
+void tarn_backend_dispose(tarn_backend *backend)
+{
+    tarn_format_free(backend->format);
+    tarn_catalog_free(backend->catalog);
+    tarn_storage_free(backend->storage);
+    tarn_free(backend->uri);
+    *backend = (tarn_backend){0};
+}

@@ -1,0 +1,22 @@
+/* Picks the storage, catalog and table format of a warehouse. No other code names an implementation. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "table/table.h"
+
+/* Owns its members. A zeroed one may be disposed. */
+typedef struct tarn_backend {
+    char *uri; /* Absolute, with no slash at its end. */
+    tarn_storage *storage;
+    tarn_catalog *catalog;
+    tarn_format *format;
+} tarn_backend;
+
+/* TARN_MISUSE for a kind of storage that this version lacks. */
+TARN_NODISCARD tarn_status tarn_backend_check_location(const char *location, tarn_error *err);
+/* Creates nothing in the warehouse, which need not exist. Dispose `backend` after a failure too. */
+TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_error *err);
+/* Opens a table to read it, by "db.table" or by its path. */
+TARN_NODISCARD tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, tarn_table **out,
+                                                   tarn_error *err);
+void tarn_backend_dispose(tarn_backend *backend);

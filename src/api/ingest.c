@@ -1,0 +1,33 @@
+/* tarn_run_ingest: hands checked options to the pipeline. */
+#include "api/group.h"
+#include "base/runtime.h"
+#include "ingest/pipeline.h"
+
+static tarn_status run(tarn_request *request, const char *decode, const tarn_observer *observer,
+                       tarn_progress *totals, tarn_error *err)
+{
+    if (request->ingest.from.count == 0)
+        return tarn_fail(err, TARN_MISUSE,
+                         "ingest needs --from: a file, - for standard input, or kafka://host:port/topic");
+    if (!request->ingest.group && !(request->ingest.group = tarn_default_group(request, decode)))
+        return tarn_nomem(err);
+    tarn_runtime_limit((size_t)request->threads, (size_t)request->memory_bytes);
+    tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
+    return tarn_pipeline_run(&warehouse, &request->ingest, observer, totals, err);
+}
+
+tarn_status tarn_run_ingest(const tarn_options *options, const tarn_observer *observer, tarn_progress *totals,
+                            tarn_error *err)
+{
+    static const tarn_observer nobody;
+    tarn_request request;
+    tarn_progress counts = {0};
+
+    tarn_status rc = tarn_request_init(&request, options, TARN_INGEST, err);
+    if (rc == TARN_OK)
+        rc = run(&request, tarn_options_get(options, "decode"), observer ? observer : &nobody, &counts, err);
+    if (totals)
+        *totals = counts;
+    tarn_request_dispose(&request);
+    return rc;
+}

@@ -1,0 +1,350 @@
+#include "api/option_table.h"
+
+#include "api/nearest.h"
+#include "api/option_value.h"
+#include "model/calendar.h"
+#include "model/declaration.h"
+#include "model/number.h"
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+    MAX_THREADS = 1024,
+    LEAST_MEMORY_MIB = 64,
+};
+
+static tarn_status either(const char *value, const char *no, const char *yes, bool *out, tarn_error *err)
+{
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES(no, yes), &choice, err);
+    *out = choice == 1;
+    return rc;
+}
+
+/* The message leaves the value out, since it may be a password. */
+static tarn_status add_pair(tarn_strings *list, const char *value, tarn_error *err)
+{
+    if (value[0] == '=' || !strchr(value, '='))
+        return tarn_fail(err, TARN_MISUSE, "a setting is written as key=value");
+    return tarn_allocated(tarn_strings_add(list, tarn_bytes_of(value)), err);
+}
+
+static tarn_status apply_warehouse(tarn_request *request, const char *value, tarn_error *err)
+{
+    request->location = value;
+    return tarn_backend_check_location(value, err);
+}
+
+static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const struct {
+        const char *prefix, *name;
+    } later[] = {
+        {"sqlite", "the SQL catalog"},  {"http", "the REST catalog"}, {"rest", "the REST catalog"},
+        {"thrift", "the Hive catalog"}, {"hive", "the Hive catalog"}, {"glue", "the Glue catalog"},
+    };
+    (void)request;
+    for (size_t i = 0; i < TARN_COUNT(later); i++)
+        if (tarn_bytes_starts(tarn_bytes_of(value), tarn_bytes_of(later[i].prefix)))
+            return tarn_not_yet(later[i].name, err);
+    return tarn_option_choice(value, CHOICES("hadoop"), &(int){0}, err);
+}
+
+static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)request;
+    if (strcmp(value, "hudi") == 0 || strcmp(value, "both") == 0)
+        return tarn_not_yet(value, err);
+    return tarn_option_choice(value, CHOICES("iceberg"), &(int){0}, err);
+}
+
+static tarn_status apply_from(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_allocated(tarn_strings_add(&request->ingest.from, tarn_bytes_of(value)), err);
+}
+
+static tarn_status apply_decode(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_dialect dialects[] = {TARN_PLAIN_JSON, TARN_CANAL, TARN_DEBEZIUM, TARN_MAXWELL};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("json", "canal", "debezium", "maxwell"), &choice, err);
+    request->ingest.dialect = dialects[choice];
+    return rc;
+}
+
+static tarn_status apply_mode(tarn_request *request, const char *value, tarn_error *err)
+{
+    bool copy;
+    tarn_status rc = either(value, "mor", "cow", &copy, err);
+    request->rule->mode = copy ? TARN_COPY_ON_WRITE : TARN_MERGE_ON_READ;
+    return rc;
+}
+
+static tarn_status apply_table(tarn_request *request, const char *value, tarn_error *err)
+{
+    request->ingest.table = &request->table;
+    return tarn_table_name_parse(value, &request->table, err);
+}
+
+static tarn_status apply_include(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->ingest.include, err);
+}
+
+static tarn_status apply_exclude(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->ingest.exclude, err);
+}
+
+static tarn_status apply_key(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->rule->key, err);
+}
+
+static tarn_status apply_order_by(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->rule->order_by = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_partition_by(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_partition_spec more = {0};
+    tarn_status rc = tarn_partition_spec_parse(value, &more, err);
+    for (size_t i = 0; rc == TARN_OK && i < more.count; i++) {
+        tarn_bytes name = tarn_bytes_of(more.fields[i].name);
+        rc = tarn_allocated(tarn_partition_spec_add(&request->rule->partitioning, more.fields[i], name), err);
+    }
+    request->rule->has_partitioning = true;
+    tarn_partition_spec_dispose(&more);
+    return rc;
+}
+
+static tarn_status apply_column(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_declaration_parse(value, &request->rule->columns, err);
+}
+
+static tarn_status apply_sample(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_buf file = {0};
+    tarn_status rc = tarn_option_file(value, &file, err);
+    if (rc == TARN_OK && file.size == 0)
+        rc = tarn_fail(err, TARN_MISUSE, "%s is empty", value);
+    if (rc == TARN_OK) {
+        const char *copy = tarn_arena_copy(&request->arena, tarn_buf_bytes(&file));
+        request->rule->sample = tarn_bytes_over(copy, file.size);
+        rc = tarn_allocated(copy != NULL, err);
+    }
+    tarn_buf_dispose(&file);
+    return rc;
+}
+
+static tarn_status apply_set(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_status rc = add_pair(&request->rule->properties, value, err);
+    if (rc != TARN_OK)
+        return rc;
+    size_t key_size = strcspn(value, "=");
+    const char *key = tarn_arena_copy(&request->arena, tarn_bytes_over(value, key_size));
+    if (!key)
+        return tarn_nomem(err);
+    return tarn_format_check_property(request->backend.format, key, value + key_size + 1, err);
+}
+
+static tarn_status apply_source_timezone(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->ingest.source_timezone = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_commit_interval(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_duration(value, &request->ingest.commit_interval_ms, err);
+}
+
+static tarn_status apply_commit_messages(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 1, INT64_MAX, &request->ingest.commit_messages, err);
+}
+
+static tarn_status apply_on_error(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "dead-letter", "stop", &request->ingest.stop_on_error, err);
+}
+
+static tarn_status apply_on_truncate(tarn_request *request, const char *value, tarn_error *err)
+{
+    bool skip;
+    tarn_status rc = either(value, "apply", "skip", &skip, err);
+    request->ingest.on_truncate = skip ? TARN_TRUNCATE_SKIP : TARN_TRUNCATE_APPLY;
+    return rc;
+}
+
+static tarn_status apply_group(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->ingest.group = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_start(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "earliest", "latest", &request->ingest.start_latest, err);
+}
+
+static tarn_status apply_until_end(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->ingest.until_end, err);
+}
+
+static tarn_status apply_kafka(tarn_request *request, const char *value, tarn_error *err)
+{
+    return add_pair(&request->ingest.kafka_settings, value, err);
+}
+
+static tarn_status apply_threads(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 1, MAX_THREADS, &request->threads, err);
+}
+
+static tarn_status apply_memory(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_status rc = tarn_option_size(value, &request->memory_bytes, err);
+    if (rc == TARN_OK && request->memory_bytes >> 20 < LEAST_MEMORY_MIB)
+        return tarn_fail(err, TARN_MISUSE, "%s is too little; the least is %dM", value, LEAST_MEMORY_MIB);
+    return rc;
+}
+
+static tarn_status apply_columns(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->scan.columns, err);
+}
+
+static tarn_status apply_where(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_allocated(tarn_strings_add(&request->scan.conditions, tarn_bytes_of(value)), err);
+}
+
+static tarn_status apply_as_of(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_moment moment;
+    request->scan.travels = true;
+    request->scan.version.by_time =
+        !tarn_parse_integer(tarn_bytes_of(value), &request->scan.version.id_or_ms);
+    if (!request->scan.version.by_time)
+        return TARN_OK;
+    if (!tarn_parse_moment(tarn_bytes_of(value), &moment))
+        return tarn_fail(err, TARN_MISUSE,
+                         "\"%.80s\" is neither a snapshot id nor a time such as 2024-05-06T07:08:09Z", value);
+    request->scan.version.id_or_ms = tarn_floor_div(moment.wall_us - moment.offset_us, 1000);
+    return TARN_OK;
+}
+
+static tarn_status apply_limit(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 0, INT64_MAX, &request->scan.limit, err);
+}
+
+static tarn_status apply_output(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_printer_new_fn printers[] = {tarn_table_printer_new, tarn_jsonl_printer_new,
+                                                   tarn_csv_printer_new};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("table", "jsonl", "csv"), &choice, err);
+    request->scan.new_printer = printers[choice];
+    return rc;
+}
+
+/* The formatter would give each member a line of its own. */
+/* clang-format off */
+const tarn_option tarn_option_table[] = {
+    {{"from", "SOURCE", .repeatable = true,
+      .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]."},
+     TARN_INGEST, .apply = apply_from},
+    {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
+     TARN_INGEST, .apply = apply_decode},
+    {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
+     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_warehouse},
+    {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
+     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_catalog},
+    {{"format", "FORMAT", "iceberg", .help = "The table format."},
+     TARN_INGEST, .early = true, .apply = apply_format},
+    {{"table", "DB.TABLE", .help = "The table for messages that name none."},
+     TARN_INGEST, .apply = apply_table},
+    {{"include", "GLOBS", .repeatable = true, .help = "Take only the source tables whose db.table matches."},
+     TARN_INGEST, .apply = apply_include},
+    {{"exclude", "GLOBS", .repeatable = true, .help = "Leave out the source tables whose db.table matches."},
+     TARN_INGEST, .apply = apply_exclude},
+    {{"key", "COLUMNS", .repeatable = true, .per_table = true,
+      .help = "The upsert key. Without it changes use the source's primary key, and plain JSON is appended."},
+     TARN_INGEST, .apply = apply_key},
+    {{"order-by", "COLUMN", .per_table = true,
+      .help = "Of two versions of a row, the one with the greater value wins. Without it the later one does."},
+     TARN_INGEST, .apply = apply_order_by},
+    {{"partition-by", "FIELDS", .repeatable = true, .per_table = true,
+      .help = "How new tables are partitioned: by a column, or its year(c), month(c), day(c), hour(c), "
+              "bucket(N,c) or truncate(N,c)."},
+     TARN_INGEST, .may_be_empty = true, .apply = apply_partition_by},
+    {{"column", "DECLARATION", .repeatable = true, .per_table = true,
+      .help = "A column's name and type, such as 'price decimal(12,2)'."},
+     TARN_INGEST, .merges = true, .apply = apply_column},
+    {{"sample", "FILE", .per_table = true, .help = "Take the schema from the first message in this file."},
+     TARN_INGEST, .apply = apply_sample},
+    {{"mode", "MODE", .per_table = true,
+      .help = "How changes are stored: mor lists deleted rows, and cow rewrites their files. Without it a "
+              "table keeps its mode, and a new one is mor."},
+     TARN_INGEST, .apply = apply_mode},
+    {{"set", "KEY=VALUE", .repeatable = true, .per_table = true, .help = "A table property."},
+     TARN_INGEST, .merges = true, .pairs = true, .apply = apply_set},
+    {{"source-timezone", "ZONE",
+      .help = "The zone of TIMESTAMP text that names none, such as Asia/Shanghai. Without it, UTC."},
+     TARN_INGEST, .apply = apply_source_timezone},
+    {{"commit-interval", "DURATION", "60s", .help = "Commit at least this often, in ms, s, m, h or d."},
+     TARN_INGEST, .apply = apply_commit_interval},
+    {{"commit-messages", "N", .help = "Also commit after every N messages."},
+     TARN_INGEST, .apply = apply_commit_messages},
+    {{"on-error", "ACTION", "dead-letter",
+      .help = "For a row that cannot be stored: dead-letter puts it in tarn.rejected, and stop ends the run."},
+     TARN_INGEST, .apply = apply_on_error},
+    {{"on-truncate", "ACTION",
+      .help = "Whether to apply or skip truncates. Without it they apply, but one that cannot be ordered "
+              "against other partitions stops the run."},
+     TARN_INGEST, .apply = apply_on_truncate},
+    {{"group", "NAME",
+      .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, format, "
+              "decoder and table selection."},
+     TARN_INGEST, .apply = apply_group},
+    {{"start", "PLACE", "earliest", .help = "Where a new pipeline starts in a topic: earliest or latest."},
+     TARN_INGEST, .apply = apply_start},
+    {{"until-end", .help = "Stop where the topics ended when the run began."},
+     TARN_INGEST, .apply = apply_until_end},
+    {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,
+      .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
+     TARN_INGEST, .merges = true, .pairs = true, .apply = apply_kafka},
+    {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core."},
+     TARN_INGEST, .apply = apply_threads},
+    {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},
+     TARN_INGEST, .apply = apply_memory},
+    {{"config", "FILE", .letter = 'c',
+      .help = "These options as YAML, with per-table sections and ${ENV}. Flags override its top level."},
+     TARN_INGEST, .apply = NULL},
+
+    {{"columns", "COLUMNS", .repeatable = true, .help = "Print only these; a.b is a field of a struct."},
+     TARN_SCAN, .apply = apply_columns},
+    {{"where", "CONDITION", .repeatable = true,
+      .help = "Print only the rows for which this SQL condition is true. It may use =, !=, <>, <, <=, >, >=, "
+              "IS NULL, IN, BETWEEN, AND, OR and NOT."},
+     TARN_SCAN, .apply = apply_where},
+    {{"as-of", "VERSION",
+      .help = "Read the snapshot with this id, or the newest at this time, which is UTC unless it has an offset."},
+     TARN_SCAN, .apply = apply_as_of},
+    {{"limit", "N", .help = "Stop after N rows."},
+     TARN_SCAN, .apply = apply_limit},
+    {{"output", "KIND", "table", .help = "How rows are printed: table, jsonl or csv."},
+     TARN_SCAN, .apply = apply_output},
+    {.info.name = NULL},
+};
+/* clang-format on */

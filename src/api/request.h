@@ -1,0 +1,40 @@
+/* A command's options, checked and turned into what the layers below take. */
+#pragma once
+
+#include "api/backend.h"
+#include "api/printer.h"
+#include "base/arena.h"
+#include "ingest/settings.h"
+#include "tarn/tarn.h"
+
+typedef enum tarn_command {
+    TARN_INGEST = 1 << 0,
+    TARN_SCAN = 1 << 1,
+} tarn_command;
+
+typedef struct tarn_scan_settings {
+    tarn_strings columns;    /* None means all. */
+    tarn_strings conditions; /* A row must meet each. */
+    bool travels;
+    tarn_version version;
+    int64_t limit;
+    tarn_printer_new_fn new_printer;
+} tarn_scan_settings;
+
+/* It points into itself and into the options, so it must neither move nor outlive them. */
+typedef struct tarn_request {
+    const char *location; /* Of the warehouse, as it was typed. */
+    tarn_backend backend;
+    int64_t threads, memory_bytes;
+    tarn_ingest_settings ingest;
+    tarn_table_name table;
+    tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */
+    tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
+    tarn_scan_settings scan;
+    tarn_arena arena;
+} tarn_request;
+
+/* Changes nothing in the warehouse. Dispose `request` after a failure too. */
+TARN_NODISCARD tarn_status tarn_request_init(tarn_request *request, const tarn_options *options,
+                                             tarn_command command, tarn_error *err);
+void tarn_request_dispose(tarn_request *request);

@@ -1,0 +1,180 @@
+/* tarn_run_scan: reads the columns that are printed or tested, filters the rows, and prints them. */
+#include "api/nearest.h"
+#include "api/request.h"
+#include "base/runtime.h"
+#include "model/predicate.h"
+
+enum {
+    FLUSH_BYTES = 64 << 10
+};
+
+typedef struct scanner {
+    tarn_arena *arena;
+    tarn_heading *headings;
+    const tarn_column **columns; /* Of the current batch, one for each heading. */
+    size_t count;
+    tarn_predicate filter;
+    uint32_t *matches;
+    size_t match_capacity;
+    int64_t rows_left;
+    tarn_printer *printer;
+    tarn_buf text;
+    tarn_output_fn write;
+    void *context;
+    bool refused; /* The callback wants no more. */
+} scanner;
+
+static tarn_status refuse_column(const tarn_field *root, const char *name, tarn_error *err)
+{
+    tarn_nearest nearest = {.typed = name};
+    for (size_t i = 0; i < root->child_count; i++)
+        tarn_nearest_consider(&nearest, root->children[i].name);
+    if (nearest.best)
+        return tarn_fail(err, TARN_MISUSE, "--columns: no column %.80s; did you mean %s?", name,
+                         nearest.best);
+    tarn_buf names = {0};
+    tarn_field_list_names(root, &names);
+    tarn_error_set(err, TARN_MISUSE, "--columns: no column %.80s among %s", name, tarn_buf_string(&names));
+    tarn_buf_dispose(&names);
+    return TARN_MISUSE;
+}
+
+static tarn_status choose_columns(scanner *self, const tarn_field *root, const tarn_strings *names,
+                                  tarn_error *err)
+{
+    self->count = names->count ? names->count : root->child_count;
+    self->headings = tarn_arena_alloc(self->arena, self->count, sizeof *self->headings);
+    self->columns = tarn_arena_alloc(self->arena, self->count, sizeof *self->columns);
+    if (!self->headings || !self->columns)
+        return tarn_nomem(err);
+    for (size_t i = 0; i < self->count; i++) {
+        if (names->count == 0) {
+            self->headings[i] = (tarn_heading){root->children[i].name, &root->children[i]};
+            continue;
+        }
+        const char *name = names->items[i];
+        self->headings[i] = (tarn_heading){name, tarn_field_resolve(root, tarn_bytes_of(name))};
+        if (!self->headings[i].field)
+            return refuse_column(root, name, err);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (self->headings[earlier].field == self->headings[i].field)
+                return tarn_fail(err, TARN_MISUSE, "--columns: %.80s is named twice", name);
+    }
+    return TARN_OK;
+}
+
+static tarn_status parse_filter(scanner *self, const tarn_field *root, const tarn_strings *conditions,
+                                tarn_error *err)
+{
+    tarn_predicate *operands = tarn_arena_alloc(self->arena, conditions->count, sizeof *operands);
+    if (!operands)
+        return tarn_nomem(err);
+    for (size_t i = 0; i < conditions->count; i++)
+        if (tarn_predicate_parse(conditions->items[i], root, self->arena, &operands[i], err) != TARN_OK)
+            return tarn_wrap(err, "--where");
+    self->filter = (tarn_predicate){.op = TARN_AND, .operands = operands, .count = conditions->count};
+    return TARN_OK;
+}
+
+static bool is_needed(const scanner *self, const tarn_field *field)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->headings[i].field == field)
+            return true;
+    for (size_t i = 0; i < field->child_count; i++)
+        if (is_needed(self, &field->children[i]))
+            return true;
+    return tarn_predicate_tests(&self->filter, field->id);
+}
+
+/* A struct of the columns to read, which shares their names and children with `root`. */
+static tarn_status project(const scanner *self, const tarn_field *root, tarn_field *out, tarn_error *err)
+{
+    *out = TARN_EMPTY_SCHEMA.root;
+    if (!(out->children = tarn_arena_alloc(self->arena, root->child_count, sizeof *out->children)))
+        return tarn_nomem(err);
+    for (size_t i = 0; i < root->child_count; i++)
+        if (is_needed(self, &root->children[i]))
+            out->children[out->child_count++] = root->children[i];
+    return TARN_OK;
+}
+
+static tarn_status flush(scanner *self, tarn_error *err)
+{
+    if (self->text.failed)
+        return tarn_nomem(err);
+    if (self->text.size > 0 && !self->refused)
+        self->refused = !self->write(self->context, self->text.data, self->text.size);
+    tarn_buf_clear(&self->text);
+    return TARN_OK;
+}
+
+static tarn_status print_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                              tarn_error *err)
+{
+    scanner *self = context;
+    (void)locators;
+    if (!TARN_RESERVE(self->matches, self->match_capacity, rows.count))
+        return tarn_nomem(err);
+    size_t count = tarn_predicate_filter(&self->filter, rows, self->matches);
+    for (size_t i = 0; i < self->count; i++) {
+        self->columns[i] = tarn_column_find(rows.batch, self->headings[i].field->id);
+        TARN_ASSERT(self->columns[i]);
+    }
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < count && !*stop; i++) {
+        self->printer->ops->row(self->printer, self->columns, self->matches[i], &self->text);
+        if (self->text.size >= FLUSH_BYTES || self->text.failed)
+            rc = flush(self, err);
+        *stop = --self->rows_left == 0 || self->refused;
+    }
+    return rc;
+}
+
+static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan_settings *settings,
+                               tarn_error *err)
+{
+    tarn_field wanted;
+    tarn_status rc = choose_columns(self, &table->schema.root, &settings->columns, err);
+    if (rc == TARN_OK)
+        rc = parse_filter(self, &table->schema.root, &settings->conditions, err);
+    if (rc == TARN_OK)
+        rc = project(self, &table->schema.root, &wanted, err);
+    if (rc != TARN_OK)
+        return rc;
+    if (!(self->printer = settings->new_printer(self->headings, self->count)))
+        return tarn_nomem(err);
+
+    const tarn_printer_ops *ops = self->printer->ops;
+    tarn_scan scan = {settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED, &wanted, print_rows, self};
+    if (ops->begin)
+        ops->begin(self->printer, &self->text);
+    self->rows_left = settings->limit;
+    if (self->rows_left > 0 && (rc = tarn_table_scan(table, &scan, err)) != TARN_OK)
+        return rc;
+    if (ops->end)
+        ops->end(self->printer, &self->text);
+    return flush(self, err);
+}
+
+tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_output_fn write, void *context,
+                          tarn_error *err)
+{
+    tarn_request request;
+    scanner self = {.arena = &request.arena, .write = write, .context = context};
+    tarn_table *opened = NULL;
+
+    tarn_status rc = tarn_request_init(&request, options, TARN_SCAN, err);
+    if (rc == TARN_OK)
+        rc = tarn_backend_find_table(&request.backend, table, &opened, err);
+    if (rc == TARN_OK && request.scan.travels)
+        rc = tarn_table_travel(opened, request.scan.version, err);
+    if (rc == TARN_OK)
+        rc = print_table(&self, opened, &request.scan, err);
+    tarn_printer_free(self.printer);
+    tarn_free(self.matches);
+    tarn_buf_dispose(&self.text);
+    tarn_table_free(opened);
+    tarn_request_dispose(&request);
+    return rc;
+}

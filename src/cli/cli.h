@@ -1,0 +1,44 @@
+/* What the commands of the tarn program share. The program uses nothing but the public interface. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tarn/tarn.h"
+
+enum {
+    EXIT_MISUSE = 2
+};
+
+typedef struct cli_example {
+    const char *purpose, *line;
+} cli_example;
+
+typedef struct cli_command {
+    const char *name;
+    const char *operand; /* What its one argument is called, or NULL if it takes none. */
+    const char *summary, *description;
+    const cli_example *examples; /* Ends with a zeroed one. */
+    /* Returns the exit status. */
+    int (*run)(const tarn_options *options, const char *operand);
+} cli_command;
+
+extern const cli_command cli_ingest, cli_scan;
+
+/* Prints "tarn: " and the message as one line on standard error, and returns `exit_status`. */
+int cli_fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Prints the library's error, and returns the exit status that goes with it. */
+int cli_report(const tarn_error *err);
+/* The exit status after writing to standard output failed with `error`, or did not if that is 0. */
+int cli_output_status(int error);
+
+typedef struct cli_arguments {
+    const char *operand;
+    bool wants_help;
+} cli_arguments;
+
+/* Sets the flags among `words`, which ends with NULL. Returns the exit status of a mistake, or 0. */
+int cli_parse(const cli_command *command, char **words, tarn_options *options, cli_arguments *out);
+
+/* `commands` ends with NULL. */
+void cli_print_overview(const cli_command *const *commands, FILE *out);
+void cli_print_help(const cli_command *command, const tarn_options *options);

@@ -1,0 +1,82 @@
+/* tarn ingest: runs the pipeline until its sources end or a signal asks it to stop. */
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/progress.h"
+
+/* Atomic, since the handler may run on any thread. */
+static atomic_bool stopping;
+
+static void ask_to_stop(int number)
+{
+    (void)number;
+    stopping = true;
+}
+
+/* There is no SA_RESTART, so that a signal also ends a wait for input. */
+static void handle_signals(void)
+{
+    struct sigaction action = {.sa_handler = ask_to_stop};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGTERM, &action, NULL);
+    action.sa_flags = SA_RESETHAND; /* A second Ctrl-C ends the process at once, which tables survive. */
+    sigaction(SIGINT, &action, NULL);
+}
+
+static bool on_progress(void *context, const tarn_progress *progress)
+{
+    cli_progress_update(context, progress);
+    return !stopping;
+}
+
+static void on_commit(void *context, const tarn_commit_event *commit)
+{
+    cli_progress_commit(context, commit);
+}
+
+static void on_warning(void *context, const char *line)
+{
+    cli_progress_clear(context);
+    fprintf(stderr, "tarn: warning: %s\n", line);
+}
+
+static int run(const tarn_options *options, const char *operand)
+{
+    cli_progress display;
+    tarn_observer observer = {&display, on_progress, on_commit, on_warning};
+    tarn_progress totals;
+    tarn_error err;
+
+    (void)operand;
+    handle_signals();
+    cli_progress_init(&display);
+    tarn_status rc = tarn_run_ingest(options, &observer, &totals, &err);
+    cli_progress_clear(&display);
+    if (rc != TARN_OK)
+        return cli_report(&err);
+    cli_progress_summary(&display, &totals, tarn_options_get(options, "warehouse"));
+    return EXIT_SUCCESS;
+}
+
+static const cli_example examples[] = {
+    {"Mirror a database from Canal's changes, one table for each of its tables.",
+     "tarn ingest --from kafka://localhost:9092/shop --decode canal"},
+    {"Append a file of JSON events, partitioned by day.",
+     "tarn ingest --from events.jsonl --table logs.events --partition-by 'day(ts)'"},
+    {"Keep the newest version of each row from a pipe.",
+     "cat users.jsonl | tarn ingest --from - --table app.users --key id --order-by updated_at"},
+    {"Take the settings from a file, catch up, and stop.", "tarn ingest -c pipeline.yaml --until-end"},
+    {0},
+};
+
+const cli_command cli_ingest = {
+    .name = "ingest",
+    .summary = "Stream files, standard input or Kafka topics into tables.",
+    .description =
+        "Streams files, standard input or Kafka topics into tables. Run again, it goes on where it "
+        "left off. SIGTERM or Ctrl-C commits what is buffered and ends the run.",
+    .examples = examples,
+    .run = run,
+};
