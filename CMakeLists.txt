@@ -24,6 +24,13 @@ if(TARN_SANITIZE)
   add_link_options(-fsanitize=${TARN_SANITIZE})
 endif()
 
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TARN_SANITIZE)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  # GCC's default anyway, and clang-tidy refuses it in the compile commands.
+  list(REMOVE_ITEM CMAKE_C_COMPILE_OPTIONS_IPO -fno-fat-lto-objects)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 foreach(package jansson libdeflate liblz4 libxxhash libzstd rdkafka snappy yaml-0.1 zlib)

@@ -1,0 +1,51 @@
+# Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
+.PHONY: build demo test lint bench docs clean
+.NOTPARALLEL:
+
+CHECKED := build/checked
+SANITIZED := build/sanitized
+VENV := build/venv
+CMAKE := cmake --log-level=WARNING -S . -G Ninja
+CMAKE_TESTS := $(CMAKE) -DTARN_TESTS=ON -DTARN_WERROR=ON
+
+build:
+	@scripts/packages build
+	$(CMAKE) -B build
+	cmake --build build --target tarn
+
+demo: build
+	build/tarn ingest --from examples/orders.canal.jsonl --decode canal
+	build/tarn scan shop.orders
+
+test:
+	@scripts/packages build test python java
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B $(CHECKED)
+	$(CMAKE_TESTS) -B $(SANITIZED) -DTARN_SANITIZE=address,undefined
+	cmake --build $(CHECKED)
+	cmake --build $(SANITIZED)
+	cd $(CHECKED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
+	cd $(SANITIZED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
+	TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest
+	TARN_BUILD=$(SANITIZED) $(VENV)/bin/python -m pytest -m 'not spark'
+
+lint:
+	@scripts/packages build test python lint
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B $(CHECKED)
+	scripts/lint $(CHECKED) $(VENV)
+
+# For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
+bench: build
+	@scripts/packages python java bench
+	@scripts/venv $(VENV)
+	PYTHONPATH=tests:tests/tools $(VENV)/bin/python bench/main.py $(BENCH_FLAGS)
+
+docs:
+	@scripts/packages build test
+	$(CMAKE_TESTS) -B $(CHECKED)
+	cmake --build $(CHECKED) --target drivers_api_options_page
+	$(CHECKED)/tests/drivers_api_options_page > docs/options.md
+
+clean:
+	rm -rf build
