@@ -1,0 +1,63 @@
+"""The benchmark's message streams, which workload.py writes once into a cache folder."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import workload
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    messages: int  # At scale 1.
+    message_bytes: int  # Roughly.
+    flags: tuple[str, ...]
+    file_flags: tuple[str, ...] = ()
+
+
+LOG = Kind("log", 10_000_000, 260, ("--table", "logs.events"))
+CANAL = Kind("canal", 4_000_000, 840, ("--decode", "canal"))
+# Debezium names the key only in the Kafka key, which a file lacks.
+DEBEZIUM = Kind("debezium", 4_000_000, 3_310, ("--decode", "debezium"), ("--key", "id"))
+
+
+@dataclass(frozen=True)
+class Stream:
+    kind: Kind
+    path: Path
+    messages: int
+
+    def warm(self) -> None:
+        """Reads the file into the page cache, and checks that it is of the wanted scale."""
+        with self.path.open("rb") as file:
+            lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+        if lines != self.messages:
+            sys.exit(f"{self.path} has {lines:,} messages, not {self.messages:,}; give another --streams")
+
+
+def prepare(folder: Path, scale: float) -> list[Stream]:
+    streams = [
+        Stream(kind, folder / f"{kind.name}.jsonl", max(1, round(kind.messages * scale)))
+        for kind in (LOG, CANAL, DEBEZIUM)
+    ]
+    # The totals are written last, so a stream that has them is whole.
+    missing = [s for s in streams if not (s.path.exists() and Path(f"{s.path}.expected.json").exists())]
+    folder.mkdir(parents=True, exist_ok=True)
+    needed = sum(stream.messages * stream.kind.message_bytes for stream in missing)
+    if needed > shutil.disk_usage(folder).free:
+        sys.exit(f"the streams need {needed / 1e9:.1f} GB in {folder}; give --streams or a smaller --scale")
+    for stream in missing:
+        print(f"writing {stream.messages:,} messages to {stream.path}", file=sys.stderr)
+        Path(f"{stream.path}.expected.json").unlink(missing_ok=True)
+        command = [
+            sys.executable,
+            workload.__file__,
+            stream.kind.name,
+            str(stream.messages),
+            str(stream.path),
+        ]
+        subprocess.run(command, check=True)
+    return streams
