@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "source/file.h"
+#include "source/kafka.h"
+#include "source/kafka_url.h"
 #include "source/pipe.h"
 
 tarn_status tarn_source_open(const char *from, const tarn_source_options *options, tarn_source **out,
@@ -13,6 +15,8 @@ tarn_status tarn_source_open(const char *from, const tarn_source_options *option
     struct stat about;
 
     *out = NULL;
+    if (tarn_bytes_starts(tarn_bytes_of(from), tarn_bytes_of(TARN_KAFKA_SCHEME)))
+        return tarn_kafka_source_new(from, options, out, err);
     if (strcmp(from, "-") == 0 || strcmp(from, "/dev/stdin") == 0)
         return tarn_pipe_source_new(NULL, options, out, err);
     if (stat(from, &about) != 0 || access(from, R_OK) != 0) {

@@ -1,0 +1,279 @@
+#include "source/kafka_partitions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/runtime.h"
+
+enum {
+    REFRESH_PATIENCE_MS = 2000,
+    NAME_SIZE = 300, /* Kafka allows a topic 249 bytes. */
+};
+
+typedef rd_kafka_topic_partition_list_t partition_list;
+
+static tarn_bytes full_name(const char *topic, int32_t number, char out[NAME_SIZE])
+{
+    snprintf(out, NAME_SIZE, "%" PRId32 "/%s", number, topic);
+    return tarn_bytes_of(out);
+}
+
+tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set, const char *topic,
+                                                int32_t number)
+{
+    char name[NAME_SIZE];
+    size_t index = 0;
+    return tarn_map_get(&set->by_name, full_name(topic, number, name), &index) ? set->items[index] : NULL;
+}
+
+static tarn_status refuse_beyond_end(const tarn_kafka_partition *partition, int64_t offset, tarn_error *err)
+{
+    return tarn_fail(err, TARN_INVALID,
+                     "%s[%" PRId32 "] was read up to offset %" PRId64 ", but now ends at %" PRId64
+                     ": the topic was made again or truncated; a new --group, with new tables, starts again",
+                     partition->stream.name, partition->stream.partition, offset, partition->known_end);
+}
+
+tarn_status tarn_kafka_partitions_check(tarn_kafka_partitions *set, tarn_kafka_partition *partition,
+                                        int64_t offset, tarn_error *err)
+{
+    if (offset <= TARN_MAX(partition->known_end, partition->stream.next_offset))
+        return TARN_OK;
+    partition_list *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, partition->stream.name, partition->stream.partition);
+    tarn_status rc =
+        tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_END, TARN_KAFKA_PATIENCE_MS, list, err);
+    if (rc == TARN_OK)
+        partition->known_end = list->elems[0].offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    return rc == TARN_OK && offset > partition->known_end ? refuse_beyond_end(partition, offset, err) : rc;
+}
+
+/* Moves a partition that stands at its first offset to where the pipeline resumes. */
+static tarn_status resume(const tarn_source_options *options, tarn_kafka_partition *partition,
+                          tarn_error *err)
+{
+    tarn_stream *stream = &partition->stream;
+    for (size_t i = 0; i < options->mark_count; i++) {
+        const tarn_position *mark = &options->mark[i];
+        if (mark->partition != stream->partition || strcmp(mark->source_id, stream->id) != 0)
+            continue;
+        if (mark->offset > partition->known_end)
+            return refuse_beyond_end(partition, mark->offset, err);
+        if (mark->offset < stream->next_offset)
+            return tarn_fail(err, TARN_INVALID,
+                             "%s[%" PRId32 "]: offsets %" PRId64 " to %" PRId64
+                             " were deleted before they were "
+                             "read, probably by retention; a new --group starts again from what is left",
+                             stream->name, stream->partition, mark->offset, stream->next_offset - 1);
+        stream->next_offset = mark->offset;
+        break;
+    }
+    return TARN_OK;
+}
+
+/* `first` has the partition's first offset, and gets the one to read from. */
+static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_partition_t *first, int64_t end,
+                                 bool at_end, tarn_error *err)
+{
+    char name[NAME_SIZE];
+    char *id = tarn_sprintf("kafka:%s/%s", set->cluster_id, first->topic);
+    const char *kept_id = id ? tarn_arena_copy(&set->arena, tarn_bytes_of(id)) : NULL;
+    tarn_kafka_partition *partition = tarn_arena_alloc(&set->arena, 1, sizeof *partition);
+    tarn_free(id);
+    if (!kept_id || !partition || !TARN_RESERVE(set->items, set->capacity, set->count + 1))
+        return tarn_nomem(err);
+
+    *partition = (tarn_kafka_partition){.stream = {.source = set->source,
+                                                   .kind = TARN_STREAM_PARTITION,
+                                                   .name = strrchr(kept_id, '/') + 1,
+                                                   .id = kept_id,
+                                                   .partition = first->partition,
+                                                   .next_offset = at_end ? end : first->offset},
+                                        .known_end = end,
+                                        .stop_offset = set->options->until_end ? end : INT64_MAX};
+    tarn_status rc = resume(set->options, partition, err);
+    if (rc != TARN_OK)
+        return rc;
+    first->offset = partition->stream.next_offset;
+    if (!tarn_map_put(&set->by_name, full_name(first->topic, first->partition, name), set->count))
+        return tarn_nomem(err);
+    set->items[set->count++] = partition;
+    return TARN_OK;
+}
+
+static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, bool opening, tarn_error *err)
+{
+    const tarn_source_options *options = set->options;
+    bool at_end = opening && options->start_latest && options->mark_count == 0;
+    int64_t timeout_ms = opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS;
+    partition_list *ends = rd_kafka_topic_partition_list_copy(fresh);
+    size_t known = set->count;
+
+    tarn_status rc = tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_BEGINNING, timeout_ms, fresh, err);
+    if (rc == TARN_OK)
+        rc = tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_END, timeout_ms, ends, err);
+    for (int i = 0; rc == TARN_OK && i < fresh->cnt; i++)
+        rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset, at_end, err);
+    rd_kafka_topic_partition_list_destroy(ends);
+    if (rc != TARN_OK)
+        return rc;
+
+    rd_kafka_error_t *error = rd_kafka_incremental_assign(set->client->handle, fresh);
+    if (error) {
+        rc = tarn_fail(err, TARN_INVALID, "assign Kafka partitions: %s", rd_kafka_error_string(error));
+        rd_kafka_error_destroy(error);
+    }
+    for (size_t i = known; rc == TARN_OK && i < set->count; i++)
+        rc = tarn_allocated(tarn_streams_add(options->streams, &set->items[i]->stream), err);
+    return rc;
+}
+
+static bool is_wanted(const tarn_kafka_url *url, const char *topic)
+{
+    for (size_t i = 0; i < url->topic_count; i++)
+        if (tarn_topic_pattern_matches(&url->topics[i], topic))
+            return true;
+    return false;
+}
+
+static void list_leaders(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
+{
+    if (set->one_per_leader)
+        rd_kafka_topic_partition_list_destroy(set->one_per_leader);
+    set->one_per_leader = rd_kafka_topic_partition_list_new(cluster->broker_cnt);
+    for (int b = 0; b < cluster->broker_cnt; b++) {
+        for (size_t i = 0; i < set->count; i++) {
+            const tarn_stream *stream = &set->items[i]->stream;
+            if (set->items[i]->leader == cluster->brokers[b].id) {
+                rd_kafka_topic_partition_list_add(set->one_per_leader, stream->name, stream->partition)
+                    ->offset = RD_KAFKA_OFFSET_END;
+                break;
+            }
+        }
+    }
+}
+
+static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
+{
+    char leaderless[NAME_SIZE] = "";
+    for (int t = 0; t < cluster->topic_cnt; t++) {
+        const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
+        for (int p = 0; p < topic->partition_cnt; p++) {
+            tarn_kafka_partition *known =
+                tarn_kafka_partitions_get(set, topic->topic, topic->partitions[p].id);
+            if (!known)
+                continue;
+            known->stream.partition_count = TARN_MAX(known->stream.partition_count, topic->partition_cnt);
+            known->leader = topic->partitions[p].leader;
+            if (known->leader < 0)
+                snprintf(leaderless, sizeof leaderless, "%s[%" PRId32 "] has no leader", topic->topic,
+                         known->stream.partition);
+        }
+    }
+    list_leaders(set, cluster);
+    if (leaderless[0])
+        tarn_kafka_client_outage(set->client, leaderless);
+    else
+        tarn_kafka_client_recovered(set->client);
+}
+
+static tarn_status follow(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster, bool opening,
+                          tarn_error *err)
+{
+    partition_list *fresh = rd_kafka_topic_partition_list_new(1);
+    bool may_grow = opening || !set->options->until_end;
+    for (int t = 0; may_grow && t < cluster->topic_cnt; t++) {
+        const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
+        if (!is_wanted(set->url, topic->topic))
+            continue;
+        for (int32_t p = 0; p < topic->partition_cnt; p++)
+            if (!tarn_kafka_partitions_get(set, topic->topic, p))
+                rd_kafka_topic_partition_list_add(fresh, topic->topic, p);
+    }
+    rd_kafka_topic_partition_list_sort(fresh, NULL, NULL);
+    tarn_status rc = fresh->cnt > 0 ? assign(set, fresh, opening, err) : TARN_OK;
+    rd_kafka_topic_partition_list_destroy(fresh);
+    if (rc == TARN_OK)
+        update_known(set, cluster);
+    return rc;
+}
+
+static tarn_status require_match(const tarn_kafka_partitions *set, const tarn_topic_pattern *pattern,
+                                 const rd_kafka_metadata_t *cluster, tarn_error *err)
+{
+    for (int t = 0; t < cluster->topic_cnt; t++) {
+        const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
+        if (!tarn_topic_pattern_matches(pattern, topic->topic) ||
+            topic->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+            continue;
+        if (topic->partition_cnt == 0)
+            return tarn_fail(err, TARN_IO, "topic %s: %s", topic->topic, rd_kafka_err2str(topic->err));
+        return TARN_OK;
+    }
+    if (pattern->syntax == TARN_TOPIC_NAME)
+        return tarn_fail(err, TARN_NOT_FOUND, "topic %s does not exist at %s", pattern->text,
+                         set->url->brokers);
+    return tarn_fail(err, TARN_NOT_FOUND, "no topic at %s matches %s", set->url->brokers, pattern->text);
+}
+
+/* Offsets mean nothing in another cluster, so one that takes over the address must not be read on from them.
+ */
+static tarn_status identify_cluster(tarn_kafka_partitions *set, tarn_error *err)
+{
+    char *id = rd_kafka_clusterid(set->client->handle, REFRESH_PATIENCE_MS);
+    tarn_status rc = TARN_OK;
+    if (!id)
+        return tarn_fail(err, TARN_UNSUPPORTED, "Kafka at %s gives no cluster id", set->url->brokers);
+    if (!set->cluster_id)
+        rc = tarn_allocated((set->cluster_id = tarn_arena_copy(&set->arena, tarn_bytes_of(id))) != NULL, err);
+    else if (strcmp(id, set->cluster_id) != 0)
+        rc = tarn_fail(err, TARN_INVALID, "Kafka at %s was cluster %s, and is now %s", set->url->brokers,
+                       set->cluster_id, id);
+    rd_kafka_mem_free(set->client->handle, id);
+    return rc;
+}
+
+static tarn_status discover(tarn_kafka_partitions *set, bool opening, tarn_error *err)
+{
+    const tarn_kafka_url *url = set->url;
+    const char *only =
+        url->topic_count == 1 && url->topics[0].syntax == TARN_TOPIC_NAME ? url->topics[0].text : NULL;
+    const rd_kafka_metadata_t *cluster = NULL;
+
+    tarn_status rc = tarn_kafka_client_describe(
+        set->client, only, opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS, &cluster, err);
+    if (rc != TARN_OK)
+        return rc;
+    rc = identify_cluster(set, err);
+    for (size_t i = 0; rc == TARN_OK && opening && i < url->topic_count; i++)
+        rc = require_match(set, &url->topics[i], cluster, err);
+    if (rc == TARN_OK)
+        rc = follow(set, cluster, opening, err);
+    rd_kafka_metadata_destroy(cluster);
+    return rc;
+}
+
+tarn_status tarn_kafka_partitions_open(tarn_kafka_partitions *set, tarn_error *err)
+{
+    return discover(set, true, err);
+}
+
+tarn_status tarn_kafka_partitions_refresh(tarn_kafka_partitions *set, tarn_error *err)
+{
+    tarn_status rc = discover(set, false, err);
+    if (rc != TARN_IO)
+        return rc;
+    tarn_kafka_client_outage(set->client, set->client->cause[0] ? set->client->cause : err->message);
+    return TARN_OK;
+}
+
+void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set)
+{
+    if (set->one_per_leader)
+        rd_kafka_topic_partition_list_destroy(set->one_per_leader);
+    tarn_map_dispose(&set->by_name);
+    tarn_arena_dispose(&set->arena);
+    tarn_free(set->items);
+    *set = (tarn_kafka_partitions){0};
+}

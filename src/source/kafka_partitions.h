@@ -1,0 +1,45 @@
+/* Which partitions a copy of tarn reads, and from where.
+ *
+ * It takes all that the URL matches, by assignment. It joins no group, so a restart waits for no rebalance.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "source/kafka_client.h"
+#include "source/kafka_url.h"
+
+typedef struct tarn_kafka_partition {
+    tarn_stream stream;
+    int64_t known_end;   /* The partition has reached at least this offset. */
+    int64_t stop_offset; /* Where this run stops reading it; INT64_MAX if nowhere. */
+    int32_t leader;
+} tarn_kafka_partition;
+
+/* Its owner sets the first four members, which are borrowed, and zeroes the rest. */
+typedef struct tarn_kafka_partitions {
+    tarn_source *source;
+    tarn_kafka_client *client;
+    const tarn_kafka_url *url;
+    const tarn_source_options *options;
+
+    tarn_kafka_partition **items;
+    size_t count, capacity;
+    tarn_map by_name; /* To an index of `items`. */
+    tarn_arena arena;
+    char *cluster_id;
+    rd_kafka_topic_partition_list_t *one_per_leader;
+} tarn_kafka_partitions;
+
+/* Reaches the cluster and starts reading. Each topic and pattern of the URL must match something. */
+TARN_NODISCARD tarn_status tarn_kafka_partitions_open(tarn_kafka_partitions *set, tarn_error *err);
+/* Starts reading the partitions that have appeared since. A cluster that does not answer is no failure. */
+TARN_NODISCARD tarn_status tarn_kafka_partitions_refresh(tarn_kafka_partitions *set, tarn_error *err);
+void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set);
+
+/* NULL if it is not being read. */
+tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set, const char *topic,
+                                                int32_t number);
+/* Fails unless the partition has reached `offset`, asking the broker if need be. */
+TARN_NODISCARD tarn_status tarn_kafka_partitions_check(tarn_kafka_partitions *set,
+                                                       tarn_kafka_partition *partition, int64_t offset,
+                                                       tarn_error *err);
