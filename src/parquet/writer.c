@@ -1,0 +1,299 @@
+/* The file as a whole (README.md, "File format"): row groups, their chunks in parallel, and the footer. */
+#include "parquet/writer.h"
+
+#include <stdatomic.h>
+
+#include "base/runtime.h"
+#include "parquet/encoder.h"
+
+enum {
+    DEFAULT_ROW_GROUP_ROWS = 256 * 1024,
+    CHUNKS_PER_THREAD = 4,     /* Encoded at once, so that threads finish at about the same time. */
+    VALUES_PER_THREAD = 32768, /* Less work than this is not worth waking one for. */
+    SHORT_WRITE = 64 * 1024,   /* Writes below this size are joined. */
+};
+
+struct tarn_parquet_writer {
+    char *uri;
+    tarn_writer *file;
+    tarn_pq_layout layout;
+    tarn_pq_codec codec;
+    size_t row_group_rows;
+    int64_t row_count, size_bytes;
+    tarn_buf unwritten;
+    tarn_buf row_groups;        /* The RowGroup structs of the footer. */
+    tarn_buf row_group_offsets; /* An int64_t for each. */
+    /* For each leaf. */
+    tarn_pq_statistics *statistics;
+    tarn_parquet_metrics *metrics;
+};
+
+/* The row groups that are encoded at once. Chunk `i` is of row group `i / leaf_count`. */
+typedef struct wave {
+    const tarn_pq_layout *layout;
+    tarn_pq_encoder *encoders;
+    tarn_pq_rows *row_groups;
+    tarn_pq_chunk *chunks;
+    size_t chunk_count;
+    atomic_size_t taken;
+} wave;
+
+void tarn_parquet_writer_free(tarn_parquet_writer *writer)
+{
+    if (!writer)
+        return;
+    for (size_t i = 0; writer->statistics && i < writer->layout.leaf_count; i++)
+        tarn_pq_statistics_dispose(&writer->statistics[i]);
+    tarn_writer_close(writer->file);
+    tarn_pq_layout_dispose(&writer->layout);
+    tarn_buf_dispose(&writer->unwritten);
+    tarn_buf_dispose(&writer->row_groups);
+    tarn_buf_dispose(&writer->row_group_offsets);
+    tarn_free(writer->statistics);
+    tarn_free(writer->metrics);
+    tarn_free(writer->uri);
+    tarn_free(writer);
+}
+
+static tarn_status flush(tarn_parquet_writer *writer, tarn_error *err)
+{
+    tarn_status rc = tarn_buf_status(&writer->unwritten, err);
+    if (rc == TARN_OK && writer->unwritten.size > 0)
+        rc = tarn_writer_write(writer->file, tarn_buf_bytes(&writer->unwritten), err);
+    writer->unwritten.size = 0;
+    return rc;
+}
+
+static tarn_status emit(tarn_parquet_writer *writer, tarn_bytes bytes, tarn_error *err)
+{
+    writer->size_bytes += (int64_t)bytes.size;
+    if (bytes.size < SHORT_WRITE) {
+        tarn_buf_add(&writer->unwritten, bytes);
+        return writer->unwritten.size < SHORT_WRITE ? TARN_OK : flush(writer, err);
+    }
+    tarn_status rc = flush(writer, err);
+    return rc == TARN_OK ? tarn_writer_write(writer->file, bytes, err) : rc;
+}
+
+static tarn_status start(tarn_parquet_writer *writer, tarn_storage *storage, const tarn_field *root,
+                         tarn_error *err)
+{
+    tarn_status rc = tarn_pq_codec_check_level(&writer->codec, err);
+    if (rc == TARN_OK)
+        rc = tarn_pq_layout_init(&writer->layout, root, err);
+    if (rc != TARN_OK)
+        return rc;
+    writer->statistics = tarn_alloc(writer->layout.leaf_count, sizeof *writer->statistics);
+    writer->metrics = tarn_alloc(writer->layout.leaf_count, sizeof *writer->metrics);
+    if (!writer->uri || !writer->statistics || !writer->metrics)
+        return tarn_nomem(err);
+    rc = tarn_storage_begin(storage, writer->uri, &writer->file, err);
+    return rc == TARN_OK ? emit(writer, tarn_bytes_of(TARN_PQ_MAGIC), err) : rc;
+}
+
+tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, const tarn_field *root,
+                                    const tarn_parquet_options *options, tarn_parquet_writer **out,
+                                    tarn_error *err)
+{
+    static const tarn_pq_compression compressions[] = {
+        [TARN_ZSTD] = TARN_PQ_ZSTD,
+        [TARN_SNAPPY] = TARN_PQ_SNAPPY,
+        [TARN_GZIP] = TARN_PQ_GZIP,
+        [TARN_UNCOMPRESSED] = TARN_PQ_UNCOMPRESSED,
+    };
+    tarn_parquet_options chosen = options ? *options : (tarn_parquet_options){0};
+    tarn_parquet_writer *writer = tarn_alloc(1, sizeof *writer);
+    *out = NULL;
+    if (!writer)
+        return tarn_nomem(err);
+    writer->uri = tarn_strdup(uri);
+    writer->codec = (tarn_pq_codec){.compression = compressions[chosen.codec], .level = chosen.level};
+    writer->row_group_rows = chosen.row_group_rows ? chosen.row_group_rows : DEFAULT_ROW_GROUP_ROWS;
+    if (start(writer, storage, root, err) != TARN_OK) {
+        tarn_parquet_writer_free(writer);
+        return tarn_wrap(err, "write %s", uri);
+    }
+    *out = writer;
+    return TARN_OK;
+}
+
+/* Each thread has one encoder, and takes chunks until none is left. */
+static tarn_status encode_chunks(void *context, size_t thread, tarn_error *err)
+{
+    wave *work = context;
+    size_t leaf_count = work->layout->leaf_count;
+    tarn_status rc = TARN_OK;
+    for (size_t i; rc == TARN_OK && (i = work->taken++) < work->chunk_count;)
+        rc = tarn_pq_encode(&work->encoders[thread], &work->layout->leaves[i % leaf_count],
+                            work->row_groups[i / leaf_count], &work->chunks[i], err);
+    return rc;
+}
+
+static tarn_status add_row_group(tarn_parquet_writer *writer, tarn_pq_chunk *chunks, size_t row_count,
+                                 tarn_error *err)
+{
+    tarn_thrift_writer out = {.out = &writer->row_groups};
+    int64_t offset = writer->size_bytes, uncompressed_bytes = 0;
+    tarn_status rc = TARN_OK;
+
+    tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
+    tarn_thrift_put_list(&out, 1, TARN_THRIFT_STRUCT, writer->layout.leaf_count);
+    for (size_t i = 0; rc == TARN_OK && i < writer->layout.leaf_count; i++) {
+        tarn_pq_chunk *chunk = &chunks[i];
+        tarn_pq_put_chunk(&out, &writer->layout.leaves[i], chunk, writer->codec.compression,
+                          writer->size_bytes);
+        tarn_pq_statistics_absorb(&writer->statistics[i], &chunk->statistics);
+        writer->metrics[i].size_bytes += tarn_pq_chunk_size(chunk);
+        uncompressed_bytes += chunk->uncompressed_bytes;
+        if ((rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err)) == TARN_OK)
+            rc = emit(writer, tarn_buf_bytes(&chunk->data_pages), err);
+    }
+    tarn_thrift_put_i64(&out, 2, uncompressed_bytes);
+    tarn_thrift_put_i64(&out, 3, (int64_t)row_count);
+    tarn_thrift_put_i64(&out, 5, offset);
+    tarn_thrift_put_i64(&out, 6, writer->size_bytes - offset);
+    tarn_thrift_end(&out);
+    writer->row_count += (int64_t)row_count;
+    if (rc != TARN_OK)
+        return rc;
+    return tarn_allocated(
+        tarn_buf_append(&writer->row_group_offsets, &offset, sizeof offset) && !out.out->failed, err);
+}
+
+static size_t divide_up(size_t count, size_t divisor)
+{
+    return count / divisor + (count % divisor > 0);
+}
+
+/* Takes the next row group from `rest`, so that those of one call come out equally large. */
+static tarn_pq_rows take_row_group(tarn_pq_rows *rest, size_t most_rows)
+{
+    while (rest->skipped >= rest->slices->count)
+        rest->skipped -= rest->slices++->count;
+    tarn_pq_rows taken = *rest;
+    taken.count = divide_up(rest->count, divide_up(rest->count, most_rows));
+    rest->skipped += taken.count;
+    rest->count -= taken.count;
+    return taken;
+}
+
+static tarn_status add_wave(tarn_parquet_writer *writer, wave *work, size_t threads, size_t row_group_count,
+                            tarn_error *err)
+{
+    size_t leaf_count = writer->layout.leaf_count;
+    work->chunk_count = row_group_count * leaf_count;
+    work->taken = 0;
+    tarn_status rc = tarn_parallel(TARN_MIN(threads, work->chunk_count), encode_chunks, work, err);
+    for (size_t i = 0; rc == TARN_OK && i < row_group_count; i++)
+        rc = add_row_group(writer, &work->chunks[i * leaf_count], work->row_groups[i].count, err);
+    for (size_t i = 0; i < work->chunk_count; i++)
+        tarn_pq_chunk_dispose(&work->chunks[i]);
+    return rc;
+}
+
+tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *slices, size_t count,
+                               tarn_error *err)
+{
+    tarn_pq_rows rest = {.slices = slices};
+    for (size_t i = 0; i < count; i++)
+        rest.count += slices[i].count;
+    size_t leaf_count = writer->layout.leaf_count;
+    size_t threads = TARN_MIN(tarn_thread_limit(), 1 + rest.count * leaf_count / VALUES_PER_THREAD);
+    size_t most_row_groups = divide_up(threads * CHUNKS_PER_THREAD, leaf_count);
+    wave work = {
+        .layout = &writer->layout,
+        .encoders = tarn_alloc(threads, sizeof *work.encoders),
+        .row_groups = tarn_alloc(most_row_groups, sizeof *work.row_groups),
+        .chunks = tarn_alloc(most_row_groups * leaf_count, sizeof *work.chunks),
+    };
+    tarn_status rc = tarn_allocated(work.encoders && work.row_groups && work.chunks, err);
+
+    for (size_t i = 0; rc == TARN_OK && i < threads; i++)
+        work.encoders[i].codec = writer->codec;
+    while (rc == TARN_OK && rest.count > 0) {
+        size_t taken = 0;
+        while (taken < most_row_groups && rest.count > 0)
+            work.row_groups[taken++] = take_row_group(&rest, writer->row_group_rows);
+        rc = add_wave(writer, &work, threads, taken, err);
+    }
+    if (rc == TARN_OK)
+        rc = flush(writer, err);
+
+    tarn_buf_dispose(&writer->unwritten);
+    for (size_t i = 0; work.encoders && i < threads; i++)
+        tarn_pq_encoder_dispose(&work.encoders[i]);
+    tarn_free(work.encoders);
+    tarn_free(work.row_groups);
+    tarn_free(work.chunks);
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "write %s", writer->uri);
+}
+
+int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer)
+{
+    return writer->size_bytes;
+}
+
+static size_t count_row_groups(const tarn_parquet_writer *writer)
+{
+    return writer->row_group_offsets.size / sizeof(int64_t);
+}
+
+static void put_footer(const tarn_parquet_writer *writer, tarn_buf *footer)
+{
+    tarn_thrift_writer out = {.out = footer};
+    tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
+    tarn_thrift_put_i32(&out, 1, 1);
+    tarn_pq_put_schema(&out, 2, &writer->layout);
+    tarn_thrift_put_i64(&out, 3, writer->row_count);
+    tarn_thrift_put_list(&out, 4, TARN_THRIFT_STRUCT, count_row_groups(writer));
+    tarn_buf_add(footer, tarn_buf_bytes(&writer->row_groups));
+    /* Java distrusts the statistics of a file unless it can parse this as "NAME version N (build ...)". */
+    tarn_thrift_put_bytes(&out, 6, tarn_bytes_of("tarn version " TARN_VERSION " (build " TARN_VERSION ")"));
+    tarn_thrift_put_list(&out, 7, TARN_THRIFT_STRUCT, writer->layout.leaf_count);
+    for (size_t i = 0; i < writer->layout.leaf_count; i++) {
+        tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
+        tarn_thrift_begin(&out, 1); /* Bounds follow the order of the column's type. */
+        tarn_thrift_end(&out);
+        tarn_thrift_end(&out);
+    }
+    tarn_thrift_end(&out);
+    tarn_buf_append(footer, &(uint32_t){(uint32_t)footer->size}, sizeof(uint32_t));
+    tarn_buf_text(footer, TARN_PQ_MAGIC);
+}
+
+static void fill_metrics(tarn_parquet_metrics *metrics, const tarn_pq_leaf *leaf,
+                         const tarn_pq_statistics *statistics)
+{
+    tarn_value none = {.type = leaf->self->field->type, .null = true};
+    metrics->id = leaf->self->field->id;
+    metrics->repeated = leaf->self->repetition > 0;
+    metrics->value_count = statistics->entry_count;
+    metrics->null_count = statistics->null_count;
+    metrics->nan_count = statistics->nan_count;
+    metrics->lower = statistics->lower.known ? statistics->lower.value : none;
+    metrics->upper = statistics->upper.known ? statistics->upper.value : none;
+}
+
+tarn_status tarn_parquet_finish(tarn_parquet_writer *writer, tarn_parquet_summary *out, tarn_error *err)
+{
+    tarn_buf footer = {0};
+    put_footer(writer, &footer);
+    tarn_status rc = tarn_buf_status(&footer, err);
+    if (rc == TARN_OK)
+        rc = emit(writer, tarn_buf_bytes(&footer), err);
+    tarn_buf_dispose(&footer);
+    if (rc != TARN_OK || flush(writer, err) != TARN_OK || tarn_writer_finish(writer->file, err) != TARN_OK)
+        return tarn_wrap(err, "write %s", writer->uri);
+
+    for (size_t i = 0; i < writer->layout.leaf_count; i++)
+        fill_metrics(&writer->metrics[i], &writer->layout.leaves[i], &writer->statistics[i]);
+    *out = (tarn_parquet_summary){
+        .row_count = writer->row_count,
+        .size_bytes = writer->size_bytes,
+        .columns = writer->metrics,
+        .column_count = writer->layout.leaf_count,
+        .row_group_offsets = (const void *)writer->row_group_offsets.data,
+        .row_group_count = count_row_groups(writer),
+    };
+    return TARN_OK;
+}
