@@ -1,0 +1,29 @@
+/* Reads a file's metadata (parquet.thrift, "FileMetaData"). What it returns has been checked. */
+#pragma once
+
+#include "parquet/tree.h"
+#include "storage/storage.h"
+
+/* Where a column chunk is. It lies within the file. */
+typedef struct tarn_pq_extent {
+    tarn_pq_compression compression;
+    int64_t offset, size, uncompressed_size, entry_count;
+} tarn_pq_extent;
+
+typedef struct tarn_pq_row_group {
+    int64_t row_count;
+    tarn_pq_extent *chunks; /* One for each leaf. */
+    size_t chunk_count;
+} tarn_pq_row_group;
+
+typedef struct tarn_pq_footer {
+    tarn_pq_tree tree;
+    tarn_pq_row_group *row_groups; /* Empty ones are left out. */
+    size_t row_group_count;
+    int64_t row_count;
+    tarn_arena arena;
+} tarn_pq_footer;
+
+/* `footer` starts zeroed. Dispose it even after a failure. */
+TARN_NODISCARD tarn_status tarn_pq_footer_load(tarn_pq_footer *footer, tarn_reader *file, tarn_error *err);
+void tarn_pq_footer_dispose(tarn_pq_footer *footer);

@@ -1,0 +1,256 @@
+/* Matches a batch's columns with the file's once, and then fills them a part of a row group at a time. */
+#include "parquet/reader.h"
+
+#include "base/runtime.h"
+#include "parquet/assemble.h"
+
+enum {
+    BATCH_ROWS = 8192,
+    BATCH_BYTES = 8 << 20, /* Roughly, since the footer gives only a chunk's total. */
+};
+
+/* How one column of the batch is filled. */
+typedef struct source {
+    const tarn_pq_node *node; /* NULL if the file lacks the column. */
+    tarn_pq_decoder *decoder; /* Of the leaf; or of one below, whose levels give the nesting. */
+    bool owns_decoder;
+    tarn_column *staged; /* If the batch wants another type, the column is first read in the file's own. */
+    struct source *children;
+    struct source *next_owner; /* All that own a decoder form a list. */
+} source;
+
+struct tarn_parquet_reader {
+    char *uri;
+    tarn_reader *file;
+    tarn_pq_footer footer;
+    tarn_pq_codec codec;
+    tarn_arena arena;
+    source root, *owners;
+    tarn_column **staged;
+    size_t staged_count, staged_capacity;
+    size_t next_row_group, rows_left, batch_rows;
+    tarn_status failure; /* After one, the decoders are out of step. */
+};
+
+tarn_status tarn_parquet_reader_new(tarn_storage *storage, const char *uri, tarn_parquet_reader **out,
+                                    tarn_error *err)
+{
+    tarn_parquet_reader *reader = tarn_alloc(1, sizeof *reader);
+    *out = NULL;
+    if (!reader)
+        return tarn_nomem(err);
+    reader->uri = tarn_strdup(uri);
+    tarn_status rc = reader->uri ? tarn_storage_open(storage, uri, &reader->file, err) : tarn_nomem(err);
+    if (rc == TARN_OK && tarn_pq_footer_load(&reader->footer, reader->file, err) != TARN_OK)
+        rc = tarn_wrap(err, "read %s", uri);
+    if (rc == TARN_OK)
+        *out = reader;
+    else
+        tarn_parquet_reader_free(reader);
+    return rc;
+}
+
+void tarn_parquet_reader_free(tarn_parquet_reader *reader)
+{
+    if (!reader)
+        return;
+    for (source *owner = reader->owners; owner; owner = owner->next_owner)
+        tarn_pq_decoder_dispose(owner->decoder);
+    for (size_t i = 0; i < reader->staged_count; i++)
+        tarn_column_dispose(reader->staged[i]);
+    tarn_free(reader->staged);
+    tarn_arena_dispose(&reader->arena);
+    tarn_pq_codec_dispose(&reader->codec);
+    tarn_pq_footer_dispose(&reader->footer);
+    tarn_reader_close(reader->file);
+    tarn_free(reader->uri);
+    tarn_free(reader);
+}
+
+const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader)
+{
+    return &reader->footer.tree.fields;
+}
+
+bool tarn_parquet_has_ids(const tarn_parquet_reader *reader)
+{
+    return reader->footer.tree.has_ids;
+}
+
+int64_t tarn_parquet_row_count(const tarn_parquet_reader *reader)
+{
+    return reader->footer.row_count;
+}
+
+/* Gives the source a decoder for its first leaf. */
+static bool add_decoder(tarn_parquet_reader *reader, source *from)
+{
+    const tarn_pq_node *leaf = from->node;
+    while (tarn_type_is_nested(leaf->field->type))
+        leaf = &leaf->children[0];
+    if (!(from->decoder = tarn_arena_alloc(&reader->arena, 1, sizeof *from->decoder)))
+        return false;
+    from->owns_decoder = true;
+    from->next_owner = reader->owners;
+    reader->owners = from;
+    return tarn_pq_decoder_init(from->decoder, leaf, reader->file, &reader->codec);
+}
+
+static bool add_staged(tarn_parquet_reader *reader, source *from)
+{
+    if (!TARN_RESERVE(reader->staged, reader->staged_capacity, reader->staged_count + 1) ||
+        !(from->staged = tarn_arena_alloc(&reader->arena, 1, sizeof *from->staged)))
+        return false;
+    reader->staged[reader->staged_count++] = from->staged;
+    return tarn_column_init(from->staged, from->node->field);
+}
+
+/* The child of `parent` for a column at that position. Older layouts give the items of a list no id. */
+static const tarn_pq_node *counterpart(const tarn_pq_node *parent, size_t position, int32_t id)
+{
+    const tarn_field *field = parent->field;
+    if (position < field->child_count &&
+        (field->children[position].id == id ||
+         (field->type.kind != TARN_STRUCT && field->children[position].id < 0)))
+        return &parent->children[position];
+    for (size_t i = 0; i < field->child_count; i++)
+        if (field->children[i].id == id)
+            return &parent->children[i];
+    return NULL;
+}
+
+static bool match(tarn_parquet_reader *reader, source *from, const tarn_column *column);
+
+static bool match_children(tarn_parquet_reader *reader, source *from, const tarn_column *column)
+{
+    if (!(from->children = tarn_arena_alloc(&reader->arena, column->child_count, sizeof *from->children)))
+        return false;
+    for (size_t i = 0; i < column->child_count; i++) {
+        source *child = &from->children[i];
+        child->node = counterpart(from->node, i, column->children[i].id);
+        if (child->node && !match(reader, child, &column->children[i]))
+            return false;
+        if (!from->decoder)
+            from->decoder = child->decoder;
+    }
+    return true;
+}
+
+static bool match(tarn_parquet_reader *reader, source *from, const tarn_column *column)
+{
+    if (!tarn_type_equal(column->type, from->node->field->type)) {
+        if (!add_staged(reader, from))
+            return false;
+        column = from->staged;
+    }
+    return match_children(reader, from, column) && (from->decoder || add_decoder(reader, from));
+}
+
+static tarn_status in_column(const source *from, tarn_error *err)
+{
+    return tarn_wrap(err, "column \"%s\"", from->node->field->name);
+}
+
+/* About how much memory a row takes in this chunk. */
+static size_t row_bytes(const tarn_pq_decoder *decoder, const tarn_pq_extent *chunk, int64_t row_count)
+{
+    size_t entries = (size_t)TARN_MIN(chunk->entry_count / row_count, BATCH_BYTES);
+    size_t entry_bytes = sizeof(uint32_t) + decoder->leaf->form.width + decoder->values.longest_entry;
+    return TARN_MAX((size_t)TARN_MIN(chunk->uncompressed_size / row_count, BATCH_BYTES),
+                    entries * entry_bytes);
+}
+
+static tarn_status start_row_group(tarn_parquet_reader *reader, tarn_error *err)
+{
+    const tarn_pq_row_group *group = &reader->footer.row_groups[reader->next_row_group++];
+    size_t bytes = 1;
+    for (const source *owner = reader->owners; owner; owner = owner->next_owner) {
+        const tarn_pq_extent *chunk = &group->chunks[owner->decoder->leaf->chunk_index];
+        if (tarn_pq_decoder_start(owner->decoder, chunk, err) != TARN_OK)
+            return in_column(owner, err);
+        bytes += row_bytes(owner->decoder, chunk, group->row_count);
+    }
+    reader->rows_left = (size_t)group->row_count;
+    reader->batch_rows = TARN_MIN(BATCH_ROWS, 1 + BATCH_BYTES / bytes);
+    return TARN_OK;
+}
+
+static tarn_status fill_children(const source *from, size_t row_count, tarn_column *column, tarn_error *err);
+
+/* Reads `row_count` rows of the file into an empty column of the file's type. */
+static tarn_status fill_as_stored(const source *from, size_t row_count, tarn_column *column, tarn_error *err)
+{
+    bool nested = tarn_type_is_nested(column->type);
+    tarn_status rc = TARN_OK;
+    if (from->owns_decoder &&
+        (rc = tarn_pq_decoder_read(from->decoder, row_count, nested ? NULL : column, err)) != TARN_OK)
+        return rc;
+    return nested ? fill_children(from, row_count, column, err)
+                  : tarn_allocated(tarn_pq_assemble_leaf(from->decoder, column), err);
+}
+
+static tarn_status fill(const source *from, size_t row_count, tarn_column *column, tarn_error *err)
+{
+    if (from->staged)
+        tarn_column_truncate(from->staged, 0);
+    tarn_status rc = fill_as_stored(from, row_count, from->staged ? from->staged : column, err);
+    if (rc == TARN_OK && from->staged)
+        rc = tarn_column_gather(column, tarn_slice_all(from->staged), err);
+    return rc == TARN_OK ? TARN_OK : in_column(from, err);
+}
+
+/* The children come first, since the levels that they read give the column its own rows. */
+static tarn_status fill_children(const source *from, size_t row_count, tarn_column *column, tarn_error *err)
+{
+    for (size_t i = 0; i < column->child_count; i++)
+        if (from->children[i].node &&
+            fill(&from->children[i], row_count, &column->children[i], err) != TARN_OK)
+            return tarn_error_status(err);
+    if (column->type.kind == TARN_STRUCT && from->node->levels.definition == 0)
+        column->length = row_count;
+    else if (!tarn_pq_assemble_nested(from->decoder, from->node, column))
+        return tarn_nomem(err);
+
+    size_t length =
+        column->type.kind == TARN_STRUCT ? column->length : tarn_column_offsets(column)[column->length];
+    for (size_t i = 0; i < column->child_count; i++) {
+        if (!from->children[i].node && !tarn_column_add_nulls(&column->children[i], length))
+            return tarn_nomem(err);
+        if (column->children[i].length != length)
+            return tarn_fail(err, TARN_CORRUPT, "the levels of its fields disagree");
+    }
+    return TARN_OK;
+}
+
+static tarn_status read_batch(tarn_parquet_reader *reader, tarn_column *batch, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    if (!reader->root.node) {
+        reader->root.node = &reader->footer.tree.root;
+        if (!match_children(reader, &reader->root, batch))
+            return tarn_nomem(err);
+    }
+    if (reader->rows_left == 0 && reader->next_row_group < reader->footer.row_group_count)
+        rc = start_row_group(reader, err);
+    size_t row_count = TARN_MIN(reader->rows_left, reader->batch_rows);
+    if (rc != TARN_OK || row_count == 0)
+        return rc;
+    reader->rows_left -= row_count;
+    rc = fill_children(&reader->root, row_count, batch, err);
+    for (const source *owner = reader->owners; rc == TARN_OK && owner; owner = owner->next_owner)
+        if (reader->rows_left == 0 && owner->decoder->left_in_chunk > 0)
+            rc = tarn_fail(err, TARN_CORRUPT, "column \"%s\" has more rows than its row group",
+                           owner->node->field->name);
+    return rc;
+}
+
+tarn_status tarn_parquet_read(tarn_parquet_reader *reader, tarn_column *batch, tarn_error *err)
+{
+    tarn_column_truncate(batch, 0);
+    if (reader->failure != TARN_OK)
+        return tarn_fail(err, reader->failure, "read %s: an earlier read failed", reader->uri);
+    if ((reader->failure = read_batch(reader, batch, err)) == TARN_OK)
+        return TARN_OK;
+    tarn_column_truncate(batch, 0);
+    return tarn_wrap(err, "read %s", reader->uri);
+}
