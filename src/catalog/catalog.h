@@ -50,3 +50,6 @@ TARN_NODISCARD tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn
                                                tarn_catalog_entry *out, tarn_error *err);
 void tarn_catalog_free(tarn_catalog *catalog);
 void tarn_catalog_entry_dispose(tarn_catalog_entry *entry);
+
+/* A folder's URI without the slashes at its end. */
+tarn_bytes tarn_location_trim(const char *uri);

@@ -1,0 +1,42 @@
+#include "catalog/catalog.h"
+
+#include "base/runtime.h"
+
+tarn_status tarn_catalog_load(tarn_catalog *catalog, const tarn_table_name *name, tarn_catalog_entry *out,
+                              tarn_error *err)
+{
+    return catalog->ops->load(catalog, name, out, err);
+}
+
+tarn_status tarn_catalog_place(tarn_catalog *catalog, const tarn_table_name *name, char **out,
+                               tarn_error *err)
+{
+    return catalog->ops->place(catalog, name, out, err);
+}
+
+tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_change *change, tarn_catalog_entry *out,
+                                tarn_error *err)
+{
+    return catalog->ops->commit(catalog, change, out, err);
+}
+
+void tarn_catalog_free(tarn_catalog *catalog)
+{
+    if (catalog)
+        catalog->ops->destroy(catalog);
+}
+
+void tarn_catalog_entry_dispose(tarn_catalog_entry *entry)
+{
+    tarn_free(entry->metadata_location);
+    json_decref(entry->metadata);
+    *entry = (tarn_catalog_entry){0};
+}
+
+tarn_bytes tarn_location_trim(const char *uri)
+{
+    size_t size = strlen(uri);
+    while (size > 0 && uri[size - 1] == '/')
+        size--;
+    return tarn_bytes_over(uri, size);
+}

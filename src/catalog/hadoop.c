@@ -1,0 +1,287 @@
+/* The layout of Java's HadoopCatalog (Iceberg spec, "File System Tables").
+ *
+ * The newest version is the last of an unbroken run of files. The hint only says where to start looking: it
+ * is written after the commit, so a crash or a race can leave it behind. DuckDB trusts it all the same, so
+ * loading a table by name mends it. */
+#include "catalog/hadoop.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/runtime.h"
+#include "catalog/json.h"
+#include "catalog/metadata_file.h"
+#include "catalog/requirements.h"
+#include "catalog/updates.h"
+#include "model/number.h"
+
+enum {
+    NO_VERSION = -1,
+    HINT_ATTEMPTS = 4,
+};
+
+typedef struct hadoop_catalog {
+    tarn_catalog base;
+    tarn_storage *storage;
+    char *warehouse;
+} hadoop_catalog;
+
+/* A table's metadata folder, and what is known of it so far. */
+typedef struct folder {
+    tarn_storage *storage;
+    char *uri;
+    int64_t hinted, newest;
+    const char *suffix; /* Of the newest. */
+    tarn_buf path;
+} folder;
+
+static const char *const suffixes[] = {".metadata.json", ".gz.metadata.json", ".metadata.json.gz"};
+
+static const char *path_of(folder *f, const char *name)
+{
+    f->path.size = 0;
+    tarn_buf_printf(&f->path, "%s/%s", f->uri, name);
+    return tarn_buf_string(&f->path);
+}
+
+static const char *version_path(folder *f, int64_t version, const char *suffix)
+{
+    char name[64];
+    snprintf(name, sizeof name, "v%" PRId64 "%s", version, suffix);
+    return path_of(f, name);
+}
+
+static void folder_dispose(folder *f)
+{
+    tarn_free(f->uri);
+    tarn_buf_dispose(&f->path);
+}
+
+/* Takes over `uri`, which may be NULL after a failed allocation. Paths need no allocation after this. */
+static tarn_status folder_init(folder *f, tarn_storage *storage, char *uri, tarn_error *err)
+{
+    *f = (folder){storage, uri, NO_VERSION, NO_VERSION, NULL, {0}};
+    return tarn_allocated(uri && tarn_buf_reserve(&f->path, strlen(uri) + 128), err);
+}
+
+/* The version that `text` starts with, or NO_VERSION. Leaves what follows it. */
+static int64_t take_version(tarn_bytes *text)
+{
+    size_t digits = 0;
+    int64_t version;
+    while (digits < text->size && text->data[digits] >= '0' && text->data[digits] <= '9')
+        digits++;
+    if (!tarn_parse_integer(tarn_bytes_over(text->data, digits), &version) || version > INT32_MAX)
+        return NO_VERSION;
+    *text = tarn_bytes_after(*text, digits);
+    return version;
+}
+
+/* Makes `version` the newest if it exists. */
+static tarn_status probe(folder *f, int64_t version, tarn_error *err)
+{
+    for (size_t i = 0; i < TARN_COUNT(suffixes); i++) {
+        tarn_reader *reader = NULL;
+        tarn_status rc = tarn_storage_open(f->storage, version_path(f, version, suffixes[i]), &reader, err);
+        tarn_reader_close(reader);
+        if (rc == TARN_OK) {
+            f->newest = version;
+            f->suffix = suffixes[i];
+        }
+        if (rc != TARN_NOT_FOUND)
+            return rc;
+    }
+    return TARN_OK;
+}
+
+static tarn_status probe_upward(folder *f, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (int64_t known = NO_VERSION; rc == TARN_OK && f->newest > known;) {
+        known = f->newest;
+        rc = probe(f, known + 1, err);
+    }
+    return rc;
+}
+
+static tarn_status note_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    folder *f = context;
+    (void)err;
+    if (entry->name[0] != 'v')
+        return TARN_OK;
+    tarn_bytes rest = tarn_bytes_of(entry->name + 1);
+    int64_t version = take_version(&rest);
+    for (size_t i = 0; i < TARN_COUNT(suffixes); i++)
+        if (version > f->newest && tarn_bytes_is(rest, suffixes[i])) {
+            f->newest = version;
+            f->suffix = suffixes[i];
+        }
+    return TARN_OK;
+}
+
+static tarn_status find_newest(folder *f, tarn_error *err)
+{
+    tarn_buf hint = {0};
+    if (tarn_storage_get(f->storage, path_of(f, "version-hint.text"), &hint, err) == TARN_OK) {
+        tarn_bytes text = tarn_buf_bytes(&hint);
+        f->hinted = take_version(&text);
+    }
+    tarn_buf_dispose(&hint);
+    tarn_status rc = f->hinted == NO_VERSION ? TARN_OK : probe(f, f->hinted, err);
+    if (rc == TARN_OK && f->newest == NO_VERSION)
+        rc = tarn_storage_list(f->storage, f->uri, note_entry, f, err);
+    return rc == TARN_OK ? probe_upward(f, err) : rc;
+}
+
+/* Leaves `out` alone if the folder holds no version. */
+static tarn_status load_newest(folder *f, tarn_catalog_entry *out, tarn_error *err)
+{
+    tarn_status rc = find_newest(f, err);
+    if (rc != TARN_OK || f->newest == NO_VERSION)
+        return rc;
+    rc = tarn_metadata_file_read(f->storage, version_path(f, f->newest, f->suffix), out, err);
+    /* To a caller, TARN_NOT_FOUND would mean that the table may be created. */
+    return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_IO, "%s", err->message) : rc;
+}
+
+/* A failure is not reported, since the table is whole without its hint. */
+static void write_hint(folder *f)
+{
+    tarn_error ignored;
+    for (int attempt = 0; attempt < HINT_ATTEMPTS && f->hinted != f->newest; attempt++) {
+        char text[24];
+        snprintf(text, sizeof text, "%" PRId64, f->newest);
+        /* Hadoop's local file system would check the new hint against the checksum of its own. */
+        tarn_storage_discard(f->storage, path_of(f, ".version-hint.text.crc"));
+        if (tarn_storage_replace(f->storage, path_of(f, "version-hint.text"), tarn_bytes_of(text),
+                                 &ignored) != TARN_OK)
+            return;
+        f->hinted = f->newest;
+        /* That may have overwritten the hint of a later commit. */
+        if (probe_upward(f, &ignored) != TARN_OK)
+            return;
+    }
+}
+
+static tarn_status open_folder(tarn_catalog *self, const tarn_table_name *name, folder *f, tarn_error *err)
+{
+    const hadoop_catalog *catalog = (hadoop_catalog *)self;
+    return folder_init(f, catalog->storage,
+                       tarn_sprintf("%s/%s/%s/metadata", catalog->warehouse, name->database, name->table),
+                       err);
+}
+
+static tarn_status hadoop_load(tarn_catalog *self, const tarn_table_name *name, tarn_catalog_entry *out,
+                               tarn_error *err)
+{
+    folder f;
+    tarn_status rc = open_folder(self, name, &f, err);
+    if (rc == TARN_OK)
+        rc = load_newest(&f, out, err);
+    if (rc == TARN_OK && f.newest == NO_VERSION)
+        rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table %s in %s", name->text,
+                       ((hadoop_catalog *)self)->warehouse);
+    if (rc == TARN_OK)
+        write_hint(&f);
+    folder_dispose(&f);
+    return rc;
+}
+
+static tarn_status hadoop_place(tarn_catalog *self, const tarn_table_name *name, char **out, tarn_error *err)
+{
+    *out = tarn_sprintf("%s/%s/%s", ((hadoop_catalog *)self)->warehouse, name->database, name->table);
+    return tarn_allocated(*out, err);
+}
+
+/* Writers race only for one name, so the suffix must follow the table's codec, as Java's does. */
+static tarn_status publish(folder *f, tarn_catalog_entry *next, tarn_error *err)
+{
+    int64_t version = TARN_MAX(f->newest + 1, 1);
+    const char *suffix = suffixes[tarn_metadata_file_is_gzipped(next->metadata)];
+    if (!(next->metadata_location = tarn_strdup(version_path(f, version, suffix))))
+        return tarn_nomem(err);
+    tarn_status rc = tarn_metadata_file_create(f->storage, next, err);
+    if (rc == TARN_EXISTS)
+        return tarn_fail(err, TARN_CONFLICT, "another writer committed version %" PRId64, version);
+    if (rc == TARN_OK) {
+        f->newest = version;
+        write_hint(f);
+    }
+    return rc;
+}
+
+/* Starts from the newest version rather than the base, whose successor may have come and been cleaned up. */
+static tarn_status hadoop_commit(tarn_catalog *self, const tarn_change *change, tarn_catalog_entry *out,
+                                 tarn_error *err)
+{
+    tarn_catalog_entry current = {0}, next = {0};
+    folder f;
+
+    tarn_status rc = open_folder(self, change->name, &f, err);
+    if (rc == TARN_OK)
+        rc = load_newest(&f, &current, err);
+    if (rc == TARN_OK)
+        rc = tarn_requirements_check(change, current.metadata, err);
+    if (rc == TARN_OK)
+        rc = tarn_updates_apply(current.metadata ? &current : NULL, change->updates, &next.metadata, err);
+    if (rc == TARN_OK)
+        rc = publish(&f, &next, err);
+    if (rc == TARN_OK)
+        *out = next;
+    else
+        tarn_catalog_entry_dispose(&next);
+    tarn_catalog_entry_dispose(&current);
+    folder_dispose(&f);
+    return rc;
+}
+
+static void hadoop_destroy(tarn_catalog *self)
+{
+    tarn_free(((hadoop_catalog *)self)->warehouse);
+    tarn_free(self);
+}
+
+tarn_status tarn_hadoop_catalog_new(tarn_storage *storage, const char *warehouse, tarn_catalog **out,
+                                    tarn_error *err)
+{
+    static const tarn_catalog_ops ops = {hadoop_load, hadoop_place, hadoop_commit, hadoop_destroy};
+    tarn_json_use_runtime();
+    hadoop_catalog *catalog = tarn_alloc(1, sizeof *catalog);
+    char *root = catalog ? tarn_copy_text(tarn_location_trim(warehouse)) : NULL;
+    if (!root) {
+        tarn_free(catalog);
+        return tarn_nomem(err);
+    }
+    *catalog = (hadoop_catalog){{&ops}, storage, root};
+    *out = &catalog->base;
+    return TARN_OK;
+}
+
+static bool names_metadata_file(const char *location)
+{
+    size_t size = strlen(location);
+    for (size_t i = 0; i < TARN_COUNT(suffixes); i++)
+        if (size >= strlen(suffixes[i]) && strcmp(location + size - strlen(suffixes[i]), suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+tarn_status tarn_hadoop_load_path(tarn_storage *storage, const char *location, tarn_catalog_entry *out,
+                                  tarn_error *err)
+{
+    if (names_metadata_file(location))
+        return tarn_metadata_file_read(storage, location, out, err);
+    folder f;
+    tarn_status rc = folder_init(
+        &f, storage, tarn_sprintf("%.*s/metadata", (int)tarn_location_trim(location).size, location), err);
+    if (rc == TARN_OK)
+        rc = load_newest(&f, out, err);
+    if (rc == TARN_OK && f.newest == NO_VERSION)
+        rc = tarn_fail(err, TARN_NOT_FOUND,
+                       "%s holds no metadata/vN.metadata.json; for a table of another catalog, give the path "
+                       "of its metadata file",
+                       location);
+    folder_dispose(&f);
+    return rc;
+}

@@ -1,0 +1,71 @@
+#include "catalog/json.h"
+
+#include <pthread.h>
+
+#include "base/runtime.h"
+
+/* jansson's parser reports most failed allocations as errors of syntax. */
+static _Thread_local bool ran_out;
+
+static void *allocate(size_t size)
+{
+    void *block = tarn_realloc(NULL, size);
+    ran_out |= !block;
+    return block;
+}
+
+static void set_allocator(void)
+{
+    json_set_alloc_funcs(allocate, tarn_free);
+}
+
+void tarn_json_use_runtime(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_allocator);
+}
+
+tarn_status tarn_json_load(tarn_bytes text, json_t **out, tarn_error *err)
+{
+    json_error_t why;
+    tarn_json_use_runtime();
+    ran_out = false;
+    json_t *json = json_loadb(text.size ? (const char *)text.data : "", text.size, JSON_ALLOW_NUL, &why);
+    if (json_is_object(json) && !ran_out) {
+        *out = json;
+        return TARN_OK;
+    }
+    const char *cause = json ? "it is an array" : why.text;
+    json_decref(json);
+    return ran_out ? tarn_nomem(err) : tarn_fail(err, TARN_CORRUPT, "not a JSON object: %s", cause);
+}
+
+static int append(const char *text, size_t size, void *out)
+{
+    return tarn_buf_append(out, text, size) ? 0 : -1;
+}
+
+void tarn_json_dump(const json_t *json, tarn_buf *out)
+{
+    if (!json || json_dump_callback(json, append, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
+        out->failed = true;
+}
+
+json_t *tarn_json_find(const json_t *array, const char *key, int64_t id)
+{
+    for (size_t i = json_array_size(array); i-- > 0;) {
+        const json_t *value = json_object_get(json_array_get(array, i), key);
+        if (json_is_integer(value) && json_integer_value(value) == id)
+            return json_array_get(array, i);
+    }
+    return NULL;
+}
+
+int64_t tarn_json_greatest(const json_t *array, const char *key, int64_t floor)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        int64_t value = tarn_json_integer(json_array_get(array, i), key, floor);
+        floor = TARN_MAX(floor, value);
+    }
+    return floor;
+}

@@ -1,0 +1,63 @@
+#include "catalog/requirements.h"
+
+#include "catalog/json.h"
+
+/* Requirements that one member of the metadata still has a value. */
+static const struct {
+    const char *type, *asserted, *stored;
+} equalities[] = {
+    {"assert-table-uuid", "uuid", "table-uuid"},
+    {"assert-current-schema-id", "current-schema-id", "current-schema-id"},
+    {"assert-last-assigned-field-id", "last-assigned-field-id", "last-column-id"},
+    {"assert-default-spec-id", "default-spec-id", "default-spec-id"},
+};
+
+static tarn_status changed(const char *what, tarn_error *err)
+{
+    return tarn_fail(err, TARN_CONFLICT, "another writer changed the table's %s", what);
+}
+
+static tarn_status check_ref(const json_t *requirement, const json_t *metadata, tarn_error *err)
+{
+    const char *name = tarn_json_text(requirement, "ref");
+    if (!name)
+        return tarn_fail(err, TARN_MISUSE, "assert-ref-snapshot-id names no ref");
+    /* Early writers kept no refs, only the current snapshot. */
+    int64_t stored =
+        strcmp(name, "main") == 0
+            ? tarn_json_integer(metadata, "current-snapshot-id", -1)
+            : tarn_json_integer(json_object_get(json_object_get(metadata, "refs"), name), "snapshot-id", -1);
+    if (stored != tarn_json_integer(requirement, "snapshot-id", -1))
+        return tarn_fail(err, TARN_CONFLICT, "another writer moved the branch or tag %s", name);
+    return TARN_OK;
+}
+
+static tarn_status check(const json_t *requirement, const json_t *metadata, tarn_error *err)
+{
+    const char *type = tarn_json_text(requirement, "type");
+    if (tarn_json_text_is(requirement, "type", "assert-create"))
+        return metadata ? tarn_fail(err, TARN_CONFLICT, "another writer created the table") : TARN_OK;
+    if (tarn_json_text_is(requirement, "type", "assert-ref-snapshot-id"))
+        return check_ref(requirement, metadata, err);
+    for (size_t i = 0; i < TARN_COUNT(equalities); i++)
+        if (tarn_json_text_is(requirement, "type", equalities[i].type))
+            return json_equal(json_object_get(requirement, equalities[i].asserted),
+                              json_object_get(metadata, equalities[i].stored))
+                       ? TARN_OK
+                       : changed(equalities[i].stored, err);
+    return tarn_fail(err, TARN_UNSUPPORTED, "the requirement \"%s\" is not supported", type ? type : "");
+}
+
+tarn_status tarn_requirements_check(const tarn_change *change, const json_t *metadata, tarn_error *err)
+{
+    if (change->base && !metadata)
+        return tarn_fail(err, TARN_CONFLICT, "another writer dropped the table");
+    /* No requirement can say this, but updates are built for one version of the format. */
+    if (change->base && tarn_json_integer(change->base->metadata, "format-version", 0) !=
+                            tarn_json_integer(metadata, "format-version", 0))
+        return changed("format-version", err);
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < json_array_size(change->requirements); i++)
+        rc = check(json_array_get(change->requirements, i), metadata, err);
+    return rc;
+}

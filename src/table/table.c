@@ -1,0 +1,100 @@
+#include "table/table.h"
+
+tarn_status tarn_format_open(tarn_format *format, const tarn_table_name *name, tarn_write_mode mode,
+                             tarn_table **out, tarn_error *err)
+{
+    return format->ops->open(format, name, mode, out, err);
+}
+
+tarn_status tarn_format_open_path(tarn_format *format, const char *location, tarn_table **out,
+                                  tarn_error *err)
+{
+    return format->ops->open_path(format, location, out, err);
+}
+
+tarn_status tarn_format_create(tarn_format *format, const tarn_table_name *name,
+                               const tarn_table_definition *definition, tarn_write_mode mode,
+                               tarn_table **out, tarn_error *err)
+{
+    return format->ops->create(format, name, definition, mode, out, err);
+}
+
+tarn_status tarn_format_check_property(tarn_format *format, const char *key, const char *value,
+                                       tarn_error *err)
+{
+    return format->ops->check_property(format, key, value, err);
+}
+
+void tarn_format_free(tarn_format *format)
+{
+    if (format)
+        format->ops->destroy(format);
+}
+
+tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error *err)
+{
+    return table->ops->scan(table, scan, err);
+}
+
+tarn_status tarn_table_travel(tarn_table *table, tarn_version version, tarn_error *err)
+{
+    return table->ops->travel(table, version, err);
+}
+
+const char *tarn_table_property(const tarn_table *table, const char *key)
+{
+    return table->ops->property(table, key);
+}
+
+tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value, tarn_error *err)
+{
+    return table->ops->set_property(table, key, value, err);
+}
+
+tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err)
+{
+    return table->ops->alter(table, schema, err);
+}
+
+tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t count,
+                             tarn_locator *locators, tarn_error *err)
+{
+    return table->ops->write(table, slices, count, locators, err);
+}
+
+tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err)
+{
+    return table->ops->remove(table, row, err);
+}
+
+tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err)
+{
+    return table->ops->truncate(table, err);
+}
+
+tarn_status tarn_table_commit(tarn_table *table, const char *state, tarn_commit_report *report,
+                              tarn_error *err)
+{
+    return table->ops->commit(table, state, report, err);
+}
+
+tarn_status tarn_table_refresh(tarn_table *table, bool *rows_changed, tarn_error *err)
+{
+    return table->ops->refresh(table, rows_changed, err);
+}
+
+tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err)
+{
+    return table->ops->size(table, out, err);
+}
+
+tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err)
+{
+    return table->ops->state(table, out, err);
+}
+
+void tarn_table_free(tarn_table *table)
+{
+    if (table)
+        table->ops->destroy(table);
+}
