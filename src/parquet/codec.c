@@ -1,5 +1,6 @@
 #include "parquet/codec.h"
 
+#include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
@@ -104,6 +105,14 @@ static bool expand_snappy(tarn_pq_codec *codec, tarn_bytes page, uint8_t *out, s
            made == size;
 }
 
+static bool expand_brotli(tarn_pq_codec *codec, tarn_bytes page, uint8_t *out, size_t size)
+{
+    size_t made = size;
+    (void)codec;
+    return BrotliDecoderDecompress(page.size, page.data, &made, out) == BROTLI_DECODER_RESULT_SUCCESS &&
+           made == size;
+}
+
 /* A page may be several gzip members. */
 static bool expand_gzip(tarn_pq_codec *codec, tarn_bytes page, uint8_t *out, size_t size)
 {
@@ -152,7 +161,7 @@ static const struct {
     [TARN_PQ_SNAPPY] = {"snappy", expand_snappy, 32},
     [TARN_PQ_GZIP] = {"gzip", expand_gzip, 1032},
     [TARN_PQ_LZO] = {"lzo", NULL, 0},
-    [TARN_PQ_BROTLI] = {"brotli", NULL, 0},
+    [TARN_PQ_BROTLI] = {"brotli", expand_brotli, 1 << 22},
     [TARN_PQ_LZ4] = {"lz4", expand_lz4, 256},
     [TARN_PQ_ZSTD] = {"zstd", expand_zstd, 32768},
     [TARN_PQ_LZ4_RAW] = {"lz4", expand_lz4_raw, 256},
