@@ -36,6 +36,7 @@ void tarn_column_truncate(tarn_column *column, size_t length)
     TARN_ASSERT(length <= column->length);
     size_t end = has_offsets(column) ? tarn_column_offsets(column)[length] : length;
     column->length = length;
+    column->validity.failed = column->values.failed = column->offsets.failed = false;
     column->offsets.size = has_offsets(column) ? (length + 1) * sizeof(uint32_t) : 0;
     column->values.size = tarn_type_is_nested(column->type) ? 0
                           : column->width                   ? length * column->width
