@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
+#define ZSTD_STATIC_LINKING_ONLY /* Only for the number of one parameter, which may be refused. */
 #include <zstd.h>
 
 #include "base/cursor.h"
@@ -12,6 +13,8 @@ enum {
     DEFAULT_ZSTD_LEVEL = 1,
     DEFAULT_GZIP_LEVEL = 6,
     HIGHEST_GZIP_LEVEL = 12,
+    SAMPLE_BYTES = 32 * 1024,
+    SMALLEST_SAMPLED_PAGE = 4 * SAMPLE_BYTES,
 };
 
 void tarn_pq_codec_dispose(tarn_pq_codec *codec)
@@ -38,15 +41,59 @@ int32_t tarn_pq_crc(tarn_bytes page)
     return (int32_t)libdeflate_crc32(0, page.data, page.size);
 }
 
+/* Ways to run zstd's level 1, from the slowest. On random text, such as ids, most of its time goes into
+ * finding short matches that save next to nothing over coding the bytes one by one. A 0 leaves zstd's own
+ * choice. */
+static const struct {
+    int step, shortest_match, hash_bits;
+    size_t price; /* Of a byte of output: a slower search must make up for it by a smaller result. */
+} searches[] = {
+    [TARN_PQ_UNDECIDED] = {0, 0, 0, 0},
+    [TARN_PQ_THOROUGH] = {0, 0, 0, 110},
+    [TARN_PQ_SPARSE] = {4, 7, 0, 104},
+    [TARN_PQ_NO_SEARCH] = {ZSTD_TARGETLENGTH_MAX, 7, ZSTD_HASHLOG_MIN, 100},
+};
+
+/* Returns the compressed size, or 0. `out` has room. */
+static size_t run_zstd(tarn_pq_codec *codec, tarn_pq_search search, tarn_bytes page, tarn_buf *out)
+{
+    ZSTD_CCtx *zstd = codec->zstd_compressor;
+    ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, codec->level ? codec->level : DEFAULT_ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, searches[search].step);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, searches[search].shortest_match);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, searches[search].hash_bits);
+    if (searches[search].step > 0) /* A step would otherwise turn off the coding of bytes. */
+        ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, 1);
+    size_t size = ZSTD_compress2(zstd, out->data, out->capacity, page.data, page.size);
+    return ZSTD_isError(size) ? 0 : size;
+}
+
+/* Tries each search on the end of the page. */
+static tarn_pq_search choose_search(tarn_pq_codec *codec, tarn_bytes page, tarn_buf *scratch)
+{
+    tarn_bytes sample = tarn_bytes_after(page, page.size - SAMPLE_BYTES);
+    tarn_pq_search best = TARN_PQ_THOROUGH;
+    size_t lowest_cost = SIZE_MAX;
+    for (tarn_pq_search search = TARN_PQ_THOROUGH; search <= TARN_PQ_NO_SEARCH; search++) {
+        size_t cost = run_zstd(codec, search, sample, scratch) * searches[search].price;
+        if (cost < lowest_cost) {
+            lowest_cost = cost;
+            best = search;
+        }
+    }
+    return best;
+}
+
 static bool compress_zstd(tarn_pq_codec *codec, tarn_bytes page, tarn_buf *out)
 {
     if (!codec->zstd_compressor && !(codec->zstd_compressor = ZSTD_createCCtx()))
         return false;
     if (!tarn_buf_reserve(out, ZSTD_compressBound(page.size)))
         return false;
-    size_t size = ZSTD_compressCCtx(codec->zstd_compressor, out->data, out->capacity, page.data, page.size,
-                                    codec->level ? codec->level : DEFAULT_ZSTD_LEVEL);
-    out->size = ZSTD_isError(size) ? 0 : size;
+    if (codec->level == 0 && codec->search == TARN_PQ_UNDECIDED && page.size >= SMALLEST_SAMPLED_PAGE)
+        codec->search = choose_search(codec, page, out);
+    out->size = run_zstd(codec, codec->search, page, out);
     return out->size > 0;
 }
 

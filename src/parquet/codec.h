@@ -4,11 +4,20 @@
 #include "base/buf.h"
 #include "parquet/format.h"
 
+/* How hard zstd looks for repeats when no level was given. The first large page decides it. */
+typedef enum tarn_pq_search {
+    TARN_PQ_UNDECIDED,
+    TARN_PQ_THOROUGH,
+    TARN_PQ_SPARSE,
+    TARN_PQ_NO_SEARCH,
+} tarn_pq_search;
+
 /* Starts as {compression, level}, and keeps the libraries' contexts from page to page. One thread at a time.
  */
 typedef struct tarn_pq_codec {
     tarn_pq_compression compression;
-    int level; /* 0 for the default. */
+    int level;             /* 0 for the default. */
+    tarn_pq_search search; /* Set it to undecided before pages of another kind. */
     struct ZSTD_CCtx_s *zstd_compressor;
     struct ZSTD_DCtx_s *zstd_decompressor;
     struct libdeflate_compressor *gzip_compressor;

@@ -24,7 +24,6 @@ void tarn_pq_chunk_dispose(tarn_pq_chunk *chunk)
     tarn_buf_dispose(&chunk->dictionary_page);
     tarn_buf_dispose(&chunk->data_pages);
     tarn_pq_statistics_dispose(&chunk->statistics);
-    *chunk = (tarn_pq_chunk){0};
 }
 
 typedef struct page {
@@ -117,7 +116,10 @@ static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *l
         return tarn_nomem(err);
     chunk->statistics.entry_count += (int64_t)draft->entry_count;
     chunk->statistics.null_count += (int64_t)(draft->entry_count - draft->value_count);
-    chunk->has_plain_pages |= !dictionary->open;
+    if (!dictionary->open && !chunk->has_plain_pages) {
+        chunk->has_plain_pages = true;
+        encoder->codec.search = TARN_PQ_UNDECIDED;
+    }
 
     tarn_buf_clear(body);
     put_levels(&draft->repetitions, draft->entry_count, leaf->self->repetition, body);
@@ -142,6 +144,7 @@ static tarn_status add_dictionary_page(tarn_pq_encoder *encoder, const tarn_pq_l
                     tarn_buf_bytes(&dictionary->values)};
     if (dictionary_gives_statistics(leaf) && !tarn_pq_statistics_scan(&chunk->statistics, leaf, entries.body))
         return tarn_nomem(err);
+    encoder->codec.search = TARN_PQ_THOROUGH;
     return add_page(encoder, entries, chunk, err);
 }
 
@@ -170,7 +173,12 @@ static tarn_status add_slice(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
 tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_pq_rows rows,
                            tarn_pq_chunk *chunk, tarn_error *err)
 {
+    tarn_pq_statistics_dispose(&chunk->statistics);
+    *chunk = (tarn_pq_chunk){.dictionary_page = chunk->dictionary_page, .data_pages = chunk->data_pages};
+    tarn_buf_clear(&chunk->dictionary_page);
+    tarn_buf_clear(&chunk->data_pages);
     tarn_pq_draft_clear(&encoder->draft);
+    encoder->codec.search = TARN_PQ_THOROUGH;
     tarn_status rc =
         tarn_allocated(tarn_pq_dictionary_start(&encoder->dictionary, &leaf->form, rows.count), err);
     for (; rc == TARN_OK && rows.count > 0; rows.slices++, rows.skipped = 0) {

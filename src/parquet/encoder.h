@@ -30,7 +30,7 @@ typedef struct tarn_pq_encoder {
 void tarn_pq_encoder_dispose(tarn_pq_encoder *encoder);
 void tarn_pq_chunk_dispose(tarn_pq_chunk *chunk);
 
-/* `chunk` starts zeroed. Dispose it even after a failure. */
+/* `chunk` is zeroed, or an earlier result whose memory is used again. Dispose it even after a failure. */
 TARN_NODISCARD tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
                                           tarn_pq_rows rows, tarn_pq_chunk *chunk, tarn_error *err);
 /* Writes the ColumnChunk struct, as an item of a list, for a chunk that starts at `offset` in the file. */

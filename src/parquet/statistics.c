@@ -131,14 +131,27 @@ TARN_INLINE bool sorts_before(const uint8_t *a, const uint8_t *b)
     return a_size < b_size;
 }
 
+/* The first bytes of a padded PLAIN byte array as a number. Where two differ, they sort as the arrays do. */
+TARN_INLINE uint64_t head_of(const uint8_t *at)
+{
+    size_t size = tarn_pq_load32(at);
+    uint64_t word = __builtin_bswap64(tarn_pq_load64(at + sizeof(uint32_t)));
+    return size < sizeof word ? word & ~(UINT64_MAX >> 8 * size) : word;
+}
+
 static void scan_byte_arrays(tarn_pq_statistics *statistics, const tarn_pq_leaf *leaf, tarn_bytes plain)
 {
     const uint8_t *least = plain.data, *most = plain.data, *end = plain.data + plain.size;
+    uint64_t least_head = head_of(least), most_head = least_head;
     for (const uint8_t *at = plain.data; at < end; at += sizeof(uint32_t) + tarn_pq_load32(at)) {
-        if (sorts_before(most, at))
+        uint64_t head = head_of(at);
+        if (head >= most_head && sorts_before(most, at)) {
             most = at;
-        else if (sorts_before(at, least))
+            most_head = head;
+        } else if (head <= least_head && sorts_before(at, least)) {
             least = at;
+            least_head = head;
+        }
     }
     widen(&statistics->lower, value_at(leaf, least), -1);
     widen(&statistics->upper, value_at(leaf, most), 1);

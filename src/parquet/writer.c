@@ -186,8 +186,6 @@ static tarn_status add_wave(tarn_parquet_writer *writer, wave *work, size_t thre
     tarn_status rc = tarn_parallel(TARN_MIN(threads, work->chunk_count), encode_chunks, work, err);
     for (size_t i = 0; rc == TARN_OK && i < row_group_count; i++)
         rc = add_row_group(writer, &work->chunks[i * leaf_count], work->row_groups[i].count, err);
-    for (size_t i = 0; i < work->chunk_count; i++)
-        tarn_pq_chunk_dispose(&work->chunks[i]);
     return rc;
 }
 
@@ -222,6 +220,8 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
     tarn_buf_dispose(&writer->unwritten);
     for (size_t i = 0; work.encoders && i < threads; i++)
         tarn_pq_encoder_dispose(&work.encoders[i]);
+    for (size_t i = 0; work.chunks && i < most_row_groups * leaf_count; i++)
+        tarn_pq_chunk_dispose(&work.chunks[i]);
     tarn_free(work.encoders);
     tarn_free(work.row_groups);
     tarn_free(work.chunks);
