@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import random
+import string
 import subprocess
 import uuid
 from decimal import Decimal
@@ -13,14 +14,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+
 from support.paths import SHARED_DATA, driver
 
 ROWS = 3000
 MICROS = {"s": (10**6, 1), "ms": (1000, 1), "us": (1, 1), "ns": (1, 1000)}
 
 
+def attempt(name, *arguments):
+    command = [driver("parquet", name), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
 def run(name, *arguments):
-    done = subprocess.run([driver("parquet", name), *map(str, arguments)], capture_output=True, text=True)
+    done = attempt(name, *arguments)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -148,12 +155,13 @@ def nested_table(rows=ROWS):
     tags = pa.list_(field("element", pa.string(), 22))
     inner = pa.struct([field("flag", pa.bool_(), 32), field("price", pa.decimal128(30, 2), 33)])
     lists = pa.list_(field("element", pa.int64(), 43))
+    numbers = pa.list_(field("element", pa.int32(), 52, nullable=False))
     schema = pa.schema([
         field("point", point, 10),
         field("deep", pa.struct([field("tags", tags, 21), field("n", pa.float64(), 23)]), 20, nullable=False),
         field("structs", pa.list_(field("element", inner, 31)), 30),
         field("by_name", pa.map_(field("key", pa.string(), 41, False), field("value", lists, 42)), 40),
-        field("matrix", pa.list_(field("element", pa.list_(field("element", pa.int32(), 52, False)), 51)), 50),
+        field("matrix", pa.list_(field("element", numbers, 51)), 50),
     ])  # fmt: skip
 
     def draw(slot):
@@ -256,9 +264,8 @@ def test_reads_duckdb(tmp_path, name, options):
     with duckdb.connect() as connection:
         connection.register("source", TABLES[name])
         connection.execute(f"COPY source TO '{path}' (FORMAT parquet, {options})")
-    assert tarn_rows(path) == arrow_rows(
-        path
-    )  # Not quite the source: DuckDB's dictionaries merge -0.0 and 0.0.
+    # Not quite the source, since DuckDB's dictionaries merge -0.0 and 0.0.
+    assert tarn_rows(path) == duckdb_rows(path)
 
 
 def test_reads_rows_that_span_batches_and_pages(save):
@@ -268,8 +275,24 @@ def test_reads_rows_that_span_batches_and_pages(save):
 
 def test_refuses_a_string_that_is_not_utf8(save):
     path = save(pa.table({"text": pa.array([b"fine", b"\xc3", b"\xa9"]).view(pa.string())}))
-    done = subprocess.run([driver("parquet", "dump"), path], capture_output=True, text=True)
+    done = attempt("dump", path)
     assert (done.returncode, done.stderr) == (1, f'read {path}: column "text": a string is not valid UTF-8\n')
+
+
+@pytest.mark.parametrize("page_version", ["1.0", "2.0"])
+def test_damaged_pages_without_checksums_give_an_error_or_rows(save, page_version):
+    encodings = {"boolean": "RLE", "long": "DELTA_BINARY_PACKED", "double": "BYTE_STREAM_SPLIT",
+                 "string": "DELTA_BYTE_ARRAY", "binary": "DELTA_LENGTH_BYTE_ARRAY"}  # fmt: skip
+    table = TABLES["flat"].select([*encodings, "int_few"]).append_column("map", TABLES["nested"]["by_name"])
+    options = {"use_dictionary": ["int_few"], "column_encoding": encodings, "compression": "none"}
+    path = save(table.slice(0, 6), data_page_version=page_version, write_statistics=False, **options)
+    sound, rng, statuses = path.read_bytes(), random.Random(5), set()
+    for at in rng.sample(range(4, len(sound) - pq.read_metadata(path).serialized_size - 8), 150):
+        path.write_bytes(sound[:at] + rng.randbytes(1) + sound[at + 1 :])
+        done = attempt("dump", path)
+        assert done.returncode == 0 or done.stderr.startswith(f"read {path}: "), at
+        statuses.add(done.returncode)
+    assert statuses == {0, 1}
 
 
 PUBLIC_FILES = sorted(path.name for path in SHARED_DATA.glob("parquet/*.parquet")) or ["absent"]
@@ -390,6 +413,24 @@ def test_dictionaries_are_used_only_while_they_pay(save):
     assert pq.read_table(path).equals(table)
     query = "SELECT count(*) FROM read_parquet(?) WHERE turns = ?"
     assert duckdb.execute(query, [str(path), unique[-1]]).fetchone() == (1,)
+
+
+def test_large_columns_of_ids_and_counters_stay_compact(save):
+    rng, count = random.Random(4), 60_000
+    table = pa.table(
+        {
+            "uuid": [str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(count)],
+            "code": ["".join(rng.choices(string.ascii_letters, k=5)) for _ in range(count)],
+            "counter": range(10**12, 10**12 + count),
+        }
+    )
+    source = save(table, compression="zstd", compression_level=1, use_dictionary=False)
+    path, summary = copy(source)
+    assert pq.read_table(path).equals(table)
+    assert duckdb_rows(path) == rows_of(table)
+    theirs = pq.read_metadata(source).row_group(0)
+    for index, metrics in enumerate(summary["columns"]):
+        assert metrics["size"] < 1.15 * theirs.column(index).total_compressed_size
 
 
 def test_values_larger_than_a_page(save):
