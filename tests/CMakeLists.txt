@@ -13,3 +13,25 @@ foreach(program ${programs})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
+target_link_libraries(unit_json_reader_test PRIVATE PkgConfig::jansson)
+
+# An x86 machine also checks the NEON code, under QEMU.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT TARN_SANITIZE)
+  find_program(TARN_ARM_GCC aarch64-linux-gnu-gcc)
+  find_program(TARN_ARM_QEMU qemu-aarch64)
+  add_test(NAME unit_json_simd_neon COMMAND ${TARN_ARM_QEMU} ${CMAKE_CURRENT_BINARY_DIR}/simd_neon)
+  set_tests_properties(unit_json_simd_neon PROPERTIES PASS_REGULAR_EXPRESSION "NEON: agrees")
+  if(TARN_ARM_GCC AND TARN_ARM_QEMU)
+    set(simd_test ${CMAKE_CURRENT_SOURCE_DIR}/unit/json/simd_test.c)
+    add_custom_command(
+      OUTPUT simd_neon
+      COMMAND ${TARN_ARM_GCC} -std=c17 -O2 -Wall -Wextra -Werror -static -I${PROJECT_SOURCE_DIR}/include
+              -I${PROJECT_SOURCE_DIR}/src -MMD -MF simd_neon.d -o simd_neon ${simd_test}
+      DEPENDS ${simd_test}
+      DEPFILE simd_neon.d)
+    add_custom_target(unit_json_simd_neon ALL DEPENDS simd_neon)
+  else()
+    message(WARNING "The NEON test will not run: it needs aarch64-linux-gnu-gcc and qemu-aarch64.")
+    set_tests_properties(unit_json_simd_neon PROPERTIES DISABLED ON)
+  endif()
+endif()

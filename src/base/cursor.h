@@ -54,6 +54,8 @@ static inline bool tarn_cursor_varint(tarn_cursor *in, uint64_t *out)
     for (size_t i = 0; i < in->left && i < 10; i++) {
         value |= (uint64_t)(in->at[i] & 0x7F) << (7 * i);
         if (in->at[i] < 0x80) {
+            if (i == 9 && in->at[i] > 1) /* More than 64 bits. */
+                return false;
             *out = value;
             return tarn_cursor_skip(in, i + 1);
         }

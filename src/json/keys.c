@@ -36,6 +36,8 @@ static tarn_json_key *add_key(tarn_json_keys *keys, tarn_bytes lead, const tarn_
     memcpy(key->head, lead.data, TARN_MIN(lead.size, sizeof key->head));
     memset(key->mask, 0xFF, TARN_MIN(lead.size, sizeof key->mask));
     keys->bytes += sizeof *key + 3 * lead.size;
+    if (keys->bytes > MOST_REMEMBERED_BYTES)
+        keys->first = NULL; /* So that the next object starts with a wrong guess, where all is forgotten. */
     return keys->all[index] = key;
 }
 

@@ -83,7 +83,7 @@ TARN_INLINE bool tarn_json_string(tarn_json *in, tarn_json_token *out)
  * tarn_json_value. */
 TARN_INLINE bool tarn_json_small_integer(tarn_json *in, int64_t *out)
 {
-    bool negative = *in->at == '-';
+    bool negative = in->at < in->end && *in->at == '-';
     const uint8_t *start = in->at + negative, *at = start;
     uint64_t magnitude = 0;
     for (unsigned digit; at < in->end && (digit = *at - (unsigned)'0') <= 9; at++)

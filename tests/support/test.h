@@ -40,3 +40,16 @@
         if (!strstr(err.message, (text)))                                                                    \
             fail_msg("\"%s\" lacks \"%s\"", err.message, (text));                                            \
     } while (0)
+
+/* Compares the text that a named case gave with what it should. */
+static inline void assert_text(const char *name, const char *got, const char *want)
+{
+    if (strcmp(got, want) != 0)
+        fail_msg("%s: got \"%s\", not \"%s\"", name, got, want);
+}
+
+/* A string literal as a tarn_bytes in a table, NUL bytes and all. */
+#define LITERAL(text)                                                                                        \
+    {                                                                                                        \
+        (const uint8_t *)(text), sizeof(text) - 1                                                            \
+    }
