@@ -12,7 +12,7 @@ enum {
 /* How far the data may still change a field's type. Formats neither store nor read this. */
 typedef enum tarn_typing {
     TARN_TYPED,       /* By the source's schema, or by whoever made the table. */
-    TARN_DECLARED,    /* By the user, in this run: it stays as it is. */
+    TARN_DECLARED,    /* By the user: it stays as it is. */
     TARN_INFERRED,    /* From a JSON value. */
     TARN_PLACEHOLDER, /* The element of a list that has so far held only nulls, or nothing. */
 } tarn_typing;

@@ -1,0 +1,174 @@
+#include "base/runtime.h"
+#include "event/envelope.h"
+#include "event/row_reader.h"
+
+tarn_decoder *tarn_decoder_new(tarn_dialect dialect)
+{
+    tarn_decoder *decoder = tarn_alloc(1, sizeof *decoder);
+    if (decoder)
+        decoder->dialect = dialect;
+    return decoder;
+}
+
+void tarn_decoder_free(tarn_decoder *decoder)
+{
+    if (!decoder)
+        return;
+    tarn_json_keys_dispose(&decoder->envelope);
+    tarn_json_keys_dispose(&decoder->payload);
+    tarn_json_keys_dispose(&decoder->source);
+    tarn_json_keys_dispose(&decoder->key_envelope);
+    tarn_layouts_dispose(&decoder->layouts);
+    tarn_layouts_dispose(&decoder->other_blocks);
+    tarn_buf_dispose(&decoder->database);
+    tarn_buf_dispose(&decoder->table);
+    tarn_buf_dispose(&decoder->origin);
+    tarn_buf_dispose(&decoder->statement);
+    tarn_buf_dispose(&decoder->key_names);
+    tarn_buf_dispose(&decoder->scratch);
+    tarn_free(decoder->rows);
+    tarn_free(decoder);
+}
+
+int32_t tarn_find_member(tarn_bytes name, const char *const *names)
+{
+    for (int32_t i = 0; names[i]; i++)
+        if (tarn_bytes_is(name, names[i]))
+            return i;
+    return TARN_OTHER_MEMBER;
+}
+
+bool tarn_take_members(tarn_json *in, tarn_json_keys *keys, const char *const *names, tarn_json_token *tokens)
+{
+    for (tarn_json_key *key = NULL; (key = tarn_json_next_key(in, keys, key));)
+        if (!tarn_take_member(in, tarn_member_tag(key, names), tokens))
+            return false;
+    return !in->fault;
+}
+
+tarn_status tarn_event_add_row(tarn_decoder *decoder, tarn_event *event, const tarn_json_token *image,
+                               const tarn_json_token *old, tarn_error *err)
+{
+    if (event->row_count == decoder->row_capacity &&
+        !TARN_RESERVE(decoder->rows, decoder->row_capacity, event->row_count + 1))
+        return tarn_nomem(err);
+    bool has_old = event->kind == TARN_EVENT_UPDATE && old && old->kind == TARN_JSON_OBJECT;
+    decoder->rows[event->row_count++] =
+        (tarn_event_row){tarn_json_source(image), has_old ? old->text : (tarn_bytes){0}, NULL};
+    event->rows = decoder->rows;
+    return TARN_OK;
+}
+
+static bool is_tombstone(tarn_json in)
+{
+    tarn_json_token token;
+    int first = tarn_json_peek(&in);
+    return first < 0 || (first == 'n' && tarn_json_value(&in, &token) && tarn_json_finish(&in));
+}
+
+static tarn_status open_envelope(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err)
+{
+    tarn_json_token token;
+    decoder->listed_key = (tarn_json_token){0};
+    if (tarn_json_peek(in) != '{')
+        return tarn_json_value(in, &token) ? tarn_fail(err, TARN_INVALID, "the message is not a JSON object")
+                                           : TARN_INVALID;
+    switch (decoder->dialect) {
+    case TARN_CANAL:
+        return tarn_decode_canal(decoder, in, out, err);
+    case TARN_DEBEZIUM:
+        return tarn_decode_debezium(decoder, in, out, err);
+    default:
+        return tarn_decode_maxwell(decoder, in, out, err);
+    }
+}
+
+TARN_COLD static tarn_status hint_at_dialect(const tarn_decoder *decoder, tarn_bytes message, tarn_error *err)
+{
+    tarn_dialect guess = tarn_dialect_guess(message);
+    if (guess == TARN_PLAIN_JSON || guess == decoder->dialect)
+        return TARN_INVALID;
+    return tarn_fail(err, TARN_INVALID, "%s; it looks like --decode %s", err->message,
+                     tarn_dialect_name(guess));
+}
+
+tarn_status tarn_decode(tarn_decoder *decoder, const tarn_message *message, tarn_event *out, tarn_error *err)
+{
+    tarn_json in = tarn_json_over(message->value);
+
+    *out = (tarn_event){.kind = TARN_EVENT_CONTROL};
+    if (is_tombstone(in))
+        return TARN_OK;
+    if (decoder->dialect == TARN_PLAIN_JSON) {
+        out->kind = TARN_EVENT_INSERT;
+        return tarn_event_add_row(decoder, out, &(tarn_json_token){TARN_JSON_OBJECT, false, message->value},
+                                  NULL, err);
+    }
+    tarn_status rc = open_envelope(decoder, &in, out, err);
+    if (TARN_UNLIKELY(in.fault || !tarn_json_finish(&in)))
+        return tarn_json_failure(&in, message->value, err);
+    if (decoder->database.failed || decoder->table.failed || decoder->origin.failed ||
+        decoder->statement.failed || decoder->scratch.failed)
+        return tarn_nomem(err);
+    return rc == TARN_INVALID ? hint_at_dialect(decoder, message->value, err) : rc;
+}
+
+static void add_key_name(tarn_decoder *decoder, tarn_bytes name)
+{
+    tarn_buf_add(&decoder->key_names, name);
+    tarn_buf_byte(&decoder->key_names, 0);
+}
+
+/* The object in a Kafka key that holds the columns: all of it, or its payload beside a schema. */
+static tarn_bytes key_columns(tarn_decoder *decoder, tarn_bytes key)
+{
+    static const char *const names[] = {"payload", "schema", NULL};
+    tarn_json in = tarn_json_over(key);
+    tarn_json_token payload = {0};
+    bool has_schema = false;
+
+    if (tarn_json_peek(&in) != '{')
+        return (tarn_bytes){0};
+    for (tarn_json_key *at = NULL; (at = tarn_json_next_key(&in, &decoder->key_envelope, at));) {
+        int32_t tag = tarn_member_tag(at, names);
+        if (tag == 1 && tarn_json_peek(&in) == '{')
+            has_schema = tarn_layouts_take(&decoder->other_blocks, &in) != NULL;
+        else
+            tarn_take_member(&in, tag == 0 ? 0 : TARN_OTHER_MEMBER, &payload);
+        if (in.fault)
+            break;
+    }
+    decoder->key_names.failed |= in.fault == tarn_json_no_memory;
+    return in.fault ? (tarn_bytes){0} : has_schema ? payload.text : key;
+}
+
+/* Maxwell's key names the table as well, and puts "pk." before each column. */
+static void list_kafka_key(tarn_decoder *decoder, tarn_bytes key)
+{
+    tarn_bytes prefix = tarn_bytes_of(decoder->dialect == TARN_MAXWELL ? "pk." : "");
+    tarn_json in = tarn_json_over(key_columns(decoder, key));
+    tarn_json_token name, value;
+
+    for (size_t count = 0; tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);) {
+        tarn_bytes text = tarn_json_text(&name, &decoder->scratch);
+        if (tarn_bytes_starts(text, prefix) && !tarn_bytes_is(text, "__dbz__physicalTableIdentifier"))
+            add_key_name(decoder, tarn_bytes_after(text, prefix.size));
+    }
+}
+
+tarn_status tarn_decode_key_names(tarn_decoder *decoder, const tarn_message *message, tarn_bytes *out,
+                                  tarn_error *err)
+{
+    tarn_json in = tarn_json_over(decoder->listed_key.text);
+    tarn_json_token name;
+
+    tarn_buf_clear(&decoder->key_names);
+    if (decoder->listed_key.kind == TARN_JSON_ARRAY) {
+        for (size_t count = 0; tarn_json_element(&in, &count) && tarn_json_value(&in, &name);)
+            add_key_name(decoder, tarn_json_text(&name, &decoder->scratch));
+    } else if (message->key.data && decoder->dialect != TARN_PLAIN_JSON) {
+        list_kafka_key(decoder, message->key);
+    }
+    *out = tarn_buf_bytes(&decoder->key_names);
+    return tarn_allocated(!decoder->key_names.failed && !decoder->scratch.failed, err);
+}

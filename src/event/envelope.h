@@ -1,0 +1,56 @@
+/* What the dialects' decoders share. Only this folder includes it. */
+#pragma once
+
+#include "event/decoder.h"
+#include "json/keys.h"
+
+enum {
+    TARN_OTHER_MEMBER = -2
+};
+
+struct tarn_decoder {
+    tarn_dialect dialect;
+    tarn_json_keys envelope, payload, source, key_envelope; /* Each for one place in the messages. */
+    tarn_layouts layouts, other_blocks;
+    tarn_event_row *rows;
+    size_t row_capacity;
+    tarn_json_token listed_key; /* The array in which the last message named its key's columns, or null. */
+    tarn_buf database, table, origin, statement, key_names, scratch;
+};
+
+/* The index of the key's name among `names`, which ends with NULL, or TARN_OTHER_MEMBER. */
+int32_t tarn_find_member(tarn_bytes name, const char *const *names);
+
+TARN_INLINE int32_t tarn_member_tag(tarn_json_key *key, const char *const *names)
+{
+    if (TARN_UNLIKELY(key->tag == TARN_JSON_UNTAGGED))
+        key->tag = tarn_find_member(key->name, names);
+    return key->tag;
+}
+
+/* Reads the value of the member with that tag into `tokens[tag]`, or passes over it. */
+TARN_INLINE bool tarn_take_member(tarn_json *in, int32_t tag, tarn_json_token *tokens)
+{
+    tarn_json_token other, *token = tag < 0 ? &other : &tokens[tag];
+    return in->at < in->end && *in->at == '"' ? tarn_json_string(in, token) : tarn_json_value(in, token);
+}
+
+/* Reads a whole object. `tokens` has a place for each name; those of absent members are left alone. */
+bool tarn_take_members(tarn_json *in, tarn_json_keys *keys, const char *const *names,
+                       tarn_json_token *tokens);
+
+/* A string's text, which may lie in `scratch`; empty for any other value. */
+TARN_INLINE tarn_bytes tarn_member_text(const tarn_json_token *token, tarn_buf *scratch)
+{
+    return token->kind == TARN_JSON_STRING ? tarn_json_text(token, scratch) : (tarn_bytes){0};
+}
+
+/* Appends a row to the event. `old` counts only if it is an object. */
+TARN_NODISCARD tarn_status tarn_event_add_row(tarn_decoder *decoder, tarn_event *event,
+                                              const tarn_json_token *image, const tarn_json_token *old,
+                                              tarn_error *err);
+
+/* Each reads the object at `in->at`. A failure with a fault in `in` need not fill `err`. */
+tarn_status tarn_decode_canal(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
+tarn_status tarn_decode_debezium(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
+tarn_status tarn_decode_maxwell(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
