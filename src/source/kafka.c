@@ -74,13 +74,13 @@ static tarn_status take_event(kafka_source *kafka, tarn_kafka_partition *partiti
     case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE:
         return tarn_fail(err, TARN_INVALID,
                          "%s[%" PRId32 "] no longer has offset %" PRId64
-                         ": it was deleted before it was read, or "
-                         "the topic was made again; a new --group starts again from what is left",
+                         ": it was deleted before it was read, or the topic was made again; "
+                         "a new --group starts again from what is left",
                          stream->name, stream->partition, stream->next_offset);
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-        return tarn_fail(err, TARN_NOT_FOUND, "topic %s was deleted while it was being read", stream->name);
+        return tarn_kafka_partition_deleted(partition, err);
     case RD_KAFKA_RESP_ERR__TRANSPORT:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
     case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:

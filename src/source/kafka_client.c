@@ -1,14 +1,16 @@
 #include "source/kafka_client.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/runtime.h"
 #include "source/kafka_settings.h"
 
 enum {
     RETRY_MS = 100,
-    /* "All brokers are down" comes after one attempt each, but a name may have a second address that works.
-     */
+    DESTROY_PATIENCE_S = 3,
+    /* "All brokers are down" comes after one attempt each, but a name's second address may work. */
     ALL_DOWN_GRACE_MS = 1500,
 };
 
@@ -48,11 +50,28 @@ tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *broker
     return rc;
 }
 
+/* There is no group to leave, and closing would wait for a coordinator that may be gone. */
+static void *destroy(void *handle)
+{
+    rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return NULL;
+}
+
+/* Destroying can take for ever: in librdkafka 2.0 it does once a topic was deleted while it was being read.
+ * So it gets a thread of its own, which is left behind if need be. */
 void tarn_kafka_client_dispose(tarn_kafka_client *client)
 {
-    /* There is no group to leave, and closing would wait for a coordinator that may be gone. */
-    if (client->handle)
-        rd_kafka_destroy_flags(client->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    pthread_t thread;
+    struct timespec deadline;
+
+    if (!client->handle)
+        return;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += DESTROY_PATIENCE_S;
+    if (pthread_create(&thread, NULL, destroy, client->handle) != 0)
+        destroy(client->handle);
+    else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
     client->handle = NULL;
 }
 

@@ -7,7 +7,8 @@
 
 enum {
     REFRESH_PATIENCE_MS = 2000,
-    NAME_SIZE = 300, /* Kafka allows a topic 249 bytes. */
+    MAX_ABSENCES = 3, /* A broker that has just started may not know every topic yet. */
+    NAME_SIZE = 300,  /* Kafka allows a topic 249 bytes. */
 };
 
 typedef rd_kafka_topic_partition_list_t partition_list;
@@ -24,6 +25,12 @@ tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set
     char name[NAME_SIZE];
     size_t index = 0;
     return tarn_map_get(&set->by_name, full_name(topic, number, name), &index) ? set->items[index] : NULL;
+}
+
+tarn_status tarn_kafka_partition_deleted(const tarn_kafka_partition *partition, tarn_error *err)
+{
+    return tarn_fail(err, TARN_NOT_FOUND, "topic %s was deleted while it was being read",
+                     partition->stream.name);
 }
 
 static tarn_status refuse_beyond_end(const tarn_kafka_partition *partition, int64_t offset, tarn_error *err)
@@ -63,8 +70,8 @@ static tarn_status resume(const tarn_source_options *options, tarn_kafka_partiti
         if (mark->offset < stream->next_offset)
             return tarn_fail(err, TARN_INVALID,
                              "%s[%" PRId32 "]: offsets %" PRId64 " to %" PRId64
-                             " were deleted before they were "
-                             "read, probably by retention; a new --group starts again from what is left",
+                             " were deleted before they were read, probably by retention; "
+                             "a new --group starts again from what is left",
                              stream->name, stream->partition, mark->offset, stream->next_offset - 1);
         stream->next_offset = mark->offset;
         break;
@@ -157,6 +164,8 @@ static void list_leaders(tarn_kafka_partitions *set, const rd_kafka_metadata_t *
 static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
 {
     char leaderless[NAME_SIZE] = "";
+    for (size_t i = 0; i < set->count; i++)
+        set->items[i]->absences++;
     for (int t = 0; t < cluster->topic_cnt; t++) {
         const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
         for (int p = 0; p < topic->partition_cnt; p++) {
@@ -165,6 +174,7 @@ static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *
             if (!known)
                 continue;
             known->stream.partition_count = TARN_MAX(known->stream.partition_count, topic->partition_cnt);
+            known->absences = 0;
             known->leader = topic->partitions[p].leader;
             if (known->leader < 0)
                 snprintf(leaderless, sizeof leaderless, "%s[%" PRId32 "] has no leader", topic->topic,
@@ -176,6 +186,15 @@ static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *
         tarn_kafka_client_outage(set->client, leaderless);
     else
         tarn_kafka_client_recovered(set->client);
+}
+
+/* librdkafka would wait for a deleted topic in silence. */
+static tarn_status require_present(const tarn_kafka_partitions *set, tarn_error *err)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i]->absences >= MAX_ABSENCES)
+            return tarn_kafka_partition_deleted(set->items[i], err);
+    return TARN_OK;
 }
 
 static tarn_status follow(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster, bool opening,
@@ -194,9 +213,10 @@ static tarn_status follow(tarn_kafka_partitions *set, const rd_kafka_metadata_t 
     rd_kafka_topic_partition_list_sort(fresh, NULL, NULL);
     tarn_status rc = fresh->cnt > 0 ? assign(set, fresh, opening, err) : TARN_OK;
     rd_kafka_topic_partition_list_destroy(fresh);
-    if (rc == TARN_OK)
-        update_known(set, cluster);
-    return rc;
+    if (rc != TARN_OK)
+        return rc;
+    update_known(set, cluster);
+    return require_present(set, err);
 }
 
 static tarn_status require_match(const tarn_kafka_partitions *set, const tarn_topic_pattern *pattern,

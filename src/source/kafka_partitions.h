@@ -13,6 +13,7 @@ typedef struct tarn_kafka_partition {
     int64_t known_end;   /* The partition has reached at least this offset. */
     int64_t stop_offset; /* Where this run stops reading it; INT64_MAX if nowhere. */
     int32_t leader;
+    int absences; /* From the cluster's latest descriptions, in a row. */
 } tarn_kafka_partition;
 
 /* Its owner sets the first four members, which are borrowed, and zeroes the rest. */
@@ -32,7 +33,8 @@ typedef struct tarn_kafka_partitions {
 
 /* Reaches the cluster and starts reading. Each topic and pattern of the URL must match something. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_open(tarn_kafka_partitions *set, tarn_error *err);
-/* Starts reading the partitions that have appeared since. A cluster that does not answer is no failure. */
+/* Starts reading the partitions that have appeared since, and fails if one is gone. A cluster that does not
+ * answer is no failure. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_refresh(tarn_kafka_partitions *set, tarn_error *err);
 void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set);
 
@@ -43,3 +45,5 @@ tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set
 TARN_NODISCARD tarn_status tarn_kafka_partitions_check(tarn_kafka_partitions *set,
                                                        tarn_kafka_partition *partition, int64_t offset,
                                                        tarn_error *err);
+TARN_NODISCARD tarn_status tarn_kafka_partition_deleted(const tarn_kafka_partition *partition,
+                                                        tarn_error *err);

@@ -71,6 +71,9 @@ class Broker:
         self.folder = Path(folder)
         self._settings = {
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in names[1:])]
+            ),
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             **(settings or {}),
         }
