@@ -262,7 +262,8 @@ static tarn_status apply_output(tarn_request *request, const char *value, tarn_e
 /* clang-format off */
 const tarn_option tarn_option_table[] = {
     {{"from", "SOURCE", .repeatable = true,
-      .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]."},
+      .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]. A topic with "
+              "* or ? is a glob, and one that starts with ^ a POSIX regular expression."},
      TARN_INGEST, .apply = apply_from},
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
      TARN_INGEST, .apply = apply_decode},
