@@ -130,6 +130,7 @@ static tarn_status add_values(tarn_pq_draft *draft, const tarn_pq_leaf *leaf, ta
     tarn_column cast;
     if (from.count == 0)
         return TARN_OK;
+    TARN_ASSERT(from.batch); /* A column that the batch lacks has only nulls. */
     draft->value_count += from.count;
     if (tarn_type_equal(from.batch->type, leaf->self->field->type))
         return tarn_allocated(put_values(&leaf->form, from, &draft->values), err);

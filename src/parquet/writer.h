@@ -14,7 +14,8 @@ typedef enum tarn_codec {
     TARN_UNCOMPRESSED,
 } tarn_codec;
 
-/* Zero in any member means its default. */
+/* Zero in any member means its default. With no level, zstd runs at level 1, and searches less in columns
+ * where that costs little space. */
 typedef struct tarn_parquet_options {
     tarn_codec codec;
     int level;

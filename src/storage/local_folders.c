@@ -54,8 +54,10 @@ static bool make_folder(tarn_folders *folders, const char *folder)
 tarn_status tarn_folders_make(tarn_folders *folders, const char *path, tarn_error *err)
 {
     char *folder = tarn_local_parent(path);
-    tarn_status rc = tarn_allocated(folder != NULL, err);
-    if (rc == TARN_OK && strcmp(folder, path) != 0 && access(folder, F_OK) != 0) {
+    tarn_status rc = TARN_OK;
+    if (!folder)
+        return tarn_nomem(err);
+    if (strcmp(folder, path) != 0 && access(folder, F_OK) != 0) {
         rc = tarn_folders_make(folders, folder, err);
         if (rc == TARN_OK && !make_folder(folders, folder))
             rc = tarn_local_fail(err, TARN_IO, "make the folder", folder);
@@ -80,8 +82,10 @@ static tarn_status sync_folder(const char *folder, tarn_error *err)
 tarn_status tarn_folders_sync(tarn_folders *folders, const char *path, tarn_error *err)
 {
     char *folder = tarn_local_parent(path);
-    tarn_status rc = tarn_allocated(folder != NULL, err);
-    if (rc != TARN_OK || strcmp(folder, path) == 0)
+    tarn_status rc = TARN_OK;
+    if (!folder)
+        return tarn_nomem(err);
+    if (strcmp(folder, path) == 0)
         goto done;
     rc = sync_folder(folder, err);
     if (rc != TARN_OK || is_durable(folders, folder))

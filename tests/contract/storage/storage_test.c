@@ -99,9 +99,9 @@ static void a_streamed_file_reads_back_by_range(void **state)
     char first[3] = "", second[3] = "";
 
     assert_ok(tarn_storage_begin(place->storage, at(place, "d/big").text, &writer, &err));
-    for (uint8_t letter = 'a'; letter <= 'c'; letter++) {
+    for (int letter = 'a'; letter <= 'c'; letter++) {
         tarn_buf_clear(&part);
-        require(tarn_buf_fill(&part, letter, part_size));
+        require(tarn_buf_fill(&part, (uint8_t)letter, part_size));
         assert_ok(tarn_writer_write(writer, tarn_buf_bytes(&part), &err));
     }
     assert_ok(tarn_writer_finish(writer, &err));

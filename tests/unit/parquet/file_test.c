@@ -139,7 +139,7 @@ static void batches_stay_small_when_values_are_large(void **state)
     tarn_buf value = {0};
     tarn_parquet_reader *reader = NULL;
     static const uint32_t first_row[400];
-    require(tarn_buf_fill(&value, 'x', 100000) &&
+    require(source.rows.children && tarn_buf_fill(&value, 'x', 100000) &&
             tarn_column_add_bytes(source.rows.children, tarn_buf_bytes(&value)));
     source.rows.length = 1;
     tarn_slice repeated = {&source.rows, first_row, 0, TARN_COUNT(first_row)};

@@ -61,6 +61,7 @@ static inline void add_row(tarn_column *column, const tarn_field *field, uint32_
     if (field->id != 0 && !field->required && draw(random, 5) == 0) {
         require(tarn_column_add_nulls(column, 1));
     } else if (tarn_type_is_nested(field->type)) {
+        require(column->children);
         for (size_t count = field->type.kind == TARN_STRUCT ? 1 : draw(random, 4); count > 0; count--)
             for (size_t i = 0; i < field->child_count; i++)
                 add_row(&column->children[i], &field->children[i], kinds, random);
