@@ -85,6 +85,7 @@ static tarn_status read_all(drain *run, tarn_source *source, tarn_error *err)
         const tarn_poll poll = {run->limit - run->total, 8 << 20, 100};
         rc = tarn_source_poll(source, &poll, &delivery, err);
         print_new_streams(run);
+        TARN_ASSERT(run->streams.items || delivery.count == 0);
         for (size_t i = 0; rc == TARN_OK && !run->quiet && i < delivery.count; i++)
             rc = print_message(run->streams.items[delivery.messages[i].stream], &delivery.messages[i], err);
         run->total += delivery.count;

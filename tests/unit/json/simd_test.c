@@ -47,7 +47,8 @@ static bool skipping_stops_at_the_quote(size_t size)
     bool ok = text != NULL;
     for (size_t at = 0; ok && at <= size; at++) {
         memset(text, 'a', size);
-        memset(text + at, '"', at < size);
+        if (at < size)
+            text[at] = '"';
         ok = tarn_json_skip_plain(text, text + size) == text + at;
         if (!ok)
             printf("a quote at %zu of %zu bytes was missed\n", at, size);
