@@ -173,3 +173,22 @@ bool tarn_avro_next_item(tarn_avro_items *items, tarn_avro_datum *out)
     items->left_in_block--;
     return tarn_avro_decode(&items->in, items->type, out);
 }
+
+size_t tarn_avro_count_items(const tarn_avro_datum *array)
+{
+    size_t count = 0;
+    tarn_avro_datum item;
+    for (tarn_avro_items items = tarn_avro_items_of(array); tarn_avro_next_item(&items, &item);)
+        count++;
+    return count;
+}
+
+void tarn_avro_put_primitive(tarn_buf *out, const tarn_avro_datum *datum)
+{
+    if (datum->kind == TARN_AVRO_BOOLEAN)
+        tarn_buf_byte(out, datum->integer != 0);
+    else if (family(datum->kind) == TARN_AVRO_BYTES)
+        tarn_avro_put_bytes(out, datum->bytes);
+    else
+        tarn_buf_zigzag(out, datum->integer);
+}

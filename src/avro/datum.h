@@ -42,6 +42,10 @@ typedef struct tarn_avro_items {
 tarn_avro_items tarn_avro_items_of(const tarn_avro_datum *array);
 /* False at the end. */
 bool tarn_avro_next_item(tarn_avro_items *items, tarn_avro_datum *out);
+size_t tarn_avro_count_items(const tarn_avro_datum *array);
+
+/* Encodes a boolean, an integer or a byte string again. A fixed becomes a bytes. */
+void tarn_avro_put_primitive(tarn_buf *out, const tarn_avro_datum *datum);
 
 /* Encodes a bytes or a string. An int or a long is tarn_buf_zigzag. */
 static inline void tarn_avro_put_bytes(tarn_buf *out, tarn_bytes bytes)

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/runtime.h"
 #include "catalog/json.h"
@@ -211,6 +212,20 @@ static tarn_status publish(folder *f, tarn_catalog_entry *next, tarn_error *err)
     return rc;
 }
 
+/* Removes the versions that have just left the metadata's log, if the table asks for that. By number, since
+ * the paths in a copied table's log are those of the original. */
+static void remove_old_versions(folder *f, const json_t *before, const json_t *after)
+{
+    const char *setting = tarn_json_text(json_object_get(after, "properties"), TARN_DELETE_VERSIONS_PROPERTY);
+    if (!setting || strcasecmp(setting, "true") != 0)
+        return;
+    int64_t first = f->newest - 1 - (int64_t)json_array_size(json_object_get(before, "metadata-log"));
+    int64_t end = f->newest - (int64_t)json_array_size(json_object_get(after, "metadata-log"));
+    for (int64_t version = TARN_MAX(first, 0); version < end; version++)
+        for (size_t i = 0; i < TARN_COUNT(suffixes); i++)
+            tarn_storage_discard(f->storage, version_path(f, version, suffixes[i]));
+}
+
 /* Starts from the newest version rather than the base, whose successor may have come and been cleaned up. */
 static tarn_status hadoop_commit(tarn_catalog *self, const tarn_change *change, tarn_catalog_entry *out,
                                  tarn_error *err)
@@ -227,10 +242,12 @@ static tarn_status hadoop_commit(tarn_catalog *self, const tarn_change *change, 
         rc = tarn_updates_apply(current.metadata ? &current : NULL, change->updates, &next.metadata, err);
     if (rc == TARN_OK)
         rc = publish(&f, &next, err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK) {
+        remove_old_versions(&f, current.metadata, next.metadata);
         *out = next;
-    else
+    } else {
         tarn_catalog_entry_dispose(&next);
+    }
     tarn_catalog_entry_dispose(&current);
     folder_dispose(&f);
     return rc;

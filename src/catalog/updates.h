@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 
 #define TARN_PREVIOUS_VERSIONS_PROPERTY "write.metadata.previous-versions-max"
+#define TARN_DELETE_VERSIONS_PROPERTY "write.metadata.delete-after-commit.enabled"
 
 /* `base` is left alone, and is NULL for a new table. The result shares values with it and with `updates`.
  * TARN_CONFLICT if another writer has used an id or a sequence number that an update adds. */

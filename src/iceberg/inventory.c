@@ -1,0 +1,116 @@
+#include "iceberg/inventory.h"
+
+#include <inttypes.h>
+
+#include "base/runtime.h"
+#include "table/tuple.h"
+
+bool tarn_content_file_copy(const tarn_content_file *model, size_t tuple_size, tarn_content_file *out)
+{
+    *out = *model;
+    out->details = (tarn_buf){0};
+    out->path = model->path ? tarn_strdup(model->path) : NULL;
+    out->tuple = tarn_tuple_copy(model->tuple, tuple_size);
+    return out->tuple && (out->path || !model->path);
+}
+
+void tarn_delete_file_dispose(tarn_delete_file *file)
+{
+    tarn_content_file_dispose(&file->stored);
+    tarn_free(file->targets);
+    *file = (tarn_delete_file){0};
+}
+
+bool tarn_delete_file_add_target(tarn_delete_file *file, const tarn_data_file *target)
+{
+    if (!TARN_RESERVE(file->targets, file->target_capacity, file->target_count + 1))
+        return false;
+    file->targets[file->target_count++] = target->number;
+    return true;
+}
+
+void tarn_inventory_forget(tarn_inventory *inventory, size_t number)
+{
+    tarn_data_file *file = inventory->files[number];
+    if (!file)
+        return;
+    tarn_content_file_dispose(&file->stored);
+    tarn_bitset_dispose(&file->gone);
+    tarn_bitset_dispose(&file->removed);
+    tarn_bitset_dispose(&file->deleted);
+    tarn_free(file);
+    inventory->files[number] = NULL;
+}
+
+void tarn_inventory_forget_committed(tarn_inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->count; i++)
+        if (inventory->files[i] && !inventory->files[i]->staged)
+            tarn_inventory_forget(inventory, i);
+    while (inventory->delete_count > 0)
+        tarn_delete_file_dispose(&inventory->deletes[--inventory->delete_count]);
+    inventory->complete = false;
+}
+
+void tarn_inventory_dispose(tarn_inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->count; i++)
+        tarn_inventory_forget(inventory, i);
+    tarn_inventory_forget_committed(inventory);
+    tarn_free(inventory->files);
+    tarn_free(inventory->deletes);
+    *inventory = (tarn_inventory){0};
+}
+
+tarn_status tarn_inventory_add(tarn_inventory *inventory, const tarn_content_file *model, size_t tuple_size,
+                               tarn_data_file **out, tarn_error *err)
+{
+    if (inventory->count >> TARN_FILE_NUMBER_BITS)
+        return tarn_fail(err, TARN_UNSUPPORTED, "one run cannot handle more than %zu files of a table",
+                         inventory->count);
+    if (model->record_count >> TARN_POSITION_BITS)
+        return tarn_fail(err, TARN_UNSUPPORTED, "%s has too many rows: %" PRId64, model->path,
+                         model->record_count);
+    tarn_data_file *file = NULL;
+    if (!TARN_RESERVE(inventory->files, inventory->capacity, inventory->count + 1) ||
+        !(file = tarn_alloc(1, sizeof *file)))
+        return tarn_nomem(err);
+    file->number = (uint32_t)inventory->count;
+    file->position_count = (uint64_t)model->record_count;
+    *out = inventory->files[inventory->count++] = file;
+    return tarn_allocated(tarn_content_file_copy(model, tuple_size, &file->stored), err);
+}
+
+tarn_status tarn_inventory_remove_row(tarn_inventory *inventory, tarn_locator row, tarn_error *err)
+{
+    uint64_t number = row >> TARN_POSITION_BITS, position = row & ((UINT64_C(1) << TARN_POSITION_BITS) - 1);
+    tarn_data_file *file = number < inventory->count ? inventory->files[number] : NULL;
+    if (!file || position >= file->position_count || tarn_bitset_has(&file->gone, position))
+        return tarn_fail(err, TARN_MISUSE, "row %" PRIu64 " of file %" PRIu64 " is not in the table",
+                         position, number);
+    return tarn_allocated(tarn_bitset_add(&file->removed, position), err);
+}
+
+bool tarn_data_file_new_deletes(const tarn_data_file *file, tarn_bitset *out)
+{
+    uint64_t gone_before = 0, counted_to = 0;
+    for (uint64_t logical = 0; tarn_bitset_seek(&file->removed, &logical); logical++) {
+        gone_before += tarn_bitset_count_between(&file->gone, counted_to, logical);
+        counted_to = logical;
+        if (!tarn_bitset_has(&file->deleted, logical - gone_before) &&
+            !tarn_bitset_add(out, logical - gone_before))
+            return false;
+    }
+    return true;
+}
+
+bool tarn_data_file_dead_rows(const tarn_data_file *file, tarn_bitset *out)
+{
+    bool ok = tarn_bitset_add_all(out, &file->gone) && tarn_bitset_add_all(out, &file->removed);
+    if (file->deleted.word_count == 0)
+        return ok;
+    for (uint64_t logical = 0, physical = 0; ok && logical < file->position_count; logical++)
+        if (!tarn_bitset_has(&file->gone, logical) && tarn_bitset_has(&file->deleted, physical++))
+            ok = tarn_bitset_add(out, logical);
+    return ok;
+}

@@ -1,0 +1,53 @@
+/* A snapshot's list of manifests (spec, "Manifest Lists"). Reads versions 1 and 2, and writes version 2. */
+#pragma once
+
+#include "iceberg/metadata.h"
+
+typedef enum tarn_entry_status {
+    TARN_EXISTING,
+    TARN_ADDED,
+    TARN_DELETED,
+    TARN_ENTRY_STATUS_COUNT,
+} tarn_entry_status;
+
+/* Its texts and bytes are in the list's arena. */
+typedef struct tarn_manifest_file {
+    const char *path;
+    int64_t length;
+    int32_t spec_id;
+    bool has_deletes; /* Its files are delete files. */
+    int64_t sequence, min_sequence, snapshot_id;
+    bool counted; /* Version 1 may leave out the counts. */
+    int64_t files[TARN_ENTRY_STATUS_COUNT], rows[TARN_ENTRY_STATUS_COUNT];
+    tarn_bytes partitions; /* The optional array of field summaries, encoded as we write it. */
+} tarn_manifest_file;
+
+/* Newest first. A zeroed list is empty. */
+typedef struct tarn_manifest_list {
+    tarn_manifest_file *items;
+    size_t count, capacity;
+    tarn_arena arena;
+} tarn_manifest_list;
+
+/* What a new snapshot's manifests and list say of it. */
+typedef struct tarn_snapshot_header {
+    int64_t id, parent_id, sequence;
+} tarn_snapshot_header;
+
+/* Whether it may name a live file. */
+static inline bool tarn_manifest_is_live(const tarn_manifest_file *manifest)
+{
+    return !manifest->counted || manifest->files[TARN_ADDED] > 0 || manifest->files[TARN_EXISTING] > 0;
+}
+
+void tarn_manifest_list_dispose(tarn_manifest_list *list);
+/* Appends a deep copy. False if memory ran out. */
+TARN_NODISCARD bool tarn_manifest_list_add(tarn_manifest_list *list, const tarn_manifest_file *manifest);
+/* Appends the current snapshot's manifests, if there is one. */
+TARN_NODISCARD tarn_status tarn_manifest_list_load(tarn_storage *storage,
+                                                   const tarn_iceberg_metadata *metadata,
+                                                   tarn_manifest_list *out, tarn_error *err);
+/* Writes a durable file. */
+TARN_NODISCARD tarn_status tarn_manifest_list_store(tarn_storage *storage, const char *uri,
+                                                    const tarn_snapshot_header *snapshot,
+                                                    const tarn_manifest_list *list, tarn_error *err);

@@ -1,0 +1,36 @@
+/* A table's partition specs (spec, "Partitioning" and Appendix C), and their tuples in Avro (Appendix A). */
+#pragma once
+
+#include "avro/datum.h"
+#include "catalog/json.h"
+#include "model/partition.h"
+
+typedef struct tarn_partitioning {
+    int32_t id;
+    tarn_partition_spec spec; /* A transform that tarn lacks is here as void. */
+    tarn_type *types;         /* Of each field's values. */
+    const char *unknown;      /* The name of such a transform, borrowed from the JSON, or NULL. */
+} tarn_partitioning;
+
+/* `fields` is the spec's array. The types are int until tarn_partitioning_follow finds their sources.
+ * Dispose `out` even after a failure. */
+TARN_NODISCARD tarn_status tarn_partitioning_parse(const json_t *fields, int32_t id, tarn_partitioning *out,
+                                                   tarn_error *err);
+void tarn_partitioning_dispose(tarn_partitioning *partitioning);
+/* Sets the types of the fields whose sources `root` has. Returns whether it has all. */
+bool tarn_partitioning_follow(tarn_partitioning *partitioning, const tarn_field *root);
+/* TARN_UNSUPPORTED unless tarn can write files of this spec. */
+TARN_NODISCARD tarn_status tarn_partitioning_check(const tarn_partitioning *partitioning, tarn_error *err);
+
+/* The array of the spec's fields, or NULL if memory ran out. */
+json_t *tarn_partitioning_json(const tarn_partition_spec *spec);
+bool tarn_partitioning_same(const tarn_partition_spec *a, const tarn_partition_spec *b);
+
+/* Appends the fields of the tuple's Avro record, as JSON text with commas between them. */
+void tarn_partitioning_avro_fields(const tarn_partitioning *partitioning, tarn_buf *out);
+/* The values may be of the types before a promotion. */
+void tarn_partitioning_encode(const tarn_partitioning *partitioning, const tarn_value *tuple, tarn_buf *out);
+/* `tuple` borrows from the record. */
+TARN_NODISCARD tarn_status tarn_partitioning_decode(const tarn_partitioning *partitioning,
+                                                    const tarn_avro_datum *record, tarn_value *tuple,
+                                                    tarn_error *err);

@@ -1,0 +1,273 @@
+#include "iceberg/plan.h"
+
+#include <stdlib.h>
+
+#include "base/runtime.h"
+#include "iceberg/deletes.h"
+#include "iceberg/files.h"
+#include "iceberg/rewrite.h"
+#include "iceberg/schema.h"
+
+typedef enum fate {
+    KEEP, /* With position deletes, if it loses rows. */
+    REWRITE,
+    DROP, /* No row is left. */
+} fate;
+
+/* What happens to one data file that is staged, loses rows or changes type. */
+typedef struct tarn_file_step {
+    tarn_data_file *file;
+    fate fate;
+    tarn_bitset new_deletes;
+    tarn_bitset next; /* What its `deleted` becomes if it is kept, or its `gone` if it is rewritten. */
+    tarn_content_file rewritten;
+} step;
+
+/* The deletions of each partition, one partition after another. */
+typedef struct writer {
+    const tarn_iceberg_table *table;
+    tarn_iceberg_plan *plan;
+    tarn_deletion *deletions;
+    size_t *starts;
+} writer;
+
+static bool decide(tarn_iceberg_plan *plan, step *to, bool copy_on_write, bool retyped)
+{
+    const tarn_data_file *file = to->file;
+    if (!tarn_data_file_new_deletes(file, &to->new_deletes))
+        return false;
+    uint64_t losses = tarn_bitset_count(&to->new_deletes);
+    plan->rows_removed += (int64_t)losses;
+    plan->rows_written += file->staged ? file->stored.record_count : 0;
+    if (losses + tarn_bitset_count(&file->deleted) == (uint64_t)file->stored.record_count)
+        to->fate = DROP;
+    else if (retyped || (losses > 0 && copy_on_write))
+        to->fate = REWRITE;
+    if (to->fate == KEEP)
+        return tarn_bitset_add_all(&to->next, &file->deleted) &&
+               tarn_bitset_add_all(&to->next, &to->new_deletes);
+    tarn_bitset_dispose(&to->new_deletes);
+    return tarn_bitset_add(&plan->leaving, file->number) &&
+           (to->fate == DROP || tarn_data_file_dead_rows(file, &to->next));
+}
+
+static tarn_status make_steps(tarn_iceberg_table *table, tarn_iceberg_plan *plan, tarn_error *err)
+{
+    bool copy_on_write = tarn_iceberg_settings_of(table->properties).copy_on_write;
+    bool retypes = tarn_iceberg_schema_retypes(&table->metadata.schema.root, &table->base.schema.root);
+    tarn_status rc = retypes ? tarn_iceberg_load_files(table, err) : TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < table->inventory.count; i++) {
+        tarn_data_file *file = table->inventory.files[i];
+        if (!file || !(file->staged || retypes || file->removed.word_count > 0))
+            continue;
+        if (!TARN_RESERVE(plan->steps, plan->step_capacity, plan->step_count + 1))
+            return tarn_nomem(err);
+        step *added = &plan->steps[plan->step_count++];
+        added->file = file;
+        rc = tarn_allocated(decide(plan, added, copy_on_write, file->staged ? file->retyped : retypes), err);
+    }
+    return rc;
+}
+
+static int compare_partitions(const tarn_iceberg_table *table, const tarn_content_file *a,
+                              const tarn_content_file *b)
+{
+    const tarn_partitioning *partitioning = NULL;
+    if (a->spec_id != b->spec_id)
+        return a->spec_id < b->spec_id ? -1 : 1;
+    if (tarn_iceberg_find_spec(&table->metadata, a->spec_id, &partitioning, &(tarn_error){0}) != TARN_OK)
+        return 0; /* Writing the deletes reports it. */
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < partitioning->spec.count; i++)
+        order = a->tuple[i].null || b->tuple[i].null ? b->tuple[i].null - a->tuple[i].null
+                                                     : tarn_value_compare(&a->tuple[i], &b->tuple[i]);
+    return order;
+}
+
+static int by_partition_and_path(const void *left, const void *right, void *table)
+{
+    const tarn_content_file *a = &((const tarn_deletion *)left)->file->stored;
+    const tarn_content_file *b = &((const tarn_deletion *)right)->file->stored;
+    int order = compare_partitions(table, a, b);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+/* Returns the number of partitions. */
+static size_t group_deletions(writer *self)
+{
+    const tarn_iceberg_plan *plan = self->plan;
+    size_t count = 0, groups = 0;
+    for (size_t i = 0; i < plan->step_count; i++)
+        if (plan->steps[i].new_deletes.word_count > 0)
+            self->deletions[count++] = (tarn_deletion){plan->steps[i].file, &plan->steps[i].new_deletes};
+    qsort_r(self->deletions, count, sizeof *self->deletions, by_partition_and_path, (void *)self->table);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || compare_partitions(self->table, &self->deletions[i - 1].file->stored,
+                                         &self->deletions[i].file->stored) != 0)
+            self->starts[groups++] = i;
+    self->starts[groups] = count;
+    return groups;
+}
+
+/* The first tasks are the steps, and the rest the delete files. */
+static tarn_status write_file(void *context, size_t index, tarn_error *err)
+{
+    const writer *self = context;
+    tarn_iceberg_plan *plan = self->plan;
+    if (index < plan->step_count) {
+        step *at = &plan->steps[index];
+        return at->fate == REWRITE ? tarn_iceberg_rewrite(self->table, at->file, &at->rewritten, err)
+                                   : TARN_OK;
+    }
+    const size_t *start = &self->starts[index - plan->step_count];
+    return tarn_deletes_write(self->table, self->deletions + start[0], start[1] - start[0],
+                              &plan->deletes[index - plan->step_count], err);
+}
+
+static tarn_status write_files(const tarn_iceberg_table *table, tarn_iceberg_plan *plan, tarn_error *err)
+{
+    writer self = {table, plan, tarn_alloc(plan->step_count, sizeof *self.deletions),
+                   tarn_alloc(plan->step_count + 1, sizeof *self.starts)};
+    plan->deletes = tarn_alloc(plan->step_count, sizeof *plan->deletes);
+    tarn_status rc = tarn_allocated(self.deletions && self.starts && plan->deletes, err);
+    if (rc == TARN_OK) {
+        plan->delete_count = group_deletions(&self);
+        rc = tarn_parallel(plan->step_count + plan->delete_count, write_file, &self, err);
+    }
+    tarn_free(self.deletions);
+    tarn_free(self.starts);
+    return rc;
+}
+
+/* One that never had a live target may be meant for paths that we fail to match, so it is left alone. */
+static bool is_obsolete(const tarn_iceberg_plan *plan, const tarn_delete_file *file)
+{
+    for (size_t i = 0; i < file->target_count; i++)
+        if (!tarn_bitset_has(&plan->leaving, file->targets[i]))
+            return false;
+    return file->target_count > 0;
+}
+
+static bool list_add(tarn_file_list *list, const tarn_content_file *file)
+{
+    if (!TARN_RESERVE(list->items, list->capacity, list->count + 1))
+        return false;
+    list->items[list->count++] = file;
+    return true;
+}
+
+static bool list_files(tarn_iceberg_plan *plan, const tarn_inventory *inventory)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->step_count; i++) {
+        const step *at = &plan->steps[i];
+        if (at->fate == REWRITE || (at->fate == KEEP && at->file->staged))
+            ok = list_add(&plan->added, at->fate == REWRITE ? &at->rewritten : &at->file->stored);
+        if (at->fate != KEEP && !at->file->staged)
+            ok = ok && list_add(&plan->dropped, &at->file->stored);
+    }
+    for (size_t i = 0; ok && i < plan->delete_count; i++)
+        ok = list_add(&plan->added, &plan->deletes[i].stored);
+    for (size_t i = 0; ok && i < inventory->delete_count; i++)
+        if (is_obsolete(plan, &inventory->deletes[i]))
+            ok = list_add(&plan->dropped, &inventory->deletes[i].stored);
+    return ok;
+}
+
+tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan *out, tarn_error *err)
+{
+    tarn_inventory *inventory = &table->inventory;
+    tarn_status rc = make_steps(table, out, err);
+    if (rc == TARN_OK)
+        rc = write_files(table, out, err);
+    if (rc != TARN_OK)
+        return rc;
+    /* The room is made now, so that nothing can fail once the commit has landed. */
+    return tarn_allocated(TARN_RESERVE(inventory->deletes, inventory->delete_capacity,
+                                       inventory->delete_count + out->delete_count) &&
+                              list_files(out, inventory),
+                          err);
+}
+
+static void replace_set(tarn_bitset *set, tarn_bitset *with)
+{
+    tarn_bitset_dispose(set);
+    *set = *with;
+    *with = (tarn_bitset){0};
+}
+
+static void apply_step(step *at, tarn_iceberg_table *table, int64_t sequence)
+{
+    tarn_data_file *file = at->file;
+    if (file->staged && at->fate != KEEP)
+        tarn_iceberg_discard_file(table, &file->stored);
+    if (at->fate == REWRITE) {
+        tarn_content_file_dispose(&file->stored);
+        file->stored = at->rewritten;
+        at->rewritten = (tarn_content_file){0};
+        tarn_bitset_dispose(&file->deleted);
+    }
+    if (file->staged || at->fate == REWRITE)
+        file->stored.sequence = sequence;
+    replace_set(at->fate == KEEP ? &file->deleted : &file->gone, &at->next);
+    tarn_bitset_dispose(&file->removed);
+    tarn_buf_dispose(&file->stored.details);
+    file->staged = file->retyped = false;
+    if (at->fate == DROP || !(file->located || table->inventory.complete))
+        tarn_inventory_forget(&table->inventory, file->number);
+}
+
+static void apply_deletes(tarn_iceberg_plan *plan, tarn_inventory *inventory, int64_t sequence)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < inventory->delete_count; i++) {
+        tarn_delete_file *file = &inventory->deletes[i];
+        if (is_obsolete(plan, file)) {
+            tarn_delete_file_dispose(file);
+            continue;
+        }
+        for (size_t t = file->target_count; plan->leaving.word_count > 0 && t-- > 0;)
+            if (tarn_bitset_has(&plan->leaving, file->targets[t]))
+                file->targets[t] = file->targets[--file->target_count];
+        inventory->deletes[kept++] = *file;
+    }
+    for (size_t i = 0; i < plan->delete_count; i++) {
+        plan->deletes[i].stored.sequence = sequence;
+        tarn_buf_dispose(&plan->deletes[i].stored.details);
+        inventory->deletes[kept++] = plan->deletes[i];
+    }
+    inventory->delete_count = kept;
+    plan->delete_count = 0;
+}
+
+void tarn_iceberg_plan_apply(tarn_iceberg_plan *plan, tarn_iceberg_table *table, int64_t sequence)
+{
+    for (size_t i = 0; i < plan->step_count; i++)
+        apply_step(&plan->steps[i], table, sequence);
+    apply_deletes(plan, &table->inventory, sequence);
+}
+
+void tarn_iceberg_plan_discard(const tarn_iceberg_plan *plan, const tarn_iceberg_table *table)
+{
+    for (size_t i = 0; i < plan->step_count; i++)
+        tarn_iceberg_discard_file(table, &plan->steps[i].rewritten);
+    for (size_t i = 0; i < plan->delete_count; i++)
+        tarn_iceberg_discard_file(table, &plan->deletes[i].stored);
+}
+
+void tarn_iceberg_plan_dispose(tarn_iceberg_plan *plan)
+{
+    for (size_t i = 0; i < plan->step_count; i++) {
+        tarn_bitset_dispose(&plan->steps[i].new_deletes);
+        tarn_bitset_dispose(&plan->steps[i].next);
+        tarn_content_file_dispose(&plan->steps[i].rewritten);
+    }
+    for (size_t i = 0; i < plan->delete_count; i++)
+        tarn_delete_file_dispose(&plan->deletes[i]);
+    tarn_free(plan->steps);
+    tarn_free(plan->deletes);
+    tarn_free(plan->added.items);
+    tarn_free(plan->dropped.items);
+    tarn_bitset_dispose(&plan->leaving);
+    *plan = (tarn_iceberg_plan){0};
+}

@@ -1,0 +1,30 @@
+/* What one attempt to commit does with files. Making a plan writes the delete files and the rewritten files
+ * that it needs, but changes nothing that is staged: after a conflict it is thrown away and made again. */
+#pragma once
+
+#include "iceberg/handle.h"
+
+typedef struct tarn_file_list {
+    const tarn_content_file **items;
+    size_t count, capacity;
+} tarn_file_list;
+
+/* A zeroed plan may be disposed. */
+typedef struct tarn_iceberg_plan {
+    tarn_file_list added, dropped; /* Data files and delete files. A truncate drops others too. */
+    int64_t rows_written, rows_removed;
+    struct tarn_file_step *steps;
+    size_t step_count, step_capacity;
+    tarn_delete_file *deletes;
+    size_t delete_count;
+    tarn_bitset leaving; /* The numbers of the data files that are dropped or rewritten. */
+} tarn_iceberg_plan;
+
+/* The staged files must be finished. `out` starts zeroed, and is disposed even after a failure. */
+TARN_NODISCARD tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan *out,
+                                                  tarn_error *err);
+/* Brings the inventory to the version that the plan was committed as. */
+void tarn_iceberg_plan_apply(tarn_iceberg_plan *plan, tarn_iceberg_table *table, int64_t sequence);
+/* Removes the files of a plan that surely did not land. */
+void tarn_iceberg_plan_discard(const tarn_iceberg_plan *plan, const tarn_iceberg_table *table);
+void tarn_iceberg_plan_dispose(tarn_iceberg_plan *plan);

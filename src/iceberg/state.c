@@ -1,0 +1,61 @@
+/* The name of a table's state file is kept twice. A snapshot's summary follows a rollback but is lost to
+ * expiry; a table property survives expiry but not in step with a rollback. Each checks the other. */
+#include "iceberg/metadata.h"
+
+static const char *state_of(const json_t *snapshot)
+{
+    return tarn_json_text(json_object_get(snapshot, "summary"), TARN_STATE_PROPERTY);
+}
+
+static int64_t sequence_of(const json_t *snapshot)
+{
+    return tarn_json_integer(snapshot, "sequence-number", 0);
+}
+
+/* The newest ancestor that names a state, or else the oldest that has not expired. */
+static const json_t *walk_back(const tarn_iceberg_metadata *metadata)
+{
+    const json_t *at = metadata->snapshot;
+    for (size_t left = json_array_size(tarn_iceberg_member(metadata, "snapshots")); left > 0 && !state_of(at);
+         left--) {
+        const json_t *parent = tarn_iceberg_find_snapshot(
+            metadata->entry.metadata, tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        if (!parent)
+            break;
+        at = parent;
+    }
+    return at;
+}
+
+/* Whether the snapshot that named `state` may be an expired ancestor of `oldest`. Some engines unlink a
+ * snapshot from its parent when that expires, so having no parent proves little. */
+static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state, const json_t *oldest)
+{
+    const json_t *snapshots = tarn_iceberg_member(metadata, "snapshots");
+    bool has_parent = tarn_json_integer(oldest, "parent-snapshot-id", TARN_NO_SNAPSHOT) != TARN_NO_SNAPSHOT;
+    for (size_t i = 0; i < json_array_size(snapshots); i++) {
+        const json_t *other = json_array_get(snapshots, i);
+        if (tarn_json_text_is(json_object_get(other, "summary"), TARN_STATE_PROPERTY, state) &&
+            (!has_parent || sequence_of(other) > sequence_of(oldest)))
+            return false;
+    }
+    return sequence_of(oldest) > 1;
+}
+
+tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata, const char **out,
+                                        tarn_error *err)
+{
+    const char *property = tarn_json_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
+    const json_t *ancestor = walk_back(metadata);
+    const char *summary = state_of(ancestor);
+    if (summary ? property && strcmp(summary, property) == 0
+                : !property || may_precede(metadata, property, ancestor)) {
+        *out = property;
+        return TARN_OK;
+    }
+    return tarn_fail(
+        err, TARN_INVALID,
+        "the table's property " TARN_STATE_PROPERTY " is %.200s, but its current snapshot goes with "
+        "%.200s, as after a rollback; to go on from that snapshot, %s the property",
+        property ? property : "unset", summary ? summary : "none", summary ? "put that in" : "unset");
+}
