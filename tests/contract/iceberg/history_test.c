@@ -1,0 +1,156 @@
+/* Random histories of one handle and a rival, checked against a plain set of ids. Rows are removed by
+ * locators that are as old as the contract allows, so those must outlive every kind of rewrite. */
+#include "contract/iceberg/fixture.h"
+
+enum {
+    HISTORIES = 8,
+    STEPS = 150,
+};
+
+typedef struct history {
+    warehouse place;
+    tarn_table *table;
+    rows known;
+    bool staged[MAX_ID];    /* Written since the last commit. */
+    bool committed[MAX_ID]; /* What other handles should see. */
+    bool truncated;
+    size_t next_id;
+    unsigned random;
+} history;
+
+static size_t below(history *self, size_t bound)
+{
+    return (size_t)rand_r(&self->random) % bound;
+}
+
+static void write_some(history *self)
+{
+    size_t count = 1 + below(self, 20);
+    assert_ok(try_write(self->table, self->next_id, count, &self->known, &err));
+    memset(self->staged + self->next_id, true, count);
+    self->next_id += count;
+}
+
+static void remove_some(history *self)
+{
+    size_t one_in = 2 + below(self, 10);
+    for (size_t id = 0; id < self->next_id; id++)
+        if (self->known.live[id] && below(self, one_in) == 0)
+            assert_ok(try_remove(self->table, &self->known, id, &err));
+}
+
+static void check_handle(history *self)
+{
+    rows found;
+    assert_ok(try_scan(self->table, TARN_VIEW_STAGED, &found, &err));
+    for (size_t id = 0; id < MAX_ID; id++)
+        if (found.live[id] != self->known.live[id] || (found.live[id] && found.at[id] != self->known.at[id]))
+            fail_msg("row %zu is lost, back, or has another locator", id);
+}
+
+static void commit_and_check(history *self)
+{
+    rows found;
+    commit(self->table, "state");
+    self->truncated = false;
+    memset(self->staged, false, sizeof self->staged);
+    memcpy(self->committed, self->known.live, sizeof self->committed);
+    read_afresh(&self->place, &found);
+    assert_memory_equal(found.live, self->committed, sizeof found.live);
+}
+
+/* After another writer, removals of committed rows are forgotten and their locators must be looked up again.
+ */
+static void catch_up(history *self)
+{
+    rows found;
+    bool changed = false;
+    assert_fails(tarn_table_commit(self->table, NULL, &(tarn_commit_report){0}, &err), TARN_CONFLICT, "");
+    assert_ok(tarn_table_refresh(self->table, &changed, &err));
+    assert_true(changed);
+    assert_ok(try_scan(self->table, TARN_VIEW_COMMITTED, &found, &err));
+    for (size_t id = 0; id < MAX_ID; id++) {
+        assert_int_equal(found.live[id], self->committed[id] && !self->truncated);
+        if (!self->staged[id]) {
+            self->known.live[id] = found.live[id];
+            self->known.at[id] = found.at[id];
+        }
+    }
+}
+
+static void let_a_rival_commit(history *self)
+{
+    tarn_table *rival = open_table(&self->place);
+    rows theirs;
+    assert_ok(try_scan(rival, TARN_VIEW_COMMITTED, &theirs, &err));
+    assert_ok(try_write(rival, self->next_id, 5, &theirs, &err));
+    self->next_id += 5;
+    for (size_t id = 0; id < self->next_id; id += 1 + below(self, 9))
+        if (theirs.live[id])
+            assert_ok(try_remove(rival, &theirs, id, &err));
+    commit(rival, NULL);
+    tarn_table_free(rival);
+    memcpy(self->committed, theirs.live, sizeof self->committed);
+    catch_up(self);
+}
+
+static void change_mode(history *self)
+{
+    const char *mode = below(self, 2) ? "copy-on-write" : "merge-on-read";
+    assert_ok(tarn_table_set_property(self->table, "write.delete.mode", mode, &err));
+}
+
+static void retype(history *self)
+{
+    bool is_long = self->table->schema.root.children[AMOUNT].type.kind == TARN_LONG;
+    assert_ok(try_retype(self->table, AMOUNT, is_long ? TARN_STRING : TARN_LONG, &err));
+}
+
+static void sometimes_truncate(history *self)
+{
+    if (below(self, 3) > 0)
+        return;
+    assert_ok(tarn_table_truncate(self->table, &err));
+    self->known = (rows){0};
+    self->truncated = true;
+}
+
+static void run_history(const scratch *disk, unsigned number)
+{
+    static void (*const steps[])(history *) = {
+        write_some,  write_some,  write_some,       write_some,         remove_some,
+        remove_some, remove_some, commit_and_check, commit_and_check,   commit_and_check,
+        change_mode, retype,      check_handle,     let_a_rival_commit, sometimes_truncate,
+    };
+    char *folder = tarn_sprintf("%s/%u", disk->folder, number);
+    history self = {.random = number};
+    require(folder);
+    assert_ok(warehouse_init(&self.place, disk->storage, folder, &err));
+    self.table = create_table(&self.place, number % 2 ? "part" : "", TARN_MODE_DEFAULT);
+    if (number % 4 < 2)
+        assert_ok(tarn_table_set_property(self.table, "commit.manifest.min-count-to-merge", "4", &err));
+    if (number % 3 == 0)
+        assert_ok(tarn_table_set_property(self.table, "commit.manifest.target-size-bytes", "1", &err));
+    commit_and_check(&self);
+    for (size_t i = 0; i < STEPS; i++)
+        steps[below(&self, TARN_COUNT(steps))](&self);
+    commit_and_check(&self);
+    check_handle(&self);
+    tarn_table_free(self.table);
+    warehouse_dispose(&self.place);
+    tarn_free(folder);
+}
+
+static void random_histories_match_a_set(void **state)
+{
+    for (unsigned number = 0; number < HISTORIES; number++)
+        run_history(*state, number);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(random_histories_match_a_set, scratch_setup, scratch_teardown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
