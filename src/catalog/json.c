@@ -51,7 +51,7 @@ void tarn_json_dump(const json_t *json, tarn_buf *out)
         out->failed = true;
 }
 
-json_t *tarn_json_find(const json_t *array, const char *key, int64_t id)
+json_t *tarn_json_item(const json_t *array, const char *key, int64_t id)
 {
     for (size_t i = json_array_size(array); i-- > 0;) {
         const json_t *value = json_object_get(json_array_get(array, i), key);

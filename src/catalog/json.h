@@ -14,14 +14,14 @@ TARN_NODISCARD tarn_status tarn_json_load(tarn_bytes text, json_t **out, tarn_er
 void tarn_json_dump(const json_t *json, tarn_buf *out);
 
 /* NULL unless the member is a string. */
-static inline const char *tarn_json_text(const json_t *object, const char *key)
+static inline const char *tarn_json_member_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
 
-static inline bool tarn_json_text_is(const json_t *object, const char *key, const char *expected)
+static inline bool tarn_json_member_is(const json_t *object, const char *key, const char *expected)
 {
-    const char *text = tarn_json_text(object, key);
+    const char *text = tarn_json_member_text(object, key);
     return text && expected && strcmp(text, expected) == 0;
 }
 
@@ -43,6 +43,6 @@ static inline bool tarn_json_push(json_t *array, json_t *item)
 }
 
 /* The last object in `array` whose integer `key` is `id`, or NULL. */
-json_t *tarn_json_find(const json_t *array, const char *key, int64_t id);
+json_t *tarn_json_item(const json_t *array, const char *key, int64_t id);
 /* The greatest integer `key` among the objects in `array`, and at least `floor`. */
 int64_t tarn_json_greatest(const json_t *array, const char *key, int64_t floor);

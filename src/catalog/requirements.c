@@ -19,7 +19,7 @@ static tarn_status changed(const char *what, tarn_error *err)
 
 static tarn_status check_ref(const json_t *requirement, const json_t *metadata, tarn_error *err)
 {
-    const char *name = tarn_json_text(requirement, "ref");
+    const char *name = tarn_json_member_text(requirement, "ref");
     if (!name)
         return tarn_fail(err, TARN_MISUSE, "assert-ref-snapshot-id names no ref");
     /* Early writers kept no refs, only the current snapshot. */
@@ -34,13 +34,13 @@ static tarn_status check_ref(const json_t *requirement, const json_t *metadata, 
 
 static tarn_status check(const json_t *requirement, const json_t *metadata, tarn_error *err)
 {
-    const char *type = tarn_json_text(requirement, "type");
-    if (tarn_json_text_is(requirement, "type", "assert-create"))
+    const char *type = tarn_json_member_text(requirement, "type");
+    if (tarn_json_member_is(requirement, "type", "assert-create"))
         return metadata ? tarn_fail(err, TARN_CONFLICT, "another writer created the table") : TARN_OK;
-    if (tarn_json_text_is(requirement, "type", "assert-ref-snapshot-id"))
+    if (tarn_json_member_is(requirement, "type", "assert-ref-snapshot-id"))
         return check_ref(requirement, metadata, err);
     for (size_t i = 0; i < TARN_COUNT(equalities); i++)
-        if (tarn_json_text_is(requirement, "type", equalities[i].type))
+        if (tarn_json_member_is(requirement, "type", equalities[i].type))
             return json_equal(json_object_get(requirement, equalities[i].asserted),
                               json_object_get(metadata, equalities[i].stored))
                        ? TARN_OK

@@ -50,7 +50,7 @@ static tarn_status add_item(json_t *metadata, const action *self, json_t *item, 
 {
     int64_t id = tarn_json_integer(item, self->id, -1);
     (void)update;
-    if (tarn_json_find(json_object_get(metadata, self->list), self->id, id))
+    if (tarn_json_item(json_object_get(metadata, self->list), self->id, id))
         return tarn_fail(err, TARN_CONFLICT, "another writer used %s %" PRId64, self->id, id);
     return tarn_allocated(json_array_append(editable(metadata, self->list, JSON_ARRAY), item) == 0, err);
 }
@@ -61,7 +61,7 @@ static tarn_status choose_item(json_t *metadata, const action *self, json_t *id,
     const json_t *list = json_object_get(metadata, self->list);
     const json_t *item = json_integer_value(id) == LAST_ADDED
                              ? json_array_get(list, json_array_size(list) - 1)
-                             : tarn_json_find(list, self->id, json_integer_value(id));
+                             : tarn_json_item(list, self->id, json_integer_value(id));
     if (!item)
         return tarn_fail(err, TARN_MISUSE, "%s names an unknown %s", self->name, self->id);
     return set_member(metadata, self, json_object_get(item, self->id), update, err);
@@ -102,7 +102,7 @@ static tarn_status set_ref(json_t *metadata, const action *self, json_t *name, c
 {
     json_int_t id = tarn_json_integer(update, self->id, -1);
     const json_t *snapshots = json_object_get(metadata, self->list);
-    const json_t *snapshot = tarn_json_find(snapshots, self->id, id);
+    const json_t *snapshot = tarn_json_item(snapshots, self->id, id);
     if (!snapshot || !json_is_string(name))
         return tarn_fail(err, TARN_MISUSE, "%s names an unknown %s", self->name, self->id);
 
@@ -154,20 +154,20 @@ static const action actions[] = {
 static tarn_status apply(json_t *metadata, const json_t *update, tarn_error *err)
 {
     for (const action *next = actions; next < actions + TARN_COUNT(actions); next++) {
-        if (!tarn_json_text_is(update, "action", next->name))
+        if (!tarn_json_member_is(update, "action", next->name))
             continue;
         json_t *argument = json_object_get(update, next->argument);
         return argument ? next->apply(metadata, next, argument, update, err)
                         : tarn_fail(err, TARN_MISUSE, "%s lacks \"%s\"", next->name, next->argument);
     }
-    const char *name = tarn_json_text(update, "action");
+    const char *name = tarn_json_member_text(update, "action");
     return tarn_fail(err, TARN_UNSUPPORTED, "the update \"%s\" is not supported", name ? name : "");
 }
 
 static bool log_previous_version(json_t *metadata, const tarn_catalog_entry *base)
 {
     const char *setting =
-        tarn_json_text(json_object_get(metadata, "properties"), TARN_PREVIOUS_VERSIONS_PROPERTY);
+        tarn_json_member_text(json_object_get(metadata, "properties"), TARN_PREVIOUS_VERSIONS_PROPERTY);
     int64_t limit;
     if (!setting || !tarn_parse_integer(tarn_bytes_of(setting), &limit))
         limit = DEFAULT_PREVIOUS_VERSIONS;

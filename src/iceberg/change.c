@@ -49,7 +49,7 @@ json_t *tarn_iceberg_next_schema(const tarn_iceberg_table *table)
     const tarn_field *root = &table->base.schema.root;
     const json_t *schemas = tarn_iceberg_member(&table->metadata, "schemas");
     int64_t id = table->metadata.schema_id;
-    json_t *identifiers = json_object_get(tarn_json_find(schemas, "schema-id", id), key);
+    json_t *identifiers = json_object_get(tarn_json_item(schemas, "schema-id", id), key);
     if (table->base.exists && tarn_iceberg_schema_is_staged(table))
         id = (int32_t)tarn_json_greatest(schemas, "schema-id", id) + INT64_C(1);
     json_t *schema = tarn_iceberg_schema_json(root, id);

@@ -89,7 +89,7 @@ static tarn_status table_travel(tarn_table *self, tarn_version version, tarn_err
 
 static const char *table_property(const tarn_table *self, const char *key)
 {
-    return tarn_json_text(((const tarn_iceberg_table *)self)->properties, key);
+    return tarn_json_member_text(((const tarn_iceberg_table *)self)->properties, key);
 }
 
 static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
@@ -100,7 +100,7 @@ static tarn_status table_set_property(tarn_table *self, const char *key, const c
         rc = tarn_iceberg_check_property(key, value, err);
     /* The format's version is set like a property, but is not stored as one. */
     if (rc != TARN_OK || strcmp(key, "format-version") == 0 ||
-        (self->exists && tarn_json_text_is(table->properties, key, value)))
+        (self->exists && tarn_json_member_is(table->properties, key, value)))
         return rc;
     json_t *text = json_string(value);
     bool ok = json_object_set(table->staged_properties, key, text) == 0 &&

@@ -163,7 +163,7 @@ static tarn_status load_inline(const tarn_iceberg_metadata *metadata, tarn_manif
 tarn_status tarn_manifest_list_load(tarn_storage *storage, const tarn_iceberg_metadata *metadata,
                                     tarn_manifest_list *out, tarn_error *err)
 {
-    const char *uri = tarn_json_text(metadata->snapshot, "manifest-list");
+    const char *uri = tarn_json_member_text(metadata->snapshot, "manifest-list");
     if (!uri)
         return metadata->snapshot ? load_inline(metadata, out, err) : TARN_OK;
     loader self = {.list = out};

@@ -21,7 +21,7 @@ static char *find_folder(const tarn_iceberg_metadata *metadata)
 static tarn_status parse_schema(const tarn_iceberg_metadata *metadata, int64_t id, tarn_schema *out,
                                 tarn_error *err)
 {
-    const json_t *json = tarn_json_find(tarn_iceberg_member(metadata, "schemas"), "schema-id", id);
+    const json_t *json = tarn_json_item(tarn_iceberg_member(metadata, "schemas"), "schema-id", id);
     if (!json && !(json = tarn_iceberg_member(metadata, "schema")))
         return tarn_fail(err, TARN_CORRUPT, "there is no schema %" PRId64, id);
     tarn_status rc = tarn_iceberg_schema_parse(json, out, err);
@@ -73,7 +73,7 @@ static tarn_status parse(tarn_iceberg_metadata *metadata, tarn_error *err)
     int64_t snapshot_id = tarn_json_integer(json, "current-snapshot-id", TARN_NO_SNAPSHOT);
     metadata->format_version = tarn_json_integer(json, "format-version", 0);
     metadata->schema_id = tarn_json_integer(json, "current-schema-id", 0);
-    metadata->location = tarn_json_text(json, "location");
+    metadata->location = tarn_json_member_text(json, "location");
     metadata->snapshot = tarn_iceberg_find_snapshot(json, snapshot_id);
     if (metadata->format_version < 1 || !metadata->location)
         return tarn_fail(err, TARN_CORRUPT, "this is not the metadata of an Iceberg table");
@@ -113,7 +113,7 @@ void tarn_iceberg_metadata_dispose(tarn_iceberg_metadata *metadata)
 
 const json_t *tarn_iceberg_find_snapshot(const json_t *metadata, int64_t id)
 {
-    return tarn_json_find(json_object_get(metadata, "snapshots"), "snapshot-id", id);
+    return tarn_json_item(json_object_get(metadata, "snapshots"), "snapshot-id", id);
 }
 
 tarn_status tarn_iceberg_find_spec(const tarn_iceberg_metadata *metadata, int32_t id,

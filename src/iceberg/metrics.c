@@ -149,9 +149,10 @@ static void choose_modes(const tarn_parquet_summary *summary, const tarn_field *
                          const json_t *properties, tarn_metrics_mode *modes)
 {
     tarn_metrics_mode usual = {true, DEFAULT_BOUND_LENGTH};
-    int64_t measured = tarn_metrics_mode_parse(tarn_json_text(properties, TARN_METRICS_PROPERTY), &usual)
-                           ? INT64_MAX
-                           : tarn_iceberg_settings_of(properties).measured_columns;
+    int64_t measured =
+        tarn_metrics_mode_parse(tarn_json_member_text(properties, TARN_METRICS_PROPERTY), &usual)
+            ? INT64_MAX
+            : tarn_iceberg_settings_of(properties).measured_columns;
     for (size_t i = 0; i < summary->column_count && (int64_t)i < measured; i++)
         modes[i] = usual;
 

@@ -17,7 +17,8 @@ tarn_status tarn_partitioning_parse(const json_t *fields, int32_t id, tarn_parti
         return tarn_fail(err, TARN_CORRUPT, "partition spec %d has no list of fields", id);
     for (size_t i = 0; i < json_array_size(fields); i++) {
         const json_t *item = json_array_get(fields, i);
-        const char *name = tarn_json_text(item, "name"), *transform = tarn_json_text(item, "transform");
+        const char *name = tarn_json_member_text(item, "name"),
+                   *transform = tarn_json_member_text(item, "transform");
         tarn_partition_field field = {
             .source_id = (int32_t)tarn_json_integer(item, "source-id", -1),
             .id = (int32_t)tarn_json_integer(item, "field-id", FIRST_FIELD_ID + (int64_t)i)};

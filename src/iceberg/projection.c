@@ -28,7 +28,7 @@ static void renumber(tarn_field *field, const tarn_field *stored, const json_t *
 {
     for (size_t i = 0; i < field->child_count; i++) {
         tarn_field *child = &field->children[i];
-        const json_t *mapped = tarn_json_find(mapping, "field-id", child->id);
+        const json_t *mapped = tarn_json_item(mapping, "field-id", child->id);
         const tarn_field *found = NULL;
         if (stored && field->type.kind == TARN_STRUCT)
             found = find_by_name(stored, child, mapping, mapped);
@@ -41,7 +41,7 @@ static void renumber(tarn_field *field, const tarn_field *stored, const json_t *
 
 static tarn_status map_names(tarn_projection *self, const json_t *properties, tarn_error *err)
 {
-    const char *text = tarn_json_text(properties, "schema.name-mapping.default");
+    const char *text = tarn_json_member_text(properties, "schema.name-mapping.default");
     json_t *mapping = text ? json_loads(text, 0, NULL) : NULL;
     tarn_status rc = tarn_allocated(tarn_field_copy(self->wanted, &self->renumbered), err);
     if (rc == TARN_OK && text && !json_is_array(mapping))

@@ -173,13 +173,13 @@ const char *tarn_iceberg_mode_name(tarn_write_mode mode)
 
 static tarn_parquet_options parquet_options(const json_t *properties)
 {
-    int codec = choice_index(CODECS, tarn_json_text(properties, TARN_CODEC_PROPERTY));
-    int64_t level = count_or(tarn_json_text(properties, LEVEL), 0);
+    int codec = choice_index(CODECS, tarn_json_member_text(properties, TARN_CODEC_PROPERTY));
+    int64_t level = count_or(tarn_json_member_text(properties, LEVEL), 0);
     int64_t most = codec == TARN_GZIP ? 9 : MAX_LEVEL;
     return (tarn_parquet_options){
         .codec = codec < 0 ? TARN_ZSTD : (tarn_codec)codec,
         .level = (int)TARN_MIN(level, most),
-        .row_group_rows = (size_t)count_or(tarn_json_text(properties, ROW_GROUP_ROWS), 0),
+        .row_group_rows = (size_t)count_or(tarn_json_member_text(properties, ROW_GROUP_ROWS), 0),
     };
 }
 
@@ -187,16 +187,17 @@ tarn_iceberg_settings tarn_iceberg_settings_of(const json_t *properties)
 {
     tarn_iceberg_settings settings = {
         .parquet = parquet_options(properties),
-        .data_folder = tarn_json_text(properties, DATA_FOLDER),
-        .file_bytes = count_or(tarn_json_text(properties, FILE_BYTES), 512 << 20),
-        .manifest_bytes = count_or(tarn_json_text(properties, MANIFEST_BYTES), 8 << 20),
-        .manifests_to_merge = count_or(tarn_json_text(properties, MANIFESTS_TO_MERGE), 100),
-        .measured_columns = count_or(tarn_json_text(properties, MEASURED_COLUMNS), 100),
+        .data_folder = tarn_json_member_text(properties, DATA_FOLDER),
+        .file_bytes = count_or(tarn_json_member_text(properties, FILE_BYTES), 512 << 20),
+        .manifest_bytes = count_or(tarn_json_member_text(properties, MANIFEST_BYTES), 8 << 20),
+        .manifests_to_merge = count_or(tarn_json_member_text(properties, MANIFESTS_TO_MERGE), 100),
+        .measured_columns = count_or(tarn_json_member_text(properties, MEASURED_COLUMNS), 100),
     };
-    if (choice_index("false", tarn_json_text(properties, MERGE_MANIFESTS)) == 0)
+    if (choice_index("false", tarn_json_member_text(properties, MERGE_MANIFESTS)) == 0)
         settings.manifests_to_merge = INT64_MAX;
     for (size_t i = 0; i < TARN_MODE_PROPERTY_COUNT; i++)
         settings.copy_on_write |=
-            choice_index("copy-on-write", tarn_json_text(properties, tarn_iceberg_mode_properties[i])) == 0;
+            choice_index("copy-on-write",
+                         tarn_json_member_text(properties, tarn_iceberg_mode_properties[i])) == 0;
     return settings;
 }

@@ -43,8 +43,8 @@ static tarn_status parse_struct(const json_t *json, int depth, tarn_field *field
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(fields); i++) {
         const json_t *item = json_array_get(fields, i);
         member child = member_at(item, "type", "id", "required");
-        child.name = tarn_json_text(item, "name");
-        child.doc = tarn_json_text(item, "doc");
+        child.name = tarn_json_member_text(item, "name");
+        child.doc = tarn_json_member_text(item, "doc");
         rc = parse_member(child, depth, field, last_id, err);
     }
     return rc;
@@ -61,12 +61,12 @@ static tarn_status parse_type(const json_t *json, int depth, tarn_field *field, 
         return tarn_fail(err, TARN_UNSUPPORTED, "the type %.80s of the column %.80s is not supported",
                          json_string_value(json), field->name);
     }
-    if (tarn_json_text_is(json, "type", "list")) {
+    if (tarn_json_member_is(json, "type", "list")) {
         field->type.kind = TARN_LIST;
         return parse_member(member_at(json, "element", "element-id", "element-required"), depth, field,
                             last_id, err);
     }
-    if (!tarn_json_text_is(json, "type", "map"))
+    if (!tarn_json_member_is(json, "type", "map"))
         return parse_struct(json, depth, field, last_id, err);
     field->type.kind = TARN_MAP;
     tarn_status rc = parse_member(member_at(json, "key", "key-id", NULL), depth, field, last_id, err);

@@ -4,7 +4,7 @@
 
 static const char *state_of(const json_t *snapshot)
 {
-    return tarn_json_text(json_object_get(snapshot, "summary"), TARN_STATE_PROPERTY);
+    return tarn_json_member_text(json_object_get(snapshot, "summary"), TARN_STATE_PROPERTY);
 }
 
 static int64_t sequence_of(const json_t *snapshot)
@@ -35,7 +35,7 @@ static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state
     bool has_parent = tarn_json_integer(oldest, "parent-snapshot-id", TARN_NO_SNAPSHOT) != TARN_NO_SNAPSHOT;
     for (size_t i = 0; i < json_array_size(snapshots); i++) {
         const json_t *other = json_array_get(snapshots, i);
-        if (tarn_json_text_is(json_object_get(other, "summary"), TARN_STATE_PROPERTY, state) &&
+        if (tarn_json_member_is(json_object_get(other, "summary"), TARN_STATE_PROPERTY, state) &&
             (!has_parent || sequence_of(other) > sequence_of(oldest)))
             return false;
     }
@@ -45,7 +45,8 @@ static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state
 tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata, const char **out,
                                         tarn_error *err)
 {
-    const char *property = tarn_json_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
+    const char *property =
+        tarn_json_member_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
     const json_t *ancestor = walk_back(metadata);
     const char *summary = state_of(ancestor);
     if (summary ? property && strcmp(summary, property) == 0

@@ -50,7 +50,7 @@ static bool set_counter(json_t *summary, const counter *at, const json_t *parent
         return true;
     if (!parent)
         return set_count(summary, at->total_key, at->added);
-    const char *text = tarn_json_text(json_object_get(parent, "summary"), at->total_key);
+    const char *text = tarn_json_member_text(json_object_get(parent, "summary"), at->total_key);
     int64_t total;
     if (!text || !tarn_parse_integer(tarn_bytes_of(text), &total) || at->removed < 0 || total < at->removed)
         return true;
