@@ -1,0 +1,256 @@
+#include "ingest/admit.h"
+
+#include "base/runtime.h"
+#include "base/utf8.h"
+#include "event/evolve.h"
+#include "ingest/lane.h"
+#include "ingest/retype.h"
+#include "ingest/sample.h"
+
+bool tarn_sink_takes_origin(const tarn_sink *sink, tarn_bytes origin)
+{
+    return origin.size == 0 || (sink->origin && (tarn_bytes_is(origin, sink->origin) ||
+                                                 strcmp(sink->origin, TARN_ANY_ORIGIN) == 0));
+}
+
+bool tarn_sink_knows_layout(const tarn_sink *sink, const tarn_layout *layout)
+{
+    uint64_t hash = tarn_hash(layout->text);
+    size_t unused;
+    return tarn_map_get(&sink->layouts, tarn_bytes_over(&hash, sizeof hash), &unused);
+}
+
+/* A time transform says that its column is a time, which JSON has no way to say. */
+static bool type_partition_sources(const tarn_partition_spec *spec, tarn_bytes image, tarn_schema *schema)
+{
+    for (size_t i = 0; i < spec->count; i++) {
+        tarn_bytes name = tarn_bytes_of(spec->fields[i].name);
+        tarn_field *field = tarn_field_resolve(&schema->root, name);
+        tarn_json_token null;
+        if (!tarn_transform_is_temporal(spec->fields[i].transform))
+            continue;
+        if (!field && tarn_json_find(image, spec->fields[i].name, &null) &&
+            !tarn_field_add(&schema->root, ++schema->last_id, name, tarn_type_of(TARN_TIMESTAMPTZ)))
+            return false;
+        if (field && field->typing == TARN_INFERRED &&
+            (field->type.kind == TARN_STRING || field->type.kind == TARN_LONG)) {
+            field->type = tarn_type_of(TARN_TIMESTAMPTZ);
+            field->typing = TARN_DECLARED;
+        }
+    }
+    return true;
+}
+
+/* TARN_INVALID is the row's fault. */
+static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, tarn_bytes image,
+                                tarn_draft *draft, tarn_error *err)
+{
+    tarn_status rc = tarn_allocated(tarn_schema_copy(&sink->shape.schema, &draft->schema), err);
+    if (rc == TARN_OK && !sink->is_ready && sink->rules.sample.size > 0)
+        rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings->dialect, &sink->name, err);
+    if (rc == TARN_OK && event->layout)
+        rc = tarn_follow_wire(draft, &event->layout->row, err);
+    if (rc == TARN_OK)
+        rc = tarn_infer_fields(draft, image, err);
+    if (rc == TARN_OK && !sink->is_ready)
+        rc = tarn_declare_fields(draft, err);
+    if (rc == TARN_OK && !sink->table)
+        rc = tarn_allocated(type_partition_sources(sink->rules.partitioning, image, &draft->schema), err);
+    return rc;
+}
+
+/* TARN_INVALID is the row's fault. */
+static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_event *event, size_t row,
+                           tarn_bytes key_names, tarn_error *err)
+{
+    tarn_converter converter = {.zone = &sink->run->zone,
+                                .from_database = sink->run->settings->dialect != TARN_PLAIN_JSON};
+    tarn_error unbound;
+    bool outgrown;
+
+    /* Without a key, an insert is still tried: what is wrong with its text says more than a missing column.
+     */
+    if (tarn_shape_bind(shape, key_names, sink->rules.order_by, &unbound) == TARN_OK)
+        unbound.status = TARN_OK;
+    else
+        shape->identity = (tarn_identity){0};
+    tarn_lane *lane = tarn_lane_new(shape, &converter);
+    tarn_status rc = !lane ? tarn_nomem(err)
+                     : unbound.status == TARN_OK || event->kind == TARN_EVENT_INSERT
+                         ? tarn_lane_add(lane, event, row, 0, &outgrown, err)
+                         : TARN_OK;
+    tarn_lane_free(lane);
+    tarn_converter_dispose(&converter);
+    if (rc == TARN_OK && unbound.status != TARN_OK)
+        return tarn_fail(err, TARN_INVALID, "%s", unbound.message);
+    if (rc == TARN_OK && shape->schema.root.child_count == 0)
+        return tarn_fail(err, TARN_INVALID,
+                         "no field of the row has a value, so the new table has no column");
+    return rc;
+}
+
+static tarn_status create_table(tarn_sink *sink, const tarn_schema *schema, tarn_error *err)
+{
+    tarn_partition_spec spec;
+    tarn_status rc = tarn_partition_spec_bind(sink->rules.partitioning, schema, &spec, err);
+    if (rc == TARN_OK)
+        rc = tarn_format_create(sink->run->warehouse->format, &sink->name,
+                                &(tarn_table_definition){schema, &spec}, sink->rules.mode, &sink->table, err);
+    tarn_partition_spec_dispose(&spec);
+    return rc;
+}
+
+static tarn_status set_properties(tarn_sink *sink, tarn_bytes origin, tarn_error *err)
+{
+    const tarn_strings *keys = &sink->rules.property_keys;
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && !sink->is_ready && i < keys->count; i++)
+        rc = tarn_table_set_property(sink->table, keys->items[i], sink->rules.property_values.items[i], err);
+    if (rc != TARN_OK || sink->origin || origin.size == 0)
+        return rc;
+    if (!(sink->origin = tarn_copy_text(origin)))
+        return tarn_nomem(err);
+    return tarn_table_set_property(sink->table, "tarn.origin", sink->origin, err);
+}
+
+/* Drops the index if the new shape encodes keys otherwise. It is loaded again when it is next needed. */
+static tarn_status follow_key(tarn_sink *sink, const tarn_shape *shape, bool *changed, tarn_error *err)
+{
+    tarn_buf before = {0}, after = {0};
+    tarn_shape_signature(&sink->shape, &before);
+    tarn_shape_signature(shape, &after);
+    *changed = !tarn_bytes_equal(tarn_buf_bytes(&before), tarn_buf_bytes(&after));
+    tarn_status rc = tarn_allocated(!before.failed && !after.failed, err);
+    tarn_buf_dispose(&before);
+    tarn_buf_dispose(&after);
+    if (rc != TARN_OK || !*changed || !sink->knows_keys)
+        return rc;
+    rc = tarn_sink_flush(sink, err);
+    tarn_upserts_dispose(&sink->upserts);
+    sink->knows_keys = false;
+    sink->lost_keys |= sink->has_changes;
+    return rc;
+}
+
+static bool same_typings(const tarn_field *a, const tarn_field *b)
+{
+    for (size_t i = 0; i < a->child_count; i++)
+        if (!same_typings(&a->children[i], &b->children[i]))
+            return false;
+    return a->typing == b->typing;
+}
+
+/* Swaps `shape` with the sink's, if they differ. */
+static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
+{
+    const tarn_field *before = &sink->shape.schema.root, *after = &shape->schema.root;
+    bool same_fields = tarn_field_equal(before, after), key_changed = false;
+
+    tarn_status rc = follow_key(sink, shape, &key_changed, err);
+    if (rc == TARN_OK && !same_fields)
+        rc = sink->table ? tarn_table_alter(sink->table, &shape->schema, err)
+                         : create_table(sink, &shape->schema, err);
+    if (rc != TARN_OK || (same_fields && !key_changed && same_typings(before, after)))
+        return rc;
+    tarn_shape old = sink->shape;
+    sink->shape = *shape;
+    *shape = old;
+    sink->generation++;
+    return TARN_OK;
+}
+
+static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_bytes key_names,
+                                tarn_error *err)
+{
+    uint64_t hash = event->layout ? tarn_hash(event->layout->text) : 0;
+    if (!sink->is_ready && sink->rules.order_by && key_names.size == 0)
+        tarn_warn(&sink->run->warnings, "%s has no key, so --order-by does nothing; name one with --key",
+                  sink->name.text);
+    tarn_status rc = set_properties(sink, event->origin, err);
+    sink->is_ready = true;
+    sink->key_names.size = 0;
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_buf_add(&sink->key_names, key_names) &&
+                                tarn_map_put(&sink->layouts, tarn_bytes_over(&hash, sizeof hash), 0),
+                            err);
+    return rc;
+}
+
+tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row, tarn_bytes key_names,
+                            tarn_error *rejection, tarn_error *err)
+{
+    tarn_draft draft = {.declared = &sink->rules.columns};
+    const char *refusal = NULL;
+
+    rejection->status = TARN_OK;
+    tarn_status rc = draft_schema(sink, event, event->rows[row].image, &draft, err);
+    tarn_shape shape = {.schema = draft.schema};
+    bool is_bad_row = rc == TARN_INVALID;
+    if (rc == TARN_OK)
+        rc = tarn_vet_types(sink, &shape.schema, &refusal, err);
+    if (rc == TARN_OK)
+        is_bad_row = (rc = try_row(sink, &shape, event, row, key_names, err)) == TARN_INVALID;
+    if (rc == TARN_OK)
+        rc = adopt(sink, &shape, err);
+    if (rc == TARN_OK)
+        rc = become_ready(sink, event, key_names, err);
+    tarn_schema_dispose(&shape.schema);
+    if (!is_bad_row)
+        return rc;
+    tarn_error_set(rejection, TARN_INVALID, "%s%s%s", err->message, refusal ? "; " : "",
+                   refusal ? refusal : "");
+    return TARN_OK;
+}
+
+static const tarn_field *find_namesake(const tarn_field *root, const tarn_field *column)
+{
+    for (size_t i = 0; i < root->child_count; i++)
+        if (&root->children[i] != column &&
+            tarn_utf8_same_name(tarn_bytes_of(root->children[i].name), tarn_bytes_of(column->name)))
+            return &root->children[i];
+    return NULL;
+}
+
+/* Renames the columns of `draft`, a copy of `root`. `*clash` is a name that two would then share, or NULL. */
+static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_field *draft, const char **clash)
+{
+    for (size_t i = 0; i < ddl->old_names.count; i++) {
+        const tarn_field *column = tarn_field_child(root, tarn_bytes_of(ddl->old_names.items[i]));
+        if (!column || !ddl->new_names.items[i][0])
+            continue;
+        char **name = &draft->children[column - root->children].name;
+        tarn_free(*name);
+        if (!(*name = tarn_strdup(ddl->new_names.items[i])))
+            return false;
+    }
+    for (size_t i = 0; i < draft->child_count; i++)
+        if (strcmp(draft->children[i].name, root->children[i].name) != 0 &&
+            find_namesake(draft, &draft->children[i]))
+            *clash = draft->children[i].name;
+    return true;
+}
+
+tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, uint32_t stream, bool *changed,
+                             tarn_error *err)
+{
+    tarn_shape shape = {.identity = sink->shape.identity};
+    const char *clash = NULL;
+
+    bool ok = tarn_schema_copy(&sink->shape.schema, &shape.schema) &&
+              rename_columns(&sink->shape.schema.root, ddl, &shape.schema.root, &clash);
+    tarn_status rc = tarn_allocated(ok, err);
+    *changed = ok && !clash && !tarn_field_equal(&sink->shape.schema.root, &shape.schema.root);
+    if (clash)
+        tarn_warn(&sink->run->warnings,
+                  "%s: the source renamed a column to %s, which the table has already, so earlier rows keep "
+                  "their values under the old name",
+                  sink->name.text, clash);
+    if (*changed) {
+        rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names) ? adopt(sink, &shape, err)
+                                                                               : tarn_nomem(err);
+        tarn_map_dispose(&sink->layouts);
+        sink->has_changes = sink->cursors.items[stream].has_advanced = true;
+    }
+    tarn_schema_dispose(&shape.schema);
+    return rc;
+}

@@ -1,0 +1,295 @@
+/* Rows are decoded into buffers that stay in the cache, and copied out at their final size. Of a deleted or
+ * earlier row only the key and the ordering value are decoded, so its other values cannot get in the way. */
+#include "ingest/lane.h"
+
+#include "base/runtime.h"
+#include "ingest/index.h"
+
+/* Some of the table's columns, and where they are decoded to. */
+typedef struct projection {
+    const tarn_field *root;
+    tarn_row_reader reader;
+    tarn_column batch;
+    const tarn_column *key[TARN_MAX_KEY_COLUMNS], *order;
+} projection;
+
+struct tarn_lane {
+    const tarn_shape *shape;
+    tarn_converter *converter;
+    const tarn_layout *layout;
+    uint64_t layout_serial;
+    tarn_field key_fields, order_fields;
+    projection whole, key, order;
+    tarn_buf list, keys, streams;
+    uint32_t last_stream;
+};
+
+static bool init_projection(projection *self, const tarn_field *root, const tarn_identity *identity)
+{
+    self->root = root;
+    if (!tarn_column_init(&self->batch, root))
+        return false;
+    for (size_t i = 0; i < identity->key_count; i++)
+        self->key[i] = tarn_column_find(&self->batch, identity->key_ids[i]);
+    self->order = identity->order_id ? tarn_column_find(&self->batch, identity->order_id) : NULL;
+    return true;
+}
+
+static void dispose_projection(projection *self)
+{
+    tarn_row_reader_dispose(&self->reader);
+    tarn_column_dispose(&self->batch);
+}
+
+tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter)
+{
+    const tarn_identity *identity = &shape->identity;
+    const tarn_field *root = &shape->schema.root;
+    tarn_lane *lane = tarn_alloc(1, sizeof *lane);
+    if (!lane)
+        return NULL;
+    lane->shape = shape;
+    lane->converter = converter;
+    if (tarn_field_project(root, identity->key_ids, identity->key_count, &lane->key_fields) &&
+        tarn_field_project(root, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
+        init_projection(&lane->whole, root, identity) &&
+        init_projection(&lane->key, &lane->key_fields, identity) &&
+        init_projection(&lane->order, &lane->order_fields, identity))
+        return lane;
+    tarn_lane_free(lane);
+    return NULL;
+}
+
+void tarn_lane_free(tarn_lane *lane)
+{
+    if (!lane)
+        return;
+    dispose_projection(&lane->whole);
+    dispose_projection(&lane->key);
+    dispose_projection(&lane->order);
+    tarn_field_dispose(&lane->key_fields);
+    tarn_field_dispose(&lane->order_fields);
+    tarn_buf_dispose(&lane->list);
+    tarn_buf_dispose(&lane->keys);
+    tarn_buf_dispose(&lane->streams);
+    tarn_free(lane);
+}
+
+uint64_t tarn_lane_layout(const tarn_lane *lane)
+{
+    return lane->layout_serial;
+}
+
+static void use_layout(tarn_lane *lane, const tarn_layout *layout)
+{
+    uint64_t serial = layout ? layout->serial : 0;
+    lane->layout = layout;
+    if (TARN_LIKELY(serial == lane->layout_serial))
+        return;
+    lane->layout_serial = serial;
+    tarn_row_reader_dispose(&lane->whole.reader);
+    tarn_row_reader_dispose(&lane->key.reader);
+    tarn_row_reader_dispose(&lane->order.reader);
+}
+
+TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, tarn_bytes json, tarn_error *err)
+{
+    bool is_part = into != &lane->whole;
+    if (TARN_UNLIKELY(!into->reader.root) &&
+        !tarn_row_reader_init(&into->reader, into->root, lane->layout ? &lane->layout->row : NULL,
+                              lane->converter, is_part))
+        return tarn_nomem(err);
+    if (is_part)
+        tarn_column_truncate(&into->batch, 0);
+    return tarn_row_read(&into->reader, json, &into->batch, err);
+}
+
+static tarn_value last_value(const tarn_column *column)
+{
+    return tarn_column_value(column, column->length - 1);
+}
+
+static const char *name_of(const tarn_lane *lane, int32_t id)
+{
+    return tarn_field_find(&lane->shape->schema.root, id)->name;
+}
+
+/* What Debezium puts in a NOT NULL column with no default, where Postgres did not log the old value. */
+static bool is_filler(const tarn_value *value)
+{
+    static const uint8_t nil_uuid[16];
+    switch (value->type.kind) {
+    case TARN_FLOAT:
+    case TARN_DOUBLE:
+        return value->real == 0;
+    case TARN_DECIMAL:
+        return value->decimal == 0;
+    case TARN_UUID:
+        return tarn_bytes_equal(value->bytes, tarn_bytes_over(nil_uuid, sizeof nil_uuid));
+    default:
+        return value->type.kind >= TARN_STRING ? value->bytes.size == 0 : value->integer == 0;
+    }
+}
+
+static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
+{
+    const char *name = name_of(lane, id);
+    const tarn_wire *wire = lane->layout ? tarn_wire_child(&lane->layout->row, tarn_bytes_of(name)) : NULL;
+    tarn_json_token token;
+    return wire && tarn_json_find(image, name, &token) &&
+           tarn_bytes_equal(tarn_json_source(&token), wire->default_json);
+}
+
+/* Appends the key of the last row of `from`. */
+static tarn_status encode_key(tarn_lane *lane, const projection *from, tarn_error *err)
+{
+    const tarn_identity *identity = &lane->shape->identity;
+    for (size_t i = 0; i < identity->key_count; i++) {
+        tarn_value value = last_value(from->key[i]);
+        if (TARN_UNLIKELY(value.null))
+            return tarn_fail(err, TARN_INVALID, "the key column %s is null or missing",
+                             name_of(lane, identity->key_ids[i]));
+        tarn_value_encode(&value, &lane->keys);
+    }
+    return tarn_buf_status(&lane->keys, err);
+}
+
+/* Ends the change whose key starts at `start` in the keys. `order` may be NULL. */
+static tarn_status add_change(tarn_lane *lane, size_t start, const tarn_column *order, bool is_delete,
+                              tarn_error *err)
+{
+    tarn_bytes key = tarn_bytes_after(tarn_buf_bytes(&lane->keys), start);
+    tarn_change change = {tarn_index_hash(key), (uint32_t)key.size, 0, is_delete};
+    if (order) {
+        tarn_value value = last_value(order);
+        tarn_value_encode(&value, &lane->keys);
+        change.order_size = (uint32_t)(lane->keys.size - start - key.size);
+    }
+    return tarn_allocated(tarn_buf_append(&lane->list, &change, sizeof change) && !lane->keys.failed, err);
+}
+
+static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_bytes image, tarn_error *err)
+{
+    const tarn_column *order = lane->order.order;
+    size_t start = lane->keys.size;
+    tarn_status rc = read_row(lane, &lane->key, image, err);
+    if (rc == TARN_OK && order)
+        rc = read_row(lane, &lane->order, image, err);
+    if (rc == TARN_OK)
+        rc = encode_key(lane, &lane->key, err);
+    if (rc != TARN_OK)
+        return rc;
+    tarn_value value = order ? last_value(order) : (tarn_value){.null = true};
+    if (value.null || (event->has_filler &&
+                       (is_filler(&value) || holds_default(lane, image, lane->shape->identity.order_id))))
+        order = NULL;
+    return add_change(lane, start, order, true, err);
+}
+
+/* Whether the key just read from `old` names another stored row than the new row's key does. */
+static bool key_has_changed(const tarn_lane *lane, const tarn_event *event, tarn_bytes old)
+{
+    const tarn_identity *identity = &lane->shape->identity;
+    tarn_json_token token;
+    bool changed = false;
+
+    for (size_t i = 0; i < identity->key_count; i++) {
+        tarn_value before = last_value(lane->key.key[i]), now = last_value(lane->whole.key[i]);
+        changed |= !before.null && !now.null && tarn_value_compare(&before, &now) != 0 &&
+                   !(event->has_filler && is_filler(&before));
+    }
+    /* A column that `old` leaves out is unchanged. One that was null means that no row had that key. */
+    for (size_t i = 0; changed && i < identity->key_count; i++)
+        if (last_value(lane->key.key[i]).null &&
+            tarn_json_find(old, name_of(lane, identity->key_ids[i]), &token))
+            return false;
+    return changed;
+}
+
+static tarn_status delete_old_key(tarn_lane *lane, tarn_error *err)
+{
+    size_t start = lane->keys.size;
+    for (size_t i = 0; i < lane->shape->identity.key_count; i++) {
+        tarn_value value = last_value(lane->key.key[i]);
+        if (value.null)
+            value = last_value(lane->whole.key[i]);
+        tarn_value_encode(&value, &lane->keys);
+    }
+    return add_change(lane, start, lane->whole.order, true, err);
+}
+
+static tarn_status add_upsert(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
+                              tarn_error *err)
+{
+    tarn_status rc = read_row(lane, &lane->whole, row->image, err);
+    if (rc == TARN_OK && row->old.size > 0) {
+        rc = read_row(lane, &lane->key, row->old, err);
+        if (rc == TARN_OK && key_has_changed(lane, event, row->old))
+            rc = delete_old_key(lane, err);
+    }
+    size_t start = lane->keys.size;
+    if (rc == TARN_OK)
+        rc = encode_key(lane, &lane->whole, err);
+    return rc == TARN_OK ? add_change(lane, start, lane->whole.order, false, err) : rc;
+}
+
+static tarn_status add_keyed(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
+                             tarn_error *err)
+{
+    size_t length = lane->whole.batch.length, list_size = lane->list.size, keys_size = lane->keys.size;
+    tarn_status rc = event->kind == TARN_EVENT_DELETE ? add_delete(lane, event, row->image, err)
+                                                      : add_upsert(lane, event, row, err);
+    if (rc != TARN_OK) {
+        tarn_column_truncate(&lane->whole.batch, length);
+        lane->list.size = list_size;
+        lane->keys.size = keys_size;
+    }
+    return rc;
+}
+
+tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row, uint32_t stream,
+                          bool *outgrown, tarn_error *err)
+{
+    const tarn_event_row *source = &event->rows[row];
+    tarn_status rc;
+
+    use_layout(lane, event->layout);
+    if (TARN_UNLIKELY(source->defect))
+        rc = tarn_fail(err, TARN_INVALID, "%s", source->defect);
+    else if (lane->shape->identity.key_count > 0)
+        rc = add_keyed(lane, event, source, err);
+    else if (TARN_LIKELY(event->kind == TARN_EVENT_INSERT))
+        rc = read_row(lane, &lane->whole, source->image, err);
+    else
+        rc = tarn_fail(err, TARN_INVALID,
+                       "the table has no key, so %s cannot find its row; name one with --key",
+                       event->kind == TARN_EVENT_DELETE ? "a delete" : "an update");
+
+    if (TARN_UNLIKELY(rc != TARN_OK)) {
+        *outgrown = lane->whole.reader.outgrown || lane->key.reader.outgrown || lane->order.reader.outgrown;
+        lane->whole.reader.outgrown = lane->key.reader.outgrown = lane->order.reader.outgrown = false;
+        return rc;
+    }
+    if (TARN_LIKELY(lane->streams.size > 0 && stream == lane->last_stream))
+        return TARN_OK;
+    lane->last_stream = stream;
+    return tarn_allocated(tarn_buf_append(&lane->streams, &stream, sizeof stream), err);
+}
+
+static bool move_bytes(tarn_buf *from, tarn_buf *to)
+{
+    bool ok = from->size == 0 || tarn_buf_add(to, tarn_buf_bytes(from));
+    from->size = 0;
+    return ok;
+}
+
+tarn_status tarn_lane_take(tarn_lane *lane, tarn_changes *out, tarn_error *err)
+{
+    *out = (tarn_changes){0};
+    if (!move_bytes(&lane->list, &out->list) || !move_bytes(&lane->keys, &out->keys) ||
+        !move_bytes(&lane->streams, &out->streams) || !tarn_column_init(&out->rows, lane->whole.root))
+        return tarn_nomem(err);
+    tarn_status rc = tarn_column_gather(&out->rows, tarn_slice_all(&lane->whole.batch), err);
+    tarn_column_truncate(&lane->whole.batch, 0);
+    return rc;
+}

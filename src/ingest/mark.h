@@ -1,0 +1,22 @@
+/* Where a pipeline restarts in Kafka. It is written before the first batch, and advances only after every
+ * table has committed, so it is never ahead of a table. Each table then skips what it has. */
+#pragma once
+
+#include "ingest/positions.h"
+#include "storage/storage.h"
+
+typedef struct tarn_mark {
+    tarn_storage *storage;
+    char *uri;
+    const char *group;
+    tarn_positions positions;
+    bool has_stored_rows; /* Some run of this pipeline has understood its messages. */
+} tarn_mark;
+
+/* A new pipeline's mark is empty. `group` is borrowed. Dispose of `mark` after a failure too. */
+TARN_NODISCARD tarn_status tarn_mark_load(tarn_mark *mark, tarn_storage *storage, const char *warehouse,
+                                          const char *group, tarn_error *err);
+void tarn_mark_dispose(tarn_mark *mark);
+/* Moves it to the next offset of each partition among `streams`, and stores it if that changes it. */
+TARN_NODISCARD tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool stored_rows,
+                                             tarn_error *err);

@@ -1,0 +1,115 @@
+#include "ingest/rules.h"
+
+#include <fnmatch.h>
+
+#include "base/runtime.h"
+#include "base/utf8.h"
+
+static bool any_matches(const tarn_strings *globs, const char *table)
+{
+    for (size_t i = 0; i < globs->count; i++)
+        if (fnmatch(globs->items[i], table, 0) == 0)
+            return true;
+    return false;
+}
+
+bool tarn_rules_select(const tarn_ingest_settings *settings, const char *table)
+{
+    return (settings->include.count == 0 || any_matches(&settings->include, table)) &&
+           !any_matches(&settings->exclude, table);
+}
+
+static bool add_name(tarn_buf *names, const char *name)
+{
+    return tarn_buf_append(names, name, strlen(name) + 1);
+}
+
+static bool add_column(tarn_field *columns, const tarn_field *column)
+{
+    tarn_bytes name = tarn_bytes_of(column->name);
+    tarn_field *place = tarn_field_child(columns, name), copy;
+    if ((!place && !(place = tarn_field_add(columns, 0, name, column->type))) ||
+        !tarn_field_copy(column, &copy))
+        return false;
+    tarn_field_dispose(place);
+    *place = copy;
+    return true;
+}
+
+static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
+{
+    bool ok = true;
+    if (rule->key.count > 0)
+        rules->key_names.size = 0;
+    for (size_t i = 0; ok && i < rule->key.count; i++)
+        ok = add_name(&rules->key_names, rule->key.items[i]);
+    for (size_t i = 0; ok && i < rule->columns.child_count; i++)
+        ok = add_column(&rules->columns, &rule->columns.children[i]);
+    for (size_t i = 0; ok && i < rule->properties.count; i++) {
+        const char *pair = rule->properties.items[i], *equals = strchr(pair, '=');
+        ok = tarn_strings_add(&rules->property_keys, tarn_bytes_over(pair, (size_t)(equals - pair))) &&
+             tarn_strings_add(&rules->property_values, tarn_bytes_of(equals + 1));
+    }
+    if (ok && rule->order_by) {
+        tarn_free(rules->order_by);
+        ok = (rules->order_by = tarn_strdup(rule->order_by)) != NULL;
+    }
+    if (rule->has_partitioning)
+        rules->partitioning = &rule->partitioning;
+    if (rule->sample.size > 0)
+        rules->sample = rule->sample;
+    if (rule->mode != TARN_MODE_DEFAULT)
+        rules->mode = rule->mode;
+    return ok;
+}
+
+bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, const char *table)
+{
+    static const tarn_partition_spec unpartitioned;
+    *rules = (tarn_rules){.partitioning = &unpartitioned, .columns = TARN_EMPTY_SCHEMA.root};
+    for (size_t i = 0; i < settings->rule_count; i++)
+        if (fnmatch(settings->rules[i].glob, table, 0) == 0 && !add_rule(rules, &settings->rules[i]))
+            return false;
+    return true;
+}
+
+void tarn_rules_dispose(tarn_rules *rules)
+{
+    tarn_buf_dispose(&rules->key_names);
+    tarn_free(rules->order_by);
+    tarn_field_dispose(&rules->columns);
+    tarn_strings_dispose(&rules->property_keys);
+    tarn_strings_dispose(&rules->property_values);
+    *rules = (tarn_rules){0};
+}
+
+const char *tarn_rules_property(const tarn_rules *rules, const char *key)
+{
+    for (size_t i = rules->property_values.count; i-- > 0;)
+        if (strcmp(rules->property_keys.items[i], key) == 0)
+            return rules->property_values.items[i];
+    return NULL;
+}
+
+static const char *renamed(const char *name, const tarn_strings *old_names, const tarn_strings *new_names)
+{
+    for (size_t i = 0; i < old_names->count; i++)
+        if (tarn_utf8_same_name(tarn_bytes_of(name), tarn_bytes_of(old_names->items[i])))
+            return new_names->items[i];
+    return name;
+}
+
+bool tarn_rules_rename(tarn_rules *rules, const tarn_strings *old_names, const tarn_strings *new_names)
+{
+    tarn_buf before = rules->key_names;
+    char *order_by = rules->order_by;
+
+    rules->key_names = (tarn_buf){0};
+    for (size_t at = 0; at < before.size; at += strlen((const char *)before.data + at) + 1)
+        add_name(&rules->key_names, renamed((const char *)before.data + at, old_names, new_names));
+    rules->order_by = order_by ? tarn_strdup(renamed(order_by, old_names, new_names)) : NULL;
+    bool ok = !rules->key_names.failed && (!order_by || rules->order_by);
+    tarn_buf_dispose(&before);
+    tarn_free(order_by);
+    return ok;
+}

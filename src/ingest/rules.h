@@ -1,0 +1,26 @@
+/* The settings of one table, gathered from every rule that matches it. */
+#pragma once
+
+#include "ingest/settings.h"
+
+typedef struct tarn_rules {
+    tarn_buf key_names; /* Each with a NUL after it. Empty leaves the key to the source. */
+    char *order_by;     /* May be NULL. */
+    const tarn_partition_spec *partitioning; /* Unbound, and never NULL. */
+    tarn_field columns;
+    tarn_bytes sample;
+    tarn_strings property_keys, property_values; /* In pairs; a later one outranks an earlier one. */
+    tarn_write_mode mode;
+} tarn_rules;
+
+/* Whether --include and --exclude let the table through. */
+bool tarn_rules_select(const tarn_ingest_settings *settings, const char *table);
+/* `rules` borrows from `settings`. Dispose of it after a failure too. */
+TARN_NODISCARD bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings,
+                                    const char *table);
+void tarn_rules_dispose(tarn_rules *rules);
+/* The value that --set gives the property, or NULL. */
+const char *tarn_rules_property(const tarn_rules *rules, const char *key);
+/* Lets the key and the ordering column follow renames, which take effect at once. */
+TARN_NODISCARD bool tarn_rules_rename(tarn_rules *rules, const tarn_strings *old_names,
+                                      const tarn_strings *new_names);

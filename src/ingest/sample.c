@@ -1,0 +1,53 @@
+#include "ingest/sample.h"
+
+#include "event/decoder.h"
+#include "event/row_reader.h"
+
+static tarn_status first_message(tarn_bytes file, tarn_bytes *out, tarn_error *err)
+{
+    tarn_bytes order_mark = tarn_bytes_of("\xEF\xBB\xBF");
+    tarn_json in =
+        tarn_json_over(tarn_bytes_after(file, tarn_bytes_starts(file, order_mark) ? order_mark.size : 0));
+    tarn_json_token token;
+
+    if (memchr(file.data, 0, file.size))
+        return tarn_fail(err, TARN_INVALID, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+    tarn_json_take(&in, '[');
+    if (!tarn_json_value(&in, &token))
+        return tarn_json_failure(&in, file, err);
+    *out = token.text;
+    return token.kind == TARN_JSON_OBJECT
+               ? TARN_OK
+               : tarn_fail(err, TARN_INVALID, "its first message is not a JSON object");
+}
+
+static tarn_status follow_event(tarn_draft *draft, const tarn_event *event, const tarn_table_name *table,
+                                tarn_error *err)
+{
+    if (event->row_count == 0)
+        return tarn_fail(err, TARN_INVALID, "its first message holds no row");
+    if (table && event->table.size > 0 &&
+        (!tarn_bytes_is(event->table, table->table) ||
+         (event->database.size > 0 && !tarn_bytes_is(event->database, table->database))))
+        return TARN_OK;
+    tarn_status rc = event->layout ? tarn_follow_wire(draft, &event->layout->row, err) : TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < event->row_count; i++)
+        rc = tarn_infer_fields(draft, event->rows[i].image, err);
+    return rc;
+}
+
+tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, tarn_dialect dialect,
+                               const tarn_table_name *table, tarn_error *err)
+{
+    tarn_decoder *decoder = tarn_decoder_new(dialect);
+    tarn_message message = {0};
+    tarn_event event;
+
+    tarn_status rc = decoder ? first_message(file, &message.value, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = tarn_decode(decoder, &message, &event, err);
+    if (rc == TARN_OK)
+        rc = follow_event(draft, &event, table, err);
+    tarn_decoder_free(decoder);
+    return rc == TARN_INVALID ? tarn_fail(err, TARN_MISUSE, "--sample: %s", err->message) : rc;
+}

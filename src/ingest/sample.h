@@ -1,0 +1,11 @@
+/* Taking a schema from a sample message. */
+#pragma once
+
+#include "event/dialect.h"
+#include "event/evolve.h"
+#include "model/table_name.h"
+
+/* Adds the fields of the first message in `file`, unless that names a table other than `table`, which may be
+ * NULL for any. TARN_MISUSE if it holds no row of the dialect. */
+TARN_NODISCARD tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, tarn_dialect dialect,
+                                              const tarn_table_name *table, tarn_error *err);

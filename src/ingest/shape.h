@@ -1,0 +1,30 @@
+/* All that decoding needs to know of a table: its schema, and which columns tell rows and versions apart. */
+#pragma once
+
+#include "model/column.h"
+
+enum {
+    TARN_MAX_KEY_COLUMNS = 32 /* As in Postgres. */
+};
+
+typedef struct tarn_identity {
+    int32_t key_ids[TARN_MAX_KEY_COLUMNS];
+    size_t key_count; /* 0 if rows are only appended. */
+    int32_t order_id; /* 0 if the later version wins. */
+} tarn_identity;
+
+typedef struct tarn_shape {
+    tarn_schema schema;
+    tarn_identity identity;
+} tarn_shape;
+
+/* Finds the columns. Each of `key_names` has a NUL after it; `order_by` may be NULL. TARN_INVALID if one is
+ * missing or nested. */
+TARN_NODISCARD tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char *order_by,
+                                           tarn_error *err);
+/* Appends text that is the same for two shapes exactly if they encode keys and ordering values alike. */
+void tarn_shape_signature(const tarn_shape *shape, tarn_buf *out);
+
+/* A copy of `root` with only the fields of those ids and their parents, all of them optional. */
+TARN_NODISCARD bool tarn_field_project(const tarn_field *root, const int32_t *ids, size_t count,
+                                       tarn_field *out);

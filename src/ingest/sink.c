@@ -1,0 +1,209 @@
+/* Opening a sink, and buffering its rows. */
+#include "ingest/sink.h"
+
+#include "base/runtime.h"
+#include "model/number.h"
+
+#define REMEMBER_PROPERTY "tarn.remember-deletes-ms"
+
+enum {
+    DEFAULT_REMEMBER_MS = 7 * 24 * 3600 * 1000
+};
+
+tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err)
+{
+    tarn_schema_dispose(&sink->shape.schema);
+    tarn_map_dispose(&sink->layouts);
+    sink->is_ready = false;
+    sink->generation++;
+    if (!tarn_schema_copy(&sink->table->schema, &sink->shape.schema))
+        return tarn_nomem(err);
+    tarn_state_restore_typings(state, &sink->shape.schema.root);
+    return TARN_OK;
+}
+
+static const char *setting(const tarn_sink *sink, const char *key)
+{
+    const char *given = tarn_rules_property(&sink->rules, key);
+    return given || !sink->table ? given : tarn_table_property(sink->table, key);
+}
+
+static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
+{
+    const char *origin = setting(sink, "tarn.origin"), *remember = setting(sink, REMEMBER_PROPERTY);
+    sink->remember_ms = DEFAULT_REMEMBER_MS;
+    if (remember &&
+        (!tarn_parse_integer(tarn_bytes_of(remember), &sink->remember_ms) || sink->remember_ms < 0))
+        return tarn_fail(err, TARN_MISUSE, REMEMBER_PROPERTY " is \"%.80s\", not a number of milliseconds",
+                         remember);
+    return tarn_allocated(!origin || (sink->origin = tarn_strdup(origin)), err);
+}
+
+static tarn_status open_table(tarn_sink *sink, tarn_error *err)
+{
+    tarn_status rc =
+        tarn_format_open(sink->run->warehouse->format, &sink->name, sink->rules.mode, &sink->table, err);
+    if (rc == TARN_NOT_FOUND) {
+        sink->table = NULL;
+        return TARN_OK;
+    }
+    if (rc == TARN_OK)
+        rc = tarn_state_load(sink->table, &sink->state, err);
+    return rc == TARN_OK ? tarn_sink_copy_schema(sink, &sink->state, err) : rc;
+}
+
+tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn_sink **out, tarn_error *err)
+{
+    tarn_sink *sink = tarn_alloc(1, sizeof *sink);
+    if (!sink)
+        return tarn_nomem(err);
+    *sink = (tarn_sink){.run = run, .name = *name, .shape.schema = TARN_EMPTY_SCHEMA};
+    tarn_status rc =
+        tarn_rules_init(&sink->rules, run->settings, name->text) ? open_table(sink, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = read_settings(sink, err);
+    if (rc != TARN_OK) {
+        tarn_sink_free(sink);
+        return rc;
+    }
+    *out = sink;
+    return TARN_OK;
+}
+
+static void drop_batches(tarn_sink *sink)
+{
+    for (size_t i = 0; i < sink->batch_count; i++)
+        tarn_column_dispose(&sink->batches[i]);
+    sink->batch_count = sink->buffered_bytes = 0;
+}
+
+void tarn_sink_free(tarn_sink *sink)
+{
+    if (!sink)
+        return;
+    drop_batches(sink);
+    tarn_free(sink->batches);
+    tarn_upserts_dispose(&sink->upserts);
+    tarn_strings_dispose(&sink->reasons);
+    tarn_map_dispose(&sink->refusals);
+    tarn_map_dispose(&sink->layouts);
+    tarn_buf_dispose(&sink->key_names);
+    tarn_free(sink->origin);
+    tarn_schema_dispose(&sink->shape.schema);
+    tarn_cursors_dispose(&sink->cursors);
+    tarn_state_dispose(&sink->state);
+    tarn_table_free(sink->table);
+    tarn_rules_dispose(&sink->rules);
+    tarn_free(sink);
+}
+
+tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink)
+{
+    int64_t now_ms = tarn_now_ms();
+    return (tarn_upsert_clock){now_ms, now_ms - sink->remember_ms};
+}
+
+tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err)
+{
+    const tarn_graves *graves = &sink->state.graves;
+    tarn_buf signature = {0};
+
+    *usable = true;
+    if (!sink->shape.identity.order_id || graves->count == 0 || sink->was_truncated)
+        return TARN_OK;
+    tarn_shape_signature(&sink->shape, &signature);
+    *usable = strcmp(tarn_buf_string(&signature), graves->signature) == 0;
+    tarn_status rc = tarn_buf_status(&signature, err);
+    tarn_buf_dispose(&signature);
+    if (rc != TARN_OK || !*usable)
+        return rc;
+    return tarn_graves_load(graves, sink->table, tarn_sink_clock(sink), &sink->upserts, err);
+}
+
+static tarn_status learn_keys(tarn_sink *sink, tarn_error *err)
+{
+    bool usable = true;
+    tarn_status rc = tarn_sink_flush(sink, err);
+    if (rc == TARN_OK)
+        rc = tarn_upserts_load(&sink->upserts, sink->table, &sink->shape, err);
+    if (rc == TARN_OK)
+        rc = tarn_sink_load_graves(sink, &usable, err);
+    if (!usable)
+        tarn_warn(
+            &sink->run->warnings,
+            "%s: the key or the ordering column has changed, so earlier deletes are no longer remembered",
+            sink->name.text);
+    sink->knows_keys = true;
+    return rc;
+}
+
+tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *err)
+{
+    const uint32_t *streams = (const void *)changes->streams.data;
+    tarn_status rc = TARN_OK;
+
+    for (size_t i = 0; i < changes->streams.size / sizeof *streams; i++)
+        sink->has_changes = sink->cursors.items[streams[i]].has_advanced = true;
+    if (changes->list.size > 0 && !sink->knows_keys)
+        rc = learn_keys(sink, err);
+    if (changes->list.size > 0 && rc == TARN_OK)
+        rc = tarn_upserts_apply(&sink->upserts, sink->table, changes, tarn_sink_clock(sink), err);
+    if (rc != TARN_OK || changes->rows.length == 0)
+        return rc;
+    if (!TARN_RESERVE(sink->batches, sink->batch_capacity, sink->batch_count + 1))
+        return tarn_nomem(err);
+    sink->buffered_bytes += tarn_column_memory(&changes->rows);
+    sink->batches[sink->batch_count++] = changes->rows;
+    changes->rows = (tarn_column){0};
+    return TARN_OK;
+}
+
+tarn_status tarn_sink_truncate(tarn_sink *sink, uint32_t stream, tarn_error *err)
+{
+    sink->cursors.items[stream].has_advanced = true;
+    if (!sink->table)
+        return TARN_OK;
+    drop_batches(sink);
+    tarn_upserts_dispose(&sink->upserts);
+    sink->has_changes = sink->was_truncated = true;
+    return tarn_table_truncate(sink->table, err);
+}
+
+/* Leaves out of `slices` the rows that later changes have replaced, with `rows` as the room for the lists. */
+static void leave_out_replaced(const tarn_ref *refs, tarn_slice *slices, size_t count, uint32_t *rows)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t length = slices[i].count, kept = 0;
+        for (size_t row = 0; row < length; row++)
+            if (*refs++)
+                rows[kept++] = (uint32_t)row;
+        if (kept < length)
+            slices[i] = (tarn_slice){slices[i].batch, rows, 0, kept};
+        rows += kept;
+    }
+}
+
+tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err)
+{
+    if (sink->batch_count == 0)
+        return TARN_OK;
+    size_t keyed_rows = sink->upserts.buffered_count;
+    tarn_slice *slices = tarn_alloc(sink->batch_count, sizeof *slices);
+    uint32_t *rows = tarn_alloc(keyed_rows, sizeof *rows);
+    tarn_locator *locators = tarn_alloc(keyed_rows, sizeof *locators);
+    tarn_status rc = tarn_allocated(slices && rows && locators, err);
+
+    for (size_t i = 0; rc == TARN_OK && i < sink->batch_count; i++)
+        slices[i] = tarn_slice_all(&sink->batches[i]);
+    if (rc == TARN_OK && keyed_rows > 0)
+        leave_out_replaced(sink->upserts.buffered, slices, sink->batch_count, rows);
+    if (rc == TARN_OK)
+        rc = tarn_table_write(sink->table, slices, sink->batch_count, keyed_rows > 0 ? locators : NULL, err);
+    if (rc == TARN_OK)
+        tarn_upserts_written(&sink->upserts, locators);
+    drop_batches(sink);
+    tarn_free(slices);
+    tarn_free(rows);
+    tarn_free(locators);
+    return rc;
+}

@@ -1,0 +1,76 @@
+/* One table of a run: what it holds, what waits for it, and its commits.
+ *
+ * Decoding threads read a sink while nothing changes it. All else happens on one thread at a time. */
+#pragma once
+
+#include "base/map.h"
+#include "event/ddl.h"
+#include "event/decoder.h"
+#include "ingest/cursors.h"
+#include "ingest/pipeline.h"
+#include "ingest/rules.h"
+#include "ingest/state.h"
+#include "model/zone.h"
+
+/* What all parts of a run share. */
+typedef struct tarn_run {
+    const tarn_warehouse *warehouse;
+    const tarn_ingest_settings *settings;
+    tarn_warnings warnings;
+    tarn_zone zone;
+    tarn_streams streams;
+    bool can_rewind; /* No source is a pipe. */
+} tarn_run;
+
+typedef struct tarn_sink {
+    const tarn_run *run;
+    tarn_table_name name;
+    tarn_rules rules;
+    tarn_table *table; /* NULL until there is a table, or a row for a new one. */
+    tarn_state state;  /* Of the last commit that this run has seen. */
+    tarn_cursors cursors;
+    int64_t remember_ms;
+
+    /* A row may be decoded only if the sink is ready, and has admitted its origin, key and layout. */
+    bool is_ready;
+    tarn_shape shape;
+    uint64_t generation; /* Rises when rows that were decoded earlier would now be decoded otherwise. */
+    char *origin;        /* NULL until one is known. */
+    tarn_buf key_names;
+    tarn_map layouts;  /* By the hashes of their texts. */
+    tarn_map refusals; /* From a field and a type that it cannot be given, to an index in `reasons`. */
+    tarn_strings reasons;
+
+    tarn_column *batches; /* The buffered rows. */
+    size_t batch_count, batch_capacity, buffered_bytes;
+    tarn_upserts upserts;
+    bool knows_keys;
+    /* Since the last commit. */
+    bool has_changes, was_truncated, lost_keys;
+} tarn_sink;
+
+/* The value of the property tarn.origin that lets several sources share a table. */
+#define TARN_ANY_ORIGIN "any"
+
+TARN_NODISCARD tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn_sink **out,
+                                         tarn_error *err);
+/* What is not committed is dropped. */
+void tarn_sink_free(tarn_sink *sink);
+
+/* Takes over the rows of `changes`. */
+TARN_NODISCARD tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_sink_truncate(tarn_sink *sink, uint32_t stream, tarn_error *err);
+/* Writes the buffered rows to files. */
+TARN_NODISCARD tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err);
+/* Commits the changes with the positions `now`, which has one for each stream. It gives no warning, so it may
+ * run on any thread. TARN_CONFLICT means that the fence has stopped it: read the messages again. */
+TARN_NODISCARD tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now,
+                                            tarn_commit_report *report, tarn_error *err);
+
+/* The rest is for the sink's own files. */
+
+tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink);
+/* Makes the shape's schema the table's, with the typings in `state`. */
+TARN_NODISCARD tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);
+/* Teaches the index the remembered deletes. `*usable` is false if they were encoded for another key. */
+TARN_NODISCARD tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err);

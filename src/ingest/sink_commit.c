@@ -1,0 +1,138 @@
+/* A sink's commit, and the fence.
+ *
+ * A commit lands only on the version that it was built on. When another writer comes first, the sink moves
+ * onto that writer's version and tries again, unless the stored positions have moved: then another copy has
+ * taken some of the same messages, and what is staged here must not land. */
+#include "base/runtime.h"
+#include "ingest/sink.h"
+
+enum {
+    MOST_TRIES = 100,
+    LONGEST_PAUSE_MS = 1000,
+};
+
+static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
+{
+    tarn_status rc = tarn_state_derive(&sink->state, &sink->shape.schema, next, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_cursors_record(&sink->cursors, &sink->run->streams, now, &next->positions),
+                            err);
+    if (sink->was_truncated)
+        tarn_graves_dispose(&next->graves);
+    if (rc != TARN_OK || !sink->shape.identity.order_id)
+        return rc;
+
+    tarn_buf signature = {0};
+    tarn_shape_signature(&sink->shape, &signature);
+    const char *text = tarn_buf_string(&signature);
+    rc = signature.failed
+             ? tarn_nomem(err)
+             : tarn_graves_add(&next->graves, sink->table, text, tarn_sink_clock(sink), &sink->upserts, err);
+    tarn_buf_dispose(&signature);
+    return rc;
+}
+
+/* A keyed table has one writer at a time, since each change depends on all earlier ones. But a pipe cannot be
+ * read again, so its changes simply come after the other writer's. */
+static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
+{
+    const tarn_positions *seen = &sink->state.positions;
+    if (sink->shape.identity.key_count > 0 && sink->run->can_rewind)
+        return !tarn_positions_agree(seen, &theirs->positions, NULL);
+    return !tarn_cursors_agree(&sink->cursors, &sink->run->streams, seen, &theirs->positions);
+}
+
+static bool still_has_key(const tarn_shape *shape)
+{
+    const tarn_identity *identity = &shape->identity;
+    for (size_t i = 0; i < identity->key_count; i++)
+        if (!tarn_field_find(&shape->schema.root, identity->key_ids[i]))
+            return false;
+    return !identity->order_id || tarn_field_find(&shape->schema.root, identity->order_id);
+}
+
+static tarn_status follow_rows(tarn_sink *sink, tarn_error *err)
+{
+    bool usable;
+    if (sink->lost_keys)
+        return tarn_fail(err, TARN_CONFLICT, "another writer changed the rows while the key was changing");
+    if (!sink->knows_keys)
+        return TARN_OK;
+    tarn_status rc = tarn_upserts_rebase(&sink->upserts, sink->table, &sink->shape, err);
+    return rc == TARN_OK ? tarn_sink_load_graves(sink, &usable, err) : rc;
+}
+
+/* `ours` has the typings of the fields as they are staged. */
+static tarn_status catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err)
+{
+    tarn_state theirs = {0};
+    bool rows_changed = false;
+
+    tarn_status rc = tarn_table_refresh(sink->table, &rows_changed, err);
+    if (rc == TARN_OK)
+        rc = tarn_state_load(sink->table, &theirs, err);
+    if (rc == TARN_OK && is_fenced(sink, &theirs))
+        rc = tarn_fail(err, TARN_CONFLICT, "another copy of tarn has written to it");
+    if (rc == TARN_OK && !tarn_field_equal(&sink->table->schema.root, &sink->shape.schema.root)) {
+        /* The other writer may have added fields, of which only its state knows. */
+        rc = theirs.typings
+                 ? tarn_allocated(json_object_update_missing(ours->typings, theirs.typings) == 0, err)
+                 : TARN_OK;
+        if (rc == TARN_OK)
+            rc = tarn_sink_copy_schema(sink, ours, err);
+        if (rc == TARN_OK && !still_has_key(&sink->shape))
+            rc = tarn_fail(err, TARN_CONFLICT, "another writer has dropped a column of the key");
+    }
+    tarn_state_dispose(&sink->state);
+    sink->state = theirs;
+    return rc == TARN_OK && rows_changed ? follow_rows(sink, err) : rc;
+}
+
+static void settle(tarn_sink *sink, const tarn_position *now, tarn_state *next)
+{
+    tarn_state_dispose(&sink->state);
+    sink->state = *next;
+    *next = (tarn_state){0};
+    tarn_cursors_committed(&sink->cursors, now);
+    tarn_upserts_committed(&sink->upserts, tarn_sink_clock(sink));
+    sink->has_changes = sink->was_truncated = sink->lost_keys = false;
+}
+
+/* Succeeds with the changes still pending if another writer came first and the sink has caught up. */
+static tarn_status try_commit(tarn_sink *sink, const tarn_position *now, tarn_commit_report *report,
+                              tarn_error *err)
+{
+    tarn_state next;
+    tarn_state_name name;
+
+    tarn_status rc = next_state(sink, now, &next, err);
+    if (rc == TARN_OK)
+        rc = tarn_state_store(&next, sink->table, &name, err);
+    if (rc != TARN_OK)
+        goto done;
+    rc = tarn_table_commit(sink->table, name.text, report, err);
+    if (rc == TARN_OK)
+        settle(sink, now, &next);
+    else if (rc != TARN_COMMIT_UNKNOWN)
+        tarn_state_discard(sink->table, name.text);
+    if (rc == TARN_CONFLICT)
+        rc = catch_up(sink, &next, err);
+done:
+    tarn_state_dispose(&next);
+    return rc;
+}
+
+tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_commit_report *report,
+                             tarn_error *err)
+{
+    tarn_status rc = tarn_sink_flush(sink, err);
+    for (int tries = 0; rc == TARN_OK && sink->has_changes; tries++) {
+        uint16_t chance;
+        tarn_random(&chance, sizeof chance);
+        if (tries > 1) /* At random, so that two writers do not stay in step. */
+            tarn_sleep_ms(chance % TARN_MIN(tries * 20, LONGEST_PAUSE_MS));
+        rc = tries < MOST_TRIES ? try_commit(sink, now, report, err)
+                                : tarn_fail(err, TARN_CONFLICT, "other writers came first %d times", tries);
+    }
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "commit %s", sink->name.text);
+}

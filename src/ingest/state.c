@@ -1,0 +1,112 @@
+#include "ingest/state.h"
+
+#include <stdio.h>
+
+#include "base/runtime.h"
+#include "ingest/document.h"
+
+static const char *const typing_names[] = {
+    [TARN_DECLARED] = "declared", [TARN_INFERRED] = "inferred", [TARN_PLACEHOLDER] = "placeholder"};
+
+typedef struct id_text {
+    char text[12];
+} id_text;
+
+static id_text text_of(int32_t id)
+{
+    id_text out;
+    snprintf(out.text, sizeof out.text, "%d", id);
+    return out;
+}
+
+void tarn_state_dispose(tarn_state *state)
+{
+    tarn_positions_dispose(&state->positions);
+    json_decref(state->typings);
+    tarn_graves_dispose(&state->graves);
+    *state = (tarn_state){0};
+}
+
+tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
+{
+    const char *name = NULL;
+    json_t *stored = NULL;
+
+    *out = (tarn_state){0};
+    tarn_status rc = tarn_table_state(table, &name, err);
+    if (rc != TARN_OK || !name)
+        return rc;
+    char *uri = tarn_sprintf("%s/%s", table->state_folder, name);
+    rc = uri ? tarn_document_read(table->storage, uri, &stored, err) : tarn_nomem(err);
+    if (rc == TARN_NOT_FOUND)
+        rc = tarn_fail(err, TARN_CORRUPT, "%s is missing, and only it tells which messages the table holds",
+                       uri);
+    if (rc == TARN_OK &&
+        (tarn_positions_from_json(json_object_get(stored, "positions"), &out->positions, err) != TARN_OK ||
+         tarn_graves_from_json(json_object_get(stored, "deletes"), &out->graves, err) != TARN_OK))
+        rc = tarn_wrap(err, "read %s", uri);
+    out->typings = json_incref(json_object_get(stored, "typings"));
+    json_decref(stored);
+    tarn_free(uri);
+    return rc;
+}
+
+static bool list_typings(const tarn_field *parent, json_t *out)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const tarn_field *field = &parent->children[i];
+        const char *typing = typing_names[field->typing];
+        if ((typing && json_object_set_new(out, text_of(field->id).text, json_string(typing)) != 0) ||
+            !list_typings(field, out))
+            return false;
+    }
+    return true;
+}
+
+tarn_status tarn_state_derive(const tarn_state *state, const tarn_schema *schema, tarn_state *out,
+                              tarn_error *err)
+{
+    *out = (tarn_state){.typings = json_object()};
+    bool ok = out->typings && list_typings(&schema->root, out->typings) &&
+              tarn_graves_copy(&state->graves, &out->graves);
+    for (size_t i = 0; ok && i < state->positions.count; i++)
+        ok = tarn_positions_add(&out->positions, &state->positions.items[i]);
+    return tarn_allocated(ok, err);
+}
+
+void tarn_state_restore_typings(const tarn_state *state, tarn_field *root)
+{
+    for (size_t i = 0; i < root->child_count; i++) {
+        tarn_field *field = &root->children[i];
+        const char *name = json_string_value(json_object_get(state->typings, text_of(field->id).text));
+        field->typing = TARN_TYPED;
+        for (tarn_typing typing = TARN_DECLARED; name && typing <= TARN_PLACEHOLDER; typing++)
+            if (strcmp(name, typing_names[typing]) == 0)
+                field->typing = typing;
+        tarn_state_restore_typings(state, field);
+    }
+}
+
+tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, tarn_state_name *out,
+                             tarn_error *err)
+{
+    char uuid[TARN_UUID_TEXT_SIZE];
+    tarn_random_uuid(uuid);
+    snprintf(out->text, sizeof out->text, "state-%s.json", uuid);
+    char *uri = tarn_sprintf("%s/%s", table->state_folder, out->text);
+    if (!uri)
+        return tarn_nomem(err);
+    json_t *object = json_pack("{s:o, s:O, s:o}", "positions", tarn_positions_to_json(&state->positions),
+                               "typings", state->typings, "deletes", tarn_graves_to_json(&state->graves));
+    tarn_status rc = tarn_document_write(table->storage, uri, object, err);
+    tarn_free(uri);
+    return rc;
+}
+
+void tarn_state_discard(const tarn_table *table, const char *name)
+{
+    char *uri = tarn_sprintf("%s/%s", table->state_folder, name);
+    if (uri)
+        tarn_storage_discard(table->storage, uri);
+    tarn_free(uri);
+}

@@ -1,0 +1,32 @@
+/* What a table's rows cannot tell: how far each source has been taken, how each field got its type, and which
+ * deletes are remembered. Each commit names its own state file, which is never changed. A zeroed tarn_state
+ * is that of a table that tarn has not written. */
+#pragma once
+
+#include "ingest/graves.h"
+#include "ingest/positions.h"
+
+typedef struct tarn_state {
+    tarn_positions positions;
+    json_t *typings; /* From a field's id to "declared", "inferred" or "placeholder". May be NULL. */
+    tarn_graves graves;
+} tarn_state;
+
+typedef struct tarn_state_name {
+    char text[64];
+} tarn_state_name;
+
+void tarn_state_dispose(tarn_state *state);
+/* With this and the next, dispose of `out` after a failure too. */
+TARN_NODISCARD tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err);
+/* A copy of `state` with the typings of `schema`. */
+TARN_NODISCARD tarn_status tarn_state_derive(const tarn_state *state, const tarn_schema *schema,
+                                             tarn_state *out, tarn_error *err);
+/* Gives the fields below `root` their typings. */
+void tarn_state_restore_typings(const tarn_state *state, tarn_field *root);
+
+/* Writes a new file, for a commit to name. */
+TARN_NODISCARD tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table,
+                                            tarn_state_name *out, tarn_error *err);
+/* Removes a file in the table's state folder that no commit names. */
+void tarn_state_discard(const tarn_table *table, const char *name);
