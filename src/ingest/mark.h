@@ -9,8 +9,9 @@ typedef struct tarn_mark {
     tarn_storage *storage;
     char *uri;
     const char *group;
-    tarn_positions positions;
-    bool has_stored_rows; /* Some run of this pipeline has understood its messages. */
+    tarn_positions start;  /* As it was loaded. */
+    tarn_positions stored; /* As it was last read or written. */
+    bool has_stored_rows;  /* Some run of this pipeline has understood its messages. */
 } tarn_mark;
 
 /* A new pipeline's mark is empty. `group` is borrowed. Dispose of `mark` after a failure too. */

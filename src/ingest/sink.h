@@ -7,20 +7,9 @@
 #include "event/ddl.h"
 #include "event/decoder.h"
 #include "ingest/cursors.h"
-#include "ingest/pipeline.h"
 #include "ingest/rules.h"
+#include "ingest/run.h"
 #include "ingest/state.h"
-#include "model/zone.h"
-
-/* What all parts of a run share. */
-typedef struct tarn_run {
-    const tarn_warehouse *warehouse;
-    const tarn_ingest_settings *settings;
-    tarn_warnings warnings;
-    tarn_zone zone;
-    tarn_streams streams;
-    bool can_rewind; /* No source is a pipe. */
-} tarn_run;
 
 typedef struct tarn_sink {
     const tarn_run *run;

@@ -4,12 +4,8 @@
  * onto that writer's version and tries again, unless the stored positions have moved: then another copy has
  * taken some of the same messages, and what is staged here must not land. */
 #include "base/runtime.h"
+#include "ingest/retry.h"
 #include "ingest/sink.h"
-
-enum {
-    MOST_TRIES = 100,
-    LONGEST_PAUSE_MS = 1000,
-};
 
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
 {
@@ -126,13 +122,8 @@ tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_com
                              tarn_error *err)
 {
     tarn_status rc = tarn_sink_flush(sink, err);
-    for (int tries = 0; rc == TARN_OK && sink->has_changes; tries++) {
-        uint16_t chance;
-        tarn_random(&chance, sizeof chance);
-        if (tries > 1) /* At random, so that two writers do not stay in step. */
-            tarn_sleep_ms(chance % TARN_MIN(tries * 20, LONGEST_PAUSE_MS));
-        rc = tries < MOST_TRIES ? try_commit(sink, now, report, err)
-                                : tarn_fail(err, TARN_CONFLICT, "other writers came first %d times", tries);
-    }
+    for (int tries = 0; rc == TARN_OK && sink->has_changes; tries++)
+        if ((rc = tarn_pause_before_try(tries, err)) == TARN_OK)
+            rc = try_commit(sink, now, report, err);
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "commit %s", sink->name.text);
 }

@@ -1,0 +1,171 @@
+#include "ingest/dead_letter.h"
+
+#include "base/hash.h"
+#include "base/runtime.h"
+#include "base/utf8.h"
+#include "ingest/shape.h"
+
+/* A column's id is its index plus one. */
+enum {
+    SOURCE,
+    PARTITION,
+    OFFSET,
+    ROW,
+    TARGET,
+    REASON,
+    KEY,
+    HEADERS,
+    VALUE,
+    REJECTED_AT,
+    SOURCE_ID,
+    VALUE_HASH,
+    COLUMN_COUNT
+};
+
+static tarn_field header_fields[] = {
+    {COLUMN_COUNT + 2, "name", .type.kind = TARN_STRING},
+    {COLUMN_COUNT + 3, "value", .type.kind = TARN_BINARY},
+};
+static tarn_field header = {COLUMN_COUNT + 1, "element", .type.kind = TARN_STRUCT, .children = header_fields,
+                            .child_count = TARN_COUNT(header_fields)};
+static tarn_field columns[COLUMN_COUNT] = {
+    {SOURCE + 1, "source", .type.kind = TARN_STRING},
+    {PARTITION + 1, "partition", .type.kind = TARN_INT},
+    {OFFSET + 1, "offset", .type.kind = TARN_LONG},
+    {ROW + 1, "row", .type.kind = TARN_INT},
+    {TARGET + 1, "target", .type.kind = TARN_STRING},
+    {REASON + 1, "reason", .type.kind = TARN_STRING},
+    {KEY + 1, "key", .type.kind = TARN_BINARY},
+    {HEADERS + 1, "headers", .type.kind = TARN_LIST, .children = &header, .child_count = 1},
+    {VALUE + 1, "value", .type.kind = TARN_BINARY},
+    {REJECTED_AT + 1, "rejected_at", .type.kind = TARN_TIMESTAMPTZ},
+    {SOURCE_ID + 1, "source_id", .type.kind = TARN_STRING},
+    {VALUE_HASH + 1, "value_hash", .type.kind = TARN_LONG},
+};
+const tarn_schema tarn_letter_schema = {
+    {.type.kind = TARN_STRUCT, .children = columns, .child_count = COLUMN_COUNT}, COLUMN_COUNT + 3};
+
+tarn_letter_id tarn_letter_id_of(const tarn_stream *stream, const tarn_reject *reject)
+{
+    return (tarn_letter_id){tarn_hash(tarn_bytes_of(stream->id)),
+                            reject->message->offset,
+                            stream->partition,
+                            (int32_t)reject->row,
+                            tarn_hash(tarn_bytes_of(reject->target)),
+                            tarn_hash(reject->message->value)};
+}
+
+static bool add_bytes_or_null(tarn_column *column, tarn_bytes bytes)
+{
+    return bytes.data ? tarn_column_add_bytes(column, bytes) : tarn_column_add_nulls(column, 1);
+}
+
+static bool add_integer(tarn_column *column, int64_t integer)
+{
+    tarn_value value = tarn_value_integer(column->type.kind, integer);
+    return tarn_column_add_value(column, &value);
+}
+
+static tarn_status add_header(void *context, const char *name, tarn_bytes value, tarn_error *err)
+{
+    tarn_column *headers = context;
+    tarn_error printable; /* Kafka's protocol asks for UTF-8, but nothing checks it. */
+    if (!tarn_utf8_valid(tarn_bytes_of(name))) {
+        tarn_error_set(&printable, TARN_INVALID, "%s", name);
+        name = printable.message;
+    }
+    headers->length++;
+    return tarn_allocated(tarn_column_add_bytes(&headers->children[0], tarn_bytes_of(name)) &&
+                              add_bytes_or_null(&headers->children[1], value),
+                          err);
+}
+
+tarn_status tarn_letter_append(tarn_column *batch, const tarn_stream *stream, const tarn_reject *reject,
+                               tarn_error *err)
+{
+    const tarn_message *message = reject->message;
+    tarn_column *to = batch->children, *headers = to[HEADERS].children;
+    tarn_status rc = tarn_stream_headers(stream, message, add_header, headers, err);
+    if (rc != TARN_OK)
+        return rc;
+    batch->length++;
+    return tarn_allocated(
+        tarn_column_add_bytes(&to[SOURCE], tarn_bytes_of(stream->name)) &&
+            add_integer(&to[PARTITION], stream->partition) && add_integer(&to[OFFSET], message->offset) &&
+            add_integer(&to[ROW], (int64_t)reject->row) &&
+            add_bytes_or_null(&to[TARGET],
+                              reject->target[0] ? tarn_bytes_of(reject->target) : (tarn_bytes){0}) &&
+            tarn_column_add_bytes(&to[REASON], tarn_bytes_of(reject->reason)) &&
+            add_bytes_or_null(&to[KEY], message->key) && tarn_column_end_row(&to[HEADERS], headers->length) &&
+            add_bytes_or_null(&to[VALUE], message->value) &&
+            add_integer(&to[REJECTED_AT], tarn_now_ms() * 1000) &&
+            tarn_column_add_bytes(&to[SOURCE_ID], tarn_bytes_of(stream->id)) &&
+            add_integer(&to[VALUE_HASH], (int64_t)tarn_hash(message->value)),
+        err);
+}
+
+tarn_status tarn_letters_check(const tarn_table *table, tarn_error *err)
+{
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        const tarn_field *stored = tarn_field_find(&table->schema.root, columns[i].id);
+        if (!stored || !tarn_field_equal(stored, &columns[i]))
+            return tarn_fail(
+                err, TARN_INVALID,
+                "its column %s is not as tarn made it; rename or drop the table, and tarn makes a "
+                "new one",
+                columns[i].name);
+    }
+    return TARN_OK;
+}
+
+typedef struct letter_scan {
+    tarn_letter_fn visit;
+    void *context;
+    tarn_buf source_id;
+} letter_scan;
+
+/* A null, as in a row that somebody else added, reads as zero or as empty. */
+static tarn_value cell(const tarn_column *batch, int column, size_t row)
+{
+    tarn_value value = tarn_column_value(tarn_column_child(batch, column + 1), row);
+    return value.null ? (tarn_value){.bytes = {0}} : value;
+}
+
+static tarn_status visit_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                              tarn_error *err)
+{
+    letter_scan *scan = context;
+    tarn_status rc = TARN_OK;
+    (void)locators, (void)stop;
+    for (size_t i = 0; rc == TARN_OK && i < rows.count; i++) {
+        size_t row = tarn_slice_row(&rows, i);
+        tarn_bytes source_id = cell(rows.batch, SOURCE_ID, row).bytes;
+        tarn_letter_id id = {tarn_hash(source_id),
+                             cell(rows.batch, OFFSET, row).integer,
+                             (int32_t)cell(rows.batch, PARTITION, row).integer,
+                             (int32_t)cell(rows.batch, ROW, row).integer,
+                             tarn_hash(cell(rows.batch, TARGET, row).bytes),
+                             (uint64_t)cell(rows.batch, VALUE_HASH, row).integer};
+        tarn_buf_clear(&scan->source_id);
+        tarn_buf_add(&scan->source_id, source_id);
+        const char *text = tarn_buf_string(&scan->source_id);
+        rc = scan->source_id.failed ? tarn_nomem(err) : scan->visit(scan->context, text, &id, err);
+    }
+    return rc;
+}
+
+tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *context, tarn_error *err)
+{
+    static const int32_t ids[] = {PARTITION + 1, OFFSET + 1,    ROW + 1,
+                                  TARGET + 1,    SOURCE_ID + 1, VALUE_HASH + 1};
+    letter_scan scan = {visit, context, {0}};
+    tarn_field wanted = {0};
+
+    tarn_status rc =
+        tarn_allocated(tarn_field_project(&tarn_letter_schema.root, ids, TARN_COUNT(ids), &wanted), err);
+    if (rc == TARN_OK)
+        rc = tarn_table_scan(table, &(tarn_scan){TARN_VIEW_COMMITTED, &wanted, visit_rows, &scan}, err);
+    tarn_field_dispose(&wanted);
+    tarn_buf_dispose(&scan.source_id);
+    return rc;
+}

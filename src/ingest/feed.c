@@ -1,0 +1,89 @@
+#include "ingest/feed.h"
+
+#include "base/runtime.h"
+#include "source/open.h"
+
+enum {
+    KAFKA_SHARE = 8 /* Fetched messages that wait take this fraction of the memory. */
+};
+
+static void skip_endless(tarn_feed *feed)
+{
+    while (feed->current < feed->count && feed->sources[feed->current]->endless)
+        feed->current++;
+}
+
+tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions *start, tarn_error *err)
+{
+    const tarn_ingest_settings *settings = run->settings;
+    tarn_source_options options = {.streams = &run->streams,
+                                   .warnings = run->warnings,
+                                   .group = settings->group,
+                                   .kafka_settings = &settings->kafka_settings,
+                                   .mark = start->items,
+                                   .mark_count = start->count,
+                                   .start_latest = settings->start_latest,
+                                   .until_end = settings->until_end,
+                                   .memory_bytes = tarn_memory_limit() / KAFKA_SHARE};
+
+    *feed = (tarn_feed){.sources = tarn_alloc(settings->from.count, sizeof(tarn_source *))};
+    if (!feed->sources)
+        return tarn_nomem(err);
+    run->can_rewind = true;
+    for (; feed->count < settings->from.count; feed->count++) {
+        tarn_source **source = &feed->sources[feed->count];
+        tarn_status rc = tarn_source_open(settings->from.items[feed->count], &options, source, err);
+        if (rc != TARN_OK)
+            return rc;
+        feed->endless_count += (*source)->endless;
+        run->can_rewind &= (*source)->ops->contains != NULL;
+    }
+    skip_endless(feed);
+    return TARN_OK;
+}
+
+void tarn_feed_dispose(tarn_feed *feed)
+{
+    for (size_t i = 0; i < feed->count; i++)
+        tarn_source_free(feed->sources[i]);
+    tarn_free(feed->sources);
+    *feed = (tarn_feed){0};
+}
+
+static bool has_turns(const tarn_feed *feed, size_t source)
+{
+    return source == feed->current || (source < feed->current && feed->sources[source]->endless);
+}
+
+tarn_status tarn_feed_poll(tarn_feed *feed, tarn_poll poll, tarn_delivery *out, tarn_error *err)
+{
+    size_t takers = feed->endless_count + 1;
+    do
+        feed->turn = (feed->turn + 1) % feed->count;
+    while (!has_turns(feed, feed->turn));
+
+    /* A quiet source must not hold up a busy one. */
+    poll.timeout_ms = feed->idle_polls < takers ? 0 : poll.timeout_ms / (int64_t)takers + 1;
+    tarn_status rc = tarn_source_poll(feed->sources[feed->turn], &poll, out, err);
+    feed->idle_polls = out->count > 0 ? 0 : feed->idle_polls + 1;
+    if (out->ended) {
+        feed->current++;
+        skip_endless(feed);
+    }
+    out->ended = feed->current == feed->count && feed->endless_count == 0;
+    return rc;
+}
+
+void tarn_feed_acknowledge(tarn_feed *feed)
+{
+    for (size_t i = 0; i < feed->count; i++)
+        tarn_source_acknowledge(feed->sources[i]);
+}
+
+int64_t tarn_feed_lag(const tarn_feed *feed)
+{
+    int64_t lag = 0;
+    for (size_t i = 0; i < feed->count; i++)
+        lag += tarn_source_lag(feed->sources[i]);
+    return lag;
+}

@@ -1,0 +1,183 @@
+#include "ingest/intake.h"
+
+#include <stdatomic.h>
+
+#include "base/runtime.h"
+#include "ingest/barrier.h"
+
+enum {
+    CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
+    SHOWN_REJECTS = 10,
+};
+
+struct tarn_intake {
+    tarn_router *router;
+    tarn_rejects *rejects;
+    tarn_progress *totals;
+    tarn_worker **workers;
+    size_t worker_count;
+    tarn_chunk *chunks;
+    size_t chunk_count, chunk_capacity;
+    atomic_size_t next_chunk; /* Up to `chunk_end`, for the workers. */
+    size_t chunk_end;
+    tarn_error first_reject;
+    int64_t reject_count;
+};
+
+tarn_intake *tarn_intake_new(tarn_router *router, tarn_rejects *rejects, tarn_progress *totals)
+{
+    size_t threads = tarn_thread_limit();
+    tarn_intake *self = tarn_alloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->router = router;
+    self->rejects = rejects;
+    self->totals = totals;
+    self->workers = tarn_alloc(threads, sizeof(tarn_worker *));
+    while (self->workers && self->worker_count < threads &&
+           (self->workers[self->worker_count] = tarn_worker_new(router, rejects)))
+        self->worker_count++;
+    if (self->worker_count == threads)
+        return self;
+    tarn_intake_free(self);
+    return NULL;
+}
+
+void tarn_intake_free(tarn_intake *intake)
+{
+    if (!intake)
+        return;
+    for (size_t i = 0; i < intake->worker_count; i++)
+        tarn_worker_free(intake->workers[i]);
+    for (size_t i = 0; i < intake->chunk_capacity; i++)
+        tarn_chunk_dispose(&intake->chunks[i]);
+    tarn_free(intake->workers);
+    tarn_free(intake->chunks);
+    tarn_free(intake);
+}
+
+const char *tarn_intake_first_reject(const tarn_intake *intake)
+{
+    return intake->first_reject.message;
+}
+
+static bool cut_chunks(tarn_intake *self, const tarn_delivery *delivery)
+{
+    self->chunk_count = 0;
+    for (size_t first = 0, end = 0; first < delivery->count; first = end) {
+        size_t bytes = 0;
+        while (end < delivery->count && bytes < CHUNK_BYTES)
+            bytes += delivery->messages[end++].value.size;
+        if (!TARN_RESERVE(self->chunks, self->chunk_capacity, self->chunk_count + 1))
+            return false;
+        tarn_chunk *chunk = &self->chunks[self->chunk_count++];
+        tarn_chunk_rewind(chunk);
+        chunk->messages = delivery->messages + first;
+        chunk->count = end - first;
+        self->totals->bytes += (int64_t)bytes;
+    }
+    self->totals->messages += (int64_t)delivery->count;
+    return true;
+}
+
+static tarn_status decode_chunks(void *context, size_t worker, tarn_error *err)
+{
+    tarn_intake *self = context;
+    tarn_barrier barrier;
+    tarn_status rc = TARN_OK;
+    for (size_t i; rc == TARN_OK && (i = self->next_chunk++) < self->chunk_end;) {
+        tarn_chunk own = self->chunks[i]; /* Neighbours would share cache lines. */
+        rc = tarn_worker_decode(self->workers[worker], &own, &barrier, err);
+        self->chunks[i] = own;
+    }
+    return rc;
+}
+
+static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, tarn_error *err)
+{
+    const tarn_run *run = self->router->run;
+    if (++self->reject_count <= SHOWN_REJECTS) {
+        char place[512];
+        tarn_stream_locate(run->streams.items[reject->message->stream], reject->message, place, sizeof place);
+        tarn_error_set(err, TARN_INVALID, "%s: %s%s%s", place, reject->target, reject->target[0] ? ": " : "",
+                       reject->reason);
+        if (run->settings->stop_on_error)
+            return TARN_INVALID;
+        if (self->reject_count == 1)
+            self->first_reject = *err;
+        tarn_warn(&run->warnings, "rejected %s", err->message);
+    } else if (self->reject_count == SHOWN_REJECTS + 1) {
+        tarn_warn(&run->warnings, "more rows are rejected, but not shown here");
+    }
+    return tarn_rejects_add(self->rejects, reject, err);
+}
+
+static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < chunk->reject_count; i++)
+        rc = record_reject(self, &chunk->rejects[i], err);
+    for (size_t i = 0; rc == TARN_OK && i < chunk->output_count; i++)
+        if (tarn_sink_apply(chunk->outputs[i].sink, &chunk->outputs[i].changes, err) != TARN_OK)
+            rc = tarn_wrap(err, "%s", chunk->outputs[i].sink->name.text);
+    self->totals->changes += chunk->tally.changes;
+    self->totals->rejected += chunk->tally.rejected;
+    self->totals->repeated += chunk->tally.repeated;
+    self->totals->control += chunk->tally.control;
+    self->totals->excluded += chunk->tally.excluded;
+    tarn_chunk_clear(chunk);
+    return rc;
+}
+
+/* Takes the rest of a chunk that stopped at a barrier. `*reshaped` is set if later chunks are then wrong. */
+static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, bool *reshaped, tarn_error *err)
+{
+    for (;;) {
+        tarn_barrier barrier;
+        tarn_status rc = tarn_worker_decode(self->workers[0], chunk, &barrier, err);
+        if (rc == TARN_OK)
+            rc = apply_results(self, chunk, err);
+        if (rc != TARN_OK || barrier.kind == TARN_BARRIER_NONE)
+            return rc;
+        uint64_t generation = barrier.sink ? barrier.sink->generation : 0;
+        if ((rc = tarn_barrier_lift(&barrier, self->router, chunk, err)) != TARN_OK)
+            return rc;
+        *reshaped |= barrier.sink && barrier.sink->generation != generation;
+    }
+}
+
+/* Applies chunks from `*first` on, up to and including one that met a barrier. */
+static tarn_status apply_chunks(tarn_intake *self, size_t *first, bool *reshaped, tarn_error *err)
+{
+    while (*first < self->chunk_end) {
+        tarn_chunk *chunk = &self->chunks[(*first)++];
+        if (!tarn_chunk_is_done(chunk))
+            return finish_chunk(self, chunk, reshaped, err);
+        tarn_status rc = apply_results(self, chunk, err);
+        if (rc != TARN_OK)
+            return rc;
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_intake_take(tarn_intake *intake, const tarn_delivery *delivery, tarn_error *err)
+{
+    tarn_status rc =
+        tarn_allocated(tarn_rejects_meet_streams(intake->rejects) && cut_chunks(intake, delivery), err);
+    size_t reach = intake->chunk_count;
+
+    for (size_t first = 0; rc == TARN_OK && first < intake->chunk_count;) {
+        bool reshaped = false;
+        intake->next_chunk = first;
+        intake->chunk_end = TARN_MIN(first + reach, intake->chunk_count);
+        rc = tarn_parallel(TARN_MIN(intake->worker_count, intake->chunk_end - first), decode_chunks, intake,
+                           err);
+        if (rc == TARN_OK)
+            rc = apply_chunks(intake, &first, &reshaped, err);
+        for (size_t i = first; reshaped && i < intake->chunk_count; i++)
+            tarn_chunk_rewind(&intake->chunks[i]);
+        /* While a schema keeps changing, work far ahead would be thrown away. */
+        reach = reshaped ? intake->worker_count : TARN_MIN(2 * reach, intake->chunk_count);
+    }
+    return rc;
+}

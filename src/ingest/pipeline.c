@@ -1,0 +1,227 @@
+/* Reads, and commits in an order from which a restart at any instant gives the same rows:
+ *
+ * 1. The rejects. A table that has passed a message never looks at it again, so its reject must be stored.
+ * 2. The tables, each with its own positions.
+ * 3. The mark, which is therefore never ahead of a table.
+ * 4. The group's offsets, which only mirror the mark.
+ *
+ * When the fence stops a commit, the pipeline does just what a restart would. */
+#include "ingest/pipeline.h"
+
+#include <inttypes.h>
+
+#include "base/runtime.h"
+#include "ingest/feed.h"
+#include "ingest/intake.h"
+#include "ingest/mark.h"
+#include "ingest/sample.h"
+#include "ingest/tables.h"
+
+enum {
+    POLL_MS = 200,
+    POLL_BYTES_PER_THREAD = 2 << 20,
+    POLL_SHARE = 16, /* A delivery takes at most this fraction of the memory. */
+    /* An endless run cannot know that no good message will come, so it gives up only after this many. */
+    HOPELESS_REJECTS = 100,
+};
+
+typedef struct pipeline {
+    tarn_run *run;
+    const tarn_observer *observer;
+    tarn_progress *totals, at_last_commit;
+    bool is_stopping;
+
+    tarn_mark mark;
+    tarn_feed feed;
+    tarn_rejects *rejects;
+    tarn_router router;
+    tarn_intake *intake;
+    int64_t waiting_messages, due_ms; /* The next commit's. */
+} pipeline;
+
+static tarn_status open_parts(pipeline *self, tarn_error *err)
+{
+    tarn_run *run = self->run;
+    tarn_status rc =
+        tarn_mark_load(&self->mark, run->warehouse->storage, run->warehouse->uri, run->settings->group, err);
+    if (rc == TARN_OK)
+        rc = tarn_feed_open(&self->feed, run, &self->mark.start, err);
+    if (rc == TARN_OK)
+        rc = tarn_mark_advance(&self->mark, &run->streams, false, err);
+    if (rc == TARN_OK)
+        rc = tarn_rejects_open(run, &self->mark.start, &self->rejects, err);
+    self->router.run = run;
+    if (rc == TARN_OK && !(self->intake = tarn_intake_new(&self->router, self->rejects, self->totals)))
+        rc = tarn_nomem(err);
+    return rc;
+}
+
+static void close_parts(pipeline *self)
+{
+    tarn_intake_free(self->intake);
+    tarn_router_dispose(&self->router);
+    tarn_rejects_free(self->rejects);
+    tarn_feed_dispose(&self->feed);
+    tarn_mark_dispose(&self->mark);
+    tarn_streams_dispose(&self->run->streams);
+}
+
+static void report_commit(void *context, const char *table, const tarn_commit_report *report)
+{
+    pipeline *self = context;
+    tarn_commit_event event = {table,
+                               report->version,
+                               report->rows_added,
+                               report->rows_removed,
+                               report->files_added,
+                               report->bytes_added,
+                               self->totals->lag};
+    self->totals->commits++;
+    if (self->observer->committed)
+        self->observer->committed(self->observer->context, &event);
+}
+
+static tarn_status commit(pipeline *self, tarn_error *err)
+{
+    tarn_commit_report report;
+    tarn_status rc = TARN_OK;
+
+    if (tarn_rejects_pending(self->rejects) &&
+        (rc = tarn_rejects_commit(self->rejects, &report, err)) == TARN_OK)
+        report_commit(self, TARN_REJECTS_TABLE, &report);
+    if (rc == TARN_OK)
+        rc = tarn_tables_commit(&self->router, report_commit, self, err);
+    if (rc == TARN_OK)
+        rc = tarn_mark_advance(&self->mark, &self->run->streams, self->totals->changes > 0, err);
+    if (rc != TARN_OK)
+        return rc;
+    tarn_feed_acknowledge(&self->feed);
+    self->at_last_commit = *self->totals;
+    self->waiting_messages = 0;
+    return TARN_OK;
+}
+
+static bool rejects_everything(const tarn_progress *totals)
+{
+    return totals->rejected > 0 && totals->changes == 0 && totals->repeated == 0;
+}
+
+/* A new pipeline that rejects everything was most likely given a wrong flag. A recorded reject stays
+ * rejected, so it records none as long as it can read them again. */
+static bool is_on_trial(const pipeline *self)
+{
+    return rejects_everything(self->totals) && !self->mark.has_stored_rows && self->run->can_rewind;
+}
+
+static tarn_status give_up(const pipeline *self, bool recorded, tarn_error *err)
+{
+    return tarn_fail(err, TARN_INVALID, "every row was rejected (%" PRId64 "), %s; the first was %s",
+                     self->totals->rejected,
+                     recorded ? "and went to " TARN_REJECTS_TABLE : "so nothing was stored",
+                     tarn_intake_first_reject(self->intake));
+}
+
+static tarn_poll next_poll(const pipeline *self)
+{
+    int64_t most = self->run->settings->commit_messages - self->waiting_messages;
+    int64_t wait_ms = self->waiting_messages > 0 ? self->due_ms - tarn_monotonic_ms() : POLL_MS;
+    return (tarn_poll){
+        .max_messages = most > 0 ? (size_t)most : SIZE_MAX,
+        .max_bytes = TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_memory_limit() / POLL_SHARE),
+        .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS};
+}
+
+static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
+{
+    tarn_delivery delivery;
+    tarn_status rc = tarn_feed_poll(&self->feed, next_poll(self), &delivery, err);
+    if (rc != TARN_OK)
+        return rc;
+    *ended = delivery.ended;
+    if (self->waiting_messages == 0)
+        self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
+    self->waiting_messages += (int64_t)delivery.count;
+    if (delivery.count > 0 && (rc = tarn_intake_take(self->intake, &delivery, err)) == TARN_OK)
+        rc = tarn_tables_relieve(&self->router, err);
+    self->totals->lag = tarn_feed_lag(&self->feed);
+    if (rc == TARN_OK && self->observer->progress)
+        self->is_stopping = !self->observer->progress(self->observer->context, self->totals);
+    return rc;
+}
+
+static bool is_due(const pipeline *self)
+{
+    int64_t most = self->run->settings->commit_messages;
+    return self->waiting_messages > 0 &&
+           ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms);
+}
+
+static tarn_status pump(pipeline *self, tarn_error *err)
+{
+    for (bool ended = false; !ended && !self->is_stopping;) {
+        tarn_status rc = read_some(self, &ended, err);
+        if (rc != TARN_OK)
+            return rc;
+        bool caught_up = self->feed.current == self->feed.count && self->totals->lag == 0;
+        if (is_on_trial(self) && (ended || (caught_up && self->totals->rejected >= HOPELESS_REJECTS)))
+            return give_up(self, false, err);
+        if (is_on_trial(self) && !caught_up)
+            continue;
+        if ((ended || self->is_stopping || is_due(self)) && (rc = commit(self, err)) != TARN_OK)
+            return rc;
+    }
+    return !self->is_stopping && rejects_everything(self->totals) ? give_up(self, true, err) : TARN_OK;
+}
+
+/* So that a wrong file is refused before any work. */
+static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < settings->rule_count; i++) {
+        const tarn_table_rule *rule = &settings->rules[i];
+        tarn_draft draft = {TARN_EMPTY_SCHEMA, &rule->columns};
+        if (rule->sample.size > 0)
+            rc = tarn_follow_sample(&draft, rule->sample, settings->dialect, NULL, err);
+        tarn_schema_dispose(&draft.schema);
+    }
+    return rc;
+}
+
+/* Each conflict means that another writer has got further, so this cannot spin. */
+static tarn_status run_until_unfenced(tarn_run *run, const tarn_observer *observer, tarn_progress *totals,
+                                      tarn_error *err)
+{
+    for (;;) {
+        pipeline self = {.run = run, .observer = observer, .totals = totals, .at_last_commit = *totals};
+        tarn_status rc = open_parts(&self, err);
+        if (rc == TARN_OK)
+            rc = pump(&self, err);
+        close_parts(&self);
+        if (rc != TARN_CONFLICT || !run->can_rewind)
+            return rc;
+        totals->changes = self.at_last_commit.changes;
+        totals->rejected = self.at_last_commit.rejected;
+        tarn_warn(&run->warnings, "%s; %s", err->message,
+                  self.is_stopping ? "the next run goes on from its commits" : "going on from its commits");
+        if (self.is_stopping)
+            return TARN_OK;
+    }
+}
+
+tarn_status tarn_pipeline_run(const tarn_warehouse *warehouse, const tarn_ingest_settings *settings,
+                              const tarn_observer *observer, tarn_progress *totals, tarn_error *err)
+{
+    tarn_run run = {
+        .warehouse = warehouse, .settings = settings, .warnings = {observer->warn, observer->context}};
+
+    *totals = (tarn_progress){0};
+    if (settings->table && strcmp(settings->table->text, TARN_REJECTS_TABLE) == 0)
+        return tarn_fail(err, TARN_MISUSE, "--table: " TARN_REJECTS_TABLE " holds only dead letters");
+    tarn_status rc = check_samples(settings, err);
+    if (rc == TARN_OK && settings->source_timezone)
+        rc = tarn_zone_load(&run.zone, settings->source_timezone, err);
+    if (rc == TARN_OK)
+        rc = run_until_unfenced(&run, observer, totals, err);
+    tarn_zone_dispose(&run.zone);
+    return rc;
+}

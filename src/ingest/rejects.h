@@ -1,0 +1,39 @@
+/* The dead-letter table. Its rows are told apart by what they are, never by a watermark, because it commits
+ * before the tables do: after a crash it may hold rejects that no stored position has passed.
+ *
+ * Decoding threads ask it while nothing changes it. All else happens on one thread. */
+#pragma once
+
+#include "ingest/positions.h"
+#include "ingest/run.h"
+
+#define TARN_REJECTS_TABLE "tarn.rejected"
+
+typedef struct tarn_rejects tarn_rejects;
+
+typedef struct tarn_reject {
+    const tarn_message *message; /* Of the last delivery. */
+    size_t row;                  /* 0 if the whole message is at fault. */
+    const char *target;          /* The table's name, or "" if it is not known. */
+    const char *reason;
+} tarn_reject;
+
+/* Learns the rejects that this run may meet again: all but those below `start`. */
+TARN_NODISCARD tarn_status tarn_rejects_open(const tarn_run *run, const tarn_positions *start,
+                                             tarn_rejects **out, tarn_error *err);
+/* What is not committed is dropped. */
+void tarn_rejects_free(tarn_rejects *rejects);
+
+/* Call after each poll, so that new streams are known. */
+TARN_NODISCARD bool tarn_rejects_meet_streams(tarn_rejects *rejects);
+/* Whether any row of the message may be recorded. It is cheap where none is. */
+bool tarn_rejects_may_hold(const tarn_rejects *rejects, const tarn_message *message);
+/* Whether it is recorded, with any reason. */
+bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject);
+
+TARN_NODISCARD tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject,
+                                            tarn_error *err);
+bool tarn_rejects_pending(const tarn_rejects *rejects);
+/* Commits the pending rejects, less those that another writer has recorded meanwhile. */
+TARN_NODISCARD tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *report,
+                                               tarn_error *err);

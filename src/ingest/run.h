@@ -1,0 +1,15 @@
+/* What all parts of a running pipeline share. */
+#pragma once
+
+#include "ingest/pipeline.h"
+#include "model/zone.h"
+#include "source/source.h"
+
+typedef struct tarn_run {
+    const tarn_warehouse *warehouse;
+    const tarn_ingest_settings *settings;
+    tarn_warnings warnings;
+    tarn_zone zone;
+    tarn_streams streams;
+    bool can_rewind; /* No source is a pipe. */
+} tarn_run;

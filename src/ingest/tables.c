@@ -1,0 +1,73 @@
+#include "ingest/tables.h"
+
+#include "base/runtime.h"
+
+enum {
+    BUFFER_SHARE = 4, /* Buffered rows take this fraction of the memory. */
+    /* Enough for a good row group. With a key, waiting longer lets later changes replace rows before they are
+     * written; with partitions, it gives each more rows. */
+    PLAIN_FLUSH_BYTES = 32 << 20,
+};
+
+static bool is_ripe(const tarn_sink *sink)
+{
+    return sink->buffered_bytes >= PLAIN_FLUSH_BYTES && sink->shape.identity.key_count == 0 &&
+           sink->table->spec.count == 0;
+}
+
+tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)
+{
+    for (;;) {
+        tarn_sink *largest = NULL, *ripe = NULL;
+        size_t total = 0;
+        for (size_t i = 0; i < router->count; i++) {
+            tarn_sink *sink = router->routes[i]->sink;
+            if (!sink)
+                continue;
+            total += sink->buffered_bytes;
+            largest = largest && largest->buffered_bytes >= sink->buffered_bytes ? largest : sink;
+            ripe = is_ripe(sink) ? sink : ripe;
+        }
+        tarn_sink *chosen = ripe ? ripe : total > tarn_memory_limit() / BUFFER_SHARE ? largest : NULL;
+        if (!chosen)
+            return TARN_OK;
+        if (tarn_sink_flush(chosen, err) != TARN_OK)
+            return tarn_wrap(err, "%s", chosen->name.text);
+    }
+}
+
+typedef struct table_commit {
+    tarn_sink *sink;
+    const tarn_position *now;
+    tarn_commit_report report;
+} table_commit;
+
+static tarn_status commit_one(void *context, size_t index, tarn_error *err)
+{
+    table_commit *commit = (table_commit *)context + index;
+    return tarn_sink_commit(commit->sink, commit->now, &commit->report, err);
+}
+
+tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn committed, void *context,
+                               tarn_error *err)
+{
+    const tarn_streams *streams = &router->run->streams;
+    tarn_position *now = tarn_alloc(streams->count, sizeof *now);
+    table_commit *commits = tarn_alloc(router->count, sizeof *commits);
+    size_t count = 0;
+
+    tarn_status rc = tarn_allocated(now && commits, err);
+    for (size_t i = 0; rc == TARN_OK && i < router->count; i++)
+        if (router->routes[i]->sink && router->routes[i]->sink->has_changes)
+            commits[count++] = (table_commit){.sink = router->routes[i]->sink, .now = now};
+    for (size_t i = 0; rc == TARN_OK && count > 0 && i < streams->count; i++)
+        rc = tarn_stream_position(streams->items[i], &now[i], err);
+    if (rc == TARN_OK)
+        rc = tarn_parallel(count, commit_one, commits, err);
+    for (size_t i = 0; i < count; i++)
+        if (!commits[i].sink->has_changes)
+            committed(context, commits[i].sink->name.text, &commits[i].report);
+    tarn_free(now);
+    tarn_free(commits);
+    return rc;
+}

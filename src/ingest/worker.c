@@ -1,0 +1,232 @@
+#include "ingest/worker.h"
+
+#include "base/runtime.h"
+#include "ingest/admit.h"
+#include "ingest/lane.h"
+
+enum {
+    KEPT_LANES = 16 /* Past this many, one that a chunk did not use gives its buffers back. */
+};
+
+typedef struct lane_slot {
+    tarn_lane *lane;
+    uint64_t generation;
+    bool has_output;
+} lane_slot;
+
+struct tarn_worker {
+    const tarn_router *router;
+    const tarn_rejects *rejects;
+    tarn_decoder *decoder;
+    tarn_converter converter;
+    tarn_buf route_key;
+    const tarn_route *route; /* That of `route_key`, or NULL. */
+    lane_slot *slots;        /* By the route's number. */
+    size_t slot_capacity, lane_count;
+};
+
+tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *rejects)
+{
+    tarn_dialect dialect = router->run->settings->dialect;
+    tarn_worker *worker = tarn_alloc(1, sizeof *worker);
+    if (!worker)
+        return NULL;
+    *worker =
+        (tarn_worker){.router = router,
+                      .rejects = rejects,
+                      .decoder = tarn_decoder_new(dialect),
+                      .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
+    if (worker->decoder)
+        return worker;
+    tarn_free(worker);
+    return NULL;
+}
+
+static void drop_lane(tarn_worker *self, lane_slot *slot)
+{
+    self->lane_count -= slot->lane != NULL;
+    tarn_lane_free(slot->lane);
+    *slot = (lane_slot){0};
+}
+
+void tarn_worker_free(tarn_worker *worker)
+{
+    if (!worker)
+        return;
+    for (size_t i = 0; i < worker->slot_capacity; i++)
+        drop_lane(worker, &worker->slots[i]);
+    tarn_free(worker->slots);
+    tarn_buf_dispose(&worker->route_key);
+    tarn_converter_dispose(&worker->converter);
+    tarn_decoder_free(worker->decoder);
+    tarn_free(worker);
+}
+
+/* Leaves `self->route` NULL if the table is new. */
+static bool find_route(tarn_worker *self, const tarn_event *event)
+{
+    if (TARN_LIKELY(self->route && tarn_route_key_is(tarn_buf_bytes(&self->route_key), event)))
+        return true;
+    bool ok = tarn_route_key(event, &self->route_key);
+    self->route = ok ? tarn_router_find(self->router, tarn_buf_bytes(&self->route_key)) : NULL;
+    return ok;
+}
+
+static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *sink)
+{
+    if (TARN_LIKELY(slot->lane && slot->generation == sink->generation))
+        return true;
+    drop_lane(self, slot);
+    *slot = (lane_slot){tarn_lane_new(&sink->shape, &self->converter), sink->generation, false};
+    self->lane_count += slot->lane != NULL;
+    return slot->lane != NULL;
+}
+
+static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const char *target)
+{
+    const tarn_message *message = tarn_chunk_message(chunk);
+    return tarn_rejects_may_hold(self->rejects, message) &&
+           tarn_rejects_hold(self->rejects, &(tarn_reject){message, chunk->next_row, target, NULL});
+}
+
+TARN_COLD static tarn_status reject_message(const tarn_worker *self, tarn_chunk *chunk, const char *reason,
+                                            tarn_error *err)
+{
+    const char *target = self->route->sink ? self->route->sink->name.text : "";
+    if (is_recorded(self, chunk, target))
+        chunk->tally.repeated++;
+    else if (!tarn_chunk_reject(chunk, target, reason))
+        return tarn_nomem(err);
+    return TARN_OK;
+}
+
+static bool takes_as_it_is(const tarn_sink *sink, const lane_slot *slot, const tarn_barrier *at)
+{
+    const tarn_layout *layout = at->event.layout;
+    return sink->is_ready && tarn_bytes_equal(at->key_names, tarn_buf_bytes(&sink->key_names)) &&
+           tarn_sink_takes_origin(sink, at->event.origin) &&
+           (!layout || tarn_lane_layout(slot->lane) == layout->serial ||
+            tarn_sink_knows_layout(sink, layout));
+}
+
+static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
+{
+    const tarn_message *message = tarn_chunk_message(chunk);
+    const tarn_sink *sink = at->sink;
+    lane_slot *slot = &self->slots[self->route->number];
+
+    at->key_names = tarn_buf_bytes(&sink->rules.key_names);
+    tarn_status rc =
+        at->key_names.size > 0 ? TARN_OK : tarn_decode_key_names(self->decoder, message, &at->key_names, err);
+    if (rc != TARN_OK)
+        return rc;
+    if (!prepare_lane(self, slot, sink))
+        return tarn_nomem(err);
+    bool is_taken = takes_as_it_is(sink, slot, at);
+
+    for (; chunk->next_row < at->event.row_count; tarn_chunk_pass_row(chunk)) {
+        bool outgrown = true;
+        if (TARN_UNLIKELY(is_recorded(self, chunk, sink->name.text))) {
+            chunk->tally.repeated++;
+            continue;
+        }
+        rc = is_taken || chunk->is_admitted
+                 ? tarn_lane_add(slot->lane, &at->event, chunk->next_row, message->stream, &outgrown, err)
+                 : TARN_INVALID;
+        if (TARN_LIKELY(rc == TARN_OK)) {
+            slot->has_output = true;
+            chunk->tally.changes++;
+        } else if (rc != TARN_INVALID) {
+            return rc;
+        } else if (outgrown && !chunk->is_admitted) {
+            at->kind = TARN_BARRIER_ROW;
+            break;
+        } else if (!tarn_chunk_reject(chunk, sink->name.text, err->message)) {
+            return tarn_nomem(err);
+        }
+    }
+    return TARN_OK;
+}
+
+static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
+{
+    const tarn_message *message = tarn_chunk_message(chunk);
+    const tarn_stream_cursor *cursor = tarn_cursors_get(&at->sink->cursors, message->stream);
+
+    if (TARN_UNLIKELY(!cursor))
+        at->kind = TARN_BARRIER_STREAM;
+    else if (message->offset < cursor->skip_below)
+        chunk->tally.repeated++;
+    else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE || at->event.kind == TARN_EVENT_DDL))
+        at->kind = TARN_BARRIER_STATEMENT;
+    else
+        return take_rows(self, chunk, at, err);
+    return TARN_OK;
+}
+
+static bool concerns_no_table(const tarn_event *event)
+{
+    return event->kind == TARN_EVENT_CONTROL || (event->kind == TARN_EVENT_DDL && event->table.size == 0);
+}
+
+static tarn_status take_message(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
+{
+    tarn_status rc = tarn_decode(self->decoder, tarn_chunk_message(chunk), &at->event, err);
+    if (TARN_UNLIKELY(rc != TARN_OK && rc != TARN_INVALID))
+        return rc;
+    if (rc == TARN_OK && concerns_no_table(&at->event)) {
+        chunk->tally.control++;
+        return TARN_OK;
+    }
+    if (!find_route(self, &at->event))
+        return tarn_nomem(err);
+    const tarn_route *route = self->route;
+    at->sink = route ? route->sink : NULL;
+    if (TARN_LIKELY(at->sink && rc == TARN_OK))
+        return take_event(self, chunk, at, err);
+
+    if (!route)
+        at->kind = TARN_BARRIER_TABLE;
+    else if (!route->sink && !route->refusal)
+        chunk->tally.excluded++;
+    else if (rc == TARN_OK && at->event.kind == TARN_EVENT_DDL)
+        chunk->tally.control++;
+    else
+        return reject_message(self, chunk, rc == TARN_OK ? route->refusal : err->message, err);
+    return TARN_OK;
+}
+
+static tarn_status take_outputs(tarn_worker *self, tarn_chunk *chunk, tarn_error *err)
+{
+    for (size_t i = 0; i < self->router->count; i++) {
+        lane_slot *slot = &self->slots[i];
+        if (!slot->has_output) {
+            if (self->lane_count > KEPT_LANES && tarn_chunk_is_done(chunk))
+                drop_lane(self, slot);
+            continue;
+        }
+        slot->has_output = false;
+        if (!TARN_RESERVE(chunk->outputs, chunk->output_capacity, chunk->output_count + 1))
+            return tarn_nomem(err);
+        tarn_chunk_output *output = &chunk->outputs[chunk->output_count++];
+        output->sink = self->router->routes[i]->sink;
+        tarn_status rc = tarn_lane_take(slot->lane, &output->changes, err);
+        if (rc != TARN_OK)
+            return rc;
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_worker_decode(tarn_worker *worker, tarn_chunk *chunk, tarn_barrier *out, tarn_error *err)
+{
+    if (!TARN_RESERVE(worker->slots, worker->slot_capacity, worker->router->count))
+        return tarn_nomem(err);
+    for (out->kind = TARN_BARRIER_NONE; !tarn_chunk_is_done(chunk); tarn_chunk_pass_message(chunk)) {
+        tarn_status rc = take_message(worker, chunk, out, err);
+        if (TARN_UNLIKELY(rc != TARN_OK))
+            return rc;
+        if (TARN_UNLIKELY(out->kind != TARN_BARRIER_NONE))
+            break;
+    }
+    return take_outputs(worker, chunk, err);
+}
