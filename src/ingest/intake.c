@@ -20,8 +20,8 @@ struct tarn_intake {
     size_t chunk_count, chunk_capacity;
     atomic_size_t next_chunk; /* Up to `chunk_end`, for the workers. */
     size_t chunk_end;
-    tarn_error first_reject;
-    int64_t reject_count;
+    tarn_strings first_rejects; /* Where each was, and why. */
+    size_t reject_count, warned_count;
 };
 
 tarn_intake *tarn_intake_new(tarn_router *router, tarn_rejects *rejects, tarn_progress *totals)
@@ -53,12 +53,23 @@ void tarn_intake_free(tarn_intake *intake)
         tarn_chunk_dispose(&intake->chunks[i]);
     tarn_free(intake->workers);
     tarn_free(intake->chunks);
+    tarn_strings_dispose(&intake->first_rejects);
     tarn_free(intake);
 }
 
 const char *tarn_intake_first_reject(const tarn_intake *intake)
 {
-    return intake->first_reject.message;
+    return intake->first_rejects.count > 0 ? intake->first_rejects.items[0] : "";
+}
+
+void tarn_intake_warn(tarn_intake *intake)
+{
+    const tarn_warnings *warnings = &intake->router->run->warnings;
+    for (; intake->warned_count < TARN_MIN(intake->reject_count, SHOWN_REJECTS + 1); intake->warned_count++)
+        if (intake->warned_count < SHOWN_REJECTS)
+            tarn_warn(warnings, "rejected %s", intake->first_rejects.items[intake->warned_count]);
+        else
+            tarn_warn(warnings, "more rows are rejected, but not shown here");
 }
 
 static bool cut_chunks(tarn_intake *self, const tarn_delivery *delivery)
@@ -103,11 +114,8 @@ static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, t
                        reject->reason);
         if (run->settings->stop_on_error)
             return TARN_INVALID;
-        if (self->reject_count == 1)
-            self->first_reject = *err;
-        tarn_warn(&run->warnings, "rejected %s", err->message);
-    } else if (self->reject_count == SHOWN_REJECTS + 1) {
-        tarn_warn(&run->warnings, "more rows are rejected, but not shown here");
+        if (!tarn_strings_add(&self->first_rejects, tarn_bytes_of(err->message)))
+            return tarn_nomem(err);
     }
     return tarn_rejects_add(self->rejects, reject, err);
 }

@@ -17,3 +17,5 @@ TARN_NODISCARD tarn_status tarn_intake_take(tarn_intake *intake, const tarn_deli
                                             tarn_error *err);
 /* Where the first reject was, and its reason; or "". */
 const char *tarn_intake_first_reject(const tarn_intake *intake);
+/* Warns of the first few rejects, of each once. */
+void tarn_intake_warn(tarn_intake *intake);

@@ -167,6 +167,7 @@ static tarn_status pump(pipeline *self, tarn_error *err)
             return give_up(self, false, err);
         if (is_on_trial(self) && !caught_up)
             continue;
+        tarn_intake_warn(self->intake);
         if ((ended || self->is_stopping || is_due(self)) && (rc = commit(self, err)) != TARN_OK)
             return rc;
     }

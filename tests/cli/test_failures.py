@@ -1,0 +1,105 @@
+"""Bad messages, wrong flags and a full disk: each names its cause, and nothing is lost."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from support.broker import free_ports
+from support.engines import pyiceberg_rows
+from support.paths import TARN
+from support.program import write_jsonl
+from support.streams import canal, workload
+from totals import differences
+
+MIXED = [{"n": 1}, "{oops", {"n": "text"}, {"n": 4}]
+
+
+def test_a_dead_letter_says_where_and_why(tarn):
+    done = tarn.ingest(MIXED, "--table", "db.t")
+    assert done.stderr.count("warning: rejected") == 2
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": 1}, {"n": 4}]
+    first, second = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
+    assert bytes.fromhex(first["value"]) == b"{oops" and first["source"].endswith("input.jsonl")
+    assert (second["target"], second["row"]) == ("db.t", 0)
+    assert "column n" in second["reason"] and "text" in second["reason"]
+
+
+def test_a_recorded_reject_stays_rejected(tarn):
+    tarn.ingest(MIXED, "--table", "db.t")
+    shutil.rmtree(tarn.warehouse / "db")
+    tarn.ingest(MIXED, "--table", "db.t", "--column", "n string")
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": "1"}, {"n": "4"}]
+    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 2
+
+
+def test_on_error_stop_names_the_line_and_loses_nothing(tarn):
+    command = ["ingest", "--from", write_jsonl(tarn.folder / "in", MIXED), "--table", "db.t"]
+    assert "line 2" in tarn.fails(*command, "--on-error", "stop")
+    assert not (tarn.warehouse / "tarn").exists()
+    tarn.run(*command)
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": 1}, {"n": 4}]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "status", "cause"),
+    [
+        (["--decode", "debezium"], 1, "canal"),
+        (["--decode", "canal", "--key", "di"], 1, "di"),
+        (["--decode", "canal", "--order-by", "versoin"], 1, "versoin"),
+        (["--decode", "canal", "--partition-by", "day(nope)"], 2, "nope"),
+        (["--decode", "canal", "--partition-by", "day(id)"], 2, "id"),
+        ([], 2, "--decode canal"),
+    ],
+)
+def test_a_wrong_flag_stores_nothing_and_the_right_one_then_works(tarn, wrong, status, cause):
+    source = write_jsonl(tarn.folder / "in", [canal("INSERT", {"id": n}) for n in range(3)])
+    assert cause in tarn.fails("ingest", "--from", source, *wrong, status=status)
+    tarn.run("ingest", "--from", source, "--decode", "canal")
+    assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == 3
+    assert not (tarn.warehouse / "tarn").exists()
+
+
+def test_sources_that_cannot_be_read(tarn):
+    [port] = free_ports(1)
+    for source, cause in [
+        ("absent.jsonl", "No such file"),
+        (".", "is a folder"),
+        (f"kafka://127.0.0.1:{port}/t", f"127.0.0.1:{port}"),
+    ]:
+        assert cause in tarn.fails("ingest", "--from", source, "--table", "db.t")
+    assert not tarn.warehouse.exists()
+
+
+# Runs tarn on a small disk that only it can see, makes room, and runs it again. Each state is copied out.
+SMALL_DISK = """
+mount -t tmpfs -o size="$1" none warehouse || exit 77
+shift
+"$@" 2>full.log && exit 1
+cp -r warehouse full
+mount -o remount,size=100m warehouse && "$@" && cp -r warehouse freed
+"""
+
+
+@pytest.mark.parametrize("size", ["16k", "100k", "300k", "700k"])
+def test_a_full_disk(tarn, size):
+    stream = workload(tarn.folder / "stream.jsonl", "canal", 20_000)
+    tarn.warehouse.mkdir()
+    ingest = [TARN, "ingest", "--from", stream, "--decode", "canal", "--commit-messages", "2000"]
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if (
+        subprocess.run([*unshare, "mount", "-t", "tmpfs", "none", tarn.warehouse], check=False).returncode
+        != 0
+    ):
+        pytest.skip("this machine lets no test mount a disk of its own")
+    subprocess.run([*unshare, "sh", "-c", SMALL_DISK, "sh", size, *ingest], cwd=tarn.folder, check=True)
+
+    log = (tarn.folder / "full.log").read_text().splitlines()
+    assert [line for line in log if line.startswith("tarn: ")] == log[-1:]
+    assert "No space left on device" in log[-1]
+    (tarn.folder / "full").replace(tarn.warehouse)
+    if len(log) > 1:
+        assert pyiceberg_rows(tarn.warehouse, "shop.orders")
+    shutil.rmtree(tarn.warehouse)
+    (tarn.folder / "freed").replace(tarn.warehouse)
+    assert differences(stream, tarn.warehouse) == []

@@ -1,0 +1,103 @@
+"""However runs are killed or overlap, PyIceberg finds each message once: in its table or as a dead letter."""
+
+import random
+import signal
+import subprocess
+import time
+import uuid
+
+import pytest
+
+from support.broker import wait_for
+from support.engines import pyiceberg_rows
+from support.streams import WORKLOAD_FLAGS, spoil, workload
+from totals import differences
+
+MESSAGES, BAD, KILLS = 6000, 60, 12
+STREAMS = [
+    ("log", ["--partition-by", "bucket(3,mmid)"]),
+    ("canal", []),
+    ("canal", ["--mode", "cow", "--partition-by", "status"]),
+    ("debezium", ["--order-by", "rev"]),
+]
+
+each_stream = pytest.mark.parametrize(("kind", "flags"), STREAMS, ids=[" ".join([k, *f]) for k, f in STREAMS])
+
+
+@pytest.fixture(params=["file", "kafka"])
+def publish(request):
+    """Turns a file into the flags that read its messages."""
+
+    def to_topic(path):
+        broker, topic = request.getfixturevalue("broker"), f"once-{uuid.uuid4()}"
+        broker.create_topic(topic, partitions=3)
+        broker.produce_file(topic, path)
+        return ["--from", broker.url(topic), "--until-end"]
+
+    return to_topic if request.param == "kafka" else lambda path: ["--from", path]
+
+
+def prepare(tarn, publish, kind, flags, rng):
+    path = workload(tarn.folder / "stream.jsonl", kind, MESSAGES, rng.randrange(1000), tables=3)
+    bad = spoil(path, BAD, rng)
+    declared = ["--column", "ad_type long"] if kind == "log" else []
+    command = ["ingest", *publish(path), *WORKLOAD_FLAGS[kind], *declared, *flags]
+    return path, bad, command
+
+
+def assert_all_once(tarn, path, bad):
+    assert differences(path, tarn.warehouse) == []
+    letters = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
+    assert sorted(bytes.fromhex(letter["value"]) for letter in letters) == sorted(bad)
+
+
+def kill_at_some_point(tarn, command, rng):
+    """Commits are small, so a moment after some line of the log is nearly always inside a commit."""
+    process = tarn.start(*command, "--commit-messages", rng.randrange(40, 200), stderr=subprocess.PIPE)
+    for _ in range(rng.randrange(8)):
+        process.stderr.readline()
+    time.sleep(rng.random() * 0.01)
+    process.kill()
+    return process.wait() == -signal.SIGKILL
+
+
+@each_stream
+@pytest.mark.parametrize("seed", [1, 2])
+def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
+    rng = random.Random(seed)
+    path, bad, command = prepare(tarn, publish, kind, flags, rng)
+    killed = [kill_at_some_point(tarn, command, rng) for _ in range(KILLS)]
+    assert any(killed)
+    tarn.run(*command)
+    assert_all_once(tarn, path, bad)
+
+    commits = sorted(tarn.warehouse.glob("*/*/metadata/*.metadata.json"))
+    tarn.run(*command)
+    assert sorted(tarn.warehouse.glob("*/*/metadata/*.metadata.json")) == commits
+
+
+@each_stream
+def test_copies_that_race(tarn, publish, kind, flags):
+    path, bad, command = prepare(tarn, publish, kind, flags, random.Random(3))
+    copies = [tarn.start(*command, "--commit-messages", size) for size in (310, 470, 730)]
+    assert [copy.wait() for copy in copies] == [0, 0, 0]
+    assert_all_once(tarn, path, bad)
+
+
+@each_stream
+def test_a_zombie_that_wakes_changes_nothing(tarn, publish, kind, flags):
+    path, bad, command = prepare(tarn, publish, kind, flags, random.Random(4))
+    zombie = tarn.start(*command, "--commit-messages", 50)
+    wait_for(lambda: any(tarn.warehouse.glob("*/*/metadata/v2.metadata.json")), "two commits")
+    zombie.send_signal(signal.SIGSTOP)
+    tarn.run(*command)
+    zombie.send_signal(signal.SIGCONT)
+    assert zombie.wait() == 0
+    assert_all_once(tarn, path, bad)
+
+
+def test_another_pipeline_adds_nothing_twice(tarn, publish):
+    path, bad, command = prepare(tarn, publish, "log", [], random.Random(5))
+    for group in ("first", "second"):
+        tarn.run(*command, "--group", group)
+    assert_all_once(tarn, path, bad)

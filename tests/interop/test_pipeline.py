@@ -1,0 +1,161 @@
+"""From a real broker to tables that Spark, PyIceberg and DuckDB all read, and that Spark goes on writing."""
+
+import json
+import subprocess
+import uuid
+
+import pytest
+from confluent_kafka import Consumer, TopicPartition
+
+from support.broker import wait_for
+from support.engines import duckdb_rows, pyiceberg_rows, spark_sql, unordered
+from support.streams import canal, debezium, workload
+from totals import differences
+
+
+@pytest.fixture
+def topic(broker):
+    name = f"pipeline-{uuid.uuid4()}"
+    broker.create_topic(name, partitions=3)
+    return name
+
+
+def as_json(*messages):
+    return [json.dumps(message) for message in messages]
+
+
+def replay_canal(path):
+    """The rows that a workload leaves, spelled as the engines' are."""
+    rows = {}
+    for line in path.read_text().splitlines():
+        message = json.loads(line)
+        [row] = message["data"]
+        row |= {name: int(row[name]) for name in ("id", "rev", "user_id", "qty")}
+        row |= {
+            name: row[name].replace(" ", "T") + ".000000+00:00" for name in ("create_time", "modify_time")
+        }
+        rows[row["id"]] = None if message["type"] == "DELETE" else row | {"weight": float(row["weight"])}
+    return {key: row for key, row in rows.items() if row}
+
+
+def spark_time(column):
+    return f"""date_format({column}, "yyyy-MM-dd'T'HH:mm:ss.SSSSSSxxx") as {column}"""
+
+
+ORDER_COLUMNS = "id, rev, user_id, sku, qty, string(amount) as amount, weight, status, city, note"
+SPARK_ORDERS = f"{ORDER_COLUMNS}, {spark_time('create_time')}, {spark_time('modify_time')}"
+
+
+@pytest.mark.spark
+def test_three_engines_agree_and_spark_and_tarn_take_turns(tarn, broker):
+    def ingest(topic, *flags):
+        tarn.run("ingest", "--from", broker.url(topic), "--until-end", "--commit-messages", 700, *flags)
+
+    def check(*then):
+        """All engines read all tables, and Spark goes on to run the statements `then`."""
+        tables = {"logs.events": events} | {table: orders.values() for table in upserted}
+        for table, wanted in tables.items():
+            assert unordered(pyiceberg_rows(tarn.warehouse, table)) == unordered(wanted)
+            assert unordered(duckdb_rows(tarn.warehouse, table)) == unordered(wanted)
+            assert unordered(tarn.scan(table)) == unordered(wanted)
+        reads = [f"select '{t}' as t, {SPARK_ORDERS if t in upserted else '*'} from {t}" for t in tables]
+        labelled = [row | {"t": table} for table, wanted in tables.items() for row in wanted]
+        assert unordered(spark_sql(tarn.warehouse, *reads, *then)) == unordered(labelled)
+
+    def ingest_all():
+        ingest("turns-log", "--table", "logs.events", "--partition-by", "app_id")
+        ingest("turns-mor", "--decode", "canal", "--partition-by", "month(create_time),bucket(2,id)")
+        ingest("turns-cow", "--decode", "canal", "--mode", "cow")
+
+    log = workload(tarn.folder / "log", "log", 3000)
+    mor = workload(tarn.folder / "mor", "canal", 3000)
+    cow = tarn.folder / "cow"
+    cow.write_text(mor.read_text().replace('"table":"orders"', '"table":"copied"'))
+    for path in (log, mor, cow):
+        broker.create_topic(f"turns-{path.name}", partitions=3)
+        broker.produce_file(f"turns-{path.name}", path)
+    ingest_all()
+    events, orders = [json.loads(line) for line in log.read_text().splitlines()], replay_canal(mor)
+    upserted = ("shop.orders", "shop.copied")
+
+    first, second, third = sorted(orders)[:3]
+    writes = ["insert into logs.events select * from logs.events where traffic_source = 7"]
+    writes += ["update logs.events set ad_type = 0 where traffic_source = 8"]
+    for table in upserted:
+        others = "rev, user_id, sku, qty, amount, weight, status, city, note, create_time, modify_time"
+        writes += [f"insert into {table} select -1, {others} from {table} where id = {first}"]
+        writes += [f"update {table} set qty = 99 where id in ({first}, {second})"]
+        writes += [f"delete from {table} where id = {third}"]
+    check(*writes)
+    events += [event for event in events if event["traffic_source"] == 7]
+    events = [event | {"ad_type": 0} if event["traffic_source"] == 8 else event for event in events]
+    orders[-1] = orders[first] | {"id": -1}
+    orders[first]["qty"] = orders[second]["qty"] = 99
+    del orders[third]
+
+    # tarn has kept its positions, and finds the rows that Spark wrote.
+    broker.produce("turns-log", as_json(events[0]))
+    events.append(events[0])
+    for name, table in (("mor", "orders"), ("cow", "copied")):
+        deletes = [canal("DELETE", {"id": key}, database="shop", table=table) for key in (-1, first)]
+        broker.produce(f"turns-{name}", as_json(*deletes))
+    del orders[-1], orders[first]
+    ingest_all()
+    check()
+
+
+def test_debeziums_key_is_the_kafka_key(tarn, broker, topic):
+    stream = workload(tarn.folder / "stream", "debezium", 3000, tables=2)
+    broker.produce_file(topic, stream)
+    broker.produce(topic, [('{"id":1}', None)])
+    tarn.run("ingest", "--from", broker.url(topic), "--decode", "debezium", "--until-end")
+    assert differences(stream, tarn.warehouse) == []
+    assert not (tarn.warehouse / "tarn").exists()
+
+
+def test_a_dead_letter_keeps_the_key_and_headers(tarn, broker, topic):
+    producer = broker.producer()
+    for value in (b'{"n":1}', b"\x00bad"):
+        producer.produce(topic, value, b"key", 2, headers=[("trace", b"abc")])
+    producer.flush()
+    tarn.run("ingest", "--from", broker.url(topic), "--table", "db.t", "--until-end")
+    [letter] = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
+    assert topic in letter["source"] and (letter["partition"], letter["offset"]) == (2, 1)
+    assert (letter["key"], letter["value"]) == (b"key".hex(), b"\x00bad".hex())
+    assert [list(header.values()) for header in letter["headers"]] == [["trace", b"abc".hex()]]
+
+
+def test_an_endless_run_commits_on_time_and_mirrors_its_offsets(tarn, broker, topic):
+    flags = ["--table", "db.t", "--group", topic, "--commit-interval", "200ms"]
+    process = tarn.start("ingest", "--from", broker.url(topic), *flags, stderr=subprocess.PIPE)
+    for n in range(3):
+        broker.produce(topic, as_json({"n": n}), partition=1)
+        assert b"db.t" in process.stderr.readline()
+        assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == n + 1
+    monitor = Consumer(broker.client_settings() | {"group.id": topic})
+    wait_for(lambda: monitor.committed([TopicPartition(topic, 1)])[0].offset == 3, "the group's offset")
+    monitor.close()
+    process.terminate()
+    assert process.wait() == 0
+
+
+def test_start_latest_holds_only_for_a_new_pipeline(tarn, broker, topic):
+    for n in range(3):
+        broker.produce(topic, as_json({"n": n}))
+        tarn.run("ingest", "--from", broker.url(topic), "--table", "db.t", "--start", "latest", "--until-end")
+    assert unordered(pyiceberg_rows(tarn.warehouse, "db.t")) == unordered([{"n": 1}, {"n": 2}])
+
+
+@pytest.mark.parametrize(("policy", "wanted"), [("apply", [2]), ("skip", [1, 2])])
+def test_a_truncate_among_several_partitions_needs_a_decision(tarn, broker, topic, policy, wanted):
+    changes = [debezium("c", None, {"id": 1}), debezium("t", None, None), debezium("c", None, {"id": 2})]
+    broker.produce(topic, as_json(*changes), partition=0)
+    command = ["ingest", "--from", broker.url(topic), "--decode", "debezium", "--key", "id", "--until-end"]
+    assert "--on-truncate" in tarn.fails(*command)
+    tarn.run(*command, "--on-truncate", policy)
+    assert sorted(row["id"] for row in pyiceberg_rows(tarn.warehouse, "db.t")) == wanted
+
+
+def test_a_missing_topic_is_one_line(tarn, broker):
+    assert "absent" in tarn.fails("ingest", "--from", broker.url("absent"), "--table", "db.t")
+    assert not tarn.warehouse.exists()
