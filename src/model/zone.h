@@ -16,5 +16,5 @@ TARN_NODISCARD tarn_status tarn_zone_load(tarn_zone *zone, const char *name, tar
 void tarn_zone_dispose(tarn_zone *zone);
 
 /* The instant at which the zone's clocks show `wall_us`. A time that they show twice, or skip, takes the
- * offset from before the change, as Java does. Changes are known from 1900 to 2100. */
+ * offset from before the change, as Java does. */
 int64_t tarn_zone_instant(const tarn_zone *zone, int64_t wall_us);
