@@ -1,5 +1,6 @@
 #include "event/convert.h"
 
+#include <float.h>
 #include <openssl/evp.h>
 
 #include "base/utf8.h"
@@ -133,8 +134,10 @@ static bool labels_of(tarn_converter *converter, tarn_bytes text, const tarn_wir
 {
     tarn_int128 number;
     *out = text;
-    if (!tarn_decimal_parse(text, 20, 0, &number)) /* Flink sends the label itself. */
-        return true;
+    if (!tarn_decimal_parse(text, 20, 0, &number)) /* Some producers send the label itself. */
+        return tarn_significant_digits(text) == 0;
+    if (number < INT64_MIN || number > UINT64_MAX)
+        return false;
     if (wire->spelling == TARN_SPELT_ENUM) {
         bool exists = number >= 0 && number <= (tarn_int128)wire->label_count;
         *out = exists && number > 0 ? wire->labels[(size_t)number - 1] : tarn_bytes_of("");
@@ -163,10 +166,10 @@ static bool canal_value(tarn_converter *converter, tarn_bytes text, const tarn_w
         out->bytes = tarn_bytes_after(out->bytes, SRID_BYTES);
         return true;
     case TARN_SPELT_SERIAL:
-        if (!tarn_decimal_parse(text, wire->type.precision, 0, &out->decimal))
+        if (!tarn_decimal_parse(text, wire->type.precision, 0, &out->decimal) || out->decimal < INT64_MIN)
             return false;
         out->decimal += out->decimal < 0 ? (tarn_int128)1 << 64 : 0;
-        return out->decimal >= 0;
+        return true;
     case TARN_SPELT_DIGITS:
         if (!tarn_wide_from_text(text, wire->scale, &converter->digits, &converter->spelt))
             return false;
@@ -255,6 +258,22 @@ static bool debezium_value(tarn_converter *converter, const tarn_json_token *tok
     }
 }
 
+/* As if the decimal had come as a JSON number. */
+static bool round_decimal(tarn_converter *converter, tarn_type type, tarn_value *value)
+{
+    return value->type.kind == TARN_DECIMAL && (type.kind == TARN_FLOAT || type.kind == TARN_DOUBLE) &&
+           tarn_value_cast(value, tarn_type_of(TARN_STRING), &converter->spelt) &&
+           tarn_value_cast(value, type, &converter->cast);
+}
+
+/* A long column takes a count of days or fractions of a second as it is, even one that no time can hold. */
+static bool keep_count(const tarn_json_token *token, const tarn_wire *wire, tarn_type type, tarn_value *out)
+{
+    *out = (tarn_value){.type = type};
+    return type.kind == TARN_LONG && wire->spelling >= TARN_SPELT_DAYS &&
+           tarn_parse_integer(token->text, &out->integer);
+}
+
 bool tarn_convert(tarn_converter *converter, const tarn_json_token *token, const tarn_wire *wire,
                   tarn_type type, tarn_value *out)
 {
@@ -267,5 +286,52 @@ bool tarn_convert(tarn_converter *converter, const tarn_json_token *token, const
                   ? debezium_value(converter, token, wire, out)
                   : canal_value(converter, tarn_json_text(token, &converter->text), wire, out) &&
                         !converter->text.failed;
-    return ok && tarn_value_cast(out, type, &converter->cast);
+    return (ok && (tarn_value_cast(out, type, &converter->cast) || round_decimal(converter, type, out))) ||
+           keep_count(token, wire, type, out);
+}
+
+static bool is_numeric(tarn_kind kind)
+{
+    return kind <= TARN_DECIMAL;
+}
+
+static bool is_temporal(tarn_kind kind)
+{
+    return kind >= TARN_DATE && kind <= TARN_TIMESTAMPTZ;
+}
+
+bool tarn_convert_may_alter(const tarn_wire *wire, tarn_type type)
+{
+    tarn_kind from = wire->type.kind, to = type.kind;
+    if (from == TARN_DECIMAL && (to == TARN_FLOAT || to == TARN_DOUBLE))
+        return true;
+    return is_numeric(from) ? is_temporal(to) : is_numeric(to);
+}
+
+bool tarn_convert_is_faithful(tarn_converter *converter, const tarn_json_token *token, const tarn_wire *wire,
+                              const tarn_value *value)
+{
+    tarn_value sent;
+    if (is_temporal(wire->type.kind) || is_temporal(value->type.kind) ||
+        !tarn_convert(converter, token, wire, tarn_type_of(TARN_STRING), &sent))
+        return false;
+    if (wire->type.kind == TARN_DECIMAL)
+        return tarn_significant_digits(sent.bytes) <= (value->type.kind == TARN_FLOAT ? FLT_DIG : DBL_DIG);
+    tarn_buf_clear(&converter->digits);
+    tarn_value_format(value, &converter->digits);
+    return !converter->digits.failed && tarn_bytes_equal(sent.bytes, tarn_buf_bytes(&converter->digits));
+}
+
+const char *tarn_convert_hint(const tarn_wire *wire, tarn_type type)
+{
+    if (!wire)
+        return "";
+    if (wire->type.kind == TARN_TIME && type.kind == TARN_TIME)
+        return wire->spelling == TARN_SPELT_PLAINLY
+                   ? ", which is a time of day; declare it a string with --column"
+                   : ", which is a time of day in microseconds; declare it a long with --column";
+    if (wire->spelling == TARN_SPELT_ENUM || wire->spelling == TARN_SPELT_SET)
+        return type.kind == TARN_STRING ? ": mysqlType has no label for it" : "";
+    return wire->spelling == TARN_SPELT_LATIN1 ? ": Canal must send one ISO-8859-1 character for each byte"
+                                               : "";
 }

@@ -22,3 +22,13 @@ bool tarn_converter_starved(const tarn_converter *converter);
  * any JSON. `out` borrows from the token or the converter. */
 bool tarn_convert(tarn_converter *converter, const tarn_json_token *token, const tarn_wire *wire,
                   tarn_type type, tarn_value *out);
+
+/* tarn_convert trusts that `type` was chosen for these values: it rounds a decimal into a float, reads "007"
+ * as 7, and takes a number for a time. Where the source's type has merely drifted from the column's, the
+ * first function says whether that can happen, and the second checks a converted value. */
+bool tarn_convert_may_alter(const tarn_wire *wire, tarn_type type);
+bool tarn_convert_is_faithful(tarn_converter *converter, const tarn_json_token *token, const tarn_wire *wire,
+                              const tarn_value *value);
+
+/* What to add to "does not fit TYPE", or "". `wire` may be NULL. */
+const char *tarn_convert_hint(const tarn_wire *wire, tarn_type type);

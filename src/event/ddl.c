@@ -134,6 +134,9 @@ static bool read_statement(lexer *self, tarn_ddl *out)
     do /* The table's name, which the message gives as well. */
         advance(self);
     while (take(self, "."));
+    if (take(self, "WAIT")) /* MariaDB's limit on waiting for a lock. */
+        advance(self);
+    take(self, "NOWAIT");
     while (!at_end(self))
         if (!read_clause(self, out))
             return false;

@@ -1,6 +1,4 @@
-/* What tarn needs from a MySQL statement, as people type it: which columns it renames, or that it drops a
- * table.
- */
+/* Reads a MySQL statement as people type it, for the columns that it renames or the table that it drops. */
 #pragma once
 
 #include "base/error.h"

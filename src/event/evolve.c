@@ -126,10 +126,16 @@ tarn_status tarn_infer_fields(tarn_draft *draft, tarn_bytes row, tarn_error *err
 /* Types that meet only as text, such as a date and an int, stay as they are: each value is then converted. */
 static void widen(tarn_field *field, tarn_type source)
 {
+    bool is_exact = field->type.kind <= TARN_LONG || field->type.kind == TARN_DECIMAL;
     tarn_type both;
     if (tarn_type_union(field->type, source, &both) &&
         (tarn_type_equal(both, source) || both.kind == TARN_DECIMAL || both.kind == TARN_DOUBLE))
         field->type = both;
+    /* No type holds all values of both, but the one with the fractions may hold those that are stored. */
+    else if (field->type.kind == TARN_LONG && (source.kind == TARN_FLOAT || source.kind == TARN_DOUBLE))
+        field->type = tarn_type_of(TARN_DOUBLE);
+    else if (is_exact && source.kind == TARN_DECIMAL && source.scale > field->type.scale)
+        field->type = source;
 }
 
 static tarn_status follow_children(evolution *self, tarn_field *parent, const tarn_wire *wire, int depth)

@@ -21,6 +21,7 @@ typedef enum short_cut {
 typedef struct tarn_row_slot {
     short_cut short_cut;
     bool quoted_numbers;
+    bool has_drifted; /* The source's type is another, and nobody declared that the column's suits it. */
     const tarn_field *field;
     const tarn_wire *wire;
     const struct tarn_row_slot *parent;
@@ -46,8 +47,10 @@ static short_cut choose_short_cut(const tarn_field *field, const tarn_wire *wire
 
 static bool init_slot(slot *self, const slot *parent, const tarn_field *field, const tarn_wire *wire)
 {
-    *self = (slot){.short_cut = choose_short_cut(field, wire),
+    bool has_drifted = wire && field->typing == TARN_TYPED && tarn_convert_may_alter(wire, field->type);
+    *self = (slot){.short_cut = has_drifted ? NO_SHORT_CUT : choose_short_cut(field, wire),
                    .quoted_numbers = wire != NULL,
+                   .has_drifted = has_drifted,
                    .field = field,
                    .wire = wire,
                    .parent = parent};
@@ -112,12 +115,14 @@ TARN_COLD static bool misfit(row_state *row, const slot *self, const tarn_json_t
 {
     if (tarn_converter_starved(row->reader->converter))
         return tarn_json_fail(&row->in, tarn_json_no_memory);
-    bool guessed = self->field->typing == TARN_INFERRED;
+    const char *hint =
+        self->field->typing == TARN_INFERRED ? ", the type inferred for it; --column declares another"
+        : self->has_drifted ? ", which is not its type at the source; --column declares another"
+                            : tarn_convert_hint(self->wire, self->field->type);
     tarn_bytes text = tarn_json_source(token);
     tarn_error_set(row->err, TARN_INVALID, "%.*s%s does not fit %s%s", TARN_SHOW(text),
                    (size_t)tarn_bytes_shown_size(text) < text.size ? "..." : "",
-                   tarn_type_name(self->field->type).text,
-                   guessed ? ", the type inferred for it; --column declares another" : "");
+                   tarn_type_name(self->field->type).text, hint);
     return blame(row, self);
 }
 
@@ -169,6 +174,7 @@ static bool keeps_to_inference(const row_state *row, tarn_kind kind, const tarn_
 static bool add_token(row_state *row, const slot *self, const tarn_json_token *token, tarn_column *column)
 {
     const tarn_field *field = self->field;
+    tarn_converter *converter = row->reader->converter;
     tarn_value value;
 
     if (token->kind == TARN_JSON_NULL || (field->typing == TARN_PLACEHOLDER && tarn_json_is_blank(token)))
@@ -176,7 +182,8 @@ static bool add_token(row_state *row, const slot *self, const tarn_json_token *t
     bool allowed = field->typing == TARN_INFERRED
                        ? keeps_to_inference(row, field->type.kind, token)
                        : field->typing != TARN_PLACEHOLDER && !tarn_type_is_nested(field->type);
-    if (allowed && tarn_convert(row->reader->converter, token, self->wire, field->type, &value))
+    if (allowed && tarn_convert(converter, token, self->wire, field->type, &value) &&
+        (TARN_LIKELY(!self->has_drifted) || tarn_convert_is_faithful(converter, token, self->wire, &value)))
         return value.null ? add_null(row, self, column)
                           : allocated(row, tarn_column_add_value(column, &value));
     row->reader->outgrown =
@@ -224,8 +231,7 @@ TARN_INLINE bool take_integer(tarn_json *in, bool may_be_quoted, int64_t *out)
     return true;
 }
 
-/* False, with `in` where it was, if the value needs the long way. A failed append is sticky, and shows there.
- */
+/* False, with `in` where it was, if the value needs the long way, where a failed append shows as well. */
 TARN_INLINE bool take_short_cut(tarn_json *in, const slot *self, tarn_column *column)
 {
     tarn_json next = *in;

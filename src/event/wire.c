@@ -18,7 +18,7 @@ void tarn_wire_set_decimal(tarn_wire *wire, int32_t precision, int32_t scale)
     /* Postgres lets the scale be negative, or above the precision. */
     int64_t digits = scale < 0 ? (int64_t)precision - scale : TARN_MAX(precision, scale);
     wire->scale = scale;
-    if (digits >= 1 && digits <= TARN_MAX_PRECISION)
+    if (precision >= 1 && digits <= TARN_MAX_PRECISION)
         wire->type = (tarn_type){TARN_DECIMAL, (int32_t)digits, TARN_MAX(scale, 0)};
     else
         wire->type = tarn_type_of(TARN_STRING);

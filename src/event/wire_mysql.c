@@ -39,11 +39,15 @@ static bool is_among(tarn_bytes word, const char *names)
 /* Reads the text of a quoted label, in which a quote is doubled and a backslash escapes. */
 static const char *take_label(const char *at, tarn_buf *out)
 {
+    static const char letters[] = "0bnrtZ", controls[] = "\0\b\n\r\t\x1A";
     char quote = *at++;
     for (; *at && (*at != quote || at[1] == quote); at++) {
         bool escaped = *at == '\\' && at[1];
         at += escaped || *at == quote;
-        tarn_buf_byte(out, escaped && *at == 'n' ? '\n' : escaped && *at == 'r' ? '\r' : (uint8_t)*at);
+        const char *letter = escaped ? strchr(letters, *at) : NULL;
+        if (escaped && (*at == '%' || *at == '_')) /* These keep their backslash, for LIKE. */
+            tarn_buf_byte(out, '\\');
+        tarn_buf_byte(out, (uint8_t)(letter ? controls[letter - letters] : *at));
     }
     return *at ? at + 1 : at;
 }
