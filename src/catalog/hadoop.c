@@ -195,20 +195,42 @@ static tarn_status hadoop_place(tarn_catalog *self, const tarn_table_name *name,
     return tarn_allocated(*out, err);
 }
 
-/* Writers race only for one name, so the suffix must follow the table's codec, as Java's does. */
-static tarn_status publish(folder *f, tarn_catalog_entry *next, tarn_error *err)
+/* A name is also free once its version has been cleaned up, so a writer that stalled can create a file that
+ * no reader will find. Clean-up goes oldest first: while the version before is there, that has not happened.
+ */
+static tarn_status confirm(folder *f, int64_t version, tarn_error *err)
+{
+    int64_t before = f->newest;
+    f->newest = NO_VERSION;
+    tarn_status rc = before == NO_VERSION ? TARN_OK : probe(f, before, err);
+    if (rc == TARN_OK && f->newest == NO_VERSION)
+        rc = tarn_storage_list(f->storage, f->uri, note_entry, f, err);
+    if (rc != TARN_OK)
+        return tarn_fail(err, TARN_COMMIT_UNKNOWN, "%s", err->message);
+    if (f->newest > version)
+        return tarn_fail(err, TARN_COMMIT_UNKNOWN,
+                         "other writers reached version %" PRId64 " while version %" PRId64
+                         " was being written",
+                         f->newest, version);
+    f->newest = version;
+    return TARN_OK;
+}
+
+/* Writers must race for one name. So its suffix follows the codec of the version that they all start from,
+ * and a change of codec takes effect one version later. */
+static tarn_status publish(folder *f, const json_t *current, tarn_catalog_entry *next, tarn_error *err)
 {
     int64_t version = TARN_MAX(f->newest + 1, 1);
-    const char *suffix = suffixes[tarn_metadata_file_is_gzipped(next->metadata)];
-    if (!(next->metadata_location = tarn_strdup(version_path(f, version, suffix))))
+    bool gzip = tarn_metadata_file_is_gzipped(current);
+    if (!(next->metadata_location = tarn_strdup(version_path(f, version, suffixes[gzip]))))
         return tarn_nomem(err);
-    tarn_status rc = tarn_metadata_file_create(f->storage, next, err);
+    tarn_status rc = tarn_metadata_file_create(f->storage, next, gzip, err);
     if (rc == TARN_EXISTS)
         return tarn_fail(err, TARN_CONFLICT, "another writer committed version %" PRId64, version);
-    if (rc == TARN_OK) {
-        f->newest = version;
+    if (rc == TARN_OK)
+        rc = confirm(f, version, err);
+    if (rc == TARN_OK)
         write_hint(f);
-    }
     return rc;
 }
 
@@ -242,7 +264,7 @@ static tarn_status hadoop_commit(tarn_catalog *self, const tarn_change *change, 
     if (rc == TARN_OK)
         rc = tarn_updates_apply(current.metadata ? &current : NULL, change->updates, &next.metadata, err);
     if (rc == TARN_OK)
-        rc = publish(&f, &next, err);
+        rc = publish(&f, current.metadata, &next, err);
     if (rc == TARN_OK) {
         remove_old_versions(&f, current.metadata, next.metadata);
         *out = next;

@@ -87,12 +87,13 @@ bool tarn_metadata_file_is_gzipped(const json_t *metadata)
     return codec && strcasecmp(codec, "gzip") == 0;
 }
 
-tarn_status tarn_metadata_file_create(tarn_storage *storage, const tarn_catalog_entry *entry, tarn_error *err)
+tarn_status tarn_metadata_file_create(tarn_storage *storage, const tarn_catalog_entry *entry, bool gzip,
+                                      tarn_error *err)
 {
     tarn_buf text = {0};
     tarn_json_dump(entry->metadata, &text);
     tarn_status rc = tarn_buf_status(&text, err);
-    if (rc == TARN_OK && tarn_metadata_file_is_gzipped(entry->metadata))
+    if (rc == TARN_OK && gzip)
         rc = recode(&text, true, err);
     if (rc == TARN_OK)
         rc = tarn_storage_create(storage, entry->metadata_location, tarn_buf_bytes(&text), err);

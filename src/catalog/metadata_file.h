@@ -13,4 +13,4 @@ TARN_NODISCARD tarn_status tarn_metadata_file_read(tarn_storage *storage, const 
 bool tarn_metadata_file_is_gzipped(const json_t *metadata);
 /* Fails as tarn_storage_create does. */
 TARN_NODISCARD tarn_status tarn_metadata_file_create(tarn_storage *storage, const tarn_catalog_entry *entry,
-                                                     tarn_error *err);
+                                                     bool gzip, tarn_error *err);

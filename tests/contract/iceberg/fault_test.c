@@ -105,7 +105,8 @@ static void fail_each_call(const scratch *disk, tarn_write_mode mode, bool after
             assert_int_equal(count_files(disk->storage, self.folder, ""), self.files_before);
     }
     assert_true(failures > 20);
-    assert_int_equal(doubts, after_effect && lasts);
+    /* Doubt is left only if storage dies at the look that confirms a version, or just after creating it. */
+    assert_int_equal(doubts, lasts ? 1 + after_effect : 0);
     assert_null(self.folder);
 }
 
@@ -192,6 +193,83 @@ static void a_lost_reply_is_found_behind_a_later_commit(void **state)
     overtaken = NULL;
 }
 
+/* What another writer does between a commit's look at the table and the creation of its version. */
+typedef struct race {
+    const char *name;
+    bool table_exists;
+    const char *our_codec;
+    size_t rival_commits; /* Each removes all but the two newest versions. */
+    tarn_status want;
+} race;
+
+typedef struct stalling_storage {
+    faulty_storage base;
+    warehouse *rivals;
+    const race *race;
+} stalling_storage;
+
+static tarn_table *open_or_create(warehouse *place, bool exists)
+{
+    return exists ? open_table(place) : create_table(place, "", TARN_MODE_DEFAULT);
+}
+
+static tarn_status create_late(tarn_storage *storage, const char *uri, tarn_bytes data, tarn_error *outcome)
+{
+    const stalling_storage *self = (stalling_storage *)storage;
+    tarn_table *rival = open_or_create(self->rivals, self->race->table_exists);
+    assert_ok(tarn_table_set_property(rival, "write.metadata.delete-after-commit.enabled", "true", &err));
+    assert_ok(tarn_table_set_property(rival, "write.metadata.previous-versions-max", "1", &err));
+    for (size_t id = 0; id < self->race->rival_commits; id++) {
+        assert_ok(try_write(rival, id, 1, NULL, &err));
+        commit(rival, "rival");
+    }
+    tarn_table_free(rival);
+    return faulty_create(storage, uri, data, outcome);
+}
+
+static void run_race(const scratch *disk, const race *which)
+{
+    char *folder = tarn_sprintf("%s/%s", disk->folder, which->name);
+    warehouse sound, slow;
+    stalling_storage storage = {faulty_storage_over(disk->storage), &sound, which};
+    tarn_storage_ops ops = *storage.base.base.ops;
+    rows found;
+    ops.create = create_late;
+    storage.base.base.ops = &ops;
+    require(folder);
+    assert_ok(warehouse_init(&sound, disk->storage, folder, &err));
+    assert_ok(warehouse_init(&slow, &storage.base.base, folder, &err));
+    if (which->table_exists) {
+        tarn_table *empty = create_table(&sound, "", TARN_MODE_DEFAULT);
+        commit(empty, NULL);
+        tarn_table_free(empty);
+    }
+    tarn_table *table = open_or_create(&slow, which->table_exists);
+    assert_ok(tarn_table_set_property(table, "write.metadata.compression-codec", which->our_codec, &err));
+    assert_ok(try_write(table, 100, 1, NULL, &err));
+    tarn_status rc = tarn_table_commit(table, "ours", &(tarn_commit_report){0}, &(tarn_error){0});
+    read_afresh(&sound, &found);
+    if (rc != which->want || found.count != which->rival_commits || found.live[100])
+        fail_msg("%s: status %d, and %zu rows", which->name, rc, found.count);
+    tarn_table_free(table);
+    warehouse_dispose(&slow);
+    warehouse_dispose(&sound);
+    tarn_free(folder);
+}
+
+static void a_stalled_commit_never_wins_too(void **state)
+{
+    static const race cases[] = {
+        {"same name", true, "none", 1, TARN_CONFLICT},
+        {"change of codec", true, "gzip", 1, TARN_CONFLICT},
+        {"creation with another codec", false, "gzip", 1, TARN_CONFLICT},
+        {"version cleaned up", true, "none", 4, TARN_COMMIT_UNKNOWN},
+        {"first version cleaned up", false, "none", 4, TARN_COMMIT_UNKNOWN},
+    };
+    for (size_t i = 0; i < TARN_COUNT(cases); i++)
+        run_race(*state, &cases[i]);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, scratch_setup, scratch_teardown)
@@ -199,6 +277,7 @@ int main(void)
         TEST(storage_faults_leave_the_table_whole),
         TEST(failed_allocations_leave_the_table_whole),
         TEST(a_lost_reply_is_found_behind_a_later_commit),
+        TEST(a_stalled_commit_never_wins_too),
     };
     tarn_runtime_limit(1, tarn_memory_limit());
     return cmocka_run_group_tests(tests, NULL, NULL);
