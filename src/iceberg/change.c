@@ -1,6 +1,7 @@
 #include "iceberg/change.h"
 
 #include "base/runtime.h"
+#include "iceberg/name_mapping.h"
 #include "iceberg/schema.h"
 
 json_t *tarn_iceberg_creation(const char *location, const tarn_schema *schema,
@@ -84,11 +85,13 @@ static bool add_schema(json_t *updates, json_t *schema, int32_t last_id)
            tarn_json_push(updates, json_pack("{ss si}", "action", "set-current-schema", "schema-id", -1));
 }
 
-static bool set_properties(json_t *updates, json_t *staged, const char *state)
+static bool set_properties(json_t *updates, const tarn_iceberg_table *table, const char *state)
 {
     json_t *properties = json_object();
     return tarn_json_push(updates, json_pack("{ss so}", "action", "set-properties", "updates", properties)) &&
-           json_object_update(properties, staged) == 0 &&
+           json_object_update(properties, table->staged_properties) == 0 &&
+           (!tarn_iceberg_schema_is_staged(table) ||
+            tarn_name_mapping_follow(table->properties, &table->base.schema.root, properties)) &&
            (!state || json_object_set_new(properties, TARN_STATE_PROPERTY, json_string(state)) == 0);
 }
 
@@ -114,7 +117,7 @@ bool tarn_iceberg_change_init(tarn_change *out, const tarn_iceberg_table *table,
     bool ok = out->requirements &&
               (!base->exists || !tarn_iceberg_schema_is_staged(table) ||
                add_schema(updates, schema, base->schema.last_id)) &&
-              set_properties(updates, table->staged_properties, state) &&
+              set_properties(updates, table, state) &&
               tarn_json_push(updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot)) &&
               move_branch(updates, &table->metadata, tarn_snapshot_id(snapshot));
     json_decref(snapshot);

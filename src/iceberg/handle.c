@@ -4,6 +4,7 @@
 #include "base/runtime.h"
 #include "iceberg/append.h"
 #include "iceberg/commit.h"
+#include "iceberg/equality.h"
 #include "iceberg/scan.h"
 #include "iceberg/schema.h"
 
@@ -42,9 +43,10 @@ bool tarn_iceberg_schema_is_staged(const tarn_iceberg_table *table)
 
 tarn_status tarn_iceberg_load_files(tarn_iceberg_table *table, tarn_error *err)
 {
-    return table->truncated
-               ? TARN_OK
-               : tarn_inventory_load(&table->inventory, table->base.storage, &table->metadata, err);
+    if (table->truncated || table->inventory.complete)
+        return TARN_OK;
+    tarn_status rc = tarn_inventory_load(&table->inventory, table->base.storage, &table->metadata, err);
+    return rc == TARN_OK ? tarn_equality_deletes_apply(table, err) : rc;
 }
 
 /* A promotion of a partition's source promotes its values too. */

@@ -81,7 +81,11 @@ static tarn_status format_create(tarn_format *self, const tarn_table_name *name,
     tarn_catalog_entry entry = {0};
     tarn_iceberg_table *table = NULL;
     char *location = NULL;
-    tarn_status rc = tarn_catalog_place(format->catalog, name, &location, err);
+    tarn_status rc = definition->spec
+                         ? tarn_partitioning_check_new(definition->spec, &definition->schema->root, err)
+                         : TARN_OK;
+    if (rc == TARN_OK)
+        rc = tarn_catalog_place(format->catalog, name, &location, err);
     if (rc == TARN_OK)
         rc = draft(location, definition, &entry, err);
     tarn_free(location);

@@ -18,6 +18,7 @@ void tarn_delete_file_dispose(tarn_delete_file *file)
 {
     tarn_content_file_dispose(&file->stored);
     tarn_free(file->targets);
+    tarn_buf_dispose(&file->equality_ids);
     *file = (tarn_delete_file){0};
 }
 

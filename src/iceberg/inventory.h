@@ -20,7 +20,7 @@ typedef struct tarn_data_file {
     uint64_t position_count; /* Logical. */
     tarn_bitset gone;        /* Logical: left out by rewrites. */
     tarn_bitset removed;     /* Logical: staged removals. */
-    tarn_bitset deleted;     /* Physical: committed position deletes. */
+    tarn_bitset deleted;     /* Physical: committed deletes of either kind. */
     bool staged;
     bool located; /* The caller has locators of its rows. */
     bool retyped; /* It is staged, and has since stopped being valid under the schema. */
@@ -30,6 +30,7 @@ typedef struct tarn_delete_file {
     tarn_content_file stored;
     uint32_t *targets; /* The numbers of the live data files that it deletes from. */
     size_t target_count, target_capacity;
+    tarn_buf equality_ids; /* int32_t each. Empty for position deletes. */
 } tarn_delete_file;
 
 /* A zeroed inventory is empty. */

@@ -44,27 +44,31 @@ static tarn_status add_data_file(loader *self, const tarn_content_file *file, ta
                          : rc;
 }
 
-static tarn_status add_delete_file(loader *self, const tarn_content_file *file, tarn_error *err)
+static tarn_status add_delete_file(loader *self, const tarn_manifest_entry *entry, tarn_error *err)
 {
+    const tarn_content_file *file = entry->file;
+    const tarn_partitioning *partitioning = NULL;
     tarn_inventory *inventory = self->inventory;
     if (tarn_map_get(&self->delete_files, key_of(file), &(size_t){0}))
         return TARN_OK;
+    tarn_status rc = tarn_iceberg_find_spec(self->metadata, file->spec_id, &partitioning, err);
+    if (rc != TARN_OK)
+        return rc;
     if (!TARN_RESERVE(inventory->deletes, inventory->delete_capacity, inventory->delete_count + 1) ||
         !tarn_map_put(&self->delete_files, key_of(file), inventory->delete_count))
         return tarn_nomem(err);
     tarn_delete_file *added = &inventory->deletes[inventory->delete_count++];
     *added = (tarn_delete_file){0};
-    return tarn_allocated(tarn_content_file_copy(file, 0, &added->stored), err);
+    return tarn_allocated(
+        tarn_content_file_copy(file, partitioning->spec.count, &added->stored) &&
+            (entry->equality_ids.size == 0 || tarn_buf_add(&added->equality_ids, entry->equality_ids)),
+        err);
 }
 
 static tarn_status add_entry(void *context, const tarn_manifest_entry *entry, tarn_error *err)
 {
-    if (entry->file->content == TARN_EQUALITY_DELETES)
-        return tarn_fail(err, TARN_UNSUPPORTED,
-                         "the table has equality deletes, which are not supported (%s); compact it with the "
-                         "engine that wrote them",
-                         entry->file->path);
-    return (entry->file->content == TARN_DATA ? add_data_file : add_delete_file)(context, entry->file, err);
+    return entry->file->content == TARN_DATA ? add_data_file(context, entry->file, err)
+                                             : add_delete_file(context, entry, err);
 }
 
 static tarn_status read_manifests(loader *self, tarn_storage *storage, tarn_error *err)
@@ -95,8 +99,9 @@ tarn_status tarn_inventory_load(tarn_inventory *inventory, tarn_storage *storage
     size_t known_deletes = inventory->delete_count;
     tarn_status rc = index_known_files(&self) ? read_manifests(&self, storage, err) : tarn_nomem(err);
     for (size_t i = known_deletes; rc == TARN_OK && i < inventory->delete_count; i++)
-        rc = tarn_deletes_read(storage, metadata, &inventory->deletes[i], &self.data_files, inventory->files,
-                               err);
+        if (inventory->deletes[i].stored.content == TARN_POSITION_DELETES)
+            rc = tarn_deletes_read(storage, metadata, &inventory->deletes[i], &self.data_files,
+                                   inventory->files, err);
     inventory->complete = rc == TARN_OK;
     tarn_map_dispose(&self.data_files);
     tarn_map_dispose(&self.delete_files);

@@ -36,6 +36,7 @@ typedef struct tarn_manifest_entry {
     tarn_entry_status status;
     int64_t snapshot_id, file_sequence;
     const tarn_content_file *file;
+    tarn_bytes equality_ids; /* int32_t each. Only read: a writer takes them from the file's details. */
 } tarn_manifest_entry;
 
 /* The entry is borrowed for the call. */

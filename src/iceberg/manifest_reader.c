@@ -29,6 +29,7 @@ enum {
     RECORD_COUNT,
     SIZE,
     DETAILS,
+    EQUALITY_IDS = DETAILS + 8,
 };
 
 static const tarn_avro_wanted file_fields[] = {
@@ -63,6 +64,7 @@ typedef struct reader {
     const tarn_partitioning *partitioning;
     tarn_manifest_visitor visitor;
     tarn_content_file file;
+    tarn_buf equality_ids;
 } reader;
 
 void tarn_content_file_dispose(tarn_content_file *file)
@@ -112,6 +114,14 @@ static tarn_status recode_details(const tarn_avro_datum *details, tarn_buf *out,
     return rc == TARN_OK ? tarn_buf_status(out, err) : rc;
 }
 
+static tarn_status read_equality_ids(const tarn_avro_datum *array, tarn_buf *out, tarn_error *err)
+{
+    tarn_avro_items items = tarn_avro_items_of(array);
+    for (tarn_avro_datum item; tarn_avro_next_item(&items, &item);)
+        tarn_buf_append(out, &(int32_t){(int32_t)item.integer}, sizeof(int32_t));
+    return tarn_buf_status(out, err);
+}
+
 static tarn_status read_file(reader *self, const tarn_avro_datum *record, tarn_error *err)
 {
     tarn_content_file *file = &self->file;
@@ -132,6 +142,9 @@ static tarn_status read_file(reader *self, const tarn_avro_datum *record, tarn_e
     file->record_count = got[RECORD_COUNT].integer;
     file->size_bytes = got[SIZE].integer;
     rc = tarn_partitioning_decode(self->partitioning, &got[PARTITION], file->tuple, err);
+    self->equality_ids.size = 0;
+    if (rc == TARN_OK && file->content == TARN_EQUALITY_DELETES)
+        rc = read_equality_ids(&got[EQUALITY_IDS], &self->equality_ids, err);
     return rc == TARN_OK && self->visitor.wants_details ? recode_details(&got[DETAILS], &file->details, err)
                                                         : rc;
 }
@@ -155,21 +168,23 @@ static tarn_status read_entry(void *context, const tarn_avro_datum *record, tarn
     int64_t sequence = self->manifest->sequence;
     bool inherits = got[STATUS].integer == TARN_ADDED || sequence == 0;
     self->file.sequence = integer_or(&got[SEQUENCE], sequence);
-    tarn_manifest_entry entry = {
-        (tarn_entry_status)got[STATUS].integer, integer_or(&got[SNAPSHOT_ID], self->manifest->snapshot_id),
-        integer_or(&got[FILE_SEQUENCE], inherits ? sequence : TARN_NO_SEQUENCE), &self->file};
+    tarn_manifest_entry entry = {(tarn_entry_status)got[STATUS].integer,
+                                 integer_or(&got[SNAPSHOT_ID], self->manifest->snapshot_id),
+                                 integer_or(&got[FILE_SEQUENCE], inherits ? sequence : TARN_NO_SEQUENCE),
+                                 &self->file, tarn_buf_bytes(&self->equality_ids)};
     return self->visitor.visit(self->visitor.context, &entry, err);
 }
 
 tarn_status tarn_manifest_read(const tarn_iceberg_metadata *metadata, const tarn_manifest_file *manifest,
                                tarn_bytes contents, tarn_manifest_visitor visitor, tarn_error *err)
 {
-    reader self = {manifest, NULL, visitor, {.spec_id = manifest->spec_id}};
+    reader self = {manifest, NULL, visitor, .file = {.spec_id = manifest->spec_id}};
     tarn_status rc = tarn_iceberg_find_spec(metadata, manifest->spec_id, &self.partitioning, err);
     if (rc == TARN_OK) {
         self.file.tuple = tarn_alloc(self.partitioning->spec.count, sizeof *self.file.tuple);
         rc = self.file.tuple ? tarn_avro_read(contents, read_entry, &self, err) : tarn_nomem(err);
     }
     tarn_content_file_dispose(&self.file);
+    tarn_buf_dispose(&self.equality_ids);
     return rc == TARN_CORRUPT ? tarn_wrap(err, "read the manifest %s", manifest->path) : rc;
 }

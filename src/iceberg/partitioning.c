@@ -68,6 +68,41 @@ tarn_status tarn_partitioning_check(const tarn_partitioning *partitioning, tarn_
                      partitioning->unknown);
 }
 
+/* A manifest gives a decimal only the bytes of its precision, and truncation rounds negative ones away from
+ * 0. */
+static bool truncation_fits(tarn_transform transform, tarn_type type)
+{
+    tarn_value lowest = {.type = type, .decimal = 0};
+    uint8_t bytes[16];
+    for (int digit = 0; digit < type.precision; digit++)
+        lowest.decimal = lowest.decimal * 10 - 9;
+    return tarn_decimal_to_bytes(tarn_transform_apply(transform, &lowest).decimal, bytes).size <=
+           tarn_decimal_width(type.precision);
+}
+
+tarn_status tarn_partitioning_check_new(const tarn_partition_spec *spec, const tarn_field *root,
+                                        tarn_error *err)
+{
+    for (size_t i = 0; i < spec->count; i++) {
+        tarn_transform transform = spec->fields[i].transform;
+        const tarn_field *source = tarn_field_find(root, spec->fields[i].source_id);
+        if (!source)
+            return tarn_fail(err, TARN_MISUSE, "the partition field %s has no column", spec->fields[i].name);
+        /* Iceberg's Java library takes a fixed in a manifest to begin with a length, and loses its place. */
+        if (transform.kind == TARN_IDENTITY && source->type.kind == TARN_FIXED)
+            return tarn_fail(err, TARN_UNSUPPORTED,
+                             "Spark cannot read a table partitioned by the %s column %s; make the column "
+                             "binary, or partition by a bucket of it",
+                             tarn_type_name(source->type).text, source->name);
+        if (transform.kind == TARN_TRUNCATE && source->type.kind == TARN_DECIMAL &&
+            !truncation_fits(transform, source->type))
+            return tarn_fail(err, TARN_UNSUPPORTED, "%s is too wide for the %s column %s",
+                             tarn_transform_name(transform).text, tarn_type_name(source->type).text,
+                             source->name);
+    }
+    return TARN_OK;
+}
+
 json_t *tarn_partitioning_json(const tarn_partition_spec *spec)
 {
     json_t *fields = json_array();

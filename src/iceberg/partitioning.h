@@ -21,6 +21,9 @@ void tarn_partitioning_dispose(tarn_partitioning *partitioning);
 bool tarn_partitioning_follow(tarn_partitioning *partitioning, const tarn_field *root);
 /* TARN_UNSUPPORTED unless tarn can write files of this spec. */
 TARN_NODISCARD tarn_status tarn_partitioning_check(const tarn_partitioning *partitioning, tarn_error *err);
+/* Refuses, for a new table, a bound spec whose values other engines would misread. */
+TARN_NODISCARD tarn_status tarn_partitioning_check_new(const tarn_partition_spec *spec,
+                                                       const tarn_field *root, tarn_error *err);
 
 /* The array of the spec's fields, or NULL if memory ran out. */
 json_t *tarn_partitioning_json(const tarn_partition_spec *spec);

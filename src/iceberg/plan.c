@@ -7,6 +7,7 @@
 #include "iceberg/files.h"
 #include "iceberg/rewrite.h"
 #include "iceberg/schema.h"
+#include "table/tuple.h"
 
 typedef enum fate {
     KEEP, /* With position deletes, if it loses rows. */
@@ -77,11 +78,7 @@ static int compare_partitions(const tarn_iceberg_table *table, const tarn_conten
         return a->spec_id < b->spec_id ? -1 : 1;
     if (tarn_iceberg_find_spec(&table->metadata, a->spec_id, &partitioning, &(tarn_error){0}) != TARN_OK)
         return 0; /* Writing the deletes reports it. */
-    int order = 0;
-    for (size_t i = 0; order == 0 && i < partitioning->spec.count; i++)
-        order = a->tuple[i].null || b->tuple[i].null ? b->tuple[i].null - a->tuple[i].null
-                                                     : tarn_value_compare(&a->tuple[i], &b->tuple[i]);
-    return order;
+    return tarn_tuple_compare(a->tuple, b->tuple, partitioning->spec.count);
 }
 
 static int by_partition_and_path(const void *left, const void *right, void *table)

@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "iceberg/files.h"
+#include "iceberg/name_mapping.h"
 
 enum {
     ABSENT_ID = INT32_MAX
@@ -41,11 +42,11 @@ static void renumber(tarn_field *field, const tarn_field *stored, const json_t *
 
 static tarn_status map_names(tarn_projection *self, const json_t *properties, tarn_error *err)
 {
-    const char *text = tarn_json_member_text(properties, "schema.name-mapping.default");
+    const char *text = tarn_json_member_text(properties, TARN_NAME_MAPPING_PROPERTY);
     json_t *mapping = text ? json_loads(text, 0, NULL) : NULL;
     tarn_status rc = tarn_allocated(tarn_field_copy(self->wanted, &self->renumbered), err);
     if (rc == TARN_OK && text && !json_is_array(mapping))
-        rc = tarn_fail(err, TARN_CORRUPT, "the table's schema.name-mapping.default is not a JSON array");
+        rc = tarn_fail(err, TARN_CORRUPT, "the table's " TARN_NAME_MAPPING_PROPERTY " is not a JSON array");
     if (rc == TARN_OK)
         renumber(&self->renumbered, tarn_parquet_schema(self->reader), mapping);
     json_decref(mapping);
@@ -57,14 +58,16 @@ static const tarn_field *shape_in_file(const tarn_projection *self)
     return tarn_parquet_has_ids(self->reader) ? self->wanted : &self->renumbered;
 }
 
-/* Files that came from Hive leave out the columns that they are partitioned by. */
+/* Files that came from Hive leave out the columns that they are partitioned by. In a file without ids, the
+ * partition's value also counts before a column of that name. */
 static void find_constants(tarn_projection *self, const tarn_partition_spec *spec, const tarn_value *tuple)
 {
     for (size_t f = 0; f < spec->count; f++)
         for (size_t i = 0; i < self->wanted->child_count; i++)
             if (spec->fields[f].transform.kind == TARN_IDENTITY &&
                 spec->fields[f].source_id == self->wanted->children[i].id &&
-                !tarn_field_find(tarn_parquet_schema(self->reader), shape_in_file(self)->children[i].id))
+                (!tarn_parquet_has_ids(self->reader) ||
+                 !tarn_field_find(tarn_parquet_schema(self->reader), spec->fields[f].source_id)))
                 self->constants[i] = &tuple[f];
 }
 

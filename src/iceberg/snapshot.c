@@ -164,7 +164,7 @@ static tarn_status write_manifests(builder *self, tarn_error *err)
         rc = copy_parents(self, err);
     for (size_t i = 0; rc == TARN_OK && i < plan->added.count; i++) {
         const tarn_manifest_entry entry = {TARN_ADDED, self->snapshot->header.id, TARN_NO_SEQUENCE,
-                                           plan->added.items[i]};
+                                           .file = plan->added.items[i]};
         tarn_file_tally_add(&self->snapshot->added, entry.file);
         rc = put_entry(self, &entry, err);
     }

@@ -28,6 +28,14 @@ tarn_value *tarn_tuple_copy(const tarn_value *values, size_t count)
     return copy;
 }
 
+int tarn_tuple_compare(const tarn_value *a, const tarn_value *b, size_t count)
+{
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < count; i++)
+        order = a[i].null || b[i].null ? b[i].null - a[i].null : tarn_value_compare(&a[i], &b[i]);
+    return order;
+}
+
 void tarn_tuple_encode(const tarn_value *values, size_t count, tarn_buf *out)
 {
     for (size_t i = 0; i < count; i++)

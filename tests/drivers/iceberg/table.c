@@ -1,6 +1,6 @@
-/* Works on the table db.t of a warehouse. Rows and schemas come and go as Parquet files with field ids.
+/* Works on one table of a warehouse. Rows and schemas come and go as Parquet files with field ids.
  *
- *     table WAREHOUSE [COMMAND ARGUMENT]...
+ *     table WAREHOUSE TABLE [COMMAND ARGUMENT]...
  *
  * The commands are in `commands` below. The first failure is printed, and ends the run with status 1. */
 #include <stdio.h>
@@ -192,15 +192,16 @@ int main(int argc, char **argv)
     session self = {0};
     tarn_catalog *catalog = NULL;
     tarn_error err;
-    tarn_status rc = argc % 2 ? tarn_fail(&err, TARN_MISUSE, "usage: table WAREHOUSE [COMMAND ARGUMENT]...")
-                              : tarn_table_name_parse("db.t", &self.name, &err);
+    tarn_status rc = argc < 3 || argc % 2 == 0
+                         ? tarn_fail(&err, TARN_MISUSE, "usage: table WAREHOUSE TABLE [COMMAND ARGUMENT]...")
+                         : tarn_table_name_parse(argv[2], &self.name, &err);
     if (rc == TARN_OK)
         rc = tarn_local_storage_new(&self.storage, &err);
     if (rc == TARN_OK)
         rc = tarn_hadoop_catalog_new(self.storage, argv[1], &catalog, &err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_new(self.storage, catalog, &self.format, &err);
-    for (int i = 2; rc == TARN_OK && i < argc; i += 2)
+    for (int i = 3; rc == TARN_OK && i < argc; i += 2)
         rc = run(&self, argv[i], argv[i + 1], &err);
     if (rc != TARN_OK)
         fprintf(stderr, "%s\n", err.message);
