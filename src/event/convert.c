@@ -70,12 +70,21 @@ static bool is_zero_date(tarn_bytes text)
     return tarn_bytes_starts(text, tarn_bytes_of("0000-00-00"));
 }
 
+/* Ten digits are the years 2001 to 2286 in seconds, but only some weeks of 1970 in milliseconds. */
+static bool looks_like_seconds(tarn_bytes text, tarn_type type)
+{
+    int64_t count;
+    return (type.kind == TARN_TIMESTAMP || type.kind == TARN_TIMESTAMPTZ) && text.size == 10 &&
+           tarn_parse_integer(text, &count) && count > 0;
+}
+
 static bool plain_moment(tarn_converter *converter, tarn_json_kind kind, tarn_bytes text, tarn_value *out)
 {
     tarn_moment moment;
     if (kind == TARN_JSON_INTEGER) {
         int64_t per_day = out->type.kind == TARN_DATE ? 1 : TARN_DAY_US / 1000, count;
-        if (!tarn_parse_integer(text, &count) || count < FIRST_DAY * per_day || count / per_day > LAST_DAY)
+        if (!tarn_parse_integer(text, &count) || count < FIRST_DAY * per_day || count / per_day > LAST_DAY ||
+            looks_like_seconds(text, out->type))
             return false;
         out->integer = out->type.kind == TARN_DATE ? count : count * 1000;
         return true;
@@ -322,8 +331,10 @@ bool tarn_convert_is_faithful(tarn_converter *converter, const tarn_json_token *
     return !converter->digits.failed && tarn_bytes_equal(sent.bytes, tarn_buf_bytes(&converter->digits));
 }
 
-const char *tarn_convert_hint(const tarn_wire *wire, tarn_type type)
+const char *tarn_convert_hint(const tarn_json_token *token, const tarn_wire *wire, tarn_type type)
 {
+    if (looks_like_seconds(token->text, type))
+        return ", which takes milliseconds, and this looks like seconds; keep it a long";
     if (!wire)
         return "";
     if (wire->type.kind == TARN_TIME && type.kind == TARN_TIME)

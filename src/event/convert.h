@@ -31,4 +31,4 @@ bool tarn_convert_is_faithful(tarn_converter *converter, const tarn_json_token *
                               const tarn_value *value);
 
 /* What to add to "does not fit TYPE", or "". `wire` may be NULL. */
-const char *tarn_convert_hint(const tarn_wire *wire, tarn_type type);
+const char *tarn_convert_hint(const tarn_json_token *token, const tarn_wire *wire, tarn_type type);

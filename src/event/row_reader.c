@@ -118,7 +118,7 @@ TARN_COLD static bool misfit(row_state *row, const slot *self, const tarn_json_t
     const char *hint =
         self->field->typing == TARN_INFERRED ? ", the type inferred for it; --column declares another"
         : self->has_drifted ? ", which is not its type at the source; --column declares another"
-                            : tarn_convert_hint(self->wire, self->field->type);
+                            : tarn_convert_hint(token, self->wire, self->field->type);
     tarn_bytes text = tarn_json_source(token);
     tarn_error_set(row->err, TARN_INVALID, "%.*s%s does not fit %s%s", TARN_SHOW(text),
                    (size_t)tarn_bytes_shown_size(text) < text.size ? "..." : "",

@@ -21,8 +21,6 @@ static tarn_status prepare(tarn_iceberg_table *table, const char *state, attempt
 {
     tarn_status rc = state ? TARN_OK : tarn_iceberg_metadata_state(&table->metadata, &state, err);
     if (rc == TARN_OK)
-        rc = tarn_append_finish(table, err);
-    if (rc == TARN_OK)
         rc = tarn_iceberg_plan_make(table, &self->plan, err);
     if (rc == TARN_OK)
         rc = tarn_allocated((self->schema = tarn_iceberg_next_schema(table)), err);
@@ -86,7 +84,9 @@ tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const char *state, ta
                                 tarn_error *err)
 {
     attempt self = {0};
-    tarn_status rc = prepare(table, state, &self, err);
+    tarn_status rc = tarn_append_finish(table, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_allow_for_expiry(table, prepare(table, state, &self, err), err);
     if (rc == TARN_OK)
         rc = tarn_catalog_commit(table->format->catalog, &self.change, &self.result, err);
     if (rc == TARN_COMMIT_UNKNOWN && has_landed(table, &self))

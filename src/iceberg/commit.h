@@ -7,3 +7,7 @@ TARN_NODISCARD tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const 
                                                tarn_commit_report *report, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed,
                                                 tarn_error *err);
+/* Returns `rc`, the outcome of reading the handle's version. But a missing file, TARN_CORRUPT, is a
+ * TARN_CONFLICT if the table has moved on, since another writer may then have expired that version. */
+TARN_NODISCARD tarn_status tarn_iceberg_allow_for_expiry(const tarn_iceberg_table *table, tarn_status rc,
+                                                         tarn_error *err);

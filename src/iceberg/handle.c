@@ -72,7 +72,7 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
 
 static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
 {
-    return tarn_iceberg_scan(handle_of(self), scan, err);
+    return tarn_iceberg_allow_for_expiry(handle_of(self), tarn_iceberg_scan(handle_of(self), scan, err), err);
 }
 
 static tarn_status table_travel(tarn_table *self, tarn_version version, tarn_error *err)
@@ -194,7 +194,8 @@ static tarn_status table_refresh(tarn_table *self, bool *rows_changed, tarn_erro
 static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
 {
     const tarn_inventory *inventory = &handle_of(self)->inventory;
-    tarn_status rc = tarn_iceberg_load_files(handle_of(self), err);
+    tarn_status rc =
+        tarn_iceberg_allow_for_expiry(handle_of(self), tarn_iceberg_load_files(handle_of(self), err), err);
     *out = 0;
     for (size_t i = 0; rc == TARN_OK && i < inventory->count; i++)
         if (inventory->files[i] && __builtin_add_overflow(*out, inventory->files[i]->stored.size_bytes, out))

@@ -85,3 +85,17 @@ tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed, 
     tarn_iceberg_metadata_dispose(&next);
     return rc;
 }
+
+tarn_status tarn_iceberg_allow_for_expiry(const tarn_iceberg_table *table, tarn_status rc, tarn_error *err)
+{
+    tarn_catalog_entry newest = {0};
+    if (rc != TARN_CORRUPT || table->read_only ||
+        tarn_catalog_load(table->format->catalog, &table->name, &newest, &(tarn_error){0}) != TARN_OK)
+        return rc;
+    bool has_moved = tarn_json_integer(newest.metadata, "current-snapshot-id", TARN_NO_SNAPSHOT) !=
+                     tarn_snapshot_id(table->metadata.snapshot);
+    tarn_catalog_entry_dispose(&newest);
+    return has_moved
+               ? tarn_fail(err, TARN_CONFLICT, "another writer has expired the snapshot that was being read")
+               : rc;
+}

@@ -1,7 +1,8 @@
 /* A table of any format. Each format embeds tarn_table first; callers use the wrappers. One thread at a time.
  *
  * Changes are staged, and then published together by one commit. Staged changes are visible to this handle's
- * scans and to nobody else. After any failure but a commit's TARN_CONFLICT, the handle can only be freed. */
+ * scans and to nobody else. After any failure but a commit's TARN_CONFLICT, the handle can only be freed.
+ * A scan fails with TARN_CONFLICT if another writer has expired its version: open the table again. */
 #pragma once
 
 #include "model/column.h"

@@ -1,6 +1,8 @@
 """The Makefile's demo, run in an empty folder with the binary under test."""
 
+import re
 import subprocess
+import sys
 
 from support.paths import BUILD, ROOT
 
@@ -23,3 +25,15 @@ def test_the_demo_prints_the_same_table_twice(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False)
         assert (done.returncode, done.stdout) == (0, TABLE), done.stderr
     assert (tmp_path / "warehouse" / "shop" / "orders" / "metadata").is_dir()
+
+
+def test_duckdb_answers_the_readmes_query(tarn):
+    tarn.run("ingest", "--from", ROOT / "examples" / "orders.canal.jsonl", "--decode", "canal")
+    script = ROOT / "examples" / "query.py"
+    printed = subprocess.check_output([sys.executable, script], cwd=tarn.folder, encoding="utf-8")
+    assert re.findall(r"(new|paid)\W+(\d+)\W+([\d.]+)", printed) == [
+        ("new", "2", "82.99"),
+        ("paid", "2", "150.50"),
+    ]
+    query = re.search(r"SELECT.*ORDER BY status", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+    assert " ".join(query.split()) in " ".join(script.read_text().split())

@@ -7,9 +7,10 @@ import pytest
 
 from support.broker import free_ports
 from support.engines import pyiceberg_rows
+from support.messages import canal_change
 from support.paths import TARN
 from support.program import write_jsonl
-from support.streams import canal, workload
+from support.streams import workload
 from totals import differences
 
 MIXED = [{"n": 1}, "{oops", {"n": "text"}, {"n": 4}]
@@ -53,7 +54,7 @@ def test_on_error_stop_names_the_line_and_loses_nothing(tarn):
     ],
 )
 def test_a_wrong_flag_stores_nothing_and_the_right_one_then_works(tarn, wrong, status, cause):
-    source = write_jsonl(tarn.folder / "in", [canal("INSERT", {"id": n}) for n in range(3)])
+    source = write_jsonl(tarn.folder / "in", [canal_change("INSERT", {"id": n}) for n in range(3)])
     assert cause in tarn.fails("ingest", "--from", source, *wrong, status=status)
     tarn.run("ingest", "--from", source, "--decode", "canal")
     assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == 3

@@ -3,7 +3,7 @@
 import pytest
 
 from support.engines import duckdb_rows, pyiceberg_rows, pyiceberg_table, unordered
-from support.streams import canal
+from support.messages import canal_change
 
 
 @pytest.fixture(params=["one commit", "two commits", "two runs"])
@@ -42,14 +42,19 @@ def test_a_long_that_no_double_holds_stays(tarn, ingest_both):
 
 def test_an_int_that_the_source_makes_text(tarn, ingest_both):
     ingest_both(
-        [canal("INSERT", {"id": 1, "v": 5})], [canal("INSERT", {"id": 2, "v": "x"})], "--decode", "canal"
+        [canal_change("INSERT", {"id": 1, "v": 5})],
+        [canal_change("INSERT", {"id": 2, "v": "x"})],
+        "--decode",
+        "canal",
     )
     assert_table(tarn, "string", [{"id": 1, "v": "5"}, {"id": 2, "v": "x"}])
 
 
 def test_a_key_that_the_source_makes_text(tarn, ingest_both):
-    first = [canal("INSERT", {"id": 1, "v": 1}, {"id": 2, "v": 2})]
-    ingest_both(first, [canal("UPDATE", {"id": "1", "v": 3}, {"id": "x", "v": 4})], "--decode", "canal")
+    first = [canal_change("INSERT", {"id": 1, "v": 1}, {"id": 2, "v": 2})]
+    ingest_both(
+        first, [canal_change("UPDATE", {"id": "1", "v": 3}, {"id": "x", "v": 4})], "--decode", "canal"
+    )
     assert_table(tarn, "long", [{"id": "1", "v": 3}, {"id": "2", "v": 2}, {"id": "x", "v": 4}])
 
 

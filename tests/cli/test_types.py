@@ -446,7 +446,10 @@ DECLARED = {
     "uuid": ("uuid", same(UUID) + refused("x")),
     "date": ("date", [*same("2024-05-06"), (1, "1970-01-02"), *refused("2024-05-06 07:08:09", 20240506)]),
     "time": ("time", [("07:08", "07:08:00.000000"), *refused(5)]),
-    "timestamp": ("timestamp", [(MOMENT_S * 1000, MOMENT), *refused(MOMENT_S * 10**6, MOMENT + "+01:00")]),
+    "timestamp": (
+        "timestamp",
+        [(MOMENT_S * 1000, MOMENT), *refused(MOMENT_S, MOMENT_S * 10**6, MOMENT + "+01:00")],
+    ),
     "timestamptz": (
         "timestamptz",
         [("2024-05-06T08:08:09+01:00", MOMENT + "+00:00"), *refused("0000-00-00")],
@@ -664,6 +667,12 @@ def test_partitioning_by_day_makes_an_instant(tarn, sent):
     check_untyped(
         tarn, "json", "timestamptz", [(sent, MOMENT + "+00:00"), *refused("soon")], "--partition-by", "day(v)"
     )
+
+
+def test_epoch_seconds_are_not_filed_under_1970(tarn):
+    source = write_jsonl(tarn.folder / "seconds.jsonl", [{"v": MOMENT_S}])
+    line = tarn.fails("ingest", "--from", source, "--table", TABLE, "--partition-by", "day(v)")
+    assert "this looks like seconds" in line
 
 
 def test_flinks_update_without_a_table_name(tarn):

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from support.engines import pyiceberg_rows, pyiceberg_table, unordered
+from support.messages import canal_change, debezium_change
 from support.program import write_jsonl
-from support.streams import canal, debezium
 
 each_mode = pytest.mark.parametrize("mode", ["mor", "cow"])
 
@@ -38,14 +38,14 @@ class Model:
         old_key, new_key = ((row["shop"], row["id"]) for row in (before, after))
         if draw < 0.002:
             self.rows, self.versions = {}, {}
-            return debezium("t", None, None)
+            return debezium_change("t", None, None)
         if draw < 0.25:
             self.put(old_key, before["version"], None)
-            return debezium("d", before, None)
+            return debezium_change("d", before, None)
         if draw < 0.35:
             self.put(old_key, after["version"], None)
         self.put(new_key, after["version"], after)
-        return debezium("u", before, after) if draw < 0.35 else debezium("c", None, after)
+        return debezium_change("u", before, after) if draw < 0.35 else debezium_change("c", None, after)
 
 
 @each_mode
@@ -86,28 +86,36 @@ def test_an_upsert_replaces_every_row_of_an_inherited_key(tarn):
 @pytest.mark.parametrize(("remember_ms", "wanted"), [(10**9, []), (0, [{"id": 1, "v": 4}])])
 def test_a_delete_is_remembered_as_long_as_asked(tarn, remember_ms, wanted):
     flags = ["--decode", "canal", "--order-by", "v", "--set", f"tarn.remember-deletes-ms={remember_ms}"]
-    tarn.ingest([canal("INSERT", {"id": 1, "v": 5}), canal("DELETE", {"id": 1, "v": 5})], *flags)
-    tarn.ingest([canal("INSERT", {"id": 1, "v": 4})], *flags)
+    tarn.ingest(
+        [canal_change("INSERT", {"id": 1, "v": 5}), canal_change("DELETE", {"id": 1, "v": 5})], *flags
+    )
+    tarn.ingest([canal_change("INSERT", {"id": 1, "v": 4})], *flags)
     assert rows(tarn) == wanted
 
 
 def test_keys_survive_the_widening_of_their_type(tarn):
-    narrow = canal("INSERT", {"id": 1, "v": "old"}, mysqlType={"id": "int", "v": "text"})
-    tarn.ingest([narrow, canal("UPDATE", {"id": 1, "v": "new"})], "--decode", "canal", "--commit-messages", 1)
+    narrow = canal_change("INSERT", {"id": 1, "v": "old"}, mysqlType={"id": "int", "v": "text"})
+    tarn.ingest(
+        [narrow, canal_change("UPDATE", {"id": 1, "v": "new"})], "--decode", "canal", "--commit-messages", 1
+    )
     assert rows(tarn) == [{"id": 1, "v": "new"}]
     assert str(pyiceberg_table(tarn.warehouse, "db.t").schema().find_type("id")) == "long"
 
 
 def test_changes_that_cannot_find_their_row_are_rejected(tarn):
     row = {"id": 1, "v": "a"}
-    changes = [debezium("c", None, row), debezium("u", row, row), debezium("d", row, None)]
+    changes = [
+        debezium_change("c", None, row),
+        debezium_change("u", row, row),
+        debezium_change("d", row, None),
+    ]
     tarn.ingest(changes, "--decode", "debezium")
     assert rows(tarn) == [row]
     assert len(reasons(tarn)) == 2 and all("--key" in reason for reason in reasons(tarn))
 
 
 def test_a_row_without_its_key_spares_its_neighbours(tarn):
-    tarn.ingest([canal("INSERT", {"id": 1}, {"id": None}, {"id": 3})], "--decode", "canal")
+    tarn.ingest([canal_change("INSERT", {"id": 1}, {"id": None}, {"id": 3})], "--decode", "canal")
     assert rows(tarn) == [{"id": 1}, {"id": 3}]
     [letter] = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
     assert (letter["target"], letter["row"]) == ("db.t", 1)
@@ -125,19 +133,21 @@ def test_a_row_without_its_key_spares_its_neighbours(tarn):
 )
 def test_tables_are_chosen_by_glob(tarn, flags, wanted):
     tarn.ingest(
-        [canal("INSERT", {"id": 1}, table=t) for t in ("a", "b", "tmp_c")], "--decode", "canal", *flags
+        [canal_change("INSERT", {"id": 1}, table=t) for t in ("a", "b", "tmp_c")], "--decode", "canal", *flags
     )
     assert sorted(path.name for path in (tarn.warehouse / "db").iterdir()) == wanted
 
 
 def test_a_dropped_table_keeps_its_rows(tarn):
-    done = tarn.ingest([canal("INSERT", {"id": 1}), canal("ERASE", sql="DROP TABLE t")], "--decode", "canal")
+    done = tarn.ingest(
+        [canal_change("INSERT", {"id": 1}), canal_change("ERASE", sql="DROP TABLE t")], "--decode", "canal"
+    )
     assert "db.t was dropped at the source" in done.stderr
     assert rows(tarn) == [{"id": 1}]
 
 
 def test_two_servers_do_not_share_a_table_unless_told_to(tarn):
-    changes = [debezium("c", None, {"id": n}) for n in (1, 2)]
+    changes = [debezium_change("c", None, {"id": n}) for n in (1, 2)]
     for change, server in zip(changes, ("east", "west"), strict=True):
         change["source"]["name"] = server
     command = ["ingest", "--from", write_jsonl(tarn.folder / "two.jsonl", changes), "--decode", "debezium"]

@@ -9,7 +9,8 @@ from confluent_kafka import Consumer, TopicPartition
 
 from support.broker import wait_for
 from support.engines import duckdb_rows, pyiceberg_rows, spark_sql, unordered
-from support.streams import canal, debezium, workload
+from support.messages import canal_change, debezium_change
+from support.streams import workload
 from totals import differences
 
 
@@ -97,11 +98,35 @@ def test_three_engines_agree_and_spark_and_tarn_take_turns(tarn, broker):
     broker.produce("turns-log", as_json(events[0]))
     events.append(events[0])
     for name, table in (("mor", "orders"), ("cow", "copied")):
-        deletes = [canal("DELETE", {"id": key}, database="shop", table=table) for key in (-1, first)]
+        deletes = [canal_change("DELETE", {"id": key}, database="shop", table=table) for key in (-1, first)]
         broker.produce(f"turns-{name}", as_json(*deletes))
     del orders[-1], orders[first]
     ingest_all()
     check()
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("mode", ["mor", "cow"])
+def test_spark_compacts_and_expires_beside_a_run(tarn, broker, topic, mode):
+    stream = workload(tarn.folder / "stream", "canal", 2990)
+    broker.produce_file(topic, stream)
+    flags = ["--decode", "canal", "--mode", mode, "--commit-messages", 500, "--commit-interval", "1h"]
+    process = tarn.start("ingest", "--from", broker.url(topic), *flags, stderr=subprocess.PIPE)
+    for _ in range(5):
+        assert process.stderr.readline().startswith(b"committed")
+
+    # The changes that wait for the sixth commit point at files that Spark replaces and deletes.
+    before = set(tarn.warehouse.glob("shop/orders/data/*"))
+    spark_sql(
+        tarn.warehouse,
+        "call system.rewrite_data_files(table => 'shop.orders', options => map('rewrite-all', 'true'))",
+        "call system.expire_snapshots('shop.orders', timestamp '2999-01-01')",
+    )
+    assert not all(path.exists() for path in before)
+    process.terminate()
+    assert process.wait() == 0, process.stderr.read()
+    tarn.run("ingest", "--from", broker.url(topic), *flags, "--until-end", "--group", "another")
+    assert differences(stream, tarn.warehouse) == []
 
 
 def test_debeziums_key_is_the_kafka_key(tarn, broker, topic):
@@ -148,7 +173,11 @@ def test_start_latest_holds_only_for_a_new_pipeline(tarn, broker, topic):
 
 @pytest.mark.parametrize(("policy", "wanted"), [("apply", [2]), ("skip", [1, 2])])
 def test_a_truncate_among_several_partitions_needs_a_decision(tarn, broker, topic, policy, wanted):
-    changes = [debezium("c", None, {"id": 1}), debezium("t", None, None), debezium("c", None, {"id": 2})]
+    changes = [
+        debezium_change("c", None, {"id": 1}),
+        debezium_change("t", None, None),
+        debezium_change("c", None, {"id": 2}),
+    ]
     broker.produce(topic, as_json(*changes), partition=0)
     command = ["ingest", "--from", broker.url(topic), "--decode", "debezium", "--key", "id", "--until-end"]
     assert "--on-truncate" in tarn.fails(*command)

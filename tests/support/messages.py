@@ -1,4 +1,4 @@
-"""Builds one row's message in each dialect. All concern the table TABLE."""
+"""Builds messages in each dialect: inserts into TABLE, to try types, and changes to db.t, to try keys."""
 
 import base64
 import json
@@ -42,6 +42,33 @@ def debezium(row: Message, fields: dict[str, Message] | None = None, connector: 
         {**connect_struct(), "name": f"io.debezium.connector.{connector}.Source", "field": "source"},
     ]
     return spell({"schema": {"type": "struct", "fields": parts}, "payload": payload})
+
+
+def canal_change(
+    kind: str, *rows: Message, table: str = "t", old: list[Message] | None = None, **more: Any
+) -> Message:
+    """A change to db.t, whose key is id. Columns are bigint where the first row has an int, or else text."""
+
+    def text(row: Message) -> Message:
+        return {name: None if value is None else str(value) for name, value in row.items()}
+
+    types = {k: "bigint" if isinstance(v, int) else "varchar(99)" for k, v in (rows or [{}])[0].items()}
+    return {
+        "database": "db",
+        "table": table,
+        "type": kind,
+        "isDdl": not rows,
+        "pkNames": ["id"],
+        "mysqlType": types,
+        "data": [text(row) for row in rows] or None,
+        "old": old and [text(row) for row in old],
+        **more,
+    }
+
+
+def debezium_change(op: str, before: Message | None, after: Message | None, table: str = "t") -> Message:
+    """A change to db.t, without a schema."""
+    return {"before": before, "after": after, "op": op, "source": {"db": "db", "table": table}}
 
 
 def connect(base: str, name: str | None = None, **parameters: object) -> Message:

@@ -1,13 +1,11 @@
-"""Message streams for tests: workload.py's, and single changes in Canal's and Debezium's words."""
+"""workload.py's streams, for tests."""
 
 import random
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from support.paths import ROOT
-from support.program import Row
 
 # The flags that each kind of workload needs, when it comes from a file.
 WORKLOAD_FLAGS = {
@@ -38,28 +36,3 @@ def spoil(path: Path, count: int, rng: random.Random) -> list[bytes]:
         lines.insert(rng.randrange(len(lines)), bad[-1])
     path.write_bytes(b"\n".join(lines) + b"\n")
     return bad
-
-
-def canal(kind: str, *rows: Row, table: str = "t", old: list[Row] | None = None, **more: Any) -> Row:
-    """A change to db.t, whose key is id. Columns are bigint where the first row has an int, or else text."""
-
-    def text(row: Row) -> Row:
-        return {name: None if value is None else str(value) for name, value in row.items()}
-
-    types = {k: "bigint" if isinstance(v, int) else "varchar(99)" for k, v in (rows or [{}])[0].items()}
-    return {
-        "database": "db",
-        "table": table,
-        "type": kind,
-        "isDdl": not rows,
-        "pkNames": ["id"],
-        "mysqlType": types,
-        "data": [text(row) for row in rows] or None,
-        "old": old and [text(row) for row in old],
-        **more,
-    }
-
-
-def debezium(op: str, before: Row | None, after: Row | None, table: str = "t") -> Row:
-    """A change to db.t, without a schema."""
-    return {"before": before, "after": after, "op": op, "source": {"db": "db", "table": table}}
