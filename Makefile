@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo test lint bench docs clean
+.PHONY: build demo demo-duckdb test lint bench docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -16,6 +16,11 @@ build:
 demo: build
 	build/tarn ingest --from examples/orders.canal.jsonl --decode canal
 	build/tarn scan shop.orders
+
+demo-duckdb: demo
+	@scripts/packages python
+	@scripts/venv $(VENV)
+	$(VENV)/bin/python examples/query.py
 
 test:
 	@scripts/packages build test python java
