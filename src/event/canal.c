@@ -19,6 +19,19 @@ enum {
 static const char *const names[] = {"database", "table", "type",  "data",      "old",     "pkNames",
                                     "isDdl",    "sql",   "_tidb", "mysqlType", "sqlType", NULL};
 
+/* An old row has only the columns that changed, so there is no predicting its keys. */
+static void take_rows(tarn_decoder *decoder, tarn_json *in, int32_t tag, tarn_json_token *members)
+{
+    tarn_buf *rows = tag == DATA ? &decoder->images : &decoder->olds;
+    tarn_json_token row;
+    tarn_buf_clear(rows);
+    members[tag] = (tarn_json_token){.kind = TARN_JSON_ARRAY};
+    for (size_t count = 0; !in->fault && tarn_json_element(in, &count);)
+        if ((tag == DATA ? tarn_take_image(decoder, in, &row) : tarn_json_value(in, &row)) &&
+            !tarn_buf_append(rows, &row, sizeof row))
+            in->fault = tarn_json_no_memory;
+}
+
 static bool read_members(tarn_decoder *decoder, tarn_json *in, tarn_json_token *members, tarn_layout **layout)
 {
     for (tarn_json_key *key = NULL; !in->fault && (key = tarn_json_next_key(in, &decoder->envelope, key));) {
@@ -27,6 +40,8 @@ static bool read_members(tarn_decoder *decoder, tarn_json *in, tarn_json_token *
             *layout = tarn_layouts_take(&decoder->layouts, in);
         else if (tag == SQL_TYPE && tarn_json_peek(in) == '{')
             tarn_layouts_take(&decoder->other_blocks, in);
+        else if ((tag == DATA || tag == OLD) && tarn_json_peek(in) == '[')
+            take_rows(decoder, in, tag, members);
         else
             tarn_take_member(in, tag, members);
     }
@@ -51,19 +66,17 @@ static bool is_cut_down(const tarn_json_token *tidb)
 static tarn_status list_rows(tarn_decoder *decoder, const tarn_json_token *members, tarn_event *out,
                              tarn_error *err)
 {
-    tarn_json data = tarn_json_over(members[DATA].text), olds = tarn_json_over(members[OLD].text);
-    bool more_olds = members[OLD].kind == TARN_JSON_ARRAY;
+    const tarn_json_token *images = (const void *)decoder->images.data,
+                          *olds = (const void *)decoder->olds.data;
+    size_t old_count = members[OLD].kind == TARN_JSON_ARRAY ? decoder->olds.size / sizeof *olds : 0;
     bool cut_down = out->kind != TARN_EVENT_DELETE && is_cut_down(&members[TIDB]);
-    tarn_json_token image, old;
 
-    for (size_t count = 0, old_count = 0;
-         tarn_json_element(&data, &count) && tarn_json_value(&data, &image);) {
-        more_olds = more_olds && tarn_json_element(&olds, &old_count) && tarn_json_value(&olds, &old);
-        tarn_status rc = tarn_event_add_row(decoder, out, &image, more_olds ? &old : NULL, err);
+    for (size_t i = 0; i < decoder->images.size / sizeof *images; i++) {
+        tarn_status rc = tarn_event_add_row(decoder, out, &images[i], i < old_count ? &olds[i] : NULL, err);
         if (rc != TARN_OK)
             return rc;
         if (cut_down)
-            decoder->rows[count - 1].defect = "TiCDC sent only the key of this row, because it is too large";
+            decoder->rows[i].defect = "TiCDC sent only the key of this row, because it is too large";
     }
     return TARN_OK;
 }

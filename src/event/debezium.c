@@ -52,6 +52,8 @@ static bool read_members(tarn_decoder *decoder, tarn_json *in, tarn_json_keys *k
             out->layout = tarn_layouts_take(&decoder->layouts, in);
         else if (is_object && is_outer)
             has_payload = read_members(decoder, in, &decoder->payload, out);
+        else if (tag == BEFORE || tag == AFTER)
+            tarn_take_image(decoder, in, &out->members[tag]);
         else
             tarn_take_member(in, tag, out->members);
     }

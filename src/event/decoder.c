@@ -17,9 +17,12 @@ void tarn_decoder_free(tarn_decoder *decoder)
     tarn_json_keys_dispose(&decoder->envelope);
     tarn_json_keys_dispose(&decoder->payload);
     tarn_json_keys_dispose(&decoder->source);
+    tarn_json_keys_dispose(&decoder->image);
     tarn_json_keys_dispose(&decoder->key_envelope);
     tarn_layouts_dispose(&decoder->layouts);
     tarn_layouts_dispose(&decoder->other_blocks);
+    tarn_buf_dispose(&decoder->images);
+    tarn_buf_dispose(&decoder->olds);
     tarn_buf_dispose(&decoder->database);
     tarn_buf_dispose(&decoder->table);
     tarn_buf_dispose(&decoder->origin);
@@ -43,6 +46,18 @@ bool tarn_take_members(tarn_json *in, tarn_json_keys *keys, const char *const *n
     for (tarn_json_key *key = NULL; (key = tarn_json_next_key(in, keys, key));)
         if (!tarn_take_member(in, tarn_member_tag(key, names), tokens))
             return false;
+    return !in->fault;
+}
+
+bool tarn_take_image(tarn_decoder *decoder, tarn_json *in, tarn_json_token *out)
+{
+    if (tarn_json_peek(in) != '{')
+        return tarn_json_value(in, out);
+    const uint8_t *start = in->at;
+    for (tarn_json_key *key = NULL; (key = tarn_json_next_key(in, &decoder->image, key));)
+        if (!tarn_take_member(in, TARN_OTHER_MEMBER, NULL))
+            return false;
+    *out = (tarn_json_token){TARN_JSON_OBJECT, false, tarn_bytes_over(start, (size_t)(in->at - start))};
     return !in->fault;
 }
 

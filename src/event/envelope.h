@@ -10,11 +10,12 @@ enum {
 
 struct tarn_decoder {
     tarn_dialect dialect;
-    tarn_json_keys envelope, payload, source, key_envelope; /* Each for one place in the messages. */
+    tarn_json_keys envelope, payload, source, image, key_envelope; /* Each for one place in the messages. */
     tarn_layouts layouts, other_blocks;
     tarn_event_row *rows;
     size_t row_capacity;
     tarn_json_token listed_key; /* The array in which the last message named its key's columns, or null. */
+    tarn_buf images, olds;      /* Of tarn_json_token: the elements of Canal's two arrays of rows. */
     tarn_buf database, table, origin, statement, key_names, scratch;
 };
 
@@ -38,6 +39,9 @@ TARN_INLINE bool tarn_take_member(tarn_json *in, int32_t tag, tarn_json_token *t
 /* Reads a whole object. `tokens` has a place for each name; those of absent members are left alone. */
 bool tarn_take_members(tarn_json *in, tarn_json_keys *keys, const char *const *names,
                        tarn_json_token *tokens);
+
+/* As tarn_json_value, but faster for a whole row, whose keys it predicts. */
+bool tarn_take_image(tarn_decoder *decoder, tarn_json *in, tarn_json_token *out);
 
 /* A string's text, which may lie in `scratch`; empty for any other value. */
 TARN_INLINE tarn_bytes tarn_member_text(const tarn_json_token *token, tarn_buf *scratch)

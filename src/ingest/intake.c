@@ -1,8 +1,6 @@
 #include "ingest/intake.h"
 
-#include <stdatomic.h>
-
-#include "base/runtime.h"
+#include "base/relay.h"
 #include "ingest/barrier.h"
 
 enum {
@@ -18,9 +16,8 @@ struct tarn_intake {
     size_t worker_count;
     tarn_chunk *chunks;
     size_t chunk_count, chunk_capacity;
-    atomic_size_t next_chunk; /* Up to `chunk_end`, for the workers. */
-    size_t chunk_end;
-    tarn_strings first_rejects; /* Where each was, and why. */
+    size_t round_start, applied_count; /* A round decodes some chunks in parallel. */
+    tarn_strings first_rejects;        /* Where each was, and why. */
     size_t reject_count, warned_count;
 };
 
@@ -91,16 +88,14 @@ static bool cut_chunks(tarn_intake *self, const tarn_delivery *delivery)
     return true;
 }
 
-static tarn_status decode_chunks(void *context, size_t worker, tarn_error *err)
+static tarn_status decode_chunk(void *context, size_t worker, size_t index, tarn_error *err)
 {
     tarn_intake *self = context;
+    tarn_chunk *chunk = &self->chunks[self->round_start + index],
+               own = *chunk; /* Neighbours share cache lines. */
     tarn_barrier barrier;
-    tarn_status rc = TARN_OK;
-    for (size_t i; rc == TARN_OK && (i = self->next_chunk++) < self->chunk_end;) {
-        tarn_chunk own = self->chunks[i]; /* Neighbours would share cache lines. */
-        rc = tarn_worker_decode(self->workers[worker], &own, &barrier, err);
-        self->chunks[i] = own;
-    }
+    tarn_status rc = tarn_worker_decode(self->workers[worker], &own, &barrier, err);
+    *chunk = own;
     return rc;
 }
 
@@ -154,11 +149,25 @@ static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, bool *resh
     }
 }
 
-/* Applies chunks from `*first` on, up to and including one that met a barrier. */
-static tarn_status apply_chunks(tarn_intake *self, size_t *first, bool *reshaped, tarn_error *err)
+/* Applies a chunk while later ones are decoded, if that changes nothing that decoding reads and gives no
+ * warning. From the first for which it might, chunks wait for the end of the round. */
+static tarn_status apply_early(void *context, size_t index, tarn_error *err)
 {
-    while (*first < self->chunk_end) {
-        tarn_chunk *chunk = &self->chunks[(*first)++];
+    tarn_intake *self = context;
+    tarn_chunk *chunk = &self->chunks[self->round_start + index];
+    bool is_plain = self->applied_count == self->round_start + index && tarn_chunk_is_done(chunk) &&
+                    chunk->reject_count == 0;
+    for (size_t i = 0; is_plain && i < chunk->output_count; i++)
+        is_plain = chunk->outputs[i].changes.list.size == 0 || chunk->outputs[i].sink->knows_keys;
+    self->applied_count += is_plain;
+    return is_plain ? apply_results(self, chunk, err) : TARN_OK;
+}
+
+/* Applies the chunks before `end`, up to and including one that met a barrier. */
+static tarn_status apply_chunks(tarn_intake *self, size_t end, bool *reshaped, tarn_error *err)
+{
+    while (self->applied_count < end) {
+        tarn_chunk *chunk = &self->chunks[self->applied_count++];
         if (!tarn_chunk_is_done(chunk))
             return finish_chunk(self, chunk, reshaped, err);
         tarn_status rc = apply_results(self, chunk, err);
@@ -174,15 +183,15 @@ tarn_status tarn_intake_take(tarn_intake *intake, const tarn_delivery *delivery,
         tarn_allocated(tarn_rejects_meet_streams(intake->rejects) && cut_chunks(intake, delivery), err);
     size_t reach = intake->chunk_count;
 
-    for (size_t first = 0; rc == TARN_OK && first < intake->chunk_count;) {
+    for (intake->applied_count = 0; rc == TARN_OK && intake->applied_count < intake->chunk_count;) {
+        size_t count = TARN_MIN(reach, intake->chunk_count - intake->applied_count);
         bool reshaped = false;
-        intake->next_chunk = first;
-        intake->chunk_end = TARN_MIN(first + reach, intake->chunk_count);
-        rc = tarn_parallel(TARN_MIN(intake->worker_count, intake->chunk_end - first), decode_chunks, intake,
-                           err);
+        intake->round_start = intake->applied_count;
+        rc =
+            tarn_relay_run((tarn_relay){decode_chunk, apply_early, intake}, intake->worker_count, count, err);
         if (rc == TARN_OK)
-            rc = apply_chunks(intake, &first, &reshaped, err);
-        for (size_t i = first; reshaped && i < intake->chunk_count; i++)
+            rc = apply_chunks(intake, intake->round_start + count, &reshaped, err);
+        for (size_t i = intake->applied_count; reshaped && i < intake->chunk_count; i++)
             tarn_chunk_rewind(&intake->chunks[i]);
         /* While a schema keeps changing, work far ahead would be thrown away. */
         reach = reshaped ? intake->worker_count : TARN_MIN(2 * reach, intake->chunk_count);

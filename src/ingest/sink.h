@@ -1,6 +1,7 @@
 /* One table of a run: what it holds, what waits for it, and its commits.
  *
- * Decoding threads read a sink while nothing changes it. All else happens on one thread at a time. */
+ * While decoding threads read a sink, only tarn_sink_apply may change it, and only if it knows its keys or
+ * has none. All else happens on one thread at a time. */
 #pragma once
 
 #include "base/map.h"

@@ -1,9 +1,7 @@
 /* The file as a whole (README.md, "File format"): row groups, their chunks in parallel, and the footer. */
 #include "parquet/writer.h"
 
-#include <stdatomic.h>
-
-#include "base/runtime.h"
+#include "base/relay.h"
 #include "parquet/encoder.h"
 
 enum {
@@ -30,12 +28,13 @@ struct tarn_parquet_writer {
 
 /* The row groups that are encoded at once. Chunk `i` is of row group `i / leaf_count`. */
 typedef struct wave {
-    const tarn_pq_layout *layout;
-    tarn_pq_encoder *encoders;
+    tarn_parquet_writer *writer;
+    tarn_pq_encoder *encoders; /* One for each thread. */
     tarn_pq_rows *row_groups;
     tarn_pq_chunk *chunks;
-    size_t chunk_count;
-    atomic_size_t taken;
+    /* Of the row group that is being written. */
+    tarn_thrift_writer footer;
+    int64_t offset, uncompressed_bytes;
 } wave;
 
 void tarn_parquet_writer_free(tarn_parquet_writer *writer)
@@ -117,47 +116,56 @@ tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, cons
     return TARN_OK;
 }
 
-/* Each thread has one encoder, and takes chunks until none is left. */
-static tarn_status encode_chunks(void *context, size_t thread, tarn_error *err)
+static tarn_status encode_chunk(void *context, size_t thread, size_t index, tarn_error *err)
 {
-    wave *work = context;
-    size_t leaf_count = work->layout->leaf_count;
-    tarn_status rc = TARN_OK;
-    for (size_t i; rc == TARN_OK && (i = work->taken++) < work->chunk_count;)
-        rc = tarn_pq_encode(&work->encoders[thread], &work->layout->leaves[i % leaf_count],
-                            work->row_groups[i / leaf_count], &work->chunks[i], err);
-    return rc;
+    const wave *work = context;
+    const tarn_pq_layout *layout = &work->writer->layout;
+    return tarn_pq_encode(&work->encoders[thread], &layout->leaves[index % layout->leaf_count],
+                          work->row_groups[index / layout->leaf_count], &work->chunks[index], err);
 }
 
-static tarn_status add_row_group(tarn_parquet_writer *writer, tarn_pq_chunk *chunks, size_t row_count,
-                                 tarn_error *err)
+static void begin_row_group(wave *work)
 {
-    tarn_thrift_writer out = {.out = &writer->row_groups};
-    int64_t offset = writer->size_bytes, uncompressed_bytes = 0;
-    tarn_status rc = TARN_OK;
+    tarn_thrift_begin(&work->footer, TARN_THRIFT_ITEM);
+    tarn_thrift_put_list(&work->footer, 1, TARN_THRIFT_STRUCT, work->writer->layout.leaf_count);
+    work->offset = work->writer->size_bytes;
+    work->uncompressed_bytes = 0;
+}
 
-    tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
-    tarn_thrift_put_list(&out, 1, TARN_THRIFT_STRUCT, writer->layout.leaf_count);
-    for (size_t i = 0; rc == TARN_OK && i < writer->layout.leaf_count; i++) {
-        tarn_pq_chunk *chunk = &chunks[i];
-        tarn_pq_put_chunk(&out, &writer->layout.leaves[i], chunk, writer->codec.compression,
-                          writer->size_bytes);
-        tarn_pq_statistics_absorb(&writer->statistics[i], &chunk->statistics);
-        writer->metrics[i].size_bytes += tarn_pq_chunk_size(chunk);
-        uncompressed_bytes += chunk->uncompressed_bytes;
-        if ((rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err)) == TARN_OK)
-            rc = emit(writer, tarn_buf_bytes(&chunk->data_pages), err);
-    }
-    tarn_thrift_put_i64(&out, 2, uncompressed_bytes);
-    tarn_thrift_put_i64(&out, 3, (int64_t)row_count);
-    tarn_thrift_put_i64(&out, 5, offset);
-    tarn_thrift_put_i64(&out, 6, writer->size_bytes - offset);
-    tarn_thrift_end(&out);
+static tarn_status end_row_group(wave *work, size_t row_count, tarn_error *err)
+{
+    tarn_parquet_writer *writer = work->writer;
+    tarn_thrift_put_i64(&work->footer, 2, work->uncompressed_bytes);
+    tarn_thrift_put_i64(&work->footer, 3, (int64_t)row_count);
+    tarn_thrift_put_i64(&work->footer, 5, work->offset);
+    tarn_thrift_put_i64(&work->footer, 6, writer->size_bytes - work->offset);
+    tarn_thrift_end(&work->footer);
     writer->row_count += (int64_t)row_count;
-    if (rc != TARN_OK)
-        return rc;
-    return tarn_allocated(
-        tarn_buf_append(&writer->row_group_offsets, &offset, sizeof offset) && !out.out->failed, err);
+    return tarn_allocated(tarn_buf_append(&writer->row_group_offsets, &work->offset, sizeof work->offset) &&
+                              !writer->row_groups.failed,
+                          err);
+}
+
+static tarn_status write_chunk(void *context, size_t index, tarn_error *err)
+{
+    wave *work = context;
+    tarn_parquet_writer *writer = work->writer;
+    tarn_pq_chunk *chunk = &work->chunks[index];
+    size_t leaf_count = writer->layout.leaf_count, leaf = index % leaf_count;
+
+    if (leaf == 0)
+        begin_row_group(work);
+    tarn_pq_put_chunk(&work->footer, &writer->layout.leaves[leaf], chunk, writer->codec.compression,
+                      writer->size_bytes);
+    tarn_pq_statistics_absorb(&writer->statistics[leaf], &chunk->statistics);
+    writer->metrics[leaf].size_bytes += tarn_pq_chunk_size(chunk);
+    work->uncompressed_bytes += chunk->uncompressed_bytes;
+    tarn_status rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err);
+    if (rc == TARN_OK)
+        rc = emit(writer, tarn_buf_bytes(&chunk->data_pages), err);
+    if (rc == TARN_OK && leaf + 1 == leaf_count)
+        rc = end_row_group(work, work->row_groups[index / leaf_count].count, err);
+    return rc;
 }
 
 static size_t divide_up(size_t count, size_t divisor)
@@ -177,18 +185,6 @@ static tarn_pq_rows take_row_group(tarn_pq_rows *rest, size_t most_rows)
     return taken;
 }
 
-static tarn_status add_wave(tarn_parquet_writer *writer, wave *work, size_t threads, size_t row_group_count,
-                            tarn_error *err)
-{
-    size_t leaf_count = writer->layout.leaf_count;
-    work->chunk_count = row_group_count * leaf_count;
-    work->taken = 0;
-    tarn_status rc = tarn_parallel(TARN_MIN(threads, work->chunk_count), encode_chunks, work, err);
-    for (size_t i = 0; rc == TARN_OK && i < row_group_count; i++)
-        rc = add_row_group(writer, &work->chunks[i * leaf_count], work->row_groups[i].count, err);
-    return rc;
-}
-
 tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *slices, size_t count,
                                tarn_error *err)
 {
@@ -199,7 +195,8 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
     size_t threads = TARN_MIN(tarn_thread_limit(), 1 + rest.count * leaf_count / VALUES_PER_THREAD);
     size_t most_row_groups = divide_up(threads * CHUNKS_PER_THREAD, leaf_count);
     wave work = {
-        .layout = &writer->layout,
+        .writer = writer,
+        .footer.out = &writer->row_groups,
         .encoders = tarn_alloc(threads, sizeof *work.encoders),
         .row_groups = tarn_alloc(most_row_groups, sizeof *work.row_groups),
         .chunks = tarn_alloc(most_row_groups * leaf_count, sizeof *work.chunks),
@@ -212,7 +209,7 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
         size_t taken = 0;
         while (taken < most_row_groups && rest.count > 0)
             work.row_groups[taken++] = take_row_group(&rest, writer->row_group_rows);
-        rc = add_wave(writer, &work, threads, taken, err);
+        rc = tarn_relay_run((tarn_relay){encode_chunk, write_chunk, &work}, threads, taken * leaf_count, err);
     }
     if (rc == TARN_OK)
         rc = flush(writer, err);
