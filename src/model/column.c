@@ -22,7 +22,7 @@ bool tarn_column_init(tarn_column *column, const tarn_field *field)
 
 void tarn_column_dispose(tarn_column *column)
 {
-    for (size_t i = 0; i < column->child_count; i++)
+    for (size_t i = 0; column->children && i < column->child_count; i++)
         tarn_column_dispose(&column->children[i]);
     tarn_free(column->children);
     tarn_buf_dispose(&column->validity);

@@ -272,6 +272,7 @@ static tarn_status parse_factor(parser *self, tarn_predicate *out)
         if ((rc = parse_any(self, out)) == TARN_OK)
             rc = expect(self, ")");
     } else if ((rc = parse_column(self, &field)) == TARN_OK) {
+        TARN_ASSERT(field);
         rc = parse_test(self, field, &negated, out);
     }
     self->depth--;

@@ -156,6 +156,10 @@ static tarn_status check_encoding(const tarn_window *window, tarn_error *err)
         if (tarn_bytes_starts(tarn_buf_bytes(&window->text),
                               tarn_bytes_over(foreign[i].magic, foreign[i].size)))
             return tarn_fail(err, TARN_INVALID, "%s is %s", window->name, foreign[i].what);
+    const tarn_buf *text = &window->text;
+    if (text->size > 0 && !memchr(text->data, '\n', text->size) && memmem(text->data, text->size, "}\r{", 3))
+        return tarn_fail(err, TARN_INVALID,
+                         "%s ends its lines with a bare CR; convert it with `tr '\\r' '\\n'`", window->name);
     return TARN_OK;
 }
 

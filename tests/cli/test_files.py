@@ -61,6 +61,11 @@ def test_shapes_of_a_file(tarn, source, text):
     assert stored(tarn) == [1, 2]
 
 
+def test_bare_carriage_returns_are_named(tarn):
+    (tarn.folder / "file").write_bytes(lines(1, 2).replace("\n", "\r").encode())
+    assert "bare CR" in tarn.fails(*INGEST, "file")
+
+
 def test_standard_input_has_no_position(tarn):
     for _ in range(2):
         tarn.run(*INGEST, "-", stdin=lines(1) + "oops\n")
