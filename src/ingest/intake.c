@@ -44,7 +44,7 @@ void tarn_intake_free(tarn_intake *intake)
 {
     if (!intake)
         return;
-    for (size_t i = 0; i < intake->worker_count; i++)
+    for (size_t i = 0; intake->workers && i < intake->worker_count; i++)
         tarn_worker_free(intake->workers[i]);
     for (size_t i = 0; i < intake->chunk_capacity; i++)
         tarn_chunk_dispose(&intake->chunks[i]);
