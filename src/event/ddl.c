@@ -107,6 +107,8 @@ static bool read_clause(lexer *self, tarn_ddl *out)
             take(self, "TO");
         ok = ok && take_name(self, &out->new_names);
     }
+    if (!changes && (take(self, "DROP") || take(self, "TRUNCATE")) && take(self, "PARTITION"))
+        out->empties_partition = true;
     for (size_t depth = 0; !at_end(self) && (depth > 0 || !take(self, ","));) {
         if (take(self, "("))
             depth++;

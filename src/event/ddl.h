@@ -6,7 +6,7 @@
 
 /* A zeroed tarn_ddl says nothing. */
 typedef struct tarn_ddl {
-    bool drops_table;
+    bool drops_table, empties_partition;
     tarn_strings old_names, new_names; /* In pairs. All take effect at once, so two may swap. */
 } tarn_ddl;
 

@@ -52,8 +52,9 @@ static json_t *first_properties(void)
 {
     const char *const *keys = tarn_iceberg_mode_properties,
                       *mode = tarn_iceberg_mode_name(TARN_MERGE_ON_READ);
-    return json_pack("{ss ss ss ss}", TARN_CODEC_PROPERTY, "zstd", keys[0], mode, keys[1], mode, keys[2],
-                     mode);
+    /* Each version lists all snapshots, so keeping every one takes space that grows with their square. */
+    return json_pack("{ss ss ss ss ss}", TARN_CODEC_PROPERTY, "zstd", TARN_DELETE_VERSIONS_PROPERTY, "true",
+                     keys[0], mode, keys[1], mode, keys[2], mode);
 }
 
 /* The metadata that the table would have if it were created now, empty. */

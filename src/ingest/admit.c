@@ -125,6 +125,8 @@ static tarn_status follow_key(tarn_sink *sink, const tarn_shape *shape, bool *ch
     tarn_buf_dispose(&after);
     if (rc != TARN_OK || !*changed || !sink->knows_keys)
         return rc;
+    if (sink->upserts.deleted.size > 0 && sink->state.graves.count == 0)
+        tarn_sink_warn_of_lost_graves(sink);
     rc = tarn_sink_flush(sink, err);
     tarn_upserts_dispose(&sink->upserts);
     sink->knows_keys = false;
@@ -155,17 +157,48 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
     tarn_shape old = sink->shape;
     sink->shape = *shape;
     *shape = old;
+    sink->null_row_bytes = tarn_field_null_bytes(&sink->shape.schema.root);
     sink->generation++;
     return TARN_OK;
+}
+
+static bool keeps_partitioning(const tarn_sink *sink)
+{
+    const tarn_partition_spec *given = sink->rules.partitioning, *own = &sink->table->spec;
+    bool same = given->count == own->count;
+    for (size_t i = 0; same && i < own->count; i++) {
+        const tarn_field *source =
+            tarn_field_resolve(&sink->shape.schema.root, tarn_bytes_of(given->fields[i].name));
+        same = source && source->id == own->fields[i].source_id &&
+               given->fields[i].transform.kind == own->fields[i].transform.kind &&
+               given->fields[i].transform.argument == own->fields[i].transform.argument;
+    }
+    return same || given->count == 0;
+}
+
+static void warn_of_flags(const tarn_sink *sink)
+{
+    const tarn_identity *identity = &sink->shape.identity;
+    const tarn_warnings *warnings = &sink->run->warnings;
+    const char *name = sink->name.text;
+    if (identity->key_count == 0 && sink->state.has_key)
+        tarn_warn(warnings, "%s was last written with a key, and without --key its rows are now appended",
+                  name);
+    else if (identity->key_count == 0 && sink->rules.order_by)
+        tarn_warn(warnings, "%s has no key, so --order-by does nothing; name one with --key", name);
+    else if (!identity->order_id && sink->state.has_order)
+        tarn_warn(warnings, "%s was last written with --order-by, and without it the later message now wins",
+                  name);
+    if (!keeps_partitioning(sink))
+        tarn_warn(warnings, "%s keeps its own partitioning; --partition-by is for new tables", name);
 }
 
 static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_bytes key_names,
                                 tarn_error *err)
 {
     uint64_t hash = event->layout ? tarn_hash(event->layout->text) : 0;
-    if (!sink->is_ready && sink->rules.order_by && key_names.size == 0)
-        tarn_warn(&sink->run->warnings, "%s has no key, so --order-by does nothing; name one with --key",
-                  sink->name.text);
+    if (!sink->is_ready)
+        warn_of_flags(sink);
     tarn_status rc = set_properties(sink, event->origin, err);
     sink->is_ready = true;
     sink->key_names.size = 0;
@@ -230,8 +263,7 @@ static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_fie
     return true;
 }
 
-tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, uint32_t stream, bool *changed,
-                             tarn_error *err)
+tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed, tarn_error *err)
 {
     tarn_shape shape = {.identity = sink->shape.identity};
     const char *clash = NULL;
@@ -249,7 +281,6 @@ tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, uint32_t stre
         rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names) ? adopt(sink, &shape, err)
                                                                                : tarn_nomem(err);
         tarn_map_dispose(&sink->layouts);
-        sink->has_changes = sink->cursors.items[stream].has_advanced = true;
     }
     tarn_schema_dispose(&shape.schema);
     return rc;

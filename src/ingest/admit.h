@@ -13,5 +13,5 @@ bool tarn_sink_knows_layout(const tarn_sink *sink, const tarn_layout *layout);
 TARN_NODISCARD tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row,
                                            tarn_bytes key_names, tarn_error *rejection, tarn_error *err);
 /* Follows a statement's renames. `*changed` tells whether a column got a new name. */
-TARN_NODISCARD tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, uint32_t stream,
-                                            bool *changed, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed,
+                                            tarn_error *err);

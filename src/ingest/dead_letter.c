@@ -45,14 +45,22 @@ static tarn_field columns[COLUMN_COUNT] = {
 const tarn_schema tarn_letter_schema = {
     {.type.kind = TARN_STRUCT, .children = columns, .child_count = COLUMN_COUNT}, COLUMN_COUNT + 3};
 
+uint64_t tarn_letter_stream_hash(tarn_bytes source_id, int32_t partition)
+{
+    return tarn_hash(source_id) + (uint64_t)partition;
+}
+
+static uint64_t hash_rest(uint64_t row, tarn_bytes target, uint64_t value_hash)
+{
+    const uint64_t parts[] = {row, tarn_hash(target), value_hash};
+    return tarn_hash(tarn_bytes_over(parts, sizeof parts));
+}
+
 tarn_letter_id tarn_letter_id_of(const tarn_stream *stream, const tarn_reject *reject)
 {
-    return (tarn_letter_id){tarn_hash(tarn_bytes_of(stream->id)),
-                            reject->message->offset,
-                            stream->partition,
-                            (int32_t)reject->row,
-                            tarn_hash(tarn_bytes_of(reject->target)),
-                            tarn_hash(reject->message->value)};
+    return (tarn_letter_id){
+        tarn_letter_stream_hash(tarn_bytes_of(stream->id), stream->partition), reject->message->offset,
+        hash_rest(reject->row, tarn_bytes_of(reject->target), tarn_hash(reject->message->value))};
 }
 
 static bool add_bytes_or_null(tarn_column *column, tarn_bytes bytes)
@@ -121,7 +129,6 @@ tarn_status tarn_letters_check(const tarn_table *table, tarn_error *err)
 typedef struct letter_scan {
     tarn_letter_fn visit;
     void *context;
-    tarn_buf source_id;
 } letter_scan;
 
 /* A null, as in a row that somebody else added, reads as zero or as empty. */
@@ -139,26 +146,24 @@ static tarn_status visit_rows(void *context, tarn_slice rows, const tarn_locator
     (void)locators, (void)stop;
     for (size_t i = 0; rc == TARN_OK && i < rows.count; i++) {
         size_t row = tarn_slice_row(&rows, i);
-        tarn_bytes source_id = cell(rows.batch, SOURCE_ID, row).bytes;
-        tarn_letter_id id = {tarn_hash(source_id),
-                             cell(rows.batch, OFFSET, row).integer,
-                             (int32_t)cell(rows.batch, PARTITION, row).integer,
-                             (int32_t)cell(rows.batch, ROW, row).integer,
-                             tarn_hash(cell(rows.batch, TARGET, row).bytes),
-                             (uint64_t)cell(rows.batch, VALUE_HASH, row).integer};
-        tarn_buf_clear(&scan->source_id);
-        tarn_buf_add(&scan->source_id, source_id);
-        const char *text = tarn_buf_string(&scan->source_id);
-        rc = scan->source_id.failed ? tarn_nomem(err) : scan->visit(scan->context, text, &id, err);
+        const tarn_column *batch = rows.batch;
+        tarn_letter_id id = {tarn_letter_stream_hash(cell(batch, SOURCE_ID, row).bytes,
+                                                     (int32_t)cell(batch, PARTITION, row).integer),
+                             cell(batch, OFFSET, row).integer,
+                             hash_rest((uint64_t)cell(batch, ROW, row).integer,
+                                       cell(batch, TARGET, row).bytes,
+                                       (uint64_t)cell(batch, VALUE_HASH, row).integer)};
+        rc = scan->visit(scan->context,
+                         &(tarn_letter_entry){id, cell(batch, REJECTED_AT, row).integer / 1000}, err);
     }
     return rc;
 }
 
 tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *context, tarn_error *err)
 {
-    static const int32_t ids[] = {PARTITION + 1, OFFSET + 1,    ROW + 1,
-                                  TARGET + 1,    SOURCE_ID + 1, VALUE_HASH + 1};
-    letter_scan scan = {visit, context, {0}};
+    static const int32_t ids[] = {PARTITION + 1, OFFSET + 1,     ROW + 1,        TARGET + 1,
+                                  SOURCE_ID + 1, VALUE_HASH + 1, REJECTED_AT + 1};
+    letter_scan scan = {visit, context};
     tarn_field wanted = {0};
 
     tarn_status rc =
@@ -166,6 +171,5 @@ tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *con
     if (rc == TARN_OK)
         rc = tarn_table_scan(table, &(tarn_scan){TARN_VIEW_COMMITTED, &wanted, visit_rows, &scan}, err);
     tarn_field_dispose(&wanted);
-    tarn_buf_dispose(&scan.source_id);
     return rc;
 }

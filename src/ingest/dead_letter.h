@@ -1,23 +1,15 @@
 /* The rows of the dead-letter table. */
 #pragma once
 
+#include "ingest/letter_list.h"
 #include "ingest/rejects.h"
 
-/* What tells one dead letter from another. It has no padding, so its bytes are a key. */
-typedef struct tarn_letter_id {
-    uint64_t source_hash;
-    int64_t offset;
-    int32_t partition;
-    int32_t row;
-    uint64_t target_hash;
-    uint64_t value_hash; /* Files that begin alike share a source, and may differ at the same offset. */
-} tarn_letter_id;
-
-typedef tarn_status (*tarn_letter_fn)(void *context, const char *source_id, const tarn_letter_id *id,
-                                      tarn_error *err);
+/* The entry's number is when it was rejected, in milliseconds. */
+typedef tarn_status (*tarn_letter_fn)(void *context, const tarn_letter_entry *letter, tarn_error *err);
 
 extern const tarn_schema tarn_letter_schema;
 
+uint64_t tarn_letter_stream_hash(tarn_bytes source_id, int32_t partition);
 tarn_letter_id tarn_letter_id_of(const tarn_stream *stream, const tarn_reject *reject);
 /* Appends a row to `batch`, which has tarn_letter_schema. */
 TARN_NODISCARD tarn_status tarn_letter_append(tarn_column *batch, const tarn_stream *stream,

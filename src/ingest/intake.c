@@ -2,9 +2,12 @@
 
 #include "base/relay.h"
 #include "ingest/barrier.h"
+#include "ingest/tables.h"
 
 enum {
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
+    CHUNK_NULL_BYTES = 2 << 20,
+    PORTION_SHARE = 16, /* The nulls of the chunks that are cut at once take this fraction of the memory. */
     SHOWN_REJECTS = 10,
 };
 
@@ -16,6 +19,8 @@ struct tarn_intake {
     size_t worker_count;
     tarn_chunk *chunks;
     size_t chunk_count, chunk_capacity;
+    size_t
+        reach; /* The most chunks to cut. While shapes keep changing, work far ahead would be thrown away. */
     size_t round_start, applied_count; /* A round decodes some chunks in parallel. */
     tarn_strings first_rejects;        /* Where each was, and why. */
     size_t reject_count, warned_count;
@@ -69,22 +74,38 @@ void tarn_intake_warn(tarn_intake *intake)
             tarn_warn(warnings, "more rows are rejected, but not shown here");
 }
 
-static bool cut_chunks(tarn_intake *self, const tarn_delivery *delivery)
+/* Of the widest table. A short message may fill few of its columns, and the nulls take room too. */
+static size_t null_row_bytes(const tarn_router *router)
 {
-    self->chunk_count = 0;
-    for (size_t first = 0, end = 0; first < delivery->count; first = end) {
-        size_t bytes = 0;
-        while (end < delivery->count && bytes < CHUNK_BYTES)
-            bytes += delivery->messages[end++].value.size;
+    size_t most = 0;
+    for (size_t i = 0; i < router->count; i++)
+        if (router->routes[i]->sink)
+            most = TARN_MAX(most, router->routes[i]->sink->null_row_bytes);
+    return most;
+}
+
+static size_t messages_for(size_t null_bytes)
+{
+    return CHUNK_NULL_BYTES / (null_bytes + 1) + 1;
+}
+
+/* Cuts the first of the messages into as many chunks as are worth decoding at once, and fit the memory. */
+static bool cut_chunks(tarn_intake *self, const tarn_message *messages, size_t count)
+{
+    size_t null_bytes = null_row_bytes(self->router), most_messages = messages_for(null_bytes);
+    self->chunk_count = self->applied_count = 0;
+    for (size_t first = 0, end = 0; first < count && self->chunk_count < self->reach; first = end) {
+        if (first * null_bytes > tarn_memory_limit() / PORTION_SHARE)
+            break;
+        for (size_t bytes = 0; end < count && bytes < CHUNK_BYTES && end - first < most_messages;)
+            bytes += messages[end++].value.size;
         if (!TARN_RESERVE(self->chunks, self->chunk_capacity, self->chunk_count + 1))
             return false;
         tarn_chunk *chunk = &self->chunks[self->chunk_count++];
         tarn_chunk_rewind(chunk);
-        chunk->messages = delivery->messages + first;
+        chunk->messages = messages + first;
         chunk->count = end - first;
-        self->totals->bytes += (int64_t)bytes;
     }
-    self->totals->messages += (int64_t)delivery->count;
     return true;
 }
 
@@ -132,8 +153,9 @@ static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_erro
     return rc;
 }
 
-/* Takes the rest of a chunk that stopped at a barrier. `*reshaped` is set if later chunks are then wrong. */
-static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, bool *reshaped, tarn_error *err)
+/* Takes the rest of a chunk that stopped at a barrier. If that changes a shape, later chunks are wrong and
+ * are dropped, and this one is cut to what suits the new shape. */
+static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, tarn_error *err)
 {
     for (;;) {
         tarn_barrier barrier;
@@ -145,7 +167,14 @@ static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, bool *resh
         uint64_t generation = barrier.sink ? barrier.sink->generation : 0;
         if ((rc = tarn_barrier_lift(&barrier, self->router, chunk, err)) != TARN_OK)
             return rc;
-        *reshaped |= barrier.sink && barrier.sink->generation != generation;
+        if (!barrier.sink || barrier.sink->generation == generation)
+            continue;
+        self->chunk_count = self->applied_count;
+        self->reach = 0;
+        chunk->count =
+            TARN_MIN(chunk->count, chunk->next_message + messages_for(barrier.sink->null_row_bytes));
+        if ((rc = tarn_tables_relieve(self->router, err)) != TARN_OK)
+            return rc;
     }
 }
 
@@ -163,38 +192,39 @@ static tarn_status apply_early(void *context, size_t index, tarn_error *err)
     return is_plain ? apply_results(self, chunk, err) : TARN_OK;
 }
 
-/* Applies the chunks before `end`, up to and including one that met a barrier. */
-static tarn_status apply_chunks(tarn_intake *self, size_t end, bool *reshaped, tarn_error *err)
+/* Decodes the chunks that are left, and applies them up to and including one that met a barrier. */
+static tarn_status run_round(tarn_intake *self, tarn_error *err)
 {
-    while (self->applied_count < end) {
+    self->round_start = self->applied_count;
+    tarn_status rc = tarn_relay_run((tarn_relay){decode_chunk, apply_early, self}, self->worker_count,
+                                    self->chunk_count - self->round_start, err);
+    while (rc == TARN_OK && self->applied_count < self->chunk_count) {
         tarn_chunk *chunk = &self->chunks[self->applied_count++];
         if (!tarn_chunk_is_done(chunk))
-            return finish_chunk(self, chunk, reshaped, err);
-        tarn_status rc = apply_results(self, chunk, err);
-        if (rc != TARN_OK)
-            return rc;
+            return finish_chunk(self, chunk, err);
+        rc = apply_results(self, chunk, err);
     }
-    return TARN_OK;
+    return rc;
 }
 
 tarn_status tarn_intake_take(tarn_intake *intake, const tarn_delivery *delivery, tarn_error *err)
 {
-    tarn_status rc =
-        tarn_allocated(tarn_rejects_meet_streams(intake->rejects) && cut_chunks(intake, delivery), err);
-    size_t reach = intake->chunk_count;
+    const tarn_message *next = delivery->messages, *end = next + delivery->count;
+    tarn_status rc = tarn_rejects_meet_streams(intake->rejects, delivery, err);
 
-    for (intake->applied_count = 0; rc == TARN_OK && intake->applied_count < intake->chunk_count;) {
-        size_t count = TARN_MIN(reach, intake->chunk_count - intake->applied_count);
-        bool reshaped = false;
-        intake->round_start = intake->applied_count;
-        rc =
-            tarn_relay_run((tarn_relay){decode_chunk, apply_early, intake}, intake->worker_count, count, err);
-        if (rc == TARN_OK)
-            rc = apply_chunks(intake, intake->round_start + count, &reshaped, err);
-        for (size_t i = intake->applied_count; reshaped && i < intake->chunk_count; i++)
-            tarn_chunk_rewind(&intake->chunks[i]);
-        /* While a schema keeps changing, work far ahead would be thrown away. */
-        reach = reshaped ? intake->worker_count : TARN_MIN(2 * reach, intake->chunk_count);
+    intake->totals->messages += (int64_t)delivery->count;
+    for (size_t i = 0; i < delivery->count; i++)
+        intake->totals->bytes += (int64_t)next[i].value.size;
+    while (rc == TARN_OK && next < end) {
+        intake->reach = TARN_MAX(TARN_MIN(2 * intake->reach, SIZE_MAX / 2), intake->worker_count);
+        rc = tarn_allocated(cut_chunks(intake, next, (size_t)(end - next)), err);
+        while (rc == TARN_OK && intake->applied_count < intake->chunk_count)
+            rc = run_round(intake, err);
+        if (rc != TARN_OK)
+            return rc;
+        const tarn_chunk *last = &intake->chunks[intake->chunk_count - 1];
+        next = last->messages + last->count;
+        rc = tarn_tables_relieve(intake->router, err);
     }
     return rc;
 }

@@ -14,7 +14,9 @@ static tarn_status read_mark(tarn_mark *mark, tarn_positions *out, tarn_error *e
     tarn_status rc = tarn_document_read(mark->storage, mark->uri, &stored, err);
     if (rc == TARN_OK && tarn_positions_from_json(json_object_get(stored, "positions"), out, err) != TARN_OK)
         rc = tarn_wrap(err, "read %s", mark->uri);
-    mark->has_stored_rows |= json_is_true(json_object_get(stored, "has-stored-rows"));
+    json_t *understood = json_object_get(stored, "understood");
+    if (rc == TARN_OK && json_is_object(understood))
+        rc = tarn_allocated(json_object_update(mark->understood, understood) == 0, err);
     json_decref(stored);
     return rc == TARN_NOT_FOUND ? TARN_OK : rc;
 }
@@ -22,18 +24,19 @@ static tarn_status read_mark(tarn_mark *mark, tarn_positions *out, tarn_error *e
 tarn_status tarn_mark_load(tarn_mark *mark, tarn_storage *storage, const char *warehouse, const char *group,
                            tarn_error *err)
 {
-    *mark = (tarn_mark){.storage = storage, .group = group};
+    *mark = (tarn_mark){.storage = storage, .group = group, .understood = json_object()};
     if (!tarn_utf8_valid(tarn_bytes_of(group)))
         return tarn_fail(err, TARN_MISUSE, "--group is not UTF-8 text");
     /* A group's name may be any text, so the file is named by its hash. */
     mark->uri =
         tarn_sprintf("%s/_tarn/pipelines/%016" PRIx64 ".json", warehouse, tarn_hash(tarn_bytes_of(group)));
-    return mark->uri ? read_mark(mark, &mark->start, err) : tarn_nomem(err);
+    return mark->uri && mark->understood ? read_mark(mark, &mark->start, err) : tarn_nomem(err);
 }
 
 void tarn_mark_dispose(tarn_mark *mark)
 {
     tarn_free(mark->uri);
+    json_decref(mark->understood);
     tarn_positions_dispose(&mark->start);
     tarn_positions_dispose(&mark->stored);
     *mark = (tarn_mark){0};
@@ -50,19 +53,26 @@ static bool is_at(const tarn_positions *positions, const tarn_streams *streams)
     return true;
 }
 
-static bool move_to(tarn_positions *positions, const tarn_streams *streams)
+bool tarn_mark_has_stored_rows(const tarn_mark *mark, const tarn_streams *streams)
 {
-    for (size_t i = 0; i < streams->count; i++) {
-        const tarn_stream *stream = streams->items[i];
-        tarn_position *known = tarn_positions_find(positions, stream->id, stream->partition);
-        if (known)
-            known->offset = stream->next_offset;
-        else if (stream->kind == TARN_STREAM_PARTITION &&
-                 !tarn_positions_add(positions,
-                                     &(tarn_position){stream->id, stream->partition, stream->next_offset, 0}))
-            return false;
-    }
-    return true;
+    for (size_t i = 0; i < streams->count; i++)
+        if (json_object_get(mark->understood, streams->items[i]->id))
+            return true;
+    return false;
+}
+
+static tarn_status move_to(tarn_mark *mark, const tarn_stream *stream, bool stored_rows, tarn_error *err)
+{
+    tarn_position now, *known = tarn_positions_find(&mark->stored, stream->id, stream->partition);
+    tarn_status rc = tarn_stream_position(stream, &now, err);
+    if (rc != TARN_OK)
+        return rc;
+    if (known)
+        *known = (tarn_position){known->source_id, now.partition, now.offset, now.hash};
+    return tarn_allocated(
+        (known || tarn_positions_add(&mark->stored, &now)) &&
+            (!stored_rows || json_object_set(mark->understood, stream->id, json_true()) == 0),
+        err);
 }
 
 tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool stored_rows, tarn_error *err)
@@ -73,12 +83,13 @@ tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool
     tarn_status rc = read_mark(mark, &mark->stored, err);
     if (rc != TARN_OK || is_at(&mark->stored, streams))
         return rc;
-    if (!move_to(&mark->stored, streams))
-        return tarn_nomem(err);
-    mark->has_stored_rows |= stored_rows;
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->items[i]->kind == TARN_STREAM_PARTITION &&
+            (rc = move_to(mark, streams->items[i], stored_rows, err)) != TARN_OK)
+            return rc;
     return tarn_document_write(mark->storage, mark->uri,
-                               json_pack("{s:s, s:b, s:o}", "group", mark->group, "has-stored-rows",
-                                         mark->has_stored_rows, "positions",
+                               json_pack("{s:s, s:O, s:o}", "group", mark->group, "understood",
+                                         mark->understood, "positions",
                                          tarn_positions_to_json(&mark->stored)),
                                err);
 }

@@ -11,13 +11,14 @@ typedef struct tarn_mark {
     const char *group;
     tarn_positions start;  /* As it was loaded. */
     tarn_positions stored; /* As it was last read or written. */
-    bool has_stored_rows;  /* Some run of this pipeline has understood its messages. */
+    json_t *understood;    /* Its keys are the ids of the topics whose messages some run has stored. */
 } tarn_mark;
 
 /* A new pipeline's mark is empty. `group` is borrowed. Dispose of `mark` after a failure too. */
 TARN_NODISCARD tarn_status tarn_mark_load(tarn_mark *mark, tarn_storage *storage, const char *warehouse,
                                           const char *group, tarn_error *err);
 void tarn_mark_dispose(tarn_mark *mark);
+bool tarn_mark_has_stored_rows(const tarn_mark *mark, const tarn_streams *streams);
 /* Moves it to the next offset of each partition among `streams`, and stores it if that changes it. */
 TARN_NODISCARD tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool stored_rows,
                                              tarn_error *err);

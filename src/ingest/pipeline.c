@@ -49,7 +49,7 @@ static tarn_status open_parts(pipeline *self, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_mark_advance(&self->mark, &run->streams, false, err);
     if (rc == TARN_OK)
-        rc = tarn_rejects_open(run, &self->mark.start, &self->rejects, err);
+        rc = tarn_rejects_open(run, &self->rejects, err);
     self->router.run = run;
     if (rc == TARN_OK && !(self->intake = tarn_intake_new(&self->router, self->rejects, self->totals)))
         rc = tarn_nomem(err);
@@ -110,7 +110,8 @@ static bool rejects_everything(const tarn_progress *totals)
  * rejected, so it records none as long as it can read them again. */
 static bool is_on_trial(const pipeline *self)
 {
-    return rejects_everything(self->totals) && !self->mark.has_stored_rows && self->run->can_rewind;
+    return rejects_everything(self->totals) && self->run->can_rewind &&
+           !tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
 }
 
 static tarn_status give_up(const pipeline *self, bool recorded, tarn_error *err)
@@ -141,8 +142,8 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
     if (self->waiting_messages == 0)
         self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
     self->waiting_messages += (int64_t)delivery.count;
-    if (delivery.count > 0 && (rc = tarn_intake_take(self->intake, &delivery, err)) == TARN_OK)
-        rc = tarn_tables_relieve(&self->router, err);
+    if (delivery.count > 0)
+        rc = tarn_intake_take(self->intake, &delivery, err);
     self->totals->lag = tarn_feed_lag(&self->feed);
     if (rc == TARN_OK && self->observer->progress)
         self->is_stopping = !self->observer->progress(self->observer->context, self->totals);

@@ -1,6 +1,5 @@
 #include "ingest/rejects.h"
 
-#include "base/hash.h"
 #include "base/map.h"
 #include "ingest/dead_letter.h"
 #include "ingest/retry.h"
@@ -10,54 +9,44 @@ enum {
     ROW_BYTES = 256, /* About what a row holds beside the message. */
 };
 
-/* The start of a tarn_letter_id, which names the message. */
-#define MESSAGE_ID_BYTES offsetof(tarn_letter_id, row)
-
 typedef struct stream_rejects {
-    uint64_t source_hash;
-    int32_t partition;
-    int64_t end; /* Past the greatest offset that was recorded when the stream began. */
+    uint64_t hash;
+    int64_t last_offset; /* The greatest that was recorded when the stream began, or -1. */
+    bool has_new_letters;
 } stream_rejects;
 
 struct tarn_rejects {
     const tarn_run *run;
-    const tarn_positions *start;
     tarn_table_name name;
     tarn_table *table; /* NULL until there is one, or a row for it. */
 
-    tarn_map recorded; /* The letters that may come again, and their messages. */
-    tarn_map ends;     /* From a source and a partition to the offset after its last recorded letter. */
+    tarn_map ends; /* From a stream's hash to the offset after its last recorded letter. */
+    /* With their times. Most runs meet no recorded letter again, so those are loaded only for one that may.
+     */
+    tarn_letter_list recorded;
+    bool is_loaded;
     stream_rejects *streams;
     size_t stream_count, stream_capacity;
 
     tarn_column batch;
     size_t batch_bytes;
-    tarn_map pending; /* From a letter's id to its index in `locators`. */
+    tarn_letter_list pending; /* With their indexes in `locators`, or -1 once they are withdrawn. */
     tarn_locator *locators;
     size_t written, locator_capacity;
 };
 
-static tarn_letter_id stream_id(uint64_t source_hash, int32_t partition)
-{
-    return (tarn_letter_id){.source_hash = source_hash, .partition = partition};
-}
-
-static bool remember(tarn_rejects *self, const tarn_letter_id *id)
-{
-    tarn_letter_id stream = stream_id(id->source_hash, id->partition);
-    tarn_bytes stream_key = tarn_bytes_over(&stream, MESSAGE_ID_BYTES);
-    size_t end = 0;
-    tarn_map_get(&self->ends, stream_key, &end);
-    return tarn_map_put(&self->ends, stream_key, TARN_MAX(end, (size_t)id->offset + 1)) &&
-           tarn_map_put(&self->recorded, tarn_bytes_over(id, MESSAGE_ID_BYTES), 0) &&
-           tarn_map_put(&self->recorded, tarn_bytes_over(id, sizeof *id), 0);
-}
-
-static tarn_status learn(void *context, const char *source_id, const tarn_letter_id *id, tarn_error *err)
+static tarn_status learn_end(void *context, const tarn_letter_entry *letter, tarn_error *err)
 {
     tarn_rejects *self = context;
-    const tarn_position *start = tarn_positions_find(self->start, source_id, id->partition);
-    return tarn_allocated((start && id->offset < start->offset) || remember(self, id), err);
+    tarn_bytes key = tarn_bytes_over(&letter->id.stream_hash, sizeof letter->id.stream_hash);
+    size_t end = 0;
+    tarn_map_get(&self->ends, key, &end);
+    return tarn_allocated(tarn_map_put(&self->ends, key, TARN_MAX(end, (size_t)letter->id.offset + 1)), err);
+}
+
+static tarn_status learn_letter(void *context, const tarn_letter_entry *letter, tarn_error *err)
+{
+    return tarn_allocated(tarn_letter_list_add(context, letter->id, letter->number), err);
 }
 
 static tarn_status load(tarn_rejects *self, tarn_error *err)
@@ -71,19 +60,17 @@ static tarn_status load(tarn_rejects *self, tarn_error *err)
     if (rc != TARN_OK)
         return rc;
     if (tarn_letters_check(self->table, err) != TARN_OK ||
-        tarn_letters_scan(self->table, learn, self, err) != TARN_OK)
+        tarn_letters_scan(self->table, learn_end, self, err) != TARN_OK)
         return tarn_wrap(err, TARN_REJECTS_TABLE);
     return TARN_OK;
 }
 
-tarn_status tarn_rejects_open(const tarn_run *run, const tarn_positions *start, tarn_rejects **out,
-                              tarn_error *err)
+tarn_status tarn_rejects_open(const tarn_run *run, tarn_rejects **out, tarn_error *err)
 {
     tarn_rejects *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
     self->run = run;
-    self->start = start;
     tarn_status rc = tarn_table_name_parse(TARN_REJECTS_TABLE, &self->name, err);
     if (rc == TARN_OK)
         rc = tarn_column_init(&self->batch, &tarn_letter_schema.root) ? load(self, err) : tarn_nomem(err);
@@ -99,46 +86,68 @@ void tarn_rejects_free(tarn_rejects *rejects)
     if (!rejects)
         return;
     tarn_table_free(rejects->table);
-    tarn_map_dispose(&rejects->recorded);
+    tarn_letter_list_dispose(&rejects->recorded);
     tarn_map_dispose(&rejects->ends);
-    tarn_map_dispose(&rejects->pending);
+    tarn_letter_list_dispose(&rejects->pending);
     tarn_column_dispose(&rejects->batch);
     tarn_free(rejects->streams);
     tarn_free(rejects->locators);
     tarn_free(rejects);
 }
 
-bool tarn_rejects_meet_streams(tarn_rejects *rejects)
+/* A partition's letters may all lie before the place where this run starts. */
+static int64_t first_offset(const tarn_stream *stream, const tarn_delivery *delivery)
+{
+    for (size_t i = 0; i < delivery->count; i++)
+        if (delivery->messages[i].stream == stream->number)
+            return delivery->messages[i].offset;
+    return stream->next_offset;
+}
+
+static tarn_status meet_stream(tarn_rejects *self, const tarn_stream *stream, const tarn_delivery *delivery,
+                               tarn_error *err)
+{
+    uint64_t hash = tarn_letter_stream_hash(tarn_bytes_of(stream->id), stream->partition);
+    size_t end = 0;
+    tarn_map_get(&self->ends, tarn_bytes_over(&hash, sizeof hash), &end);
+    bool is_stored = end > 0 && (int64_t)end > first_offset(stream, delivery), is_new = false;
+    /* A file can come twice in one run, under another name. */
+    for (size_t i = 0; i < self->stream_count; i++)
+        is_new |= self->streams[i].hash == hash && self->streams[i].has_new_letters;
+
+    if (is_stored && !self->is_loaded &&
+        tarn_letters_scan(self->table, learn_letter, &self->recorded, err) != TARN_OK)
+        return tarn_wrap(err, TARN_REJECTS_TABLE);
+    self->is_loaded |= is_stored;
+    if (is_stored || is_new)
+        tarn_letter_list_sort(&self->recorded);
+    self->streams[self->stream_count++] =
+        (stream_rejects){hash, tarn_letter_list_floor(&self->recorded, hash, INT64_MAX), false};
+    return TARN_OK;
+}
+
+tarn_status tarn_rejects_meet_streams(tarn_rejects *rejects, const tarn_delivery *delivery, tarn_error *err)
 {
     const tarn_streams *streams = &rejects->run->streams;
-    if (!TARN_RESERVE(rejects->streams, rejects->stream_capacity, streams->count))
-        return false;
-    for (; rejects->stream_count < streams->count; rejects->stream_count++) {
-        const tarn_stream *stream = streams->items[rejects->stream_count];
-        tarn_letter_id id = stream_id(tarn_hash(tarn_bytes_of(stream->id)), stream->partition);
-        size_t end = 0;
-        tarn_map_get(&rejects->ends, tarn_bytes_over(&id, MESSAGE_ID_BYTES), &end);
-        rejects->streams[rejects->stream_count] =
-            (stream_rejects){id.source_hash, id.partition, (int64_t)end};
-    }
-    return true;
+    tarn_status rc =
+        tarn_allocated(TARN_RESERVE(rejects->streams, rejects->stream_capacity, streams->count), err);
+    while (rc == TARN_OK && rejects->stream_count < streams->count)
+        rc = meet_stream(rejects, streams->items[rejects->stream_count], delivery, err);
+    return rc;
 }
 
 bool tarn_rejects_may_hold(const tarn_rejects *rejects, const tarn_message *message)
 {
     const stream_rejects *stream = &rejects->streams[message->stream];
-    if (TARN_LIKELY(message->offset >= stream->end))
-        return false;
-    tarn_letter_id id = {stream->source_hash, message->offset, stream->partition, 0, 0, 0};
-    size_t unused;
-    return tarn_map_get(&rejects->recorded, tarn_bytes_over(&id, MESSAGE_ID_BYTES), &unused);
+    return TARN_UNLIKELY(message->offset <= stream->last_offset) &&
+           tarn_letter_list_floor(&rejects->recorded, stream->hash, message->offset) == message->offset;
 }
 
-bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject)
+bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject, int64_t since_ms)
 {
     tarn_letter_id id = tarn_letter_id_of(rejects->run->streams.items[reject->message->stream], reject);
-    size_t unused;
-    return tarn_map_get(&rejects->recorded, tarn_bytes_over(&id, sizeof id), &unused);
+    const tarn_letter_entry *letter = tarn_letter_list_find(&rejects->recorded, id);
+    return letter && letter->number >= since_ms;
 }
 
 static tarn_status flush(tarn_rejects *self, tarn_error *err)
@@ -165,10 +174,9 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
     const tarn_stream *stream = rejects->run->streams.items[reject->message->stream];
     tarn_letter_id id = tarn_letter_id_of(stream, reject);
 
-    /* Only a file can come twice in one run, under another name. */
-    if ((stream->kind == TARN_STREAM_FILE && !remember(rejects, &id)) ||
-        !tarn_map_put(&rejects->pending, tarn_bytes_over(&id, sizeof id),
-                      rejects->written + rejects->batch.length))
+    rejects->streams[stream->number].has_new_letters = true;
+    if ((stream->kind == TARN_STREAM_FILE && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
+        !tarn_letter_list_add(&rejects->pending, id, (int64_t)(rejects->written + rejects->batch.length)))
         return tarn_nomem(err);
     tarn_status rc = tarn_letter_append(&rejects->batch, stream, reject, err);
     rejects->batch_bytes += ROW_BYTES + reject->message->key.size + reject->message->value.size;
@@ -182,22 +190,21 @@ bool tarn_rejects_pending(const tarn_rejects *rejects)
     return rejects->pending.count > 0;
 }
 
-static tarn_status withdraw(void *context, const char *source_id, const tarn_letter_id *id, tarn_error *err)
+static tarn_status withdraw(void *context, const tarn_letter_entry *theirs, tarn_error *err)
 {
     tarn_rejects *self = context;
-    tarn_bytes key = tarn_bytes_over(id, sizeof *id);
-    size_t index = SIZE_MAX;
-    (void)source_id;
-    if (!tarn_map_get(&self->pending, key, &index) || index == SIZE_MAX)
+    tarn_letter_entry *ours = tarn_letter_list_find(&self->pending, theirs->id);
+    if (!ours || ours->number < 0)
         return TARN_OK;
-    if (!tarn_map_put(&self->pending, key, SIZE_MAX))
-        return tarn_nomem(err);
-    return tarn_table_remove(self->table, self->locators[index], err);
+    tarn_locator row = self->locators[ours->number];
+    ours->number = -1;
+    return tarn_table_remove(self->table, row, err);
 }
 
 static tarn_status catch_up(tarn_rejects *self, tarn_error *err)
 {
     bool rows_changed = false;
+    tarn_letter_list_sort(&self->pending);
     tarn_status rc = tarn_table_refresh(self->table, &rows_changed, err);
     if (rc == TARN_OK)
         rc = tarn_letters_check(self->table, err);
@@ -212,7 +219,7 @@ tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *repor
             break;
         rc = catch_up(rejects, err);
     }
-    tarn_map_dispose(&rejects->pending);
+    tarn_letter_list_dispose(&rejects->pending);
     rejects->written = 0;
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "commit " TARN_REJECTS_TABLE);
 }

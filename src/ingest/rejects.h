@@ -4,7 +4,6 @@
  * Decoding threads ask it while nothing changes it. All else happens on one thread. */
 #pragma once
 
-#include "ingest/positions.h"
 #include "ingest/run.h"
 
 #define TARN_REJECTS_TABLE "tarn.rejected"
@@ -18,18 +17,17 @@ typedef struct tarn_reject {
     const char *reason;
 } tarn_reject;
 
-/* Learns the rejects that this run may meet again: all but those below `start`. */
-TARN_NODISCARD tarn_status tarn_rejects_open(const tarn_run *run, const tarn_positions *start,
-                                             tarn_rejects **out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_rejects_open(const tarn_run *run, tarn_rejects **out, tarn_error *err);
 /* What is not committed is dropped. */
 void tarn_rejects_free(tarn_rejects *rejects);
 
-/* Call after each poll, so that new streams are known. */
-TARN_NODISCARD bool tarn_rejects_meet_streams(tarn_rejects *rejects);
+/* Call before each delivery is decoded, so that new streams are known. */
+TARN_NODISCARD tarn_status tarn_rejects_meet_streams(tarn_rejects *rejects, const tarn_delivery *delivery,
+                                                     tarn_error *err);
 /* Whether any row of the message may be recorded. It is cheap where none is. */
 bool tarn_rejects_may_hold(const tarn_rejects *rejects, const tarn_message *message);
-/* Whether it is recorded, with any reason. */
-bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject);
+/* Whether it is recorded, with any reason, at `since_ms` or later. */
+bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject, int64_t since_ms);
 
 TARN_NODISCARD tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject,
                                             tarn_error *err);

@@ -19,6 +19,29 @@ typedef struct value_check {
     tarn_buf scratch, misfit; /* The first value that does not convert. */
 } value_check;
 
+/* Less the zeros that end a fraction. */
+static tarn_bytes trimmed(tarn_bytes number)
+{
+    bool has_fraction = number.size > 0 && memchr(number.data, '.', number.size);
+    while (has_fraction && (number.data[number.size - 1] == '0' || number.data[number.size - 1] == '.'))
+        has_fraction = number.data[--number.size] != '.';
+    return number;
+}
+
+/* Text that is read as a number must be that number's own: "007" is not, nor is one that a double rounds. */
+static bool converts(value_check *check, const tarn_value *stored)
+{
+    tarn_value value = *stored;
+    if (!tarn_value_cast(&value, check->type, &check->scratch))
+        return false;
+    if (stored->null || stored->type.kind != TARN_STRING || value.type.kind < TARN_INT ||
+        value.type.kind > TARN_DECIMAL)
+        return true;
+    tarn_buf_clear(&check->scratch);
+    tarn_value_format(&value, &check->scratch);
+    return tarn_bytes_equal(trimmed(stored->bytes), trimmed(tarn_buf_bytes(&check->scratch)));
+}
+
 /* Within a list or a map this looks at all values of the batch, those of deleted rows too. */
 static bool all_convert(value_check *check, tarn_slice rows)
 {
@@ -31,7 +54,7 @@ static bool all_convert(value_check *check, tarn_slice rows)
     }
     for (size_t i = 0; column->id == check->id && i < rows.count; i++) {
         tarn_value value = tarn_column_value(column, tarn_slice_row(&rows, i));
-        if (!tarn_value_cast(&value, check->type, &check->scratch)) {
+        if (!converts(check, &value)) {
             tarn_buf_text(&check->misfit, "it holds ");
             tarn_value_format(&value, &check->misfit);
             return false;

@@ -63,6 +63,23 @@ static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
     return ok;
 }
 
+static bool watch_name(tarn_rules *rules, const char *name)
+{
+    return tarn_strings_add(&rules->given_names, tarn_bytes_of(name)) &&
+           tarn_strings_add(&rules->current_names, tarn_bytes_of(name));
+}
+
+static bool watch_names(tarn_rules *rules)
+{
+    const char *keys = (const char *)rules->key_names.data;
+    bool ok = !rules->order_by || watch_name(rules, rules->order_by);
+    for (size_t at = 0; ok && at < rules->key_names.size; at += strlen(keys + at) + 1)
+        ok = watch_name(rules, keys + at);
+    for (size_t i = 0; ok && i < rules->columns.child_count; i++)
+        ok = watch_name(rules, rules->columns.children[i].name);
+    return ok;
+}
+
 bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, const char *table)
 {
     static const tarn_partition_spec unpartitioned;
@@ -70,7 +87,7 @@ bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, co
     for (size_t i = 0; i < settings->rule_count; i++)
         if (fnmatch(settings->rules[i].glob, table, 0) == 0 && !add_rule(rules, &settings->rules[i]))
             return false;
-    return true;
+    return watch_names(rules);
 }
 
 void tarn_rules_dispose(tarn_rules *rules)
@@ -80,6 +97,8 @@ void tarn_rules_dispose(tarn_rules *rules)
     tarn_field_dispose(&rules->columns);
     tarn_strings_dispose(&rules->property_keys);
     tarn_strings_dispose(&rules->property_values);
+    tarn_strings_dispose(&rules->given_names);
+    tarn_strings_dispose(&rules->current_names);
     *rules = (tarn_rules){0};
 }
 
@@ -99,17 +118,58 @@ static const char *renamed(const char *name, const tarn_strings *old_names, cons
     return name;
 }
 
+static bool follow(char **name, const tarn_strings *old_names, const tarn_strings *new_names)
+{
+    char *copy = tarn_strdup(renamed(*name, old_names, new_names));
+    if (!copy)
+        return false;
+    tarn_free(*name);
+    *name = copy;
+    return true;
+}
+
 bool tarn_rules_rename(tarn_rules *rules, const tarn_strings *old_names, const tarn_strings *new_names)
 {
     tarn_buf before = rules->key_names;
-    char *order_by = rules->order_by;
-
     rules->key_names = (tarn_buf){0};
     for (size_t at = 0; at < before.size; at += strlen((const char *)before.data + at) + 1)
         add_name(&rules->key_names, renamed((const char *)before.data + at, old_names, new_names));
-    rules->order_by = order_by ? tarn_strdup(renamed(order_by, old_names, new_names)) : NULL;
-    bool ok = !rules->key_names.failed && (!order_by || rules->order_by);
     tarn_buf_dispose(&before);
-    tarn_free(order_by);
+
+    bool ok =
+        !rules->key_names.failed && (!rules->order_by || follow(&rules->order_by, old_names, new_names));
+    for (size_t i = 0; ok && i < rules->columns.child_count; i++)
+        ok = follow(&rules->columns.children[i].name, old_names, new_names);
+    for (size_t i = 0; ok && i < rules->current_names.count; i++)
+        ok = follow(&rules->current_names.items[i], old_names, new_names);
+    return ok;
+}
+
+json_t *tarn_rules_renames(const tarn_rules *rules)
+{
+    json_t *renames = json_object();
+    for (size_t i = 0; renames && i < rules->given_names.count; i++) {
+        const char *given = rules->given_names.items[i], *current = rules->current_names.items[i];
+        if (strcmp(given, current) != 0 && json_object_set_new(renames, given, json_string(current)) != 0) {
+            json_decref(renames);
+            return NULL;
+        }
+    }
+    return renames;
+}
+
+bool tarn_rules_recall_renames(tarn_rules *rules, json_t *renames)
+{
+    tarn_strings old_names = {0}, new_names = {0};
+    bool ok = true;
+    for (void *at = json_object_iter(renames); ok && at; at = json_object_iter_next(renames, at)) {
+        const char *given = json_object_iter_key(at),
+                   *current = json_string_value(json_object_iter_value(at));
+        ok = !current || (watch_name(rules, given) && tarn_strings_add(&old_names, tarn_bytes_of(given)) &&
+                          tarn_strings_add(&new_names, tarn_bytes_of(current)));
+    }
+    ok = ok && tarn_rules_rename(rules, &old_names, &new_names);
+    tarn_strings_dispose(&old_names);
+    tarn_strings_dispose(&new_names);
     return ok;
 }

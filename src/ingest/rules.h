@@ -1,6 +1,8 @@
 /* The settings of one table, gathered from every rule that matches it. */
 #pragma once
 
+#include <jansson.h>
+
 #include "ingest/settings.h"
 
 typedef struct tarn_rules {
@@ -11,6 +13,8 @@ typedef struct tarn_rules {
     tarn_bytes sample;
     tarn_strings property_keys, property_values; /* In pairs; a later one outranks an earlier one. */
     tarn_write_mode mode;
+    tarn_strings given_names,
+        current_names; /* In pairs: the columns named above, and what they are called now. */
 } tarn_rules;
 
 /* Whether --include and --exclude let the table through. */
@@ -21,6 +25,9 @@ TARN_NODISCARD bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_setting
 void tarn_rules_dispose(tarn_rules *rules);
 /* The value that --set gives the property, or NULL. */
 const char *tarn_rules_property(const tarn_rules *rules, const char *key);
-/* Lets the key and the ordering column follow renames, which take effect at once. */
+/* Lets the columns that the rules name follow renames, which take effect at once. */
 TARN_NODISCARD bool tarn_rules_rename(tarn_rules *rules, const tarn_strings *old_names,
                                       const tarn_strings *new_names);
+/* Those renames as an object, or NULL if memory ran out; and the way to follow them again in a later run. */
+json_t *tarn_rules_renames(const tarn_rules *rules);
+TARN_NODISCARD bool tarn_rules_recall_renames(tarn_rules *rules, json_t *renames);

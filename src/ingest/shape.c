@@ -61,6 +61,15 @@ void tarn_shape_signature(const tarn_shape *shape, tarn_buf *out)
     }
 }
 
+size_t tarn_field_null_bytes(const tarn_field *field)
+{
+    size_t size =
+        field->type.kind == TARN_STRUCT ? 0 : TARN_MAX(tarn_type_width(field->type), sizeof(uint32_t));
+    for (size_t i = 0; field->type.kind == TARN_STRUCT && i < field->child_count; i++)
+        size += tarn_field_null_bytes(&field->children[i]);
+    return size;
+}
+
 static bool is_wanted(const tarn_field *field, const int32_t *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -19,6 +19,7 @@ tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn
     if (!tarn_schema_copy(&sink->table->schema, &sink->shape.schema))
         return tarn_nomem(err);
     tarn_state_restore_typings(state, &sink->shape.schema.root);
+    sink->null_row_bytes = tarn_field_null_bytes(&sink->shape.schema.root);
     return TARN_OK;
 }
 
@@ -39,16 +40,32 @@ static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
     return tarn_allocated(!origin || (sink->origin = tarn_strdup(origin)), err);
 }
 
+static tarn_status start_without_table(tarn_sink *sink, tarn_error *err)
+{
+    tarn_stub *stub = &sink->stub;
+    sink->table = NULL;
+    if (stub->has_existed) {
+        stub->has_existed = false;
+        stub->removed_ms = tarn_now_ms();
+        return tarn_stub_store(stub, sink->run->warehouse, sink->name.text, err);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < stub->positions.count; i++)
+        ok = tarn_positions_add(&sink->state.positions, &stub->positions.items[i]);
+    return tarn_allocated(ok, err);
+}
+
 static tarn_status open_table(tarn_sink *sink, tarn_error *err)
 {
-    tarn_status rc =
-        tarn_format_open(sink->run->warehouse->format, &sink->name, sink->rules.mode, &sink->table, err);
-    if (rc == TARN_NOT_FOUND) {
-        sink->table = NULL;
-        return TARN_OK;
-    }
+    tarn_status rc = tarn_stub_load(&sink->stub, sink->run->warehouse, sink->name.text, err);
+    if (rc == TARN_OK)
+        rc = tarn_format_open(sink->run->warehouse->format, &sink->name, sink->rules.mode, &sink->table, err);
+    if (rc == TARN_NOT_FOUND)
+        return start_without_table(sink, err);
     if (rc == TARN_OK)
         rc = tarn_state_load(sink->table, &sink->state, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_rules_recall_renames(&sink->rules, sink->state.renames), err);
     return rc == TARN_OK ? tarn_sink_copy_schema(sink, &sink->state, err) : rc;
 }
 
@@ -91,6 +108,7 @@ void tarn_sink_free(tarn_sink *sink)
     tarn_free(sink->origin);
     tarn_schema_dispose(&sink->shape.schema);
     tarn_cursors_dispose(&sink->cursors);
+    tarn_stub_dispose(&sink->stub);
     tarn_state_dispose(&sink->state);
     tarn_table_free(sink->table);
     tarn_rules_dispose(&sink->rules);
@@ -120,6 +138,13 @@ tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err
     return tarn_graves_load(graves, sink->table, tarn_sink_clock(sink), &sink->upserts, err);
 }
 
+void tarn_sink_warn_of_lost_graves(const tarn_sink *sink)
+{
+    tarn_warn(&sink->run->warnings,
+              "%s: the key or the ordering column has changed, so earlier deletes are no longer remembered",
+              sink->name.text);
+}
+
 static tarn_status learn_keys(tarn_sink *sink, tarn_error *err)
 {
     bool usable = true;
@@ -129,12 +154,14 @@ static tarn_status learn_keys(tarn_sink *sink, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_sink_load_graves(sink, &usable, err);
     if (!usable)
-        tarn_warn(
-            &sink->run->warnings,
-            "%s: the key or the ordering column has changed, so earlier deletes are no longer remembered",
-            sink->name.text);
+        tarn_sink_warn_of_lost_graves(sink);
     sink->knows_keys = true;
     return rc;
+}
+
+void tarn_sink_advance(tarn_sink *sink, uint32_t stream)
+{
+    sink->has_changes = sink->cursors.items[stream].has_advanced = true;
 }
 
 tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *err)
@@ -143,7 +170,7 @@ tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *
     tarn_status rc = TARN_OK;
 
     for (size_t i = 0; i < changes->streams.size / sizeof *streams; i++)
-        sink->has_changes = sink->cursors.items[streams[i]].has_advanced = true;
+        tarn_sink_advance(sink, streams[i]);
     if (changes->list.size > 0 && !sink->knows_keys)
         rc = learn_keys(sink, err);
     if (changes->list.size > 0 && rc == TARN_OK)
@@ -158,14 +185,13 @@ tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *
     return TARN_OK;
 }
 
-tarn_status tarn_sink_truncate(tarn_sink *sink, uint32_t stream, tarn_error *err)
+tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err)
 {
-    sink->cursors.items[stream].has_advanced = true;
     if (!sink->table)
         return TARN_OK;
     drop_batches(sink);
     tarn_upserts_dispose(&sink->upserts);
-    sink->has_changes = sink->was_truncated = true;
+    sink->was_truncated = true;
     return tarn_table_truncate(sink->table, err);
 }
 

@@ -11,6 +11,7 @@
 #include "ingest/rules.h"
 #include "ingest/run.h"
 #include "ingest/state.h"
+#include "ingest/stub.h"
 
 typedef struct tarn_sink {
     const tarn_run *run;
@@ -18,14 +19,16 @@ typedef struct tarn_sink {
     tarn_rules rules;
     tarn_table *table; /* NULL until there is a table, or a row for a new one. */
     tarn_state state;  /* Of the last commit that this run has seen. */
+    tarn_stub stub;
     tarn_cursors cursors;
     int64_t remember_ms;
 
     /* A row may be decoded only if the sink is ready, and has admitted its origin, key and layout. */
     bool is_ready;
     tarn_shape shape;
-    uint64_t generation; /* Rises when rows that were decoded earlier would now be decoded otherwise. */
-    char *origin;        /* NULL until one is known. */
+    size_t null_row_bytes; /* What a row of the shape takes in a batch, however short its message. */
+    uint64_t generation;   /* Rises when rows that were decoded earlier would now be decoded otherwise. */
+    char *origin;          /* NULL until one is known. */
     tarn_buf key_names;
     tarn_map layouts;  /* By the hashes of their texts. */
     tarn_map refusals; /* From a field and a type that it cannot be given, to an index in `reasons`. */
@@ -49,7 +52,9 @@ void tarn_sink_free(tarn_sink *sink);
 
 /* Takes over the rows of `changes`. */
 TARN_NODISCARD tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *err);
-TARN_NODISCARD tarn_status tarn_sink_truncate(tarn_sink *sink, uint32_t stream, tarn_error *err);
+/* Makes the next commit record that the table has passed the stream's messages so far. */
+void tarn_sink_advance(tarn_sink *sink, uint32_t stream);
+TARN_NODISCARD tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err);
 /* Writes the buffered rows to files. */
 TARN_NODISCARD tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err);
 /* Commits the changes with the positions `now`, which has one for each stream. It gives no warning, so it may
@@ -64,3 +69,4 @@ tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink);
 TARN_NODISCARD tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);
 /* Teaches the index the remembered deletes. `*usable` is false if they were encoded for another key. */
 TARN_NODISCARD tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err);
+void tarn_sink_warn_of_lost_graves(const tarn_sink *sink);

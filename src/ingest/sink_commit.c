@@ -9,7 +9,7 @@
 
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
 {
-    tarn_status rc = tarn_state_derive(&sink->state, &sink->shape.schema, next, err);
+    tarn_status rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, next, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_cursors_record(&sink->cursors, &sink->run->streams, now, &next->positions),
                             err);
@@ -118,12 +118,32 @@ done:
     return rc;
 }
 
+static tarn_status commit_without_table(tarn_sink *sink, const tarn_position *now, tarn_error *err)
+{
+    const tarn_streams *streams = &sink->run->streams;
+    if (!tarn_cursors_record(&sink->cursors, streams, now, &sink->state.positions) ||
+        !tarn_cursors_record(&sink->cursors, streams, now, &sink->stub.positions))
+        return tarn_nomem(err);
+    tarn_cursors_committed(&sink->cursors, now);
+    sink->has_changes = false;
+    return tarn_stub_store(&sink->stub, sink->run->warehouse, sink->name.text, err);
+}
+
+static tarn_status note_existence(tarn_sink *sink, tarn_error *err)
+{
+    sink->stub.has_existed = true;
+    tarn_positions_dispose(&sink->stub.positions);
+    return tarn_stub_store(&sink->stub, sink->run->warehouse, sink->name.text, err);
+}
+
 tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_commit_report *report,
                              tarn_error *err)
 {
-    tarn_status rc = tarn_sink_flush(sink, err);
+    tarn_status rc = sink->table ? tarn_sink_flush(sink, err) : commit_without_table(sink, now, err);
     for (int tries = 0; rc == TARN_OK && sink->has_changes; tries++)
         if ((rc = tarn_pause_before_try(tries, err)) == TARN_OK)
             rc = try_commit(sink, now, report, err);
+    if (rc == TARN_OK && sink->table && !sink->stub.has_existed)
+        rc = note_existence(sink, err);
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "commit %s", sink->name.text);
 }

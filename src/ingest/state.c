@@ -23,6 +23,7 @@ void tarn_state_dispose(tarn_state *state)
 {
     tarn_positions_dispose(&state->positions);
     json_decref(state->typings);
+    json_decref(state->renames);
     tarn_graves_dispose(&state->graves);
     *state = (tarn_state){0};
 }
@@ -46,6 +47,9 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
          tarn_graves_from_json(json_object_get(stored, "deletes"), &out->graves, err) != TARN_OK))
         rc = tarn_wrap(err, "read %s", uri);
     out->typings = json_incref(json_object_get(stored, "typings"));
+    out->renames = json_incref(json_object_get(stored, "renames"));
+    out->has_key = json_is_true(json_object_get(stored, "has-key"));
+    out->has_order = json_is_true(json_object_get(stored, "has-order"));
     json_decref(stored);
     tarn_free(uri);
     return rc;
@@ -63,11 +67,14 @@ static bool list_typings(const tarn_field *parent, json_t *out)
     return true;
 }
 
-tarn_status tarn_state_derive(const tarn_state *state, const tarn_schema *schema, tarn_state *out,
-                              tarn_error *err)
+tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape, const tarn_rules *rules,
+                              tarn_state *out, tarn_error *err)
 {
-    *out = (tarn_state){.typings = json_object()};
-    bool ok = out->typings && list_typings(&schema->root, out->typings) &&
+    *out = (tarn_state){.typings = json_object(),
+                        .renames = tarn_rules_renames(rules),
+                        .has_key = shape->identity.key_count > 0,
+                        .has_order = shape->identity.order_id != 0};
+    bool ok = out->typings && out->renames && list_typings(&shape->schema.root, out->typings) &&
               tarn_graves_copy(&state->graves, &out->graves);
     for (size_t i = 0; ok && i < state->positions.count; i++)
         ok = tarn_positions_add(&out->positions, &state->positions.items[i]);
@@ -96,8 +103,10 @@ tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, t
     char *uri = tarn_sprintf("%s/%s", table->state_folder, out->text);
     if (!uri)
         return tarn_nomem(err);
-    json_t *object = json_pack("{s:o, s:O, s:o}", "positions", tarn_positions_to_json(&state->positions),
-                               "typings", state->typings, "deletes", tarn_graves_to_json(&state->graves));
+    json_t *object =
+        json_pack("{s:o, s:O, s:O, s:b, s:b, s:o}", "positions", tarn_positions_to_json(&state->positions),
+                  "typings", state->typings, "renames", state->renames, "has-key", state->has_key,
+                  "has-order", state->has_order, "deletes", tarn_graves_to_json(&state->graves));
     tarn_status rc = tarn_document_write(table->storage, uri, object, err);
     tarn_free(uri);
     return rc;

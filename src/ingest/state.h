@@ -5,10 +5,13 @@
 
 #include "ingest/graves.h"
 #include "ingest/positions.h"
+#include "ingest/rules.h"
 
 typedef struct tarn_state {
     tarn_positions positions;
     json_t *typings; /* From a field's id to "declared", "inferred" or "placeholder". May be NULL. */
+    json_t *renames; /* From a column's name in the flags to its name now. May be NULL. */
+    bool has_key, has_order;
     tarn_graves graves;
 } tarn_state;
 
@@ -19,9 +22,9 @@ typedef struct tarn_state_name {
 void tarn_state_dispose(tarn_state *state);
 /* With this and the next, dispose of `out` after a failure too. */
 TARN_NODISCARD tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err);
-/* A copy of `state` with the typings of `schema`. */
-TARN_NODISCARD tarn_status tarn_state_derive(const tarn_state *state, const tarn_schema *schema,
-                                             tarn_state *out, tarn_error *err);
+/* A copy of `state`'s positions and deletes, with the rest from `shape` and `rules`. */
+TARN_NODISCARD tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape,
+                                             const tarn_rules *rules, tarn_state *out, tarn_error *err);
 /* Gives the fields below `root` their typings. */
 void tarn_state_restore_typings(const tarn_state *state, tarn_field *root);
 

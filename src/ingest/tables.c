@@ -65,7 +65,7 @@ tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn comm
     if (rc == TARN_OK)
         rc = tarn_parallel(count, commit_one, commits, err);
     for (size_t i = 0; i < count; i++)
-        if (!commits[i].sink->has_changes)
+        if (commits[i].sink->table && !commits[i].sink->has_changes)
             committed(context, commits[i].sink->name.text, &commits[i].report);
     tarn_free(now);
     tarn_free(commits);

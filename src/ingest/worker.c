@@ -82,18 +82,20 @@ static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *si
     return slot->lane != NULL;
 }
 
-static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const char *target)
+static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const tarn_sink *sink)
 {
     const tarn_message *message = tarn_chunk_message(chunk);
     return tarn_rejects_may_hold(self->rejects, message) &&
-           tarn_rejects_hold(self->rejects, &(tarn_reject){message, chunk->next_row, target, NULL});
+           tarn_rejects_hold(self->rejects,
+                             &(tarn_reject){message, chunk->next_row, sink ? sink->name.text : "", NULL},
+                             sink ? sink->stub.removed_ms : INT64_MIN);
 }
 
 TARN_COLD static tarn_status reject_message(const tarn_worker *self, tarn_chunk *chunk, const char *reason,
                                             tarn_error *err)
 {
     const char *target = self->route->sink ? self->route->sink->name.text : "";
-    if (is_recorded(self, chunk, target))
+    if (is_recorded(self, chunk, self->route->sink))
         chunk->tally.repeated++;
     else if (!tarn_chunk_reject(chunk, target, reason))
         return tarn_nomem(err);
@@ -126,7 +128,7 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
 
     for (; chunk->next_row < at->event.row_count; tarn_chunk_pass_row(chunk)) {
         bool outgrown = true;
-        if (TARN_UNLIKELY(is_recorded(self, chunk, sink->name.text))) {
+        if (TARN_UNLIKELY(is_recorded(self, chunk, sink))) {
             chunk->tally.repeated++;
             continue;
         }

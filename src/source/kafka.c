@@ -105,6 +105,9 @@ static tarn_status take(kafka_source *kafka, rd_kafka_message_t *message, tarn_e
         tarn_stream *stream = &partition->stream;
         if (TARN_UNLIKELY(message->err)) {
             rc = take_event(kafka, partition, message, err);
+        } else if ((rc = tarn_witnesses_hear(&partition->witnesses, stream, message, err)) != TARN_OK ||
+                   message->offset < partition->resumed_offset) {
+            /* It is not for delivery. */
         } else if (TARN_UNLIKELY(message->len > TARN_MAX_MESSAGE_BYTES)) {
             rc = tarn_fail(err, TARN_INVALID,
                            "%s[%" PRId32 "] offset %" PRId64
@@ -169,6 +172,20 @@ static tarn_status consume(kafka_source *kafka, const tarn_poll *poll, tarn_erro
     return rc;
 }
 
+static tarn_kafka_partition *partition_of_stream(kafka_source *kafka, const tarn_stream *stream)
+{
+    return tarn_kafka_partitions_get(&kafka->partitions, stream->name, stream->partition);
+}
+
+static void note_last_messages(kafka_source *kafka)
+{
+    for (size_t i = 0; i < kafka->count; i++) {
+        const tarn_message *message = &kafka->messages[i];
+        if (i + 1 == kafka->count || message[1].stream != message->stream)
+            partition_of(kafka, message->handle)->last_read = tarn_witness_of(message->handle);
+    }
+}
+
 /* If the queue may have been full, sends each leader a small request whose answer nobody waits for. */
 static void wake_fetchers(kafka_source *kafka)
 {
@@ -208,6 +225,7 @@ static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_del
     if (rc != TARN_OK)
         return rc;
     wake_fetchers(kafka);
+    note_last_messages(kafka);
     *out = (tarn_delivery){kafka->messages, kafka->count, .ended = kafka->unfinished == 0};
 
     if (kafka->count > 0 || kafka->unfinished < unfinished || out->ended) {
@@ -219,13 +237,25 @@ static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_del
     return TARN_OK;
 }
 
+static tarn_status kafka_position(tarn_source *self, const tarn_stream *stream, tarn_position *out,
+                                  tarn_error *err)
+{
+    (void)err;
+    out->hash = partition_of_stream((kafka_source *)self, stream)->last_read;
+    return TARN_OK;
+}
+
 static tarn_status kafka_contains(tarn_source *self, const tarn_stream *stream, const tarn_position *position,
                                   bool *out, tarn_error *err)
 {
-    tarn_kafka_partitions *partitions = &((kafka_source *)self)->partitions;
-    tarn_status rc = tarn_kafka_partitions_check(
-        partitions, tarn_kafka_partitions_get(partitions, stream->name, stream->partition), position->offset,
-        err);
+    kafka_source *kafka = (kafka_source *)self;
+    tarn_kafka_partition *partition = partition_of_stream(kafka, stream);
+    tarn_status rc = tarn_kafka_partitions_check(&kafka->partitions, partition, position->offset, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_witnesses_add(&partition->witnesses, position->hash), err);
+    for (size_t i = 0; rc == TARN_OK && position->offset > partition->resumed_offset && i < kafka->count; i++)
+        if (kafka->messages[i].stream == stream->number)
+            rc = tarn_witnesses_hear(&partition->witnesses, stream, kafka->messages[i].handle, err);
     *out = rc == TARN_OK;
     return rc;
 }
@@ -319,6 +349,7 @@ tarn_status tarn_kafka_source_new(const char *url, const tarn_source_options *op
                                   tarn_error *err)
 {
     static const tarn_source_ops ops = {.poll = kafka_poll,
+                                        .position = kafka_position,
                                         .contains = kafka_contains,
                                         .locate = kafka_locate,
                                         .headers = kafka_headers,

@@ -73,7 +73,8 @@ static tarn_status resume(const tarn_source_options *options, tarn_kafka_partiti
                              " were deleted before they were read, probably by retention; "
                              "a new --group starts again from what is left",
                              stream->name, stream->partition, mark->offset, stream->next_offset - 1);
-        stream->next_offset = mark->offset;
+        stream->next_offset = partition->resumed_offset = mark->offset;
+        partition->last_read = mark->hash;
         break;
     }
     return TARN_OK;
@@ -99,20 +100,44 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
                                                    .next_offset = at_end ? end : first->offset},
                                         .known_end = end,
                                         .stop_offset = set->options->until_end ? end : INT64_MAX};
+    if (tarn_streams_find(set->options->streams, kept_id, first->partition))
+        return tarn_fail(err, TARN_MISUSE,
+                         "two of --from take the topic %s; list the topics in one, with commas",
+                         first->topic);
     tarn_status rc = resume(set->options, partition, err);
     if (rc != TARN_OK)
         return rc;
-    first->offset = partition->stream.next_offset;
+    int64_t witness = tarn_witness_offset(partition->last_read);
+    first->offset = witness >= first->offset ? witness : partition->stream.next_offset;
     if (!tarn_map_put(&set->by_name, full_name(first->topic, first->partition, name), set->count))
         return tarn_nomem(err);
     set->items[set->count++] = partition;
-    return TARN_OK;
+    return tarn_allocated(tarn_witnesses_add(&partition->witnesses, partition->last_read), err);
+}
+
+static bool is_wanted(const tarn_kafka_url *url, const char *topic)
+{
+    for (size_t i = 0; i < url->topic_count; i++)
+        if (tarn_topic_pattern_matches(&url->topics[i], topic))
+            return true;
+    return false;
+}
+
+/* Runs on other topics may share the group, and so the mark. */
+static bool has_run_before(const tarn_kafka_partitions *set)
+{
+    for (size_t i = 0; i < set->options->mark_count; i++) {
+        const char *slash = strrchr(set->options->mark[i].source_id, '/');
+        if (slash && is_wanted(set->url, slash + 1))
+            return true;
+    }
+    return false;
 }
 
 static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, bool opening, tarn_error *err)
 {
     const tarn_source_options *options = set->options;
-    bool at_end = opening && options->start_latest && options->mark_count == 0;
+    bool at_end = opening && options->start_latest && !has_run_before(set);
     int64_t timeout_ms = opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS;
     partition_list *ends = rd_kafka_topic_partition_list_copy(fresh);
     size_t known = set->count;
@@ -134,14 +159,6 @@ static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, boo
     for (size_t i = known; rc == TARN_OK && i < set->count; i++)
         rc = tarn_allocated(tarn_streams_add(options->streams, &set->items[i]->stream), err);
     return rc;
-}
-
-static bool is_wanted(const tarn_kafka_url *url, const char *topic)
-{
-    for (size_t i = 0; i < url->topic_count; i++)
-        if (tarn_topic_pattern_matches(&url->topics[i], topic))
-            return true;
-    return false;
 }
 
 static void list_leaders(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
@@ -292,6 +309,8 @@ void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set)
 {
     if (set->one_per_leader)
         rd_kafka_topic_partition_list_destroy(set->one_per_leader);
+    for (size_t i = 0; i < set->count; i++)
+        tarn_buf_dispose(&set->items[i]->witnesses.pending);
     tarn_map_dispose(&set->by_name);
     tarn_arena_dispose(&set->arena);
     tarn_free(set->items);

@@ -7,11 +7,15 @@
 #include "base/map.h"
 #include "source/kafka_client.h"
 #include "source/kafka_url.h"
+#include "source/kafka_witness.h"
 
 typedef struct tarn_kafka_partition {
     tarn_stream stream;
-    int64_t known_end;   /* The partition has reached at least this offset. */
-    int64_t stop_offset; /* Where this run stops reading it; INT64_MAX if nowhere. */
+    int64_t known_end;      /* The partition has reached at least this offset. */
+    int64_t stop_offset;    /* Where this run stops reading it; INT64_MAX if nowhere. */
+    int64_t resumed_offset; /* Messages below it are fetched only to be checked. */
+    tarn_uint128 last_read;
+    tarn_witnesses witnesses;
     int32_t leader;
     int absences; /* From the cluster's latest descriptions, in a row. */
 } tarn_kafka_partition;

@@ -2,6 +2,14 @@
 
 #include "base/runtime.h"
 
+const tarn_stream *tarn_streams_find(const tarn_streams *streams, const char *id, int32_t partition)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->items[i]->partition == partition && strcmp(streams->items[i]->id, id) == 0)
+            return streams->items[i];
+    return NULL;
+}
+
 bool tarn_streams_add(tarn_streams *streams, tarn_stream *stream)
 {
     if (!TARN_RESERVE(streams->items, streams->capacity, streams->count + 1))

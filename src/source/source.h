@@ -13,7 +13,7 @@ typedef struct tarn_position {
     const char *source_id; /* See tarn_stream.id. */
     int32_t partition;
     int64_t offset;
-    tarn_uint128 hash; /* A file's first `offset` bytes; 0 for Kafka. */
+    tarn_uint128 hash; /* A file's first `offset` bytes, or Kafka's last message before it. */
 } tarn_position;
 
 typedef enum tarn_stream_kind {
@@ -86,6 +86,8 @@ struct tarn_source {
     bool endless; /* Its deliveries never end. */
 };
 
+/* The stream with that id and partition, or NULL. */
+const tarn_stream *tarn_streams_find(const tarn_streams *streams, const char *id, int32_t partition);
 /* Gives the stream its number. */
 TARN_NODISCARD bool tarn_streams_add(tarn_streams *streams, tarn_stream *stream);
 void tarn_streams_dispose(tarn_streams *streams);

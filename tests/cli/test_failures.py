@@ -27,10 +27,30 @@ def test_a_dead_letter_says_where_and_why(tarn):
 
 
 def test_a_recorded_reject_stays_rejected(tarn):
+    tarn.ingest([{"n": 0}], "--table", "db.t")
+    write_jsonl(tarn.folder / "bad", MIXED[1:3])
+    tarn.run(
+        "ingest", "--from", write_jsonl(tarn.folder / "good", [{"n": 5}]), "--from", "bad", "--table", "db.t"
+    )
+    tarn.run("ingest", "--from", "bad", "--table", "db.t", "--column", "n string")
+    assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == 2
+    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 2
+
+
+def test_a_table_that_was_removed_judges_its_rows_afresh(tarn):
     tarn.ingest(MIXED, "--table", "db.t")
     shutil.rmtree(tarn.warehouse / "db")
-    tarn.ingest(MIXED, "--table", "db.t", "--column", "n string")
-    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": "1"}, {"n": "4"}]
+    for _ in range(2):
+        tarn.ingest(MIXED, "--table", "db.t", "--column", "n string")
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": "1"}, {"n": "text"}, {"n": "4"}]
+    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 3
+
+
+def test_a_file_that_comes_twice_is_rejected_once(tarn):
+    tarn.ingest([{"n": 0}], "--table", "db.t")
+    for name in ("a", "b"):
+        write_jsonl(tarn.folder / name, MIXED[1:3])
+    tarn.run("ingest", "--from", "a", "--from", "b", "--table", "db.t")
     assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 2
 
 

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from support.engines import pyiceberg_rows
+from support.messages import canal_change
+from support.program import write_jsonl
 
 INGEST = ("ingest", "--table", "db.t", "--from")
 
@@ -76,3 +78,26 @@ def test_standard_input_has_no_position(tarn):
 def test_an_empty_file_makes_no_table(tarn):
     tarn.ingest([], "--table", "db.t")
     assert not (tarn.warehouse / "db").exists()
+
+
+def test_an_edited_file_is_new_and_gets_a_warning(tarn):
+    tarn.ingest([{"n": 1}, {"n": 2}], "--table", "db.t")
+    done = tarn.ingest([{"n": 1}, {"n": 3}], "--table", "db.t")
+    assert "starts like a file that was ingested before" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "flags"),
+    [
+        (canal_change("TRUNCATE"), []),
+        (canal_change("TRUNCATE"), ["--on-truncate", "skip"]),
+        (canal_change("ALTER", sql="alter table t rename column n to m"), []),
+    ],
+)
+def test_a_statement_that_did_nothing_is_not_taken_again(tarn, statement, flags):
+    write_jsonl(tarn.folder / "a", [statement])
+    write_jsonl(tarn.folder / "b", [canal_change("INSERT", {"id": 1, "n": 1})])
+    for name in ("a", "b") if not flags else ("b", "a"):
+        tarn.run("ingest", "--decode", "canal", "--from", name, *flags)
+    tarn.run("ingest", "--decode", "canal", "--from", "a", "--from", "b")
+    assert stored(tarn) == [1]

@@ -4,6 +4,7 @@ import pytest
 
 from support.engines import duckdb_rows, pyiceberg_rows, pyiceberg_table, unordered
 from support.messages import canal_change
+from support.program import write_jsonl
 
 
 @pytest.fixture(params=["one commit", "two commits", "two runs"])
@@ -61,3 +62,20 @@ def test_a_key_that_the_source_makes_text(tarn, ingest_both):
 def test_a_list_takes_its_type_from_its_first_element(tarn, ingest_both):
     ingest_both([{"id": 1, "v": []}], [{"id": 2, "v": [7]}], "--table", "db.t")
     assert_table(tarn, "list<long>", [{"id": 1, "v": []}, {"id": 2, "v": [7]}])
+
+
+@pytest.mark.parametrize(
+    ("text", "declared"), [("007", "long"), ("1" * 23, "double"), ("+1", "decimal(5,2)")]
+)
+def test_a_declaration_does_not_alter_stored_text(tarn, text, declared):
+    tarn.ingest([{"v": text}], "--table", "db.t")
+    source = write_jsonl(tarn.folder / "more", [{"v": 2}])
+    line = tarn.fails("ingest", "--from", source, "--table", "db.t", "--column", f"v {declared}", status=2)
+    assert line.endswith(f"it holds {text}")
+    assert_table(tarn, "string", [{"v": text}])
+
+
+def test_a_declaration_makes_numbers_of_stored_text(tarn):
+    tarn.ingest([{"v": "1.5"}, {"v": "20"}, {"v": None}], "--table", "db.t")
+    tarn.ingest([{"v": "3"}], "--table", "db.t", "--column", "v decimal(5,2)")
+    assert_table(tarn, "decimal(5, 2)", [{"v": v} for v in ("1.50", "20.00", None, "3.00")])

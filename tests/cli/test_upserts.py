@@ -154,3 +154,42 @@ def test_two_servers_do_not_share_a_table_unless_told_to(tarn):
     assert "--set tarn.origin=any" in tarn.fails(*command)
     tarn.run(*command, "--set", "tarn.origin=any")
     assert rows(tarn) == [{"id": 1}, {"id": 2}]
+
+
+def test_flags_follow_renames_in_later_runs_too(tarn):
+    flags = ["--decode", "canal", "--key", "id", "--order-by", "v", "--column", "v decimal(4,1)"]
+    rename = canal_change("ALTER", sql="alter table t rename column v to w, change id k bigint")
+    tarn.ingest([canal_change("INSERT", {"id": 1, "v": 5}), rename], *flags)
+    for version in (7, 6):
+        tarn.ingest([canal_change("UPDATE", {"k": 1, "w": version})], *flags)
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"k": 1, "w": "7.0"}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ([], "last written with a key"),
+        (["--key", "id"], "last written with --order-by"),
+        (["--key", "id", "--order-by", "v", "--partition-by", "v"], "keeps its own partitioning"),
+    ],
+)
+def test_flags_that_differ_from_the_last_run_get_a_warning(tarn, flags, warning):
+    first = ["--table", "db.t", "--key", "id", "--order-by", "v", "--partition-by", "bucket(2,id)"]
+    for version in (1, 2):
+        assert "warning" not in tarn.ingest([{"id": 1, "v": version}], *first).stderr
+    assert warning in tarn.ingest([{"id": 1, "v": 3}], "--table", "db.t", *flags).stderr
+
+
+def test_a_new_type_of_the_ordering_column_warns_of_forgotten_deletes(tarn):
+    changes = [debezium_change("c", None, {"id": 1, "v": 5}), debezium_change("d", {"id": 1, "v": 6}, None)]
+    changes.append(debezium_change("c", None, {"id": 2, "v": 6.5}))
+    done = tarn.ingest(changes, "--decode", "debezium", "--key", "id", "--order-by", "v")
+    assert "earlier deletes are no longer remembered" in done.stderr
+
+
+def test_a_truncated_partition_gets_a_warning(tarn):
+    changes = [
+        canal_change("INSERT", {"id": 1}),
+        canal_change("ALTER", sql="alter table t truncate partition p0"),
+    ]
+    assert "lost a partition at the source" in tarn.ingest(changes, "--decode", "canal").stderr

@@ -188,3 +188,35 @@ def test_a_truncate_among_several_partitions_needs_a_decision(tarn, broker, topi
 def test_a_missing_topic_is_one_line(tarn, broker):
     assert "absent" in tarn.fails("ingest", "--from", broker.url("absent"), "--table", "db.t")
     assert not tarn.warehouse.exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--group", "another"]])
+def test_a_topic_that_was_made_again_and_has_grown_stops_the_run(tarn, broker, topic, flags):
+    command = ["ingest", "--from", broker.url(topic), "--table", "db.t", "--until-end"]
+    broker.produce(topic, as_json(*[{"n": n} for n in range(3)]), partition=0)
+    tarn.run(*command)
+    broker.delete_topic(topic)
+    broker.create_topic(topic, partitions=3)
+    broker.produce(topic, as_json(*[{"n": n} for n in range(100, 105)]), partition=0)
+    assert "the topic was made again" in tarn.fails(*command, *flags)
+    assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == 3
+
+
+def test_a_topic_in_two_sources_is_refused(tarn, broker, topic):
+    sources = ["--from", broker.url(topic), "--from", broker.url(f"{topic}*")]
+    assert f"take the topic {topic}" in tarn.fails("ingest", *sources, "--table", "db.t", status=2)
+
+
+def test_another_topic_in_the_same_group_is_a_new_pipeline(tarn, broker, topic):
+    wrong, late = f"{topic}-wrong", f"{topic}-late"
+    for name in (topic, wrong, late):
+        if name != topic:
+            broker.create_topic(name)
+        broker.produce(name, as_json(canal_change("INSERT", {"id": 1}, table=name[-4:])))
+    command = ["ingest", "--decode", "canal", "--until-end", "--from"]
+    tarn.run(*command, broker.url(topic))
+    tarn.run(*command, broker.url(late), "--start", "latest")
+    assert not (tarn.warehouse / "db" / "late").exists()
+    assert "nothing was stored" in tarn.fails(*command, broker.url(wrong), "--key", "nope")
+    tarn.run(*command, broker.url(wrong))
+    assert pyiceberg_rows(tarn.warehouse, "db.rong") == [{"id": 1}]
