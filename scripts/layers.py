@@ -16,7 +16,7 @@ LAYERS = [
     {"parquet", "catalog", "source", "event"},
     {"table"},
     {"iceberg"},
-    {"ingest"},
+    {"ingest", "generate"},
     {"api"},
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')

@@ -37,7 +37,7 @@ typedef struct tarn_option_info {
     bool per_table;  /* It may stand in a table's section of a YAML file. */
 } tarn_option_info;
 
-/* `command` is "ingest" or "scan". */
+/* `command` is "ingest", "scan" or "generate". */
 TARN_API TARN_NODISCARD tarn_status tarn_options_new(const char *command, tarn_options **out,
                                                      tarn_error *err);
 TARN_API void tarn_options_free(tarn_options *options);
@@ -63,6 +63,13 @@ typedef bool (*tarn_output_fn)(void *context, const void *data, size_t size);
 /* Writes the rows of `table`, which is "db.table" or the path of a table, as UTF-8 text. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, const char *table,
                                                   tarn_output_fn write, void *context, tarn_error *err);
+
+/* Makes test messages: those of the file `simulation`, or if that is NULL, of the "kind" option. `write`
+ * takes what is meant for standard output, in whole lines. The observer's `progress` is called before each
+ * message and during pauses. It and `totals`, which count messages and bytes, may be NULL. */
+TARN_API TARN_NODISCARD tarn_status tarn_run_generate(const tarn_options *options, const char *simulation,
+                                                      const tarn_observer *observer, tarn_output_fn write,
+                                                      void *context, tarn_progress *totals, tarn_error *err);
 
 #ifdef __cplusplus
 }

@@ -258,9 +258,54 @@ static tarn_status apply_output(tarn_request *request, const char *value, tarn_e
     return rc;
 }
 
+static tarn_status apply_kind(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_stream_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("log", "canal", "debezium"), &choice, err);
+    request->generate.kind = kinds[choice];
+    return rc;
+}
+
+static tarn_status apply_to(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->generate.to = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_count(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 0, INT64_MAX, &request->generate.count, err);
+}
+
+static tarn_status apply_seed(tarn_request *request, const char *value, tarn_error *err)
+{
+    request->generate.has_seed = true;
+    return tarn_option_count(value, INT64_MIN, INT64_MAX, &request->generate.seed, err);
+}
+
+static tarn_status apply_rate(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 1, INT64_MAX, &request->generate.rate, err);
+}
+
 /* The formatter would give each member a line of its own. */
 /* clang-format off */
 const tarn_option tarn_option_table[] = {
+    {{"kind", "KIND", .help = "A built-in stream, in place of a simulation: log, canal or debezium."},
+     TARN_GENERATE, .apply = apply_kind},
+    {{"to", "TARGET",
+      .help = "A new file, - for standard output, or kafka://host:port/topic. Without it a built-in stream "
+              "goes to standard output, and a simulation to its producers."},
+     TARN_GENERATE, .apply = apply_to},
+    {{"count", "N", .help = "Stop after N messages. Without it a built-in stream does not end."},
+     TARN_GENERATE, .apply = apply_count},
+    {{"seed", "N", .help = "The same seed gives the same messages, but for what they take from the clock."},
+     TARN_GENERATE, .apply = apply_seed},
+    {{"rate", "N", .help = "At most N messages a second, on average."},
+     TARN_GENERATE, .apply = apply_rate},
+
     {{"from", "SOURCE", .repeatable = true,
       .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]. A topic with "
               "* or ? is a glob, and one that starts with ^ a POSIX regular expression."},
@@ -324,7 +369,7 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_until_end},
     {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,
       .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
-     TARN_INGEST, .merges = true, .pairs = true, .apply = apply_kafka},
+     TARN_INGEST | TARN_GENERATE, .merges = true, .pairs = true, .apply = apply_kafka},
     {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core."},
      TARN_INGEST, .apply = apply_threads},
     {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},

@@ -4,12 +4,14 @@
 #include "api/backend.h"
 #include "api/printer.h"
 #include "base/arena.h"
+#include "generate/settings.h"
 #include "ingest/settings.h"
 #include "tarn/tarn.h"
 
 typedef enum tarn_command {
     TARN_INGEST = 1 << 0,
     TARN_SCAN = 1 << 1,
+    TARN_GENERATE = 1 << 2,
 } tarn_command;
 
 typedef struct tarn_scan_settings {
@@ -31,6 +33,7 @@ typedef struct tarn_request {
     tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */
     tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
     tarn_scan_settings scan;
+    tarn_generate_settings generate;
     tarn_arena arena;
 } tarn_request;
 

@@ -81,7 +81,7 @@ int cli_parse(const cli_command *command, char **words, tarn_options *options, c
             status =
                 cli_fail(EXIT_MISUSE, "unexpected argument \"%s\"; see tarn %s --help", word, command->name);
     }
-    if (status == 0 && command->operand && !out->operand)
+    if (status == 0 && command->operand && !command->operand_is_optional && !out->operand)
         return cli_fail(EXIT_MISUSE, "%s needs a %s; see tarn %s --help", command->name, command->operand,
                         command->name);
     return status;

@@ -16,13 +16,14 @@ typedef struct cli_example {
 typedef struct cli_command {
     const char *name;
     const char *operand; /* What its one argument is called, or NULL if it takes none. */
+    bool operand_is_optional;
     const char *summary, *description;
     const cli_example *examples; /* Ends with a zeroed one. */
     /* Returns the exit status. */
     int (*run)(const tarn_options *options, const char *operand);
 } cli_command;
 
-extern const cli_command cli_ingest, cli_scan;
+extern const cli_command cli_ingest, cli_scan, cli_generate;
 
 /* Prints "tarn: " and the message as one line on standard error, and returns `exit_status`. */
 int cli_fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -30,6 +31,10 @@ int cli_fail(int exit_status, const char *format, ...) __attribute__((format(pri
 int cli_report(const tarn_error *err);
 /* The exit status after writing to standard output failed with `error`, or did not if that is 0. */
 int cli_output_status(int error);
+
+/* From now on SIGTERM and Ctrl-C only ask the run to stop. */
+void cli_handle_signals(void);
+bool cli_is_stopping(void);
 
 typedef struct cli_arguments {
     const char *operand;

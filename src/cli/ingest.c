@@ -1,34 +1,13 @@
 /* tarn ingest: runs the pipeline until its sources end or a signal asks it to stop. */
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "cli/cli.h"
 #include "cli/progress.h"
 
-/* Atomic, since the handler may run on any thread. */
-static atomic_bool stopping;
-
-static void ask_to_stop(int number)
-{
-    (void)number;
-    stopping = true;
-}
-
-/* There is no SA_RESTART, so that a signal also ends a wait for input. */
-static void handle_signals(void)
-{
-    struct sigaction action = {.sa_handler = ask_to_stop};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGTERM, &action, NULL);
-    action.sa_flags = SA_RESETHAND; /* A second Ctrl-C ends the process at once, which tables survive. */
-    sigaction(SIGINT, &action, NULL);
-}
-
 static bool on_progress(void *context, const tarn_progress *progress)
 {
     cli_progress_update(context, progress);
-    return !stopping;
+    return !cli_is_stopping();
 }
 
 static void on_commit(void *context, const tarn_commit_event *commit)
@@ -50,7 +29,7 @@ static int run(const tarn_options *options, const char *operand)
     tarn_error err;
 
     (void)operand;
-    handle_signals();
+    cli_handle_signals();
     cli_progress_init(&display);
     tarn_status rc = tarn_run_ingest(options, &observer, &totals, &err);
     cli_progress_clear(&display);

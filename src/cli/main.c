@@ -9,7 +9,7 @@
 
 #include "cli/cli.h"
 
-static const cli_command *const commands[] = {&cli_ingest, &cli_scan, NULL};
+static const cli_command *const commands[] = {&cli_ingest, &cli_scan, &cli_generate, NULL};
 
 static bool prepare_process(void)
 {

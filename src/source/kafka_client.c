@@ -32,19 +32,27 @@ static void note_error(rd_kafka_t *handle, int code, const char *reason, void *c
         *timing = '\0';
 }
 
-tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
-                                   const tarn_source_options *options, tarn_error *err)
+tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                                    tarn_error *err)
 {
     char cause[512];
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-
-    *client = (tarn_kafka_client){.brokers = brokers, .warnings = options->warnings};
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, note_error);
     rd_kafka_conf_set_opaque(conf, client);
+    if (!(client->handle = rd_kafka_new(type, conf, cause, sizeof cause)))
+        return tarn_fail(err, TARN_MISUSE, "Kafka settings: %s", cause);
+    return TARN_OK;
+}
+
+tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
+                                   const tarn_source_options *options, tarn_error *err)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+
+    *client = (tarn_kafka_client){.brokers = brokers, .warnings = options->warnings};
     tarn_status rc = tarn_kafka_configure(conf, brokers, options, err);
-    if (rc == TARN_OK && !(client->handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, cause, sizeof cause)))
-        rc = tarn_fail(err, TARN_MISUSE, "Kafka settings: %s", cause);
+    if (rc == TARN_OK)
+        rc = tarn_kafka_client_start(client, RD_KAFKA_CONSUMER, conf, err);
     if (rc != TARN_OK)
         rd_kafka_conf_destroy(conf);
     return rc;

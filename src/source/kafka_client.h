@@ -1,4 +1,4 @@
-/* A librdkafka consumer, the questions that tarn asks its cluster, and why they go unanswered.
+/* A librdkafka handle, the questions that tarn asks its cluster, and why they go unanswered.
  *
  * librdkafka's calls fail with a bare timeout, and the real cause comes separately, as an event. The client
  * keeps the latest, for errors and warnings to name. */
@@ -23,9 +23,12 @@ typedef struct tarn_kafka_client {
     bool outage_shown; /* Likewise. */
 } tarn_kafka_client;
 
-/* Does not wait for a connection. `brokers` is borrowed. Dispose of the client after a failure too. */
+/* A consumer. Does not wait for a connection. `brokers` is borrowed. Dispose of it after a failure too. */
 TARN_NODISCARD tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
                                                   const tarn_source_options *options, tarn_error *err);
+/* Either kind, in a client that has only `brokers` and `warnings` set. On success it takes over `conf`. */
+TARN_NODISCARD tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type,
+                                                   rd_kafka_conf_t *conf, tarn_error *err);
 /* All messages and queues of the client must be gone. */
 void tarn_kafka_client_dispose(tarn_kafka_client *client);
 

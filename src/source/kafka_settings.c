@@ -16,15 +16,20 @@ enum {
 static const char own_positions[] = "tarn keeps its positions in the tables";
 static const char in_url[] = "the brokers are given in --from";
 
-/* Settings that are not the user's, with our value where it is constant. */
-static const struct {
+static const char in_address[] = "the brokers are given with the topic";
+static const char no_log[] = "tarn does not print librdkafka's log";
+
+/* A setting that is not the user's, with our value where it is constant. Lists end with a zeroed one. */
+typedef struct reservation {
     const char *key, *value, *why;
-} reserved[] = {
+} reservation;
+
+static const reservation for_consumers[] = {
     {"allow.auto.create.topics", "false", "tarn never creates topics"},
     {"auto.commit.enable", NULL, own_positions},
     {"auto.offset.reset", "error", "it would hide lost messages; --start says where a new pipeline starts"},
     {"bootstrap.servers", NULL, in_url},
-    {"debug", NULL, "tarn does not print librdkafka's log"},
+    {"debug", NULL, no_log},
     {"enable.auto.commit", "false", own_positions},
     {"enable.auto.offset.store", "false", own_positions},
     {"enable.partition.eof", "true", "tarn needs it to find the end of a partition"},
@@ -32,6 +37,15 @@ static const struct {
     {"isolation.level", "read_committed", "aborted messages would reach the tables"},
     {"metadata.broker.list", NULL, in_url},
     {"offset.store.method", NULL, own_positions},
+    {0},
+};
+
+static const reservation for_producers[] = {
+    {"bootstrap.servers", NULL, in_address},
+    {"debug", NULL, no_log},
+    {"metadata.broker.list", NULL, in_address},
+    {"transactional.id", NULL, "tarn does not send in transactions"},
+    {0},
 };
 
 bool tarn_kafka_fetchers_oversleep(void)
@@ -81,29 +95,31 @@ static tarn_status set_defaults(rd_kafka_conf_t *conf, size_t memory_bytes, tarn
     }
     if (rc == TARN_OK && !tarn_kafka_fetchers_oversleep())
         rc = set(conf, "fetch.queue.backoff.ms", "5", err);
-    for (size_t i = 0; rc == TARN_OK && i < TARN_COUNT(reserved); i++)
-        if (reserved[i].value)
-            rc = set(conf, reserved[i].key, reserved[i].value, err);
+    for (const reservation *reserved = for_consumers; rc == TARN_OK && reserved->key; reserved++)
+        if (reserved->value)
+            rc = set(conf, reserved->key, reserved->value, err);
     return rc;
 }
 
-static tarn_status set_allowed(rd_kafka_conf_t *conf, const char *key, const char *value, tarn_error *err)
+static tarn_status set_allowed(rd_kafka_conf_t *conf, const reservation *reserved, const char *key,
+                               const char *value, tarn_error *err)
 {
     const char *bare = strncmp(key, "topic.", 6) == 0 ? key + 6 : key; /* librdkafka takes both. */
-    for (size_t i = 0; i < TARN_COUNT(reserved); i++)
+    for (size_t i = 0; reserved[i].key; i++)
         if (strcmp(bare, reserved[i].key) == 0 &&
             !(reserved[i].value && strcmp(value, reserved[i].value) == 0))
             return tarn_fail(err, TARN_MISUSE, "-X %s cannot be set: %s", key, reserved[i].why);
     return set(conf, key, value, err);
 }
 
-static tarn_status set_from_user(rd_kafka_conf_t *conf, const char *setting, tarn_error *err)
+static tarn_status set_from_user(rd_kafka_conf_t *conf, const reservation *reserved, const char *setting,
+                                 tarn_error *err)
 {
     size_t size = strspn(setting, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
     if (size == 0 || setting[size] != '=') /* Not shown: it may be a password that lost its key. */
         return tarn_fail(err, TARN_MISUSE, "-X takes key=value");
     char *key = tarn_copy_text(tarn_bytes_over(setting, size));
-    tarn_status rc = key ? set_allowed(conf, key, setting + size + 1, err) : tarn_nomem(err);
+    tarn_status rc = key ? set_allowed(conf, reserved, key, setting + size + 1, err) : tarn_nomem(err);
     tarn_free(key);
     return rc;
 }
@@ -129,8 +145,33 @@ tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
     if (rc == TARN_OK)
         rc = set(conf, "group.id", options->group, err);
     for (size_t i = 0; rc == TARN_OK && settings && i < settings->count; i++)
-        rc = set_from_user(conf, settings->items[i], err);
+        rc = set_from_user(conf, for_consumers, settings->items[i], err);
     if (rc == TARN_OK)
         warn_about_scram(conf, &options->warnings);
+    return rc;
+}
+
+tarn_status tarn_kafka_configure_producer(rd_kafka_conf_t *conf, const char *brokers,
+                                          const tarn_strings *settings, const tarn_warnings *warnings,
+                                          tarn_error *err)
+{
+    static const struct {
+        const char *key, *value;
+    } defaults[] = {
+        {"client.id", "tarn"},
+        {"enable.idempotence", "true"},    /* Retries neither double nor reorder messages. */
+        {"partitioner", "murmur2_random"}, /* A key goes where Java's clients send it. */
+        {"queue.buffering.max.kbytes", "32768"},
+        {"message.timeout.ms", "30000"},
+        {"reconnect.backoff.max.ms", "2000"},
+        {"topic.metadata.propagation.max.ms", "10000"},
+    };
+    tarn_status rc = set(conf, "bootstrap.servers", brokers, err);
+    for (size_t i = 0; rc == TARN_OK && i < TARN_COUNT(defaults); i++)
+        rc = set(conf, defaults[i].key, defaults[i].value, err);
+    for (size_t i = 0; rc == TARN_OK && i < settings->count; i++)
+        rc = set_from_user(conf, for_producers, settings->items[i], err);
+    if (rc == TARN_OK)
+        warn_about_scram(conf, warnings);
     return rc;
 }

@@ -9,6 +9,10 @@
  * secret. */
 TARN_NODISCARD tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
                                                 const tarn_source_options *options, tarn_error *err);
+/* The same for a producer, which keeps each partition's order and reports every failed delivery. */
+TARN_NODISCARD tarn_status tarn_kafka_configure_producer(rd_kafka_conf_t *conf, const char *brokers,
+                                                         const tarn_strings *settings,
+                                                         const tarn_warnings *warnings, tarn_error *err);
 /* The value of a setting that is a number. */
 int64_t tarn_kafka_setting(const rd_kafka_conf_t *conf, const char *key);
 /* Before 2.2, a fetcher that finds the queue full sleeps for a second, unless a request wakes it. */

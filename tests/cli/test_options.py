@@ -10,7 +10,7 @@ LATER = "is not in this version of tarn"
     ("args", "message"),
     [
         (["ingets"], 'unknown command "ingets"; did you mean ingest?'),
-        (["frobnicate"], "the commands are ingest and scan"),
+        (["frobnicate"], "the commands are ingest, scan and generate"),
         (["--from", "x"], "expected a command"),
         (["ingest"], "ingest needs --from"),
         (["ingest", "events.jsonl"], 'unexpected argument "events.jsonl"'),
@@ -86,7 +86,7 @@ def test_a_wrong_value_is_refused_before_any_work(tarn, flag, value, message):
 
 @pytest.mark.parametrize(
     "command",
-    ["sql", "maintain", "verify", "replay", "status", "generate", "Log2Hudi", "Canal2Hudi", "Debezium2Hudi"],
+    ["sql", "maintain", "verify", "replay", "status", "Log2Hudi", "Canal2Hudi", "Debezium2Hudi"],
 )
 def test_later_commands_are_refused_by_name(tarn, command):
     assert tarn.fails(command, "--help", status=2) == f"tarn: {command} {LATER}"

@@ -1,0 +1,29 @@
+/* SIGTERM and Ctrl-C, as a request to end the run cleanly. */
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "cli/cli.h"
+
+/* Atomic, since the handler may run on any thread. */
+static atomic_bool stopping;
+
+static void ask_to_stop(int number)
+{
+    (void)number;
+    stopping = true;
+}
+
+/* There is no SA_RESTART, so that a signal also ends a wait for input. */
+void cli_handle_signals(void)
+{
+    struct sigaction action = {.sa_handler = ask_to_stop};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGTERM, &action, NULL);
+    action.sa_flags = SA_RESETHAND; /* A second Ctrl-C ends the process at once, which tables survive. */
+    sigaction(SIGINT, &action, NULL);
+}
+
+bool cli_is_stopping(void)
+{
+    return stopping;
+}
