@@ -28,10 +28,11 @@ static tarn_status take_argument(const char **cursor, tarn_arena *arena, tarn_ar
     const char *start = *cursor + strspn(*cursor, SPACES), *end;
     out->quoted = *start == '\'' || *start == '"';
     if (out->quoted) {
-        if (!(end = strchr(start + 1, *start)))
-            return tarn_fail(err, TARN_INVALID, "a quote is not closed");
+        /* A quote that is never closed ends at a comma: json-data-generator's own examples have one. */
+        const char *quote = strchr(start + 1, *start);
+        end = quote ? quote : start + strcspn(start, ",");
         start++;
-        *cursor = end + 1 + strspn(end + 1, SPACES);
+        *cursor = quote ? quote + 1 + strspn(quote + 1, SPACES) : end;
         if (**cursor && **cursor != ',')
             return tarn_fail(err, TARN_INVALID, "a comma must follow a quoted argument");
     } else {

@@ -17,6 +17,6 @@ typedef struct tarn_call {
 
 /* Whether the whole of `text` is a name and parentheses. Other text, such as "Opera (Linux)", is no call. */
 bool tarn_is_call(const char *text);
-/* `text` is a call. The result lives in `arena`. */
+/* `text` has a name and parentheses, and what follows them is dropped. The result lives in `arena`. */
 TARN_NODISCARD tarn_status tarn_call_parse(const char *text, tarn_arena *arena, tarn_call *out,
                                            tarn_error *err);

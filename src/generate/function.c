@@ -277,6 +277,15 @@ static const tarn_function functions[] = {
     {"uuid", "", 0, 0, run_uuid},
 };
 
+bool tarn_function_leads(const char *text)
+{
+    tarn_bytes name = tarn_bytes_over(text, strcspn(text, "("));
+    for (size_t i = 0; i < TARN_COUNT(functions); i++)
+        if (tarn_bytes_is(name, functions[i].name))
+            return strchr(text + name.size, ')') != NULL;
+    return false;
+}
+
 tarn_status tarn_function_find(const tarn_call *call, const tarn_function **out, tarn_error *err)
 {
     for (size_t i = 0; i < TARN_COUNT(functions); i++) {

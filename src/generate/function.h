@@ -17,6 +17,8 @@ void tarn_function_state_dispose(tarn_function_state *state);
 
 typedef struct tarn_function tarn_function;
 
+/* Whether `text` starts with a call of a known function, which json-data-generator takes for the whole. */
+bool tarn_function_leads(const char *text);
 /* TARN_INVALID for an unknown name or the wrong number of arguments. */
 TARN_NODISCARD tarn_status tarn_function_find(const tarn_call *call, const tarn_function **out,
                                               tarn_error *err);

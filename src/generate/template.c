@@ -87,7 +87,7 @@ static tarn_status compile_scalar(compiler *self, scope around, tarn_template_no
     if (text && is_reference(text)) {
         node->kind = TARN_TEMPLATE_REFERENCE;
         rc = resolve(self, around, text, &node->referred, err);
-    } else if (text && tarn_is_call(text)) {
+    } else if (text && (tarn_is_call(text) || tarn_function_leads(text))) {
         node->kind = TARN_TEMPLATE_CALL;
         rc = compile_call(self, around, node, err);
     }
