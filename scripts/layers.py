@@ -15,7 +15,7 @@ LAYERS = [
     {"avro", "storage"},
     {"parquet", "catalog", "source", "event"},
     {"table"},
-    {"iceberg"},
+    {"iceberg", "hudi"},
     {"ingest", "generate"},
     {"api"},
 ]

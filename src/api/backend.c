@@ -5,6 +5,7 @@
 #include "api/nearest.h"
 #include "base/runtime.h"
 #include "catalog/hadoop.h"
+#include "hudi/hudi.h"
 #include "iceberg/iceberg.h"
 #include "storage/local.h"
 
@@ -27,38 +28,60 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_
         rc = tarn_hadoop_catalog_new(backend->storage, backend->uri, &backend->catalog, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->format, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_new(backend->storage, backend->uri, &backend->hudi, err);
     return rc;
 }
 
-static tarn_status open_path(tarn_backend *backend, const char *path, tarn_table **out, tarn_error *err)
+/* Opens by `name`, or without one by `location`. If no format has the table, the first says so. */
+static tarn_status open_any(tarn_backend *backend, const char *only, const tarn_table_name *name,
+                            const char *location, tarn_table **out, tarn_error *err)
+{
+    tarn_format *formats[] = {backend->format, backend->hudi};
+    tarn_status rc = TARN_NOT_FOUND;
+    for (size_t i = 0, tried = 0; rc == TARN_NOT_FOUND && i < TARN_COUNT(formats); i++) {
+        tarn_error why;
+        if (only && strcmp(only, formats[i]->name) != 0)
+            continue;
+        rc = name ? tarn_format_open(formats[i], name, TARN_MODE_DEFAULT, out, &why)
+                  : tarn_format_open_path(formats[i], location, out, &why);
+        if (rc != TARN_OK && (rc != TARN_NOT_FOUND || tried++ == 0))
+            *err = why;
+    }
+    return rc;
+}
+
+static tarn_status open_path(tarn_backend *backend, const char *path, const char *format, tarn_table **out,
+                             tarn_error *err)
 {
     char *location = NULL;
     tarn_status rc = tarn_backend_check_location(path, err);
     if (rc == TARN_OK)
         rc = tarn_local_resolve(path, &location, err);
     if (rc == TARN_OK)
-        rc = tarn_format_open_path(backend->format, location, out, err);
+        rc = open_any(backend, format, NULL, location, out, err);
     tarn_free(location);
     return rc;
 }
 
-tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, tarn_table **out,
-                                    tarn_error *err)
+tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, const char *format,
+                                    tarn_table **out, tarn_error *err)
 {
     if (strchr(table, '/') || table[0] == '.')
-        return open_path(backend, table, out, err);
+        return open_path(backend, table, format, out, err);
     tarn_table_name name;
     if (tarn_table_name_parse(table, &name, err) != TARN_OK)
         return err->status = TARN_MISUSE;
-    tarn_status rc = tarn_format_open(backend->format, &name, TARN_MODE_DEFAULT, out, err);
+    tarn_status rc = open_any(backend, format, &name, NULL, out, err);
     /* A path needs no slash. If it is no path either, the name's failure is the one to report. */
-    if (rc == TARN_NOT_FOUND && open_path(backend, table, out, &(tarn_error){0}) == TARN_OK)
+    if (rc == TARN_NOT_FOUND && open_path(backend, table, format, out, &(tarn_error){0}) == TARN_OK)
         return TARN_OK;
     return rc;
 }
 
 void tarn_backend_dispose(tarn_backend *backend)
 {
+    tarn_format_free(backend->hudi);
     tarn_format_free(backend->format);
     tarn_catalog_free(backend->catalog);
     tarn_storage_free(backend->storage);

@@ -52,7 +52,9 @@ static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_
 
 static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
 {
-    (void)request;
+    request->format = value;
+    if (request->command == TARN_SCAN)
+        return tarn_option_choice(value, CHOICES("iceberg", "hudi"), &(int){0}, err);
     if (strcmp(value, "hudi") == 0 || strcmp(value, "both") == 0)
         return tarn_not_yet(value, err);
     return tarn_option_choice(value, CHOICES("iceberg"), &(int){0}, err);
@@ -243,6 +245,18 @@ static tarn_status apply_as_of(tarn_request *request, const char *value, tarn_er
     return TARN_OK;
 }
 
+static tarn_status apply_since(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->scan.narrowing.since = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_read_optimized(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->scan.narrowing.read_optimized, err);
+}
+
 static tarn_status apply_limit(tarn_request *request, const char *value, tarn_error *err)
 {
     return tarn_option_count(value, 0, INT64_MAX, &request->scan.limit, err);
@@ -316,8 +330,10 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_warehouse},
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_catalog},
-    {{"format", "FORMAT", "iceberg", .help = "The table format."},
-     TARN_INGEST, .early = true, .apply = apply_format},
+    {{"format", "FORMAT",
+      .help = "The table format: iceberg, or for a scan also hudi. Without it iceberg, but a scan reads a "
+              "table that is only Hudi as that."},
+     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_format},
     {{"table", "DB.TABLE", .help = "The table for messages that name none."},
      TARN_INGEST, .apply = apply_table},
     {{"include", "GLOBS", .repeatable = true, .help = "Take only the source tables whose db.table matches."},
@@ -385,8 +401,13 @@ const tarn_option tarn_option_table[] = {
               "IS NULL, IN, BETWEEN, AND, OR and NOT."},
      TARN_SCAN, .apply = apply_where},
     {{"as-of", "VERSION",
-      .help = "Read the snapshot with this id, or the newest at this time, which is UTC unless it has an offset."},
+      .help = "Read the snapshot with this id, or the Hudi instant, or the newest at this time, which is UTC "
+              "unless it has an offset."},
      TARN_SCAN, .apply = apply_as_of},
+    {{"since", "INSTANT", .help = "Hudi only: print the rows whose last change came after this instant."},
+     TARN_SCAN, .apply = apply_since},
+    {{"read-optimized", .help = "Hudi only: read the base files, without the changes that wait in logs."},
+     TARN_SCAN, .apply = apply_read_optimized},
     {{"limit", "N", .help = "Stop after N rows."},
      TARN_SCAN, .apply = apply_limit},
     {{"output", "KIND", "table", .help = "How rows are printed: table, jsonl or csv."},

@@ -45,7 +45,7 @@ static tarn_status apply_options(tarn_request *request, const tarn_options *opti
 tarn_status tarn_request_init(tarn_request *request, const tarn_options *options, tarn_command command,
                               tarn_error *err)
 {
-    *request = (tarn_request){.scan.limit = INT64_MAX, .generate.count = TARN_ENDLESS};
+    *request = (tarn_request){.command = command, .scan.limit = INT64_MAX, .generate.count = TARN_ENDLESS};
     if (options->command != command)
         return tarn_fail(err, TARN_MISUSE, "these options were made for another command");
     size_t rule_count = options->globs.count + 1;

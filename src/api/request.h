@@ -19,13 +19,16 @@ typedef struct tarn_scan_settings {
     tarn_strings conditions; /* A row must meet each. */
     bool travels;
     tarn_version version;
+    tarn_narrowing narrowing;
     int64_t limit;
     tarn_printer_new_fn new_printer;
 } tarn_scan_settings;
 
 /* It points into itself and into the options, so it must neither move nor outlive them. */
 typedef struct tarn_request {
+    tarn_command command;
     const char *location; /* Of the warehouse, as it was typed. */
+    const char *format;   /* NULL unless one was named. */
     tarn_backend backend;
     int64_t threads, memory_bytes;
     tarn_ingest_settings ingest;

@@ -39,10 +39,28 @@ static tarn_status refuse_column(const tarn_field *root, const char *name, tarn_
     return TARN_MISUSE;
 }
 
-static tarn_status choose_columns(scanner *self, const tarn_field *root, const tarn_strings *names,
-                                  tarn_error *err)
+/* The table's columns and then its hidden ones, which share their names and children with the table. */
+static tarn_status list_columns(const scanner *self, const tarn_table *table, tarn_field *out,
+                                tarn_error *err)
 {
-    self->count = names->count ? names->count : root->child_count;
+    const tarn_field *own = &table->schema.root;
+    *out = *own;
+    if (!table->hidden)
+        return TARN_OK;
+    out->child_count += table->hidden->child_count;
+    if (!(out->children = tarn_arena_alloc(self->arena, out->child_count, sizeof *out->children)))
+        return tarn_nomem(err);
+    for (size_t i = 0; i < out->child_count; i++)
+        out->children[i] =
+            i < own->child_count ? own->children[i] : table->hidden->children[i - own->child_count];
+    return TARN_OK;
+}
+
+/* With no `names`, the first `visible` columns are chosen. */
+static tarn_status choose_columns(scanner *self, const tarn_field *root, size_t visible,
+                                  const tarn_strings *names, tarn_error *err)
+{
+    self->count = names->count ? names->count : visible;
     self->headings = tarn_arena_alloc(self->arena, self->count, sizeof *self->headings);
     self->columns = tarn_arena_alloc(self->arena, self->count, sizeof *self->columns);
     if (!self->headings || !self->columns)
@@ -134,12 +152,14 @@ static tarn_status print_rows(void *context, tarn_slice rows, const tarn_locator
 static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan_settings *settings,
                                tarn_error *err)
 {
-    tarn_field wanted;
-    tarn_status rc = choose_columns(self, &table->schema.root, &settings->columns, err);
+    tarn_field root, wanted;
+    tarn_status rc = list_columns(self, table, &root, err);
     if (rc == TARN_OK)
-        rc = parse_filter(self, &table->schema.root, &settings->conditions, err);
+        rc = choose_columns(self, &root, table->schema.root.child_count, &settings->columns, err);
     if (rc == TARN_OK)
-        rc = project(self, &table->schema.root, &wanted, err);
+        rc = parse_filter(self, &root, &settings->conditions, err);
+    if (rc == TARN_OK)
+        rc = project(self, &root, &wanted, err);
     if (rc != TARN_OK)
         return rc;
     if (!(self->printer = settings->new_printer(self->headings, self->count)))
@@ -157,6 +177,14 @@ static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan
     return flush(self, err);
 }
 
+static tarn_status narrow(tarn_table *table, tarn_narrowing narrowing, tarn_error *err)
+{
+    if ((!narrowing.since && !narrowing.read_optimized) ||
+        tarn_table_narrow(table, narrowing, err) == TARN_OK)
+        return TARN_OK;
+    return tarn_wrap(err, "%s", narrowing.since ? "--since" : "--read-optimized");
+}
+
 tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_output_fn write, void *context,
                           tarn_error *err)
 {
@@ -166,7 +194,9 @@ tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_o
 
     tarn_status rc = tarn_request_init(&request, options, TARN_SCAN, err);
     if (rc == TARN_OK)
-        rc = tarn_backend_find_table(&request.backend, table, &opened, err);
+        rc = tarn_backend_find_table(&request.backend, table, request.format, &opened, err);
+    if (rc == TARN_OK)
+        rc = narrow(opened, request.scan.narrowing, err);
     if (rc == TARN_OK && request.scan.travels)
         rc = tarn_table_travel(opened, request.scan.version, err);
     if (rc == TARN_OK)

@@ -76,8 +76,10 @@ static const tarn_avro_type bytes_type = {.kind = TARN_AVRO_BYTES};
 static bool read_header(tarn_cursor *in, header *out)
 {
     tarn_avro_member pair_fields[] = {{"key", 0, &bytes_type}, {"value", 1, &bytes_type}};
-    tarn_avro_type pair_type = {TARN_AVRO_RECORD, 0, pair_fields, TARN_COUNT(pair_fields)};
-    tarn_avro_type pairs_type = {TARN_AVRO_ARRAY, 0, &(tarn_avro_member){.type = &pair_type}, 1};
+    tarn_avro_type pair_type = {TARN_AVRO_RECORD, .members = pair_fields,
+                                .member_count = TARN_COUNT(pair_fields)};
+    tarn_avro_type pairs_type = {TARN_AVRO_ARRAY, .members = &(tarn_avro_member){.type = &pair_type},
+                                 .member_count = 1};
     tarn_avro_datum pairs, pair, key, value;
 
     if (!tarn_cursor_match(in, magic, sizeof magic) || !tarn_avro_decode(in, &pairs_type, &pairs))

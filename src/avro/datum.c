@@ -157,21 +157,42 @@ tarn_status tarn_avro_pick(const tarn_avro_datum *record, const tarn_avro_wanted
     return TARN_OK;
 }
 
-tarn_avro_items tarn_avro_items_of(const tarn_avro_datum *array)
+static tarn_avro_items blocks_of(const tarn_avro_datum *datum, tarn_avro_kind kind)
 {
-    if (array->kind != TARN_AVRO_ARRAY)
+    if (datum->kind != kind)
         return (tarn_avro_items){0};
-    return (tarn_avro_items){array->type->members[0].type,
-                             tarn_cursor_over(array->encoded.data, array->encoded.size), 0};
+    return (tarn_avro_items){datum->type->members[0].type,
+                             tarn_cursor_over(datum->encoded.data, datum->encoded.size), 0};
 }
 
-bool tarn_avro_next_item(tarn_avro_items *items, tarn_avro_datum *out)
+static bool advance(tarn_avro_items *items)
 {
     if (!items->type || (items->left_in_block == 0 && !read_block_count(&items->in, &items->left_in_block)) ||
         items->left_in_block == 0)
         return false;
     items->left_in_block--;
-    return tarn_avro_decode(&items->in, items->type, out);
+    return true;
+}
+
+tarn_avro_items tarn_avro_items_of(const tarn_avro_datum *array)
+{
+    return blocks_of(array, TARN_AVRO_ARRAY);
+}
+
+bool tarn_avro_next_item(tarn_avro_items *items, tarn_avro_datum *out)
+{
+    return advance(items) && tarn_avro_decode(&items->in, items->type, out);
+}
+
+tarn_avro_items tarn_avro_entries_of(const tarn_avro_datum *map)
+{
+    return blocks_of(map, TARN_AVRO_MAP);
+}
+
+bool tarn_avro_next_entry(tarn_avro_items *entries, tarn_bytes *key, tarn_avro_datum *out)
+{
+    return advance(entries) && read_sized(&entries->in, key) &&
+           tarn_avro_decode(&entries->in, entries->type, out);
 }
 
 size_t tarn_avro_count_items(const tarn_avro_datum *array)

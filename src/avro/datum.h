@@ -32,7 +32,7 @@ typedef struct tarn_avro_wanted {
 TARN_NODISCARD tarn_status tarn_avro_pick(const tarn_avro_datum *record, const tarn_avro_wanted *wanted,
                                           size_t count, tarn_avro_datum *out, tarn_error *err);
 
-/* Walks an array that tarn_avro_decode gave. A null has no items. */
+/* Walks an array or a map that tarn_avro_decode gave. A null has no items. */
 typedef struct tarn_avro_items {
     const tarn_avro_type *type;
     tarn_cursor in;
@@ -42,6 +42,9 @@ typedef struct tarn_avro_items {
 tarn_avro_items tarn_avro_items_of(const tarn_avro_datum *array);
 /* False at the end. */
 bool tarn_avro_next_item(tarn_avro_items *items, tarn_avro_datum *out);
+/* The same two for a map. */
+tarn_avro_items tarn_avro_entries_of(const tarn_avro_datum *map);
+bool tarn_avro_next_entry(tarn_avro_items *entries, tarn_bytes *key, tarn_avro_datum *out);
 size_t tarn_avro_count_items(const tarn_avro_datum *array);
 
 /* Encodes a boolean, an integer or a byte string again. A fixed becomes a bytes. */

@@ -104,6 +104,26 @@ static tarn_status parse_members(parser *p, const json_t *json, tarn_bytes space
     return rc;
 }
 
+static bool copy_symbols(parser *p, const json_t *symbols, tarn_avro_type *type)
+{
+    type->size = json_array_size(symbols);
+    type->symbols = tarn_arena_alloc(p->arena, type->size, sizeof *type->symbols);
+    for (size_t i = 0; type->symbols && i < type->size; i++) {
+        const char *symbol = json_string_value(json_array_get(symbols, i));
+        if (!(type->symbols[i] = tarn_arena_copy(p->arena, tarn_bytes_of(symbol ? symbol : ""))))
+            return false;
+    }
+    return type->symbols != NULL;
+}
+
+static bool copy_logical(parser *p, const json_t *json, tarn_avro_type *type)
+{
+    const char *logical = text_at(json, "logicalType");
+    type->precision = json_integer_value(json_object_get(json, "precision"));
+    type->scale = json_integer_value(json_object_get(json, "scale"));
+    return !logical || (type->logical = tarn_arena_copy(p->arena, tarn_bytes_of(logical)));
+}
+
 static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, int depth,
                               const tarn_avro_type **out)
 {
@@ -120,7 +140,7 @@ static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, i
         return look_up(p, name, space, out);
 
     tarn_avro_type *type = tarn_arena_alloc(p->arena, 1, sizeof *type);
-    if (!type)
+    if (!type || !copy_logical(p, json, type))
         return tarn_nomem(p->err);
     type->kind = kind;
     *out = type;
@@ -129,8 +149,8 @@ static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, i
         if (!json_is_integer(size) || json_integer_value(size) < 0)
             return tarn_fail(p->err, TARN_CORRUPT, "an Avro fixed has no size");
         type->size = (size_t)json_integer_value(size);
-    } else if (kind == TARN_AVRO_ENUM) {
-        type->size = json_array_size(json_object_get(json, "symbols"));
+    } else if (kind == TARN_AVRO_ENUM && !copy_symbols(p, json_object_get(json, "symbols"), type)) {
+        return tarn_nomem(p->err);
     }
     bool is_named = kind >= TARN_AVRO_FIXED && kind <= TARN_AVRO_RECORD;
     tarn_status rc = is_named ? declare(p, json, type, &space) : TARN_OK;

@@ -40,6 +40,9 @@ struct tarn_avro_type {
     size_t size;               /* The bytes of a fixed, or the symbols of an enum. */
     tarn_avro_member *members; /* A record's fields, a union's branches, or an array's or map's one item. */
     size_t member_count;
+    const char **symbols;     /* Of an enum. */
+    const char *logical;      /* Its "logicalType", or NULL. */
+    int64_t precision, scale; /* Of a decimal, unchecked. */
 };
 
 /* The types live in `arena`. */

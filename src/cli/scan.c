@@ -36,6 +36,7 @@ static const cli_example examples[] = {
     {"Export some rows and columns.",
      "tarn scan shop.orders --where \"status = 'paid' AND amount > 10\" --columns id,amount --output csv"},
     {"See the table as it was.", "tarn scan shop.orders --as-of '2024-05-06 07:00:00+02:00'"},
+    {"Fetch what has changed in a Hudi table.", "tarn scan shop.orders --since 20240506070809000"},
     {"Find out why rows were rejected.", "tarn scan tarn.rejected --output jsonl"},
     {0},
 };

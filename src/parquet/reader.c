@@ -14,6 +14,7 @@ typedef struct source {
     const tarn_pq_node *node; /* NULL if the file lacks the column. */
     tarn_pq_decoder *decoder; /* Of the leaf; or of one below, whose levels give the nesting. */
     bool owns_decoder;
+    const tarn_field *named; /* The column's field, if children are matched by name. */
     tarn_column *staged; /* If the batch wants another type, the column is first read in the file's own. */
     struct source *children;
     struct source *next_owner; /* All that own a decoder form a list. */
@@ -35,14 +36,26 @@ struct tarn_parquet_reader {
 tarn_status tarn_parquet_reader_new(tarn_storage *storage, const char *uri, tarn_parquet_reader **out,
                                     tarn_error *err)
 {
+    tarn_reader *file = NULL;
+    *out = NULL;
+    tarn_status rc = tarn_storage_open(storage, uri, &file, err);
+    return rc == TARN_OK ? tarn_parquet_reader_over(file, uri, out, err) : rc;
+}
+
+tarn_status tarn_parquet_reader_over(tarn_reader *file, const char *name, tarn_parquet_reader **out,
+                                     tarn_error *err)
+{
     tarn_parquet_reader *reader = tarn_alloc(1, sizeof *reader);
     *out = NULL;
-    if (!reader)
+    if (!reader) {
+        tarn_reader_close(file);
         return tarn_nomem(err);
-    reader->uri = tarn_strdup(uri);
-    tarn_status rc = reader->uri ? tarn_storage_open(storage, uri, &reader->file, err) : tarn_nomem(err);
+    }
+    reader->file = file;
+    reader->uri = tarn_strdup(name);
+    tarn_status rc = tarn_allocated(reader->uri != NULL, err);
     if (rc == TARN_OK && tarn_pq_footer_load(&reader->footer, reader->file, err) != TARN_OK)
-        rc = tarn_wrap(err, "read %s", uri);
+        rc = tarn_wrap(err, "read %s", name);
     if (rc == TARN_OK)
         *out = reader;
     else
@@ -65,6 +78,11 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader)
     tarn_reader_close(reader->file);
     tarn_free(reader->uri);
     tarn_free(reader);
+}
+
+void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape)
+{
+    reader->root.named = shape;
 }
 
 const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader)
@@ -119,6 +137,15 @@ static const tarn_pq_node *counterpart(const tarn_pq_node *parent, size_t positi
     return NULL;
 }
 
+/* The same by name. The children of a list or a map go by their position. */
+static const tarn_pq_node *namesake(const tarn_pq_node *parent, size_t position, const char *name)
+{
+    if (parent->field->type.kind != TARN_STRUCT)
+        return &parent->children[position];
+    const tarn_field *found = tarn_field_child(parent->field, tarn_bytes_of(name));
+    return found ? &parent->children[found - parent->field->children] : NULL;
+}
+
 static bool match(tarn_parquet_reader *reader, source *from, const tarn_column *column);
 
 static bool match_children(tarn_parquet_reader *reader, source *from, const tarn_column *column)
@@ -127,7 +154,9 @@ static bool match_children(tarn_parquet_reader *reader, source *from, const tarn
         return false;
     for (size_t i = 0; i < column->child_count; i++) {
         source *child = &from->children[i];
-        child->node = counterpart(from->node, i, column->children[i].id);
+        child->named = from->named ? &from->named->children[i] : NULL;
+        child->node = child->named ? namesake(from->node, i, child->named->name)
+                                   : counterpart(from->node, i, column->children[i].id);
         if (child->node && !match(reader, child, &column->children[i]))
             return false;
         if (!from->decoder)
@@ -142,6 +171,7 @@ static bool match(tarn_parquet_reader *reader, source *from, const tarn_column *
         if (!add_staged(reader, from))
             return false;
         column = from->staged;
+        from->named = NULL;
     }
     return match_children(reader, from, column) && (from->decoder || add_decoder(reader, from));
 }

@@ -9,7 +9,14 @@ typedef struct tarn_parquet_reader tarn_parquet_reader;
 /* Reads the footer. */
 TARN_NODISCARD tarn_status tarn_parquet_reader_new(tarn_storage *storage, const char *uri,
                                                    tarn_parquet_reader **out, tarn_error *err);
+/* The same for an open file, which it takes over even if it fails. Messages call it `name`. */
+TARN_NODISCARD tarn_status tarn_parquet_reader_over(tarn_reader *file, const char *name,
+                                                    tarn_parquet_reader **out, tarn_error *err);
 void tarn_parquet_reader_free(tarn_parquet_reader *reader);
+
+/* Before the first read: matches columns by the names in `shape`, whatever ids the file has. `shape` is the
+ * field that the batch was made from, and is borrowed until that read. */
+void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape);
 
 /* The file's columns, as children of a struct. A file without field ids has them numbered from 1. */
 const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader);

@@ -41,6 +41,14 @@ tarn_status tarn_table_travel(tarn_table *table, tarn_version version, tarn_erro
     return table->ops->travel(table, version, err);
 }
 
+tarn_status tarn_table_narrow(tarn_table *table, tarn_narrowing narrowing, tarn_error *err)
+{
+    if (!table->ops->narrow)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "this is only for Hudi tables, and the table is not read as one");
+    return table->ops->narrow(table, narrowing, err);
+}
+
 const char *tarn_table_property(const tarn_table *table, const char *key)
 {
     return table->ops->property(table, key);

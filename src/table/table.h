@@ -50,6 +50,12 @@ typedef struct tarn_version {
     int64_t id_or_ms;
 } tarn_version;
 
+/* Less than a whole version. A zeroed one leaves nothing out. */
+typedef struct tarn_narrowing {
+    bool read_optimized; /* Only what is in base files, without the changes that wait in logs. */
+    const char *since;   /* Only rows last changed after this version, as the format spells it; or NULL. */
+} tarn_narrowing;
+
 typedef struct tarn_commit_report {
     int64_t version; /* The snapshot's id. */
     int64_t rows_added, rows_removed, files_added, bytes_added;
@@ -59,6 +65,8 @@ typedef struct tarn_table_ops {
     tarn_status (*scan)(tarn_table *self, const tarn_scan *scan, tarn_error *err);
     /* Makes the handle read-only, with that version's schema. TARN_NOT_FOUND says which versions exist. */
     tarn_status (*travel)(tarn_table *self, tarn_version version, tarn_error *err);
+    /* Makes the handle read-only, and its scans see less. NULL in a format that cannot. */
+    tarn_status (*narrow)(tarn_table *self, tarn_narrowing narrowing, tarn_error *err);
     /* NULL if unset. Staged values count. Valid until the next change to the handle. */
     const char *(*property)(const tarn_table *self, const char *key);
     /* Stages a property, unless it has that value. TARN_MISUSE or TARN_UNSUPPORTED for one it cannot honour.
@@ -105,6 +113,7 @@ struct tarn_table {
     tarn_schema schema;       /* Staged changes included. */
     tarn_partition_spec spec; /* Of new files. */
     bool exists;              /* False until a new table's first commit. */
+    const tarn_field *hidden; /* A struct of the format's own columns, which a scan may also want; or NULL. */
 };
 
 typedef struct tarn_table_definition {
@@ -130,7 +139,7 @@ typedef struct tarn_format_ops {
 
 struct tarn_format {
     const tarn_format_ops *ops;
-    const char *name; /* "iceberg" */
+    const char *name; /* "iceberg" or "hudi" */
 };
 
 TARN_NODISCARD tarn_status tarn_format_open(tarn_format *format, const tarn_table_name *name,
@@ -146,6 +155,8 @@ void tarn_format_free(tarn_format *format);
 
 TARN_NODISCARD tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_travel(tarn_table *table, tarn_version version, tarn_error *err);
+/* TARN_UNSUPPORTED if the format has no such views. */
+TARN_NODISCARD tarn_status tarn_table_narrow(tarn_table *table, tarn_narrowing narrowing, tarn_error *err);
 const char *tarn_table_property(const tarn_table *table, const char *key);
 TARN_NODISCARD tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value,
                                                    tarn_error *err);

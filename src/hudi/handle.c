@@ -1,0 +1,198 @@
+/* The operations of a table. */
+#include "hudi/handle.h"
+
+#include "base/runtime.h"
+#include "hudi/audit.h"
+#include "hudi/scan.h"
+#include "hudi/schema.h"
+#include "hudi/versions.h"
+
+static tarn_hudi_table *handle_of(tarn_table *self)
+{
+    return (tarn_hudi_table *)self;
+}
+
+tarn_status tarn_hudi_refuse_write(tarn_error *err)
+{
+    return tarn_fail(err, TARN_UNSUPPORTED, "writing to Hudi tables is not supported");
+}
+
+tarn_status tarn_hudi_load_view(tarn_hudi_table *table, tarn_error *err)
+{
+    if (table->has_view)
+        return TARN_OK;
+    tarn_hudi_view_dispose(&table->view);
+    tarn_status rc = tarn_hudi_view_load(table->location, &table->config, &table->timeline, table->as_of,
+                                         &table->view, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_view_audit(&table->view, &table->timeline, err);
+    table->has_view = rc == TARN_OK;
+    return rc;
+}
+
+static tarn_status load_schema(tarn_hudi_table *table, tarn_error *err)
+{
+    tarn_schema_dispose(&table->base.schema);
+    tarn_free(table->avro_schema);
+    table->avro_schema = NULL;
+    return tarn_hudi_schema_at(&table->timeline, &table->properties, table->as_of, &table->base.schema,
+                               &table->avro_schema, err);
+}
+
+static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
+{
+    return tarn_hudi_scan(handle_of(self), scan, err);
+}
+
+static tarn_status table_travel(tarn_table *self, tarn_version version, tarn_error *err)
+{
+    tarn_hudi_table *table = handle_of(self);
+    table->has_view = false;
+    tarn_status rc = tarn_hudi_find_version(&table->timeline, &table->config, version, &table->as_of, err);
+    return rc == TARN_OK ? load_schema(table, err) : rc;
+}
+
+static tarn_status table_narrow(tarn_table *self, tarn_narrowing narrowing, tarn_error *err)
+{
+    tarn_hudi_table *table = handle_of(self);
+    table->read_optimized = narrowing.read_optimized;
+    table->since = (tarn_hudi_time){0};
+    if (!narrowing.since)
+        return TARN_OK;
+    if (!table->config.has_meta_fields)
+        return tarn_fail(
+            err, TARN_UNSUPPORTED,
+            "the table has hoodie.populate.meta.fields=false, so its rows do not say when they changed");
+    return tarn_hudi_instant_parse(narrowing.since, &table->since, err);
+}
+
+static const char *table_property(const tarn_table *self, const char *key)
+{
+    return tarn_hudi_properties_get(&((const tarn_hudi_table *)self)->properties, key);
+}
+
+static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
+{
+    (void)self, (void)key, (void)value;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn_error *err)
+{
+    (void)self, (void)schema;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_write(tarn_table *self, const tarn_slice *slices, size_t count,
+                               tarn_locator *locators, tarn_error *err)
+{
+    (void)self, (void)slices, (void)count, (void)locators;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_remove(tarn_table *self, tarn_locator row, tarn_error *err)
+{
+    (void)self, (void)row;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_truncate(tarn_table *self, tarn_error *err)
+{
+    (void)self;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_commit(tarn_table *self, const char *state, tarn_commit_report *report,
+                                tarn_error *err)
+{
+    (void)self, (void)state, (void)report;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_refresh(tarn_table *self, bool *rows_changed, tarn_error *err)
+{
+    (void)self, (void)rows_changed;
+    return tarn_hudi_refuse_write(err);
+}
+
+static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
+{
+    const tarn_hudi_view *view = &handle_of(self)->view;
+    tarn_status rc = tarn_hudi_load_view(handle_of(self), err);
+    *out = 0;
+    for (size_t g = 0; rc == TARN_OK && g < view->group_count; g++) {
+        const tarn_hudi_slice *slice = &view->groups[g].current;
+        if (view->groups[g].replaced.text[0])
+            continue;
+        *out += slice->base ? (int64_t)slice->base->size : 0;
+        for (size_t i = 0; i < slice->log_count; i++)
+            *out += (int64_t)slice->logs[i].size;
+    }
+    return rc;
+}
+
+static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
+{
+    (void)self, (void)out;
+    return tarn_hudi_refuse_write(err);
+}
+
+static void table_destroy(tarn_table *self)
+{
+    tarn_hudi_table *table = handle_of(self);
+    tarn_hudi_view_dispose(&table->view);
+    tarn_hudi_timeline_dispose(&table->timeline);
+    tarn_hudi_properties_dispose(&table->properties);
+    tarn_schema_dispose(&self->schema);
+    tarn_free(self->state_folder);
+    tarn_free(table->avro_schema);
+    tarn_free(table->location);
+    tarn_free(table);
+}
+
+static const tarn_table_ops ops = {
+    .scan = table_scan,
+    .travel = table_travel,
+    .narrow = table_narrow,
+    .property = table_property,
+    .set_property = table_set_property,
+    .alter = table_alter,
+    .write = table_write,
+    .remove = table_remove,
+    .truncate = table_truncate,
+    .commit = table_commit,
+    .refresh = table_refresh,
+    .size = table_size,
+    .state = table_state,
+    .destroy = table_destroy,
+};
+
+static tarn_status load(tarn_hudi_table *table, tarn_error *err)
+{
+    tarn_storage *storage = table->base.storage;
+    tarn_status rc = tarn_hudi_properties_load(storage, table->location, &table->properties, err);
+    if (rc == TARN_NOT_FOUND)
+        return tarn_fail(err, TARN_NOT_FOUND, "%s holds no .hoodie/hoodie.properties", table->location);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_config_init(&table->config, &table->properties, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_timeline_load(storage, table->location, &table->config, &table->timeline, err);
+    return rc == TARN_OK ? load_schema(table, err) : rc;
+}
+
+tarn_status tarn_hudi_table_open(tarn_storage *storage, const char *location, tarn_hudi_table **out,
+                                 tarn_error *err)
+{
+    tarn_hudi_table *table = tarn_alloc(1, sizeof *table);
+    if (!table)
+        return tarn_nomem(err);
+    table->base = (tarn_table){&ops, storage, tarn_sprintf("%s/.hoodie/tarn", location), .exists = true,
+                               .hidden = &tarn_hudi_meta_fields};
+    table->location = tarn_strdup(location);
+    tarn_status rc = table->location && table->base.state_folder ? load(table, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        *out = table;
+    else
+        table_destroy(&table->base);
+    return rc;
+}

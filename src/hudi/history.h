@@ -1,0 +1,20 @@
+/* The archived timeline of version 8 and later, as far as it tells when instants completed. */
+#pragma once
+
+#include "base/map.h"
+#include "hudi/timeline.h"
+
+/* A zeroed one is empty. */
+typedef struct tarn_hudi_history {
+    tarn_map indexes; /* From an instant's time, into `completions`. */
+    tarn_hudi_time *completions;
+    size_t count, capacity;
+} tarn_hudi_history;
+
+/* A table without one has an empty history. Dispose `history` after a failure too. */
+TARN_NODISCARD tarn_status tarn_hudi_history_load(tarn_hudi_history *history,
+                                                  const tarn_hudi_timeline *timeline,
+                                                  const tarn_hudi_config *config, tarn_error *err);
+/* `time` itself, if the history does not have it. */
+tarn_hudi_time tarn_hudi_history_completion(const tarn_hudi_history *history, const tarn_hudi_time *time);
+void tarn_hudi_history_dispose(tarn_hudi_history *history);

@@ -1,0 +1,8 @@
+/* Apache Hudi tables, behind the table interface. A table lives at WAREHOUSE/db/table. */
+#pragma once
+
+#include "table/table.h"
+
+/* `storage` and `warehouse`, a URI with no slash at its end, must outlive the format. */
+TARN_NODISCARD tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, tarn_format **out,
+                                         tarn_error *err);
