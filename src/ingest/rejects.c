@@ -35,13 +35,20 @@ struct tarn_rejects {
     size_t written, locator_capacity;
 };
 
+static int64_t end_of(const tarn_rejects *self, uint64_t stream_hash)
+{
+    size_t end = 0;
+    tarn_map_get(&self->ends, tarn_bytes_over(&stream_hash, sizeof stream_hash), &end);
+    return (int64_t)end;
+}
+
 static tarn_status learn_end(void *context, const tarn_letter_entry *letter, tarn_error *err)
 {
     tarn_rejects *self = context;
     tarn_bytes key = tarn_bytes_over(&letter->id.stream_hash, sizeof letter->id.stream_hash);
-    size_t end = 0;
-    tarn_map_get(&self->ends, key, &end);
-    return tarn_allocated(tarn_map_put(&self->ends, key, TARN_MAX(end, (size_t)letter->id.offset + 1)), err);
+    return tarn_allocated(letter->id.offset < end_of(self, letter->id.stream_hash) ||
+                              tarn_map_put(&self->ends, key, (size_t)letter->id.offset + 1),
+                          err);
 }
 
 static tarn_status learn_letter(void *context, const tarn_letter_entry *letter, tarn_error *err)
@@ -108,9 +115,8 @@ static tarn_status meet_stream(tarn_rejects *self, const tarn_stream *stream, co
                                tarn_error *err)
 {
     uint64_t hash = tarn_letter_stream_hash(tarn_bytes_of(stream->id), stream->partition);
-    size_t end = 0;
-    tarn_map_get(&self->ends, tarn_bytes_over(&hash, sizeof hash), &end);
-    bool is_stored = end > 0 && (int64_t)end > first_offset(stream, delivery), is_new = false;
+    int64_t end = end_of(self, hash);
+    bool is_stored = end > 0 && end > first_offset(stream, delivery), is_new = false;
     /* A file can come twice in one run, under another name. */
     for (size_t i = 0; i < self->stream_count; i++)
         is_new |= self->streams[i].hash == hash && self->streams[i].has_new_letters;
@@ -194,8 +200,9 @@ static tarn_status withdraw(void *context, const tarn_letter_entry *theirs, tarn
 {
     tarn_rejects *self = context;
     tarn_letter_entry *ours = tarn_letter_list_find(&self->pending, theirs->id);
-    if (!ours || ours->number < 0)
-        return TARN_OK;
+    tarn_status rc = learn_end(self, theirs, err);
+    if (rc != TARN_OK || !ours || ours->number < 0)
+        return rc;
     tarn_locator row = self->locators[ours->number];
     ours->number = -1;
     return tarn_table_remove(self->table, row, err);
@@ -204,16 +211,27 @@ static tarn_status withdraw(void *context, const tarn_letter_entry *theirs, tarn
 static tarn_status catch_up(tarn_rejects *self, tarn_error *err)
 {
     bool rows_changed = false;
-    tarn_letter_list_sort(&self->pending);
     tarn_status rc = tarn_table_refresh(self->table, &rows_changed, err);
     if (rc == TARN_OK)
         rc = tarn_letters_check(self->table, err);
     return rc == TARN_OK && rows_changed ? tarn_letters_scan(self->table, withdraw, self, err) : rc;
 }
 
+/* Another copy may be ahead, with letters that an earlier catch-up saw before this run had come to them. */
+static bool may_repeat(const tarn_rejects *self)
+{
+    for (size_t i = 0; i < self->pending.count; i++)
+        if (self->pending.items[i].id.offset < end_of(self, self->pending.items[i].id.stream_hash))
+            return true;
+    return false;
+}
+
 tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *report, tarn_error *err)
 {
     tarn_status rc = flush(rejects, err);
+    tarn_letter_list_sort(&rejects->pending);
+    if (rc == TARN_OK && may_repeat(rejects))
+        rc = tarn_letters_scan(rejects->table, withdraw, rejects, err);
     for (int tries = 0; rc == TARN_OK && (rc = tarn_pause_before_try(tries, err)) == TARN_OK; tries++) {
         if ((rc = tarn_table_commit(rejects->table, NULL, report, err)) != TARN_CONFLICT)
             break;

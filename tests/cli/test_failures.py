@@ -43,7 +43,7 @@ def test_a_table_that_was_removed_judges_its_rows_afresh(tarn):
     for _ in range(2):
         tarn.ingest(MIXED, "--table", "db.t", "--column", "n string")
     assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": "1"}, {"n": "text"}, {"n": "4"}]
-    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 3
+    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 2
 
 
 def test_a_file_that_comes_twice_is_rejected_once(tarn):

@@ -101,3 +101,16 @@ def test_another_pipeline_adds_nothing_twice(tarn, publish):
     for group in ("first", "second"):
         tarn.run(*command, "--group", group)
     assert_all_once(tarn, path, bad)
+
+
+def test_pipelines_that_share_a_file_record_its_bad_lines_once(tarn):
+    path = workload(tarn.folder / "stream.jsonl", "canal", MESSAGES, tables=2)
+    bad = spoil(path, BAD, random.Random(6))
+    command = ["ingest", "--from", path, "--decode", "canal", "--include"]
+    behind = tarn.start(*command, "shop.orders_0", "--commit-messages", 50)
+    wait_for(lambda: any(tarn.warehouse.glob("shop/*/metadata/v2.metadata.json")), "two commits")
+    behind.send_signal(signal.SIGSTOP)
+    tarn.run(*command, "shop.orders_1")
+    behind.send_signal(signal.SIGCONT)
+    assert behind.wait() == 0
+    assert_all_once(tarn, path, bad)
