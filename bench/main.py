@@ -33,6 +33,8 @@ def repeat(jobs: Mapping[Job, Runner], runs: int) -> dict[Job, Cost]:
     costs: dict[Job, list[Cost]] = {job: [] for job in jobs}
     for _ in range(runs):
         for job, run in jobs.items():
+            if job.source == "file":
+                job.stream.warm()
             with tempfile.TemporaryDirectory(dir=HOME) as folder:
                 cost = run(Path(folder))
             costs[job].append(cost)
@@ -48,7 +50,7 @@ def from_file(stream: Stream, runs: int) -> dict[Job, Cost]:
         jobs[Job(stream, "file", threads)] = partial(ingest, stream, [*flags, "--threads", str(threads)])
     if stream.kind == LOG:
         jobs[Job(stream, "file", 1, "DuckDB")] = partial(duckdb_copy, stream)
-    stream.warm()
+    stream.check()
     return repeat(jobs, runs)
 
 

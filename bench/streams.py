@@ -31,7 +31,10 @@ class Stream:
     messages: int
 
     def warm(self) -> None:
-        """Reads the file into the page cache, and checks that it is of the wanted scale."""
+        """Reads the file into the page cache, which a machine may trim at any time."""
+        subprocess.run(["cat", self.path], stdout=subprocess.DEVNULL, check=True)
+
+    def check(self) -> None:
         with self.path.open("rb") as file:
             lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
         if lines != self.messages:

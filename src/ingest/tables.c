@@ -4,15 +4,16 @@
 
 enum {
     BUFFER_SHARE = 4, /* Buffered rows take this fraction of the memory. */
-    /* Enough for a good row group. With a key, waiting longer lets later changes replace rows before they are
+    /* Enough for a good row group, of which each thread gets one: a single column may be most of the work.
+     * With a key, waiting longer lets later changes replace rows before they are
      * written; with partitions, it gives each more rows. */
     PLAIN_FLUSH_BYTES = 32 << 20,
 };
 
 static bool is_ripe(const tarn_sink *sink)
 {
-    return sink->buffered_bytes >= PLAIN_FLUSH_BYTES && sink->shape.identity.key_count == 0 &&
-           sink->table->spec.count == 0;
+    return sink->buffered_bytes >= PLAIN_FLUSH_BYTES * tarn_thread_limit() &&
+           sink->shape.identity.key_count == 0 && sink->table->spec.count == 0;
 }
 
 tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)

@@ -163,11 +163,13 @@ static tarn_status check_encoding(const tarn_window *window, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_message message_at(const tarn_window *window, size_t start, size_t end)
+/* The other members stay zero. A whole struct would be built on the stack, and reading that back stalls. */
+static void set_message(const tarn_window *window, size_t index, size_t start, size_t end)
 {
-    return (tarn_message){.value = {window->text.data + start, end - start},
-                          .offset = window->text_offset + (int64_t)start,
-                          .stream = window->stream.number};
+    tarn_message *message = &window->messages[index];
+    message->value = tarn_bytes_over(window->text.data + start, end - start);
+    message->offset = window->text_offset + (int64_t)start;
+    message->stream = window->stream.number;
 }
 
 /* Takes the lines after the last message for as long as the index shows that each stands alone. They are what
@@ -189,7 +191,7 @@ static void take_plain_lines(tarn_window *window, size_t max_count, size_t max_t
             if (start == 0 ? end != taken : end - start > TARN_MAX_MESSAGE_BYTES)
                 goto done;
             if (start > 0)
-                window->messages[count++] = message_at(window, start, end);
+                set_message(window, count++, start, end);
             taken = end;
             start = at + 1;
         }
@@ -226,7 +228,7 @@ static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t ma
             window->starved = true;
             break;
         }
-        window->messages[window->message_count++] = message_at(window, start, window->taken);
+        set_message(window, window->message_count++, start, window->taken);
         if (!window->framer.in_array)
             take_plain_lines(window, max_count, max_taken);
     } while (window->message_count < max_count && window->taken < max_taken);
