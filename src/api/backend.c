@@ -19,7 +19,7 @@ tarn_status tarn_backend_check_location(const char *location, tarn_error *err)
     return tarn_not_yet(what, err);
 }
 
-tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_error *err)
+tarn_status tarn_backend_open(tarn_backend *backend, const char *location, bool writes_hudi, tarn_error *err)
 {
     tarn_status rc = tarn_local_resolve(location, &backend->uri, err);
     if (rc == TARN_OK)
@@ -27,9 +27,10 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_
     if (rc == TARN_OK)
         rc = tarn_hadoop_catalog_new(backend->storage, backend->uri, &backend->catalog, err);
     if (rc == TARN_OK)
-        rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->format, err);
+        rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->iceberg, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_new(backend->storage, backend->uri, &backend->hudi, err);
+        rc = tarn_hudi_new(backend->storage, backend->uri, writes_hudi, &backend->hudi, err);
+    backend->format = writes_hudi ? backend->hudi : backend->iceberg;
     return rc;
 }
 
@@ -37,7 +38,7 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_
 static tarn_status open_any(tarn_backend *backend, const char *only, const tarn_table_name *name,
                             const char *location, tarn_table **out, tarn_error *err)
 {
-    tarn_format *formats[] = {backend->format, backend->hudi};
+    tarn_format *formats[] = {backend->iceberg, backend->hudi};
     tarn_status rc = TARN_NOT_FOUND;
     for (size_t i = 0, tried = 0; rc == TARN_NOT_FOUND && i < TARN_COUNT(formats); i++) {
         tarn_error why;
@@ -82,7 +83,7 @@ tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, co
 void tarn_backend_dispose(tarn_backend *backend)
 {
     tarn_format_free(backend->hudi);
-    tarn_format_free(backend->format);
+    tarn_format_free(backend->iceberg);
     tarn_catalog_free(backend->catalog);
     tarn_storage_free(backend->storage);
     tarn_free(backend->uri);

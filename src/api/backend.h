@@ -9,14 +9,15 @@ typedef struct tarn_backend {
     char *uri; /* Absolute, with no slash at its end. */
     tarn_storage *storage;
     tarn_catalog *catalog;
-    tarn_format *format; /* The one that tables are written in. */
-    tarn_format *hudi;
+    tarn_format *iceberg, *hudi;
+    tarn_format *format; /* One of those: the one that tables are written in. */
 } tarn_backend;
 
 /* TARN_MISUSE for a kind of storage that this version lacks. */
 TARN_NODISCARD tarn_status tarn_backend_check_location(const char *location, tarn_error *err);
 /* Creates nothing in the warehouse, which need not exist. Dispose `backend` after a failure too. */
-TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, bool writes_hudi,
+                                             tarn_error *err);
 /* Opens a table to read it, by "db.table" or by its path. `format` is the name of the only format to try; if
  * it is NULL, a table that is both is read as Iceberg. */
 TARN_NODISCARD tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table,

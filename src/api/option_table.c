@@ -53,11 +53,9 @@ static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_
 static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
 {
     request->format = value;
-    if (request->command == TARN_SCAN)
-        return tarn_option_choice(value, CHOICES("iceberg", "hudi"), &(int){0}, err);
-    if (strcmp(value, "hudi") == 0 || strcmp(value, "both") == 0)
+    if (request->command == TARN_INGEST && strcmp(value, "both") == 0)
         return tarn_not_yet(value, err);
-    return tarn_option_choice(value, CHOICES("iceberg"), &(int){0}, err);
+    return tarn_option_choice(value, CHOICES("iceberg", "hudi"), &(int){0}, err);
 }
 
 static tarn_status apply_from(tarn_request *request, const char *value, tarn_error *err)
@@ -331,7 +329,7 @@ const tarn_option tarn_option_table[] = {
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_catalog},
     {{"format", "FORMAT",
-      .help = "The table format: iceberg, or for a scan also hudi. Without it iceberg, but a scan reads a "
+      .help = "The table format: iceberg or hudi. Without it iceberg, but a scan reads a "
               "table that is only Hudi as that."},
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_format},
     {{"table", "DB.TABLE", .help = "The table for messages that name none."},
@@ -357,7 +355,7 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_sample},
     {{"mode", "MODE", .per_table = true,
       .help = "How changes are stored: mor lists deleted rows, and cow rewrites their files. Without it a "
-              "table keeps its mode, and a new one is mor."},
+              "table keeps its mode, and a new one is mor. Hudi tables are written only as cow."},
      TARN_INGEST, .apply = apply_mode},
     {{"set", "KEY=VALUE", .repeatable = true, .per_table = true, .help = "A table property."},
      TARN_INGEST, .merges = true, .pairs = true, .apply = apply_set},

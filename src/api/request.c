@@ -59,8 +59,9 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
     request->ingest.rule_count = rule_count;
 
     tarn_status rc = apply_options(request, options, true, err);
+    bool writes_hudi = command == TARN_INGEST && request->format && strcmp(request->format, "hudi") == 0;
     if (rc == TARN_OK && command != TARN_GENERATE)
-        rc = tarn_backend_open(&request->backend, request->location, err);
+        rc = tarn_backend_open(&request->backend, request->location, writes_hudi, err);
     return rc == TARN_OK ? apply_options(request, options, false, err) : rc;
 }
 

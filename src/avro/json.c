@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "avro/container.h"
 #include "base/utf8.h"
 
 static tarn_status check_text(tarn_bytes text, tarn_error *err)
@@ -77,5 +78,82 @@ tarn_status tarn_avro_to_json(const tarn_avro_datum *datum, json_t **out, tarn_e
         *out = json;
     else
         json_decref(json);
+    return rc;
+}
+
+static bool encode(const tarn_avro_type *type, json_t *json, tarn_buf *out);
+
+static bool encode_items(const tarn_avro_type *item, json_t *json, tarn_buf *out)
+{
+    size_t count = json_array_size(json) + json_object_size(json);
+    bool ok = true;
+    tarn_buf_zigzag(out, (int64_t)count);
+    for (size_t i = 0; ok && i < json_array_size(json); i++)
+        ok = encode(item, json_array_get(json, i), out);
+    for (void *at = json_object_iter(json); ok && at; at = json_object_iter_next(json, at)) {
+        tarn_avro_put_bytes(out, tarn_bytes_of(json_object_iter_key(at)));
+        ok = encode(item, json_object_iter_value(at), out);
+    }
+    tarn_avro_end_array(out, count);
+    return ok;
+}
+
+static bool encode_branch(const tarn_avro_type *type, json_t *json, tarn_buf *out)
+{
+    for (size_t i = 0; i < type->member_count; i++) {
+        if ((type->members[i].type->kind == TARN_AVRO_NULL) == (!json || json_is_null(json))) {
+            tarn_buf_zigzag(out, (int64_t)i);
+            return encode(type->members[i].type, json, out);
+        }
+    }
+    return false;
+}
+
+/* False if `json` does not suit the type. */
+static bool encode(const tarn_avro_type *type, json_t *json, tarn_buf *out)
+{
+    bool ok = json_is_object(json);
+    switch (type->kind) {
+    case TARN_AVRO_NULL:
+        return true;
+    case TARN_AVRO_BOOLEAN:
+        tarn_buf_byte(out, json_is_true(json));
+        return json_is_boolean(json);
+    case TARN_AVRO_INT:
+    case TARN_AVRO_LONG:
+        tarn_buf_zigzag(out, json_integer_value(json));
+        return json_is_integer(json);
+    case TARN_AVRO_STRING:
+        tarn_avro_put_bytes(out, tarn_bytes_over(json_string_value(json), json_string_length(json)));
+        return json_is_string(json);
+    case TARN_AVRO_RECORD:
+        for (size_t i = 0; ok && i < type->member_count; i++)
+            ok = encode(type->members[i].type, json_object_get(json, type->members[i].name), out);
+        return ok;
+    case TARN_AVRO_ARRAY:
+    case TARN_AVRO_MAP:
+        return (type->kind == TARN_AVRO_MAP ? ok : json_is_array(json)) &&
+               encode_items(type->members[0].type, json, out);
+    default:
+        return type->kind == TARN_AVRO_UNION && encode_branch(type, json, out);
+    }
+}
+
+tarn_status tarn_avro_from_json(const char *schema, const json_t *json, tarn_buf *out, tarn_error *err)
+{
+    tarn_arena arena = {0};
+    const tarn_avro_type *type = NULL;
+    tarn_avro_writer writer;
+    tarn_bytes file = {0};
+
+    tarn_avro_writer_init(&writer, schema, NULL, 0);
+    tarn_status rc = tarn_avro_schema_parse(tarn_bytes_of(schema), &arena, &type, err);
+    if (rc == TARN_OK && !encode(type, (json_t *)json, &writer.record))
+        rc = tarn_fail(err, TARN_MISUSE, "a value does not suit its Avro schema");
+    tarn_avro_end_record(&writer);
+    if (rc == TARN_OK && (rc = tarn_avro_finish(&writer, &file, err)) == TARN_OK)
+        rc = tarn_allocated(tarn_buf_add(out, file), err);
+    tarn_avro_writer_dispose(&writer);
+    tarn_arena_dispose(&arena);
     return rc;
 }

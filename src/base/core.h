@@ -18,6 +18,12 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "column buffers are wr
 #define TARN_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define TARN_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TARN_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define TARN_SWAP(type, a, b)                                                                                \
+    do {                                                                                                     \
+        type swapped = (a);                                                                                  \
+        (a) = (b);                                                                                           \
+        (b) = swapped;                                                                                       \
+    } while (0)
 
 /* Stays on in every build: stopping beats committing a wrong table. Bad input is an error, never this. */
 #define TARN_ASSERT(condition) (TARN_LIKELY(condition) ? (void)0 : tarn_abort(__FILE__, __LINE__, #condition))

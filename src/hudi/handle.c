@@ -14,7 +14,7 @@ static tarn_hudi_table *handle_of(tarn_table *self)
 
 tarn_status tarn_hudi_refuse_write(tarn_error *err)
 {
-    return tarn_fail(err, TARN_UNSUPPORTED, "writing to Hudi tables is not supported");
+    return tarn_fail(err, TARN_UNSUPPORTED, "the table is open only for reading");
 }
 
 tarn_status tarn_hudi_load_view(tarn_hudi_table *table, tarn_error *err)

@@ -1,4 +1,4 @@
-/* An open Hudi table. */
+/* A Hudi table that is open for reading. */
 #pragma once
 
 #include "hudi/view.h"

@@ -2,12 +2,14 @@
 #include "hudi/hudi.h"
 
 #include "base/runtime.h"
-#include "hudi/handle.h"
+#include "base/utf8.h"
+#include "hudi/opening.h"
 
 typedef struct hudi_format {
     tarn_format base;
     tarn_storage *storage;
     const char *warehouse;
+    bool writes;
 } hudi_format;
 
 static tarn_status format_open_path(tarn_format *self, const char *location, tarn_table **out,
@@ -20,13 +22,28 @@ static tarn_status format_open_path(tarn_format *self, const char *location, tar
     return rc;
 }
 
+static tarn_status place(const hudi_format *self, const tarn_table_name *name, tarn_write_mode mode,
+                         char **out, tarn_error *err)
+{
+    if (mode == TARN_MERGE_ON_READ)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "writing merge-on-read Hudi tables is not supported; give --mode cow");
+    if (!tarn_utf8_valid(tarn_bytes_of(self->warehouse)) && self->writes)
+        return tarn_fail(err, TARN_MISUSE, "the path of a Hudi table must be UTF-8, and %s is not",
+                         self->warehouse);
+    return tarn_allocated(
+        (*out = tarn_sprintf("%s/%s/%s", self->warehouse, name->database, name->table)) != NULL, err);
+}
+
 static tarn_status format_open(tarn_format *self, const tarn_table_name *name, tarn_write_mode mode,
                                tarn_table **out, tarn_error *err)
 {
-    if (mode != TARN_MODE_DEFAULT)
-        return tarn_hudi_refuse_write(err);
-    char *location = tarn_sprintf("%s/%s/%s", ((hudi_format *)self)->warehouse, name->database, name->table);
-    tarn_status rc = location ? format_open_path(self, location, out, err) : tarn_nomem(err);
+    const hudi_format *format = (hudi_format *)self;
+    char *location = NULL;
+    tarn_status rc = place(format, name, mode, &location, err);
+    if (rc == TARN_OK)
+        rc = format->writes ? tarn_hudi_writer_open(format->storage, location, out, err)
+                            : format_open_path(self, location, out, err);
     tarn_free(location);
     return rc;
 }
@@ -35,15 +52,20 @@ static tarn_status format_create(tarn_format *self, const tarn_table_name *name,
                                  const tarn_table_definition *definition, tarn_write_mode mode,
                                  tarn_table **out, tarn_error *err)
 {
-    (void)self, (void)name, (void)definition, (void)mode, (void)out;
-    return tarn_hudi_refuse_write(err);
+    const hudi_format *format = (hudi_format *)self;
+    char *location = NULL;
+    tarn_status rc = format->writes ? place(format, name, mode, &location, err) : tarn_hudi_refuse_write(err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_writer_create(format->storage, location, name, definition, out, err);
+    tarn_free(location);
+    return rc;
 }
 
 static tarn_status format_check_property(tarn_format *self, const char *key, const char *value,
                                          tarn_error *err)
 {
-    (void)self, (void)key, (void)value;
-    return tarn_hudi_refuse_write(err);
+    (void)self;
+    return tarn_hudi_check_property(key, value, err);
 }
 
 static void format_destroy(tarn_format *self)
@@ -51,7 +73,8 @@ static void format_destroy(tarn_format *self)
     tarn_free(self);
 }
 
-tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, tarn_format **out, tarn_error *err)
+tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, bool writes, tarn_format **out,
+                          tarn_error *err)
 {
     static const tarn_format_ops ops = {format_open, format_open_path, format_create, format_check_property,
                                         format_destroy};
@@ -59,7 +82,7 @@ tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, tarn_for
     hudi_format *format = tarn_alloc(1, sizeof *format);
     if (!format)
         return tarn_nomem(err);
-    *format = (hudi_format){{&ops, "hudi"}, storage, warehouse};
+    *format = (hudi_format){{&ops, "hudi"}, storage, warehouse, writes};
     *out = &format->base;
     return TARN_OK;
 }

@@ -152,6 +152,8 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
     if (rc == TARN_OK && !same_fields)
         rc = sink->table ? tarn_table_alter(sink->table, &shape->schema, err)
                          : create_table(sink, &shape->schema, err);
+    if (rc == TARN_OK && key_changed)
+        rc = tarn_table_identify(sink->table, &shape->identity, err);
     if (rc != TARN_OK || (same_fields && !key_changed && same_typings(before, after)))
         return rc;
     tarn_shape old = sink->shape;

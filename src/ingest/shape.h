@@ -1,17 +1,7 @@
 /* All that decoding needs to know of a table: its schema, and which columns tell rows and versions apart. */
 #pragma once
 
-#include "model/column.h"
-
-enum {
-    TARN_MAX_KEY_COLUMNS = 32 /* As in Postgres. */
-};
-
-typedef struct tarn_identity {
-    int32_t key_ids[TARN_MAX_KEY_COLUMNS];
-    size_t key_count; /* 0 if rows are only appended. */
-    int32_t order_id; /* 0 if the later version wins. */
-} tarn_identity;
+#include "table/table.h"
 
 typedef struct tarn_shape {
     tarn_schema schema;

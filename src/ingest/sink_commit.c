@@ -145,5 +145,11 @@ tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_com
             rc = try_commit(sink, now, report, err);
     if (rc == TARN_OK && sink->table && !sink->stub.has_existed)
         rc = note_existence(sink, err);
-    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "commit %s", sink->name.text);
+    if (rc == TARN_OK)
+        return TARN_OK;
+    /* At once, since it may hold a lock that another copy wants, while other threads here want that copy's.
+     */
+    tarn_table_free(sink->table);
+    sink->table = NULL;
+    return tarn_wrap(err, "commit %s", sink->name.text);
 }

@@ -10,8 +10,8 @@ tarn_status tarn_stub_load(tarn_stub *stub, const tarn_warehouse *warehouse, con
                            tarn_error *err)
 {
     json_t *stored = NULL;
-    *stub = (tarn_stub){.uri = tarn_sprintf("%s/_tarn/tables/%016" PRIx64 ".json", warehouse->uri,
-                                            tarn_hash(tarn_bytes_of(table)))};
+    *stub = (tarn_stub){.uri = tarn_sprintf("%s/_tarn/tables/%s-%016" PRIx64 ".json", warehouse->uri,
+                                            warehouse->format->name, tarn_hash(tarn_bytes_of(table)))};
     tarn_status rc =
         stub->uri ? tarn_document_read(warehouse->storage, stub->uri, &stored, err) : tarn_nomem(err);
     if (rc == TARN_OK &&

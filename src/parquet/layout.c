@@ -9,7 +9,7 @@ static tarn_pq_physical decimal_physical(int32_t precision)
     return precision <= 18 ? TARN_PQ_INT64 : TARN_PQ_FIXED_LEN_BYTE_ARRAY;
 }
 
-static tarn_pq_form form_of(tarn_type type)
+static tarn_pq_form form_of(const tarn_pq_layout *layout, tarn_type type)
 {
     static const struct {
         tarn_pq_physical physical;
@@ -39,7 +39,7 @@ static tarn_pq_form form_of(tarn_type type)
         form.annotation.unit = TARN_PQ_MICROS;
         form.annotation.utc = type.kind == TARN_TIMESTAMPTZ;
     } else if (type.kind == TARN_DECIMAL) {
-        form.physical = decimal_physical(type.precision);
+        form.physical = layout->fixed_decimals ? form.physical : decimal_physical(type.precision);
         form.width = tarn_pq_width(form.physical, tarn_decimal_width(type.precision));
         form.annotation.precision = type.precision;
         form.annotation.scale = type.scale;
@@ -68,7 +68,8 @@ static tarn_status add_leaf(tarn_pq_layout *layout, const tarn_pq_step *path, si
         return tarn_nomem(err);
     memcpy(copy, path, depth * sizeof *path);
     const tarn_pq_step *self = &copy[depth - 1];
-    layout->leaves[layout->leaf_count++] = (tarn_pq_leaf){copy, depth, self, form_of(self->field->type)};
+    layout->leaves[layout->leaf_count++] =
+        (tarn_pq_leaf){copy, depth, self, form_of(layout, self->field->type)};
     return TARN_OK;
 }
 
@@ -95,10 +96,11 @@ static tarn_status add_leaves(tarn_pq_layout *layout, const tarn_pq_step *parent
     return rc;
 }
 
-tarn_status tarn_pq_layout_init(tarn_pq_layout *layout, const tarn_field *root, tarn_error *err)
+tarn_status tarn_pq_layout_init(tarn_pq_layout *layout, const tarn_field *root, bool fixed_decimals,
+                                tarn_error *err)
 {
     tarn_pq_step path[TARN_MAX_DEPTH];
-    *layout = (tarn_pq_layout){0};
+    *layout = (tarn_pq_layout){.fixed_decimals = fixed_decimals};
     layout->leaves = tarn_arena_alloc(&layout->arena, tarn_field_count(root), sizeof *layout->leaves);
     if (!layout->leaves || !tarn_field_copy(root, &layout->root))
         return tarn_nomem(err);
@@ -129,9 +131,10 @@ static void put_logical_type(tarn_thrift_writer *out, int16_t id, const tarn_pq_
     tarn_thrift_end(out);
 }
 
-static void put_element(tarn_thrift_writer *out, const tarn_field *field, bool optional)
+static void put_element(tarn_thrift_writer *out, const tarn_pq_layout *layout, const tarn_field *field,
+                        bool optional)
 {
-    tarn_pq_form form = form_of(field->type);
+    tarn_pq_form form = form_of(layout, field->type);
     int32_t converted = 0;
     tarn_thrift_begin(out, TARN_THRIFT_ITEM);
     if (form.physical != TARN_PQ_GROUP)
@@ -165,13 +168,13 @@ static void put_group(tarn_thrift_writer *out, const char *name, bool repeated, 
     tarn_thrift_end(out);
 }
 
-static void put_children(tarn_thrift_writer *out, const tarn_field *parent)
+static void put_children(tarn_thrift_writer *out, const tarn_pq_layout *layout, const tarn_field *parent)
 {
     if (repeated_group(parent))
         put_group(out, repeated_group(parent), true, parent->child_count);
     for (size_t i = 0; i < parent->child_count; i++) {
-        put_element(out, &parent->children[i], is_optional(parent, i));
-        put_children(out, &parent->children[i]);
+        put_element(out, layout, &parent->children[i], is_optional(parent, i));
+        put_children(out, layout, &parent->children[i]);
     }
 }
 
@@ -187,7 +190,7 @@ void tarn_pq_put_schema(tarn_thrift_writer *out, int16_t id, const tarn_pq_layou
 {
     tarn_thrift_put_list(out, id, TARN_THRIFT_STRUCT, count_elements(&layout->root));
     put_group(out, "table", false, layout->root.child_count);
-    put_children(out, &layout->root);
+    put_children(out, layout, &layout->root);
 }
 
 void tarn_pq_put_path(tarn_thrift_writer *out, int16_t id, const tarn_pq_leaf *leaf)

@@ -27,12 +27,13 @@ typedef struct tarn_pq_layout {
     tarn_field root;
     tarn_pq_leaf *leaves;
     size_t leaf_count;
+    bool fixed_decimals;
     tarn_arena arena;
 } tarn_pq_layout;
 
 /* Copies `root`. Dispose `layout` even after a failure. */
 TARN_NODISCARD tarn_status tarn_pq_layout_init(tarn_pq_layout *layout, const tarn_field *root,
-                                               tarn_error *err);
+                                               bool fixed_decimals, tarn_error *err);
 void tarn_pq_layout_dispose(tarn_pq_layout *layout);
 
 /* Write the list of SchemaElement, and a leaf's path_in_schema, as field `id`. */

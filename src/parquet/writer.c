@@ -21,6 +21,8 @@ struct tarn_parquet_writer {
     tarn_buf unwritten;
     tarn_buf row_groups;        /* The RowGroup structs of the footer. */
     tarn_buf row_group_offsets; /* An int64_t for each. */
+    tarn_buf annotations;       /* The KeyValue structs of the footer. */
+    size_t annotation_count;
     /* For each leaf. */
     tarn_pq_statistics *statistics;
     tarn_parquet_metrics *metrics;
@@ -48,6 +50,7 @@ void tarn_parquet_writer_free(tarn_parquet_writer *writer)
     tarn_buf_dispose(&writer->unwritten);
     tarn_buf_dispose(&writer->row_groups);
     tarn_buf_dispose(&writer->row_group_offsets);
+    tarn_buf_dispose(&writer->annotations);
     tarn_free(writer->statistics);
     tarn_free(writer->metrics);
     tarn_free(writer->uri);
@@ -75,11 +78,11 @@ static tarn_status emit(tarn_parquet_writer *writer, tarn_bytes bytes, tarn_erro
 }
 
 static tarn_status start(tarn_parquet_writer *writer, tarn_storage *storage, const tarn_field *root,
-                         tarn_error *err)
+                         bool fixed_decimals, tarn_error *err)
 {
     tarn_status rc = tarn_pq_codec_check_level(&writer->codec, err);
     if (rc == TARN_OK)
-        rc = tarn_pq_layout_init(&writer->layout, root, err);
+        rc = tarn_pq_layout_init(&writer->layout, root, fixed_decimals, err);
     if (rc != TARN_OK)
         return rc;
     writer->statistics = tarn_alloc(writer->layout.leaf_count, sizeof *writer->statistics);
@@ -108,7 +111,7 @@ tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, cons
     writer->uri = tarn_strdup(uri);
     writer->codec = (tarn_pq_codec){.compression = compressions[chosen.codec], .level = chosen.level};
     writer->row_group_rows = chosen.row_group_rows ? chosen.row_group_rows : DEFAULT_ROW_GROUP_ROWS;
-    if (start(writer, storage, root, err) != TARN_OK) {
+    if (start(writer, storage, root, chosen.fixed_decimals, err) != TARN_OK) {
         tarn_parquet_writer_free(writer);
         return tarn_wrap(err, "write %s", uri);
     }
@@ -193,7 +196,7 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
         rest.count += slices[i].count;
     size_t leaf_count = writer->layout.leaf_count;
     size_t threads = TARN_MIN(tarn_thread_limit(), 1 + rest.count * leaf_count / VALUES_PER_THREAD);
-    size_t most_row_groups = divide_up(threads * CHUNKS_PER_THREAD, leaf_count);
+    size_t most_row_groups = TARN_MAX(threads, divide_up(threads * CHUNKS_PER_THREAD, leaf_count));
     wave work = {
         .writer = writer,
         .footer.out = &writer->row_groups,
@@ -230,6 +233,16 @@ int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer)
     return writer->size_bytes;
 }
 
+void tarn_parquet_annotate(tarn_parquet_writer *writer, const char *key, tarn_bytes value)
+{
+    tarn_thrift_writer out = {.out = &writer->annotations};
+    tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
+    tarn_thrift_put_bytes(&out, 1, tarn_bytes_of(key));
+    tarn_thrift_put_bytes(&out, 2, value);
+    tarn_thrift_end(&out);
+    writer->annotation_count++;
+}
+
 static size_t count_row_groups(const tarn_parquet_writer *writer)
 {
     return writer->row_group_offsets.size / sizeof(int64_t);
@@ -244,6 +257,11 @@ static void put_footer(const tarn_parquet_writer *writer, tarn_buf *footer)
     tarn_thrift_put_i64(&out, 3, writer->row_count);
     tarn_thrift_put_list(&out, 4, TARN_THRIFT_STRUCT, count_row_groups(writer));
     tarn_buf_add(footer, tarn_buf_bytes(&writer->row_groups));
+    if (writer->annotation_count > 0) {
+        tarn_thrift_put_list(&out, 5, TARN_THRIFT_STRUCT, writer->annotation_count);
+        tarn_buf_add(footer, tarn_buf_bytes(&writer->annotations));
+    }
+    footer->failed |= writer->annotations.failed;
     /* Java distrusts the statistics of a file unless it can parse this as "NAME version N (build ...)". */
     tarn_thrift_put_bytes(&out, 6, tarn_bytes_of("tarn version " TARN_VERSION " (build " TARN_VERSION ")"));
     tarn_thrift_put_list(&out, 7, TARN_THRIFT_STRUCT, writer->layout.leaf_count);

@@ -20,6 +20,7 @@ typedef struct tarn_parquet_options {
     tarn_codec codec;
     int level;
     size_t row_group_rows;
+    bool fixed_decimals; /* Decimals of up to 18 digits are byte arrays too, rather than integers. */
 } tarn_parquet_options;
 
 /* One primitive field over the whole file. */
@@ -50,6 +51,8 @@ TARN_NODISCARD tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const
                                               size_t count, tarn_error *err);
 /* The bytes written so far. */
 int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer);
+/* Adds to the footer's key-value metadata. A failed allocation shows when the file is finished. */
+void tarn_parquet_annotate(tarn_parquet_writer *writer, const char *key, tarn_bytes value);
 /* Writes the footer and makes the file durable. */
 TARN_NODISCARD tarn_status tarn_parquet_finish(tarn_parquet_writer *writer, tarn_parquet_summary *out,
                                                tarn_error *err);

@@ -12,6 +12,7 @@
 
 #include "base/runtime.h"
 #include "storage/local_folders.h"
+#include "storage/local_lock.h"
 #include "storage/local_path.h"
 
 enum {
@@ -267,9 +268,29 @@ static tarn_status local_remove(tarn_storage *self, const char *uri, tarn_error 
     const char *path = NULL;
     (void)self;
     tarn_status rc = tarn_local_path(uri, &path, err);
-    if (rc == TARN_OK && unlink(path) != 0 && errno != ENOENT)
+    if (rc == TARN_OK && remove(path) != 0 && errno != ENOENT)
         rc = tarn_local_fail(err, TARN_IO, "remove", path);
     return rc;
+}
+
+static tarn_status local_remove_durably(tarn_storage *self, const char *uri, tarn_error *err)
+{
+    const char *path = NULL;
+    tarn_status rc = tarn_local_path(uri, &path, err);
+    if (rc != TARN_OK)
+        return rc;
+    if (remove(path) == 0)
+        return tarn_folders_sync(&((local_storage *)self)->folders, path, err);
+    return errno == ENOENT ? TARN_OK : tarn_local_fail(err, TARN_IO, "remove", path);
+}
+
+static tarn_status local_lock(tarn_storage *self, const char *uri, tarn_lock **out, tarn_error *err)
+{
+    const char *path = NULL;
+    tarn_status rc = tarn_local_path(uri, &path, err);
+    if (rc == TARN_OK)
+        rc = tarn_folders_make(&((local_storage *)self)->folders, path, err);
+    return rc == TARN_OK ? tarn_local_lock(path, out, err) : rc;
 }
 
 static tarn_status visit_entries(DIR *folder, const char *path, tarn_entry_fn visit, void *context,
@@ -327,6 +348,8 @@ tarn_status tarn_local_storage_new(tarn_storage **out, tarn_error *err)
         .create = local_create,
         .replace = local_replace,
         .remove = local_remove,
+        .remove_durably = local_remove_durably,
+        .lock = local_lock,
         .list = local_list,
         .destroy = local_destroy,
     };

@@ -1,5 +1,7 @@
 #include "storage/storage.h"
 
+#include "base/runtime.h"
+
 tarn_status tarn_storage_get(tarn_storage *storage, const char *uri, tarn_buf *out, tarn_error *err)
 {
     return storage->ops->get(storage, uri, out, err);
@@ -30,6 +32,45 @@ tarn_status tarn_storage_replace(tarn_storage *storage, const char *uri, tarn_by
 tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_error *err)
 {
     return storage->ops->remove(storage, uri, err);
+}
+
+tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri, tarn_error *err)
+{
+    return storage->ops->remove_durably(storage, uri, err);
+}
+
+typedef struct folder {
+    tarn_storage *storage;
+    const char *uri;
+} folder;
+
+static tarn_status remove_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    const folder *parent = context;
+    char *uri = tarn_sprintf("%s/%s", parent->uri, entry->name);
+    tarn_status rc =
+        uri ? (entry->is_folder ? tarn_storage_remove_folder : tarn_storage_remove)(parent->storage, uri, err)
+            : tarn_nomem(err);
+    tarn_free(uri);
+    return rc;
+}
+
+tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri, tarn_error *err)
+{
+    tarn_status rc = tarn_storage_list(storage, uri, remove_entry, &(folder){storage, uri}, err);
+    return rc == TARN_OK ? tarn_storage_remove(storage, uri, err) : rc;
+}
+
+tarn_status tarn_storage_lock(tarn_storage *storage, const char *uri, tarn_lock **out, tarn_error *err)
+{
+    *out = NULL;
+    return storage->ops->lock(storage, uri, out, err);
+}
+
+void tarn_lock_release(tarn_lock *lock)
+{
+    if (lock)
+        lock->release(lock);
 }
 
 tarn_status tarn_storage_list(tarn_storage *storage, const char *uri, tarn_entry_fn visit, void *context,

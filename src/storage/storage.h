@@ -40,6 +40,10 @@ struct tarn_writer {
     const tarn_writer_ops *ops;
 };
 
+typedef struct tarn_lock {
+    void (*release)(struct tarn_lock *self);
+} tarn_lock;
+
 typedef struct tarn_storage_entry {
     const char *name; /* Within the folder. */
     bool is_folder;
@@ -60,8 +64,12 @@ typedef struct tarn_storage_ops {
     tarn_status (*create)(tarn_storage *self, const char *uri, tarn_bytes data, tarn_error *err);
     /* As `create`, but takes the place of a file of that name. */
     tarn_status (*replace)(tarn_storage *self, const char *uri, tarn_bytes data, tarn_error *err);
-    /* A file that is already gone is no error. */
+    /* A file, or an empty folder. One that is already gone is no error. */
     tarn_status (*remove)(tarn_storage *self, const char *uri, tarn_error *err);
+    /* The same, but after success a power cut does not bring it back. */
+    tarn_status (*remove_durably)(tarn_storage *self, const char *uri, tarn_error *err);
+    /* Holds the name until the lock is released or the process ends. TARN_EXISTS if another lock does. */
+    tarn_status (*lock)(tarn_storage *self, const char *uri, tarn_lock **out, tarn_error *err);
     /* Visits one folder's entries in any order. A missing folder has none. */
     tarn_status (*list)(tarn_storage *self, const char *uri, tarn_entry_fn visit, void *context,
                         tarn_error *err);
@@ -83,11 +91,20 @@ TARN_NODISCARD tarn_status tarn_storage_create(tarn_storage *storage, const char
 TARN_NODISCARD tarn_status tarn_storage_replace(tarn_storage *storage, const char *uri, tarn_bytes data,
                                                 tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri,
+                                                       tarn_error *err);
+/* With all that is in it. */
+TARN_NODISCARD tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri,
+                                                      tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_lock(tarn_storage *storage, const char *uri, tarn_lock **out,
+                                             tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_list(tarn_storage *storage, const char *uri, tarn_entry_fn visit,
                                              void *context, tarn_error *err);
 /* Removes a file that nothing names. If that fails it is only an orphan, so nothing is reported. */
 void tarn_storage_discard(tarn_storage *storage, const char *uri);
 void tarn_storage_free(tarn_storage *storage);
+
+void tarn_lock_release(tarn_lock *lock);
 
 TARN_NODISCARD tarn_status tarn_reader_read(tarn_reader *reader, const tarn_range *ranges, size_t count,
                                             tarn_error *err);

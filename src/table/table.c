@@ -38,6 +38,9 @@ tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error
 
 tarn_status tarn_table_travel(tarn_table *table, tarn_version version, tarn_error *err)
 {
+    if (!table->ops->travel)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "the table is open for writing; open it by its path to read an earlier version");
     return table->ops->travel(table, version, err);
 }
 
@@ -57,6 +60,11 @@ const char *tarn_table_property(const tarn_table *table, const char *key)
 tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value, tarn_error *err)
 {
     return table->ops->set_property(table, key, value, err);
+}
+
+tarn_status tarn_table_identify(tarn_table *table, const tarn_identity *identity, tarn_error *err)
+{
+    return table->ops->identify ? table->ops->identify(table, identity, err) : TARN_OK;
 }
 
 tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err)

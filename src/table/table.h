@@ -20,6 +20,16 @@ enum {
     TARN_LOCATOR_SPARE_BITS = 2
 };
 
+enum {
+    TARN_MAX_KEY_COLUMNS = 32 /* As in Postgres. */
+};
+
+typedef struct tarn_identity {
+    int32_t key_ids[TARN_MAX_KEY_COLUMNS];
+    size_t key_count; /* 0 if rows are only appended. */
+    int32_t order_id; /* 0 if the later version wins. */
+} tarn_identity;
+
 typedef enum tarn_write_mode {
     TARN_MODE_DEFAULT,  /* The table's own. For a new table, the format's. */
     TARN_MERGE_ON_READ, /* Removed rows are listed beside their files. */
@@ -72,6 +82,9 @@ typedef struct tarn_table_ops {
     /* Stages a property, unless it has that value. TARN_MISUSE or TARN_UNSUPPORTED for one it cannot honour.
      */
     tarn_status (*set_property)(tarn_table *self, const char *key, const char *value, tarn_error *err);
+    /* Says which columns tell the rows apart. TARN_MISUSE if the table has another key. NULL in a format that
+     * stores none. */
+    tarn_status (*identify)(tarn_table *self, const tarn_identity *identity, tarn_error *err);
     /* Stages a copy of `schema`, in which fields keep their ids. A change of type that tarn_type_promotes
      * does not allow makes the commit rewrite the files; the caller has checked that each value converts, and
      * that the field is not a partition source. */
@@ -160,6 +173,8 @@ TARN_NODISCARD tarn_status tarn_table_narrow(tarn_table *table, tarn_narrowing n
 const char *tarn_table_property(const tarn_table *table, const char *key);
 TARN_NODISCARD tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value,
                                                    tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_identify(tarn_table *table, const tarn_identity *identity,
+                                               tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t count,
                                             tarn_locator *locators, tarn_error *err);

@@ -6,6 +6,7 @@ import pytest
 
 from support.engines import pyiceberg_rows, pyiceberg_table, unordered
 from support.messages import canal_change, debezium_change
+from support.model import Model
 from support.program import write_jsonl
 
 each_mode = pytest.mark.parametrize("mode", ["mor", "cow"])
@@ -17,35 +18,6 @@ def rows(tarn, table="db.t"):
 
 def reasons(tarn):
     return [letter["reason"] for letter in pyiceberg_rows(tarn.warehouse, "tarn.rejected")]
-
-
-class Model:
-    """The rules of order for a key of two columns, in the plainest words."""
-
-    def __init__(self, ordered):
-        self.ordered, self.rows, self.versions = ordered, {}, {}
-
-    def put(self, key, version, row):
-        if not self.ordered or version >= self.versions.get(key, 0):
-            self.rows[key], self.versions[key] = row, version
-
-    def change(self, rng):
-        def some_row():
-            key = {"shop": rng.choice(["a", "ab", ""]), "id": rng.randrange(40)}
-            return key | {"version": rng.randrange(1, 50), "part": rng.randrange(4), "value": rng.random()}
-
-        before, after, draw = some_row(), some_row(), rng.random()
-        old_key, new_key = ((row["shop"], row["id"]) for row in (before, after))
-        if draw < 0.002:
-            self.rows, self.versions = {}, {}
-            return debezium_change("t", None, None)
-        if draw < 0.25:
-            self.put(old_key, before["version"], None)
-            return debezium_change("d", before, None)
-        if draw < 0.35:
-            self.put(old_key, after["version"], None)
-        self.put(new_key, after["version"], after)
-        return debezium_change("u", before, after) if draw < 0.35 else debezium_change("c", None, after)
 
 
 @each_mode

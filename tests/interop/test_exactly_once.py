@@ -1,4 +1,4 @@
-"""However runs are killed or overlap, PyIceberg finds each message once: in its table or as a dead letter."""
+"""However runs are killed or overlap, other readers find each message once, as a row or a dead letter."""
 
 import random
 import signal
@@ -8,8 +8,8 @@ import uuid
 
 import pytest
 
+from readers import read_columns
 from support.broker import wait_for
-from support.engines import pyiceberg_rows
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
 
@@ -20,8 +20,11 @@ STREAMS = [
     ("canal", ["--mode", "cow", "--partition-by", "status"]),
     ("debezium", ["--order-by", "rev"]),
 ]
+HUDI_STREAMS = [("log", ["--format", "hudi"]), ("canal", ["--format", "hudi", "--partition-by", "status"])]
 
-each_stream = pytest.mark.parametrize(("kind", "flags"), STREAMS, ids=[" ".join([k, *f]) for k, f in STREAMS])
+
+def each(streams):
+    return pytest.mark.parametrize(("kind", "flags"), streams, ids=[" ".join([k, *f]) for k, f in streams])
 
 
 @pytest.fixture(params=["file", "kafka"])
@@ -47,8 +50,8 @@ def prepare(tarn, publish, kind, flags, rng):
 
 def assert_all_once(tarn, path, bad):
     assert differences(path, tarn.warehouse) == []
-    letters = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
-    assert sorted(bytes.fromhex(letter["value"]) for letter in letters) == sorted(bad)
+    letters = read_columns(tarn.warehouse / "tarn" / "rejected", ("value",))
+    assert sorted(letters["value"].to_pylist()) == sorted(bad)
 
 
 def kill_at_some_point(tarn, command, rng):
@@ -61,7 +64,7 @@ def kill_at_some_point(tarn, command, rng):
     return process.wait() == -signal.SIGKILL
 
 
-@each_stream
+@each(STREAMS + HUDI_STREAMS)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     rng = random.Random(seed)
@@ -71,12 +74,10 @@ def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     tarn.run(*command)
     assert_all_once(tarn, path, bad)
 
-    commits = sorted(tarn.warehouse.glob("*/*/metadata/*.metadata.json"))
-    tarn.run(*command)
-    assert sorted(tarn.warehouse.glob("*/*/metadata/*.metadata.json")) == commits
+    assert "committed" not in tarn.run(*command).stderr
 
 
-@each_stream
+@each(STREAMS + HUDI_STREAMS)
 def test_copies_that_race(tarn, publish, kind, flags):
     path, bad, command = prepare(tarn, publish, kind, flags, random.Random(3))
     copies = [tarn.start(*command, "--commit-messages", size) for size in (310, 470, 730)]
@@ -84,7 +85,7 @@ def test_copies_that_race(tarn, publish, kind, flags):
     assert_all_once(tarn, path, bad)
 
 
-@each_stream
+@each(STREAMS)
 def test_a_zombie_that_wakes_changes_nothing(tarn, publish, kind, flags):
     path, bad, command = prepare(tarn, publish, kind, flags, random.Random(4))
     zombie = tarn.start(*command, "--commit-messages", 50)

@@ -18,8 +18,8 @@ import pytest
 from hudi import HudiTableBuilder
 
 from cases import plain
-from support.engines import SPARK_SECONDS, unordered
-from support.paths import ROOT, TARN
+from support.engines import spark_sql, unordered
+from support.paths import TARN
 
 META = [f"_hoodie_{name}" for name in "commit_time commit_seqno record_key partition_path file_name".split()]
 
@@ -572,18 +572,8 @@ def test_reads_equal_sparks_own(tarn):
         "hoodie.spark.sql.insert.into.operation = upsert",
     ]
     script = [*(f"set {s}" for s in settings), f"create database db location '{tarn.warehouse}/db'"]
-    done = subprocess.run(
-        [ROOT / "tests" / "rig" / "spark-sql", "hudi", tarn.warehouse],
-        input=";\n".join(script + spark_script("cow") + spark_script("mor")),
-        capture_output=True,
-        text=True,
-        cwd=tarn.folder,
-        timeout=SPARK_SECONDS,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr[-4000:]
     answers = {}
-    for row in map(json.loads, done.stdout.splitlines()):
+    for row in spark_sql(tarn.warehouse, *script, *spark_script("cow"), *spark_script("mor"), engine="hudi"):
         answers.setdefault(row.pop("q", None), []).append(row)
 
     for mode in ("cow", "mor"):

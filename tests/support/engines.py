@@ -1,6 +1,6 @@
 """Reads tables with engines that share no code with tarn.
 
-PyIceberg's and DuckDB's rows come back spelled as tests/cases/README.md says, which is how tarn scan does it.
+But for Spark's, rows come back spelled as tests/cases/README.md says, which is how tarn scan does it.
 """
 
 import json
@@ -13,7 +13,7 @@ import duckdb_extensions
 from pyiceberg.table import StaticTable
 
 from cases import plain
-from readers import open_iceberg, table_folder
+from readers import open_hudi, open_iceberg, table_folder
 from support.paths import ROOT
 from support.program import Row
 
@@ -34,6 +34,13 @@ def pyiceberg_rows(warehouse: Path, name: str) -> list[Row]:
     return [plain(row) for row in table.to_pylist(maps_as_pydicts="strict")]
 
 
+def hudi_rows(warehouse: Path, name: str) -> list[Row]:
+    """As hudi-rs reads them, without Hudi's own columns."""
+    table = open_hudi(table_folder(warehouse, name))
+    table = table.select([column for column in table.column_names if not column.startswith("_hoodie_")])
+    return [plain(row) for row in table.to_pylist(maps_as_pydicts="strict")]
+
+
 def duckdb_connection() -> duckdb.DuckDBPyConnection:
     """In UTC, with the Iceberg extension from its Python package rather than from the network."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -50,13 +57,13 @@ def duckdb_rows(warehouse: Path, name: str) -> list[Row]:
         return [plain(row) for row in connection.to_arrow_table().to_pylist(maps_as_pydicts="strict")]
 
 
-def spark_sql(warehouse: Path, *statements: str) -> list[Row]:
+def spark_sql(warehouse: Path, *statements: str, engine: str = "iceberg") -> list[Row]:
     """The rows of all the statements, in Spark's JSON. Starting is slow: give it many at once.
 
     Mark the test with `pytest.mark.spark`.
     """
     done = subprocess.run(
-        [ROOT / "tests" / "rig" / "spark-sql", "iceberg", warehouse],
+        [ROOT / "tests" / "rig" / "spark-sql", engine, warehouse],
         input=";\n".join(statements).encode(),
         capture_output=True,
         cwd=warehouse.parent,

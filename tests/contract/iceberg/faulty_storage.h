@@ -127,7 +127,12 @@ static inline tarn_status faulty_list(tarn_storage *storage, const char *uri, ta
 /* It fails nothing until `calls_left` is set, and is not to be freed. */
 static inline faulty_storage faulty_storage_over(tarn_storage *inner)
 {
-    static const tarn_storage_ops ops = {faulty_get,     faulty_open,   faulty_begin, faulty_create,
-                                         faulty_replace, faulty_remove, faulty_list,  NULL};
+    static const tarn_storage_ops ops = {.get = faulty_get,
+                                         .open = faulty_open,
+                                         .begin = faulty_begin,
+                                         .create = faulty_create,
+                                         .replace = faulty_replace,
+                                         .remove = faulty_remove,
+                                         .list = faulty_list};
     return (faulty_storage){{&ops}, inner, .calls_left = INT64_MAX};
 }

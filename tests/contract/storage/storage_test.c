@@ -175,6 +175,31 @@ static void one_of_many_creators_wins(void **state)
     }
 }
 
+static void a_folder_is_removed_with_all_in_it(void **state)
+{
+    const scratch *place = *state;
+    static const char *const names[] = {"top/a", "top/deep/er/b", "c", "kept"};
+    for (size_t i = 0; i < TARN_COUNT(names); i++)
+        assert_ok(tarn_storage_create(place->storage, at(place, names[i]).text, tarn_bytes_of("x"), &err));
+    for (int time = 0; time < 2; time++) {
+        assert_ok(tarn_storage_remove_folder(place->storage, at(place, "top").text, &err));
+        assert_ok(tarn_storage_remove_durably(place->storage, at(place, "c").text, &err));
+    }
+    assert_lists(place, "", "kept=1;");
+}
+
+static void a_lock_has_one_holder_at_a_time(void **state)
+{
+    const scratch *place = *state;
+    tarn_lock *first = NULL, *second = NULL;
+    assert_ok(tarn_storage_lock(place->storage, at(place, "new/lock").text, &first, &err));
+    assert_int_equal(tarn_storage_lock(place->storage, at(place, "new/lock").text, &second, &(tarn_error){0}),
+                     TARN_EXISTS);
+    tarn_lock_release(first);
+    assert_ok(tarn_storage_lock(place->storage, at(place, "new/lock").text, &second, &err));
+    tarn_lock_release(second);
+}
+
 int main(void)
 {
     /* `start` gives a test a `scratch`: the storage, and the URI of an empty folder in it. */
@@ -195,6 +220,8 @@ int main(void)
             cmocka_unit_test(an_unfinished_file_is_removed),
             cmocka_unit_test(a_visitor_stops_a_listing),
             cmocka_unit_test(one_of_many_creators_wins),
+            cmocka_unit_test(a_folder_is_removed_with_all_in_it),
+            cmocka_unit_test(a_lock_has_one_holder_at_a_time),
         };
         for (size_t j = 0; j < TARN_COUNT(tests); j++) {
             tests[j].setup_func = backends[i].start;

@@ -1,0 +1,90 @@
+#include "hudi/bloom.h"
+
+#include <openssl/evp.h>
+
+/* A false hit, one in 15,000, costs a writer only a look into the file. Java's one in a billion takes twice
+ * the hashing and the space. */
+enum {
+    HASH_COUNT = 14,
+    BITS_PER_KEY = 20,
+    LEAST_BITS = 1024,
+    MURMUR = 1,
+};
+
+int32_t tarn_hudi_murmur(tarn_bytes key, int32_t seed)
+{
+    const uint32_t m = 0x5bd1e995;
+    uint32_t hash = (uint32_t)seed ^ (uint32_t)key.size, word;
+    size_t at = 0;
+    for (; at + sizeof word <= key.size; at += sizeof word) {
+        memcpy(&word, key.data + at, sizeof word);
+        word *= m;
+        hash = hash * m ^ (word ^ word >> 24) * m;
+    }
+    for (size_t i = at; i < key.size; i++)
+        hash ^= (uint32_t)(int8_t)key.data[i] << 8 * (key.size - 1 - i);
+    if (at < key.size)
+        hash *= m;
+    hash = (hash ^ hash >> 13) * m;
+    return (int32_t)(hash ^ hash >> 15);
+}
+
+static void put_int(tarn_buf *out, uint32_t value)
+{
+    tarn_buf_append(out, &(uint32_t){__builtin_bswap32(value)}, sizeof value);
+}
+
+static void put_head(tarn_buf *out, uint32_t bit_count)
+{
+    put_int(out, UINT32_MAX);
+    put_int(out, HASH_COUNT);
+    tarn_buf_byte(out, MURMUR);
+    put_int(out, bit_count);
+}
+
+static void set_bits(uint8_t *bits, uint32_t bit_count, tarn_bytes key)
+{
+    int32_t hash = 0;
+    for (int i = 0; i < HASH_COUNT; i++) {
+        hash = tarn_hudi_murmur(key, hash);
+        uint32_t bit = (hash < 0 ? 0 - (uint32_t)hash : (uint32_t)hash) % bit_count;
+        bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+    }
+}
+
+void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
+{
+    uint32_t byte_count =
+        (uint32_t)(TARN_MIN(TARN_MAX(keys->length * BITS_PER_KEY, LEAST_BITS), INT32_MAX) / 8);
+    put_head(&bloom->filters, byte_count * 8);
+    bloom->filter_count++;
+    if (!tarn_buf_fill(&bloom->filters, 0, byte_count))
+        return;
+    uint8_t *bits = bloom->filters.data + bloom->filters.size - byte_count;
+    for (size_t row = 0; row < keys->length; row++)
+        set_bits(bits, byte_count * 8, tarn_column_value(keys, row).bytes);
+}
+
+void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out)
+{
+    tarn_buf whole = {0};
+    if (bloom->filter_count == 0)
+        tarn_hudi_bloom_add(bloom, &(tarn_column){0});
+    /* These three say how further keys would be added, which nobody does to a stored filter. */
+    put_head(&whole, LEAST_BITS);
+    put_int(&whole, LEAST_BITS / BITS_PER_KEY);
+    put_int(&whole, LEAST_BITS / BITS_PER_KEY);
+    put_int(&whole, bloom->filter_count);
+    tarn_buf_add(&whole, tarn_buf_bytes(&bloom->filters));
+
+    out->failed |= whole.failed || bloom->filters.failed || whole.size > INT32_MAX / 2;
+    if (!out->failed && tarn_buf_reserve(out, (whole.size + 2) / 3 * 4 + 1))
+        out->size += (size_t)EVP_EncodeBlock(out->data + out->size, whole.data, (int)whole.size);
+    tarn_buf_dispose(&whole);
+}
+
+void tarn_hudi_bloom_dispose(tarn_hudi_bloom *bloom)
+{
+    tarn_buf_dispose(&bloom->filters);
+    *bloom = (tarn_hudi_bloom){0};
+}

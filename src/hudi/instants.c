@@ -1,0 +1,85 @@
+#include "hudi/instants.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "avro/json.h"
+#include "base/runtime.h"
+#include "hudi/instant_schemas.h"
+
+/* The time's digits are read as UTC, whatever zone they are in. */
+static tarn_hudi_time millisecond_after(const tarn_hudi_time *time)
+{
+    struct tm parts = {0};
+    const char *rest = strptime(time->text, "%Y%m%d%H%M%S", &parts);
+    int64_t ms = 0;
+    for (int i = 0; rest && i < 3; i++)
+        ms = ms * 10 + (*rest ? *rest++ - '0' : 9);
+    return tarn_hudi_time_at((int64_t)timegm(&parts) * 1000 + ms + 1, true);
+}
+
+tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config)
+{
+    tarn_hudi_time now = tarn_hudi_time_at(tarn_now_ms(), config->utc), newest = {0};
+    for (const tarn_hudi_instant *at = timeline->instants; at && at < timeline->instants + timeline->count;
+         at++) {
+        const tarn_hudi_time *last =
+            tarn_hudi_time_compare(&at->completion, &at->time) > 0 ? &at->completion : &at->time;
+        newest = tarn_hudi_time_compare(last, &newest) > 0 ? *last : newest;
+    }
+    return tarn_hudi_time_compare(&now, &newest) > 0 ? now : millisecond_after(&newest);
+}
+
+tarn_hudi_time tarn_hudi_newest_commit(const tarn_hudi_timeline *timeline)
+{
+    for (size_t i = timeline->count; i-- > 0;)
+        if (tarn_hudi_is_commit(&timeline->instants[i]))
+            return timeline->instants[i].time;
+    return (tarn_hudi_time){0};
+}
+
+tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                                  const tarn_hudi_instant *instant, tarn_hudi_state state,
+                                  const json_t *contents, tarn_error *err)
+{
+    tarn_buf file = {0};
+    tarn_status rc = TARN_OK;
+    if (contents && instant->action == TARN_HUDI_CLEAN)
+        rc = tarn_avro_from_json(state == TARN_HUDI_COMPLETED ? clean_schema : clean_plan_schema, contents,
+                                 &file, err);
+    else if (contents && config->version >= TARN_HUDI_COMPLETION_VERSION)
+        rc = tarn_avro_from_json(commit_schema, contents, &file, err);
+    else if (contents)
+        tarn_json_dump(contents, &file);
+    char *uri = tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(instant, state).text);
+    if (rc == TARN_OK)
+        rc = uri && !file.failed ? tarn_storage_create(timeline->storage, uri, tarn_buf_bytes(&file), err)
+                                 : tarn_nomem(err);
+    tarn_free(uri);
+    tarn_buf_dispose(&file);
+    return rc;
+}
+
+tarn_status tarn_hudi_remove_file(tarn_storage *storage, const char *folder, const char *path,
+                                  tarn_error *err)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *uri = tarn_sprintf("%s/%s", folder, path);
+    char *checksum = tarn_sprintf("%s/%.*s.%s.crc", folder, (int)(name - path), path, name);
+    tarn_status rc = uri && checksum ? tarn_storage_remove_durably(storage, uri, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        tarn_storage_discard(storage, checksum);
+    tarn_free(uri);
+    tarn_free(checksum);
+    return rc;
+}
+
+tarn_status tarn_hudi_instant_remove(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                                     tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= (int)instant->state; state++)
+        rc = tarn_hudi_remove_file(timeline->storage, timeline->folder,
+                                   tarn_hudi_instant_file(instant, (tarn_hudi_state)state).text, err);
+    return rc;
+}

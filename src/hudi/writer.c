@@ -1,0 +1,255 @@
+/* The operations of a table that is open for writing. */
+#include "hudi/writer.h"
+
+#include <strings.h>
+
+#include "base/runtime.h"
+#include "hudi/commit.h"
+#include "hudi/description.h"
+#include "hudi/groups.h"
+#include "hudi/mapping.h"
+#include "hudi/opening.h"
+
+static tarn_hudi_writer *writer_of(tarn_table *self)
+{
+    return (tarn_hudi_writer *)self;
+}
+
+static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    tarn_field columns = {0};
+    tarn_scan named = {scan->view, &columns, scan->visit, scan->context};
+    bool with_staged = scan->view == TARN_VIEW_STAGED, stop = false;
+
+    tarn_status rc = with_staged ? tarn_hudi_finish_files(writer, err) : TARN_OK;
+    if (rc == TARN_OK)
+        rc = tarn_hudi_groups_load(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_hudi_stored_names(scan->columns, &writer->stored, &columns), err);
+    for (size_t i = 0; rc == TARN_OK && !stop && i < writer->group_count; i++)
+        if (with_staged || !tarn_hudi_group_is_new(writer->groups[i]))
+            rc = tarn_hudi_group_scan(writer, writer->groups[i], &named, &stop, err);
+    tarn_field_dispose(&columns);
+    return rc;
+}
+
+static const char *table_property(const tarn_table *self, const char *key)
+{
+    return tarn_json_member_text(json_object_get(((const tarn_hudi_writer *)self)->ledger, "properties"),
+                                 key);
+}
+
+static bool is_settled(const tarn_hudi_writer *writer)
+{
+    return writer->base.exists || writer->is_keyed;
+}
+
+static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    json_t *properties = json_object_get(writer->ledger, "properties");
+    tarn_status rc = tarn_hudi_check_property(key, value, err);
+    if (rc != TARN_OK || tarn_json_member_is(properties, key, value))
+        return rc;
+    if (!tarn_hudi_describes_table(key)) {
+        writer->has_new_ledger = true;
+        return tarn_allocated(json_object_set_new(properties, key, json_string(value)) == 0, err);
+    }
+    const char *own = tarn_hudi_properties_get(&writer->properties, key);
+    if (!is_settled(writer))
+        return tarn_allocated(tarn_hudi_properties_set(&writer->properties, key,
+                                                       strcasecmp(value, "true") == 0 ? "true" : "false"),
+                              err);
+    if (strcasecmp(own ? own : "false", value) != 0)
+        return tarn_fail(err, TARN_MISUSE, "%s is %s in the table, and cannot change", key,
+                         own ? own : "false");
+    return TARN_OK;
+}
+
+static bool lists(const tarn_hudi_columns *columns, int32_t id)
+{
+    for (size_t i = 0; i < columns->names.count; i++)
+        if (columns->ids[i] == id)
+            return true;
+    return false;
+}
+
+static tarn_status table_identify(tarn_table *self, const tarn_identity *identity, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    const tarn_hudi_columns *key = &writer->keying.key;
+    if (!is_settled(writer))
+        return tarn_allocated(tarn_hudi_describe_key(&writer->properties, &writer->stored, identity->key_ids,
+                                                     identity->key_count, identity->order_id),
+                              err);
+    bool same = identity->key_count == key->names.count;
+    for (size_t i = 0; same && i < identity->key_count; i++)
+        same = lists(key, identity->key_ids[i]);
+    if (same || identity->key_count == 0 || key->names.count == 0)
+        return TARN_OK;
+    return tarn_fail(err, TARN_MISUSE,
+                     "the table's record key is %.200s, and a Hudi table's cannot change; give it as --key",
+                     tarn_hudi_properties_get(&writer->properties, TARN_HUDI_KEY_FIELDS));
+}
+
+/* hoodie.properties names these columns for good, so a rename leaves them stored as they were. */
+static bool keep_described_names(const tarn_hudi_writer *writer, tarn_field *stored)
+{
+    static const char *const keys[] = {TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS,
+                                       "hoodie.table.precombine.field", "hoodie.table.ordering.fields"};
+    for (size_t i = 0; i < TARN_COUNT(keys); i++) {
+        const char *list = tarn_hudi_properties_get(&writer->properties, keys[i]);
+        for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
+            const tarn_field *old =
+                tarn_field_child(&writer->stored, tarn_bytes_over(at, strcspn(at, ", .")));
+            tarn_field *field = old ? tarn_field_find(stored, old->id) : NULL;
+            char *name = field ? tarn_strdup(old->name) : NULL;
+            if (field && !name)
+                return false;
+            if (field) {
+                tarn_free(field->name);
+                field->name = name;
+            }
+        }
+    }
+    return true;
+}
+
+static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    tarn_schema other = {0};
+    tarn_field other_stored = {0};
+
+    tarn_status rc = tarn_hudi_finish_files(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_map_fields(&schema->root, &self->schema.root, &writer->stored, &other_stored, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(keep_described_names(writer, &other_stored) && tarn_schema_copy(schema, &other),
+                            err);
+    bool converts = rc == TARN_OK && tarn_hudi_needs_rewrite(&writer->stored, &other_stored);
+    if (converts && (rc = tarn_hudi_begin(writer, err)) == TARN_OK)
+        rc = tarn_hudi_groups_load(writer, err);
+    if (rc == TARN_OK) {
+        other.last_id = TARN_MAX(other.last_id, self->schema.last_id);
+        TARN_SWAP(tarn_schema, self->schema, other);
+        TARN_SWAP(tarn_field, writer->stored, other_stored);
+        writer->has_new_ledger = true;
+        rc = converts ? tarn_hudi_convert_groups(writer, &other.root, &other_stored, err) : TARN_OK;
+    }
+    tarn_schema_dispose(&other);
+    tarn_field_dispose(&other_stored);
+    return rc;
+}
+
+static tarn_status table_write(tarn_table *self, const tarn_slice *slices, size_t count,
+                               tarn_locator *locators, tarn_error *err)
+{
+    return tarn_hudi_append(writer_of(self), slices, count, locators, err);
+}
+
+static tarn_status table_remove(tarn_table *self, tarn_locator row, tarn_error *err)
+{
+    return tarn_hudi_groups_remove_row(writer_of(self), row, err);
+}
+
+/* A committed group ends as a file with no rows, which later rows are packed into. */
+static tarn_status table_truncate(tarn_table *self, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    tarn_status rc = tarn_hudi_finish_files(writer, err);
+    for (size_t i = 0; rc == TARN_OK && i < writer->group_count; i++) {
+        writer->groups[i]->is_truncated = true;
+        if (tarn_hudi_group_is_new(writer->groups[i]))
+            rc = tarn_hudi_withdraw_file(writer, writer->groups[i], err);
+    }
+    tarn_hudi_groups_drop(writer, tarn_hudi_group_is_new);
+    writer->is_truncated = true;
+    writer->rows_added = 0;
+    return rc;
+}
+
+static tarn_status table_commit(tarn_table *self, const char *state, tarn_commit_report *report,
+                                tarn_error *err)
+{
+    return tarn_hudi_commit(writer_of(self), state, report, err);
+}
+
+static tarn_status table_refresh(tarn_table *self, bool *rows_changed, tarn_error *err)
+{
+    return tarn_hudi_refresh(writer_of(self), rows_changed, err);
+}
+
+static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    tarn_status rc = tarn_hudi_groups_load(writer, err);
+    *out = 0;
+    for (size_t i = 0; i < writer->group_count; i++) {
+        const tarn_hudi_live_group *group = writer->groups[i];
+        *out += group->open ? tarn_hudi_file_size(group->open) : group->is_truncated ? 0 : group->size_bytes;
+    }
+    return rc;
+}
+
+static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
+{
+    (void)err;
+    *out = writer_of(self)->state;
+    return TARN_OK;
+}
+
+static bool any_group(const tarn_hudi_live_group *group)
+{
+    return group != NULL;
+}
+
+static void table_destroy(tarn_table *self)
+{
+    tarn_hudi_writer *writer = writer_of(self);
+    tarn_hudi_groups_drop(writer, any_group);
+    tarn_hudi_pending_end(&writer->pending);
+    tarn_free(writer->groups);
+    tarn_free(writer->segments);
+    tarn_hudi_keying_dispose(&writer->keying);
+    tarn_free(writer->record_name);
+    tarn_free(writer->record_space);
+    tarn_field_dispose(&writer->stored);
+    tarn_field_dispose(&writer->committed_stored);
+    json_decref(writer->ledger);
+    tarn_free(writer->state);
+    tarn_hudi_properties_dispose(&writer->properties);
+    tarn_free(writer->location);
+    tarn_partition_spec_dispose(&self->spec);
+    tarn_schema_dispose(&self->schema);
+    tarn_free(self->state_folder);
+    tarn_free(writer);
+}
+
+tarn_hudi_writer *tarn_hudi_writer_new(tarn_storage *storage, const char *location)
+{
+    static const tarn_table_ops ops = {
+        .scan = table_scan,
+        .property = table_property,
+        .set_property = table_set_property,
+        .identify = table_identify,
+        .alter = table_alter,
+        .write = table_write,
+        .remove = table_remove,
+        .truncate = table_truncate,
+        .commit = table_commit,
+        .refresh = table_refresh,
+        .size = table_size,
+        .state = table_state,
+        .destroy = table_destroy,
+    };
+    tarn_hudi_writer *writer = tarn_alloc(1, sizeof *writer);
+    if (!writer)
+        return NULL;
+    writer->base = (tarn_table){&ops, storage, .state_folder = tarn_sprintf("%s/.hoodie/tarn", location)};
+    if ((writer->location = tarn_strdup(location)) && writer->base.state_folder)
+        return writer;
+    table_destroy(&writer->base);
+    return NULL;
+}

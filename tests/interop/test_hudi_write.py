@@ -1,0 +1,299 @@
+"""tarn ingest --format hudi, judged by hudi-rs and by Spark with Hudi 1.2 and 0.15."""
+
+import json
+import random
+import re
+import zipfile
+
+import pytest
+
+from cases import matches
+from readers import open_hudi
+from support.engines import hudi_rows, spark_sql, unordered
+from support.messages import canal_change
+from support.model import Model
+from support.paths import ROOT
+from support.program import write_jsonl
+
+HUDI = ("--format", "hudi")
+CASES = ROOT / "tests" / "cases"
+TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
+
+
+def avro_name(name):
+    escaped = re.sub(r"[^A-Za-z0-9_]", lambda found: f"_x{ord(found[0]):X}", name)
+    return f"_{escaped}" if escaped[:1].isdigit() else escaped or "_x"
+
+
+def as_stored(value):
+    """Names as Avro allows them, and wall clocks and instants alike."""
+    if isinstance(value, dict):
+        return {avro_name(key): as_stored(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_stored(item) for item in value]
+    return value.removesuffix("+00:00") if isinstance(value, str) else value
+
+
+def by_id(rows):
+    return sorted(rows, key=lambda row: row["id"])
+
+
+def base_files(tarn):
+    return sorted(tarn.warehouse.glob("db/t/**/*.parquet"))
+
+
+def commits(tarn):
+    return sorted(tarn.warehouse.glob("db/t/.hoodie/*.commit"))
+
+
+@pytest.mark.parametrize("flags", ["", "--commit-messages 1"])
+@pytest.mark.parametrize(
+    "name", sorted(p.name for p in CASES.iterdir() if p.is_dir() and p.name not in TOAST)
+)
+def test_case(tarn, name, flags):
+    case = json.loads((CASES / name / "case.json").read_text(encoding="utf-8"))
+    args = case["args"]
+    if "--partition-by" in args and "(" in args[at := args.index("--partition-by") + 1]:
+        args = args[: at - 1] + args[at + 1 :]
+    source = CASES / name / "input.jsonl"
+    tarn.run("ingest", "--from", source, "--decode", case["decode"], *args, *HUDI, *flags.split())
+    for table, expected in case["tables"].items():
+        rows = as_stored(hudi_rows(tarn.warehouse, table))
+        assert len(rows) == len(expected["rows"])
+        for wanted in as_stored(expected["rows"]):
+            assert any(matches(row, wanted) for row in rows), f"no {wanted} among {rows}"
+    if case["rejected"] or (tarn.warehouse / "tarn").exists():
+        assert len(hudi_rows(tarn.warehouse, "tarn.rejected")) == case["rejected"]
+
+
+@pytest.mark.parametrize("small_file_bytes", [0, 4000, 10**8])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_random_changes_over_many_runs(tarn, ordered, small_file_bytes):
+    rng, model = random.Random(small_file_bytes), Model(ordered)
+    flags = ["--decode", "debezium", "--key", "shop,id", "--partition-by", "part", *HUDI]
+    flags += ["--order-by", "version"] * ordered + [
+        "--set",
+        f"hoodie.parquet.small.file.limit={small_file_bytes}",
+    ]
+    for _ in range(5):
+        tarn.ingest(
+            [model.change(rng) for _ in range(300)], *flags, "--commit-messages", rng.choice([31, 1000])
+        )
+        wanted = unordered(filter(None, model.rows.values()))
+        assert unordered(hudi_rows(tarn.warehouse, "db.t")) == unordered(tarn.scan("db.t")) == wanted
+
+
+def test_rows_written_before_the_commit_are_replaced_too(tarn):
+    messages = [{"id": n % 30_000, "n": n, "pad": f"{n:0600}"} for n in range(70_000)]
+    tarn.ingest(messages, "--table", "db.t", "--key", "id", "--memory", "64M", *HUDI)
+    assert len(commits(tarn)) == len(base_files(tarn)) == 1
+    assert sorted(row["n"] for row in hudi_rows(tarn.warehouse, "db.t")) == list(range(40_000, 70_000))
+
+
+def test_copied_rows_keep_their_time_and_get_the_new_files_name(tarn):
+    for rows in ([{"id": 1, "v": 1}, {"id": 2, "v": 1}], [{"id": 2, "v": 2}]):
+        tarn.ingest(rows, "--table", "db.t", "--key", "id", *HUDI)
+    first, second = (path.stem for path in commits(tarn))
+    rows = by_id(open_hudi(tarn.warehouse / "db" / "t").to_pylist())
+    assert [(row["_hoodie_record_key"], row["_hoodie_commit_time"]) for row in rows] == [
+        ("1", first),
+        ("2", second),
+    ]
+    assert {row["_hoodie_file_name"] for row in rows} == {
+        path.name for path in base_files(tarn) if second in path.name
+    }
+    assert tarn.scan("db.t", "--since", first) == [{"id": 2, "v": 2}]
+
+
+def test_cleaning_and_archival_keep_a_table_small(tarn):
+    settings = ["hoodie.cleaner.commits.retained=2", "hoodie.keep.min.commits=4", "hoodie.keep.max.commits=6"]
+    flags = ["--table", "db.t", "--key", "id", "--commit-messages", 1, *HUDI]
+    messages = [{"id": n % 3, "n": n} for n in range(40)]
+    for _ in range(2):
+        tarn.ingest(messages, *flags, *(f"--set={setting}" for setting in settings))
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == by_id(messages[-3:])
+    assert len(base_files(tarn)) == 3 and 4 <= len(commits(tarn)) <= 6
+    assert by_id(tarn.scan("db.t", "--as-of", commits(tarn)[-2].stem)) == by_id(messages[-4:-1])
+    assert "cleaned" in tarn.fails("scan", "db.t", "--as-of", commits(tarn)[0].stem)
+    assert not any((tarn.warehouse / "db/t/.hoodie/.temp").iterdir())
+
+
+def test_a_failed_write_is_rolled_back_before_the_next(tarn):
+    flags = ["--table", "db.t", "--set", "hoodie.parquet.small.file.limit=0", *HUDI]
+    for n in (1, 2):
+        tarn.ingest([{"id": n}], *flags)
+    commits(tarn)[-1].unlink()
+    tarn.ingest([{"id": 3}], *flags)
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == [{"id": 1}, {"id": 3}]
+    assert len(base_files(tarn)) == len(list(tarn.warehouse.glob("db/t/.hoodie/*.inflight"))) == 2
+
+
+def test_types_and_names_come_back_in_a_later_run(tarn):
+    types = {"id": "int", "a b": "time", "名": "datetime", "_hoodie_record_key": "text"}
+    for n in (1, 2):
+        row = {"id": n, "a b": "07:08:09", "名": "2024-05-06 07:08:09", "_hoodie_record_key": "mine"}
+        done = tarn.ingest([canal_change("INSERT", row, mysqlType=types)], "--decode", "canal", *HUDI)
+        assert "warning" not in done.stderr
+    stored = {
+        "a_x20b": "07:08:09.000000",
+        "_x540D": "2024-05-06T07:08:09.000000+00:00",
+        "_x5Fhoodie_record_key": "mine",
+    }
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == [{"id": n} | stored for n in (1, 2)]
+
+
+def test_a_renamed_key_stays_stored_as_it_was(tarn):
+    rename = canal_change("ALTER", sql="alter table t rename column id to k, rename column v to w")
+    tarn.ingest(
+        [canal_change("INSERT", {"id": 1, "v": 1}, {"id": 2, "v": 2}), rename], "--decode", "canal", *HUDI
+    )
+    tarn.ingest([canal_change("UPDATE", {"k": 1, "w": 5}, pkNames=["k"])], "--decode", "canal", *HUDI)
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == [{"id": 1, "w": 5}, {"id": 2, "w": 2}]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_partition_values_stay_inside_the_table(tarn, plain):
+    values = ["..", "../x", "/etc", ".hoodie", "a/b", "a//", "é 😀", "", None]
+    keys = ("hive_style_partitioning", "partitionpath.urlencode")
+    flags = [f"--set=hoodie.datasource.write.{key}=false" for key in keys] * plain
+    rows = [{"id": n, "p": value} for n, value in enumerate(values)]
+    tarn.ingest(rows, "--table", "db.t", "--partition-by", "p", *flags, *HUDI)
+    assert by_id(tarn.scan("db.t")) == rows
+    assert (
+        sorted(tarn.folder.rglob("*.parquet")) == base_files(tarn)
+        and len(base_files(tarn)) == len(values) - 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "cause"),
+    [
+        (["--mode", "mor"], 1, "merge-on-read"),
+        (["--partition-by", "bucket(4,id)"], 1, "not by bucket[4] of id"),
+        (["--partition-by", "v"], 1, "of type double"),
+        (["--set", "hoodie.index.type=BUCKET"], 2, "hoodie.index.type is not supported"),
+        (["--set", "hoodie.parquet.max.file.size=big"], 2, "a whole number above 0"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(tarn, flags, status, cause):
+    source = write_jsonl(tarn.folder / "in", [{"id": 1, "v": 0.5}])
+    assert cause in tarn.fails("ingest", "--from", source, "--table", "db.t", *flags, *HUDI, status=status)
+    assert not base_files(tarn)
+
+
+def test_a_tables_key_cannot_change(tarn):
+    tarn.ingest([{"id": 1, "v": 1}], "--table", "db.t", "--key", "id", *HUDI)
+    source = write_jsonl(tarn.folder / "in", [{"id": 2, "v": 1}])
+    assert "record key is id" in tarn.fails(
+        "ingest", "--from", source, "--table", "db.t", "--key", "v", *HUDI, status=2
+    )
+
+
+def test_a_table_with_a_bucket_index_is_refused(tarn):
+    tarn.ingest([{"id": 1}], "--table", "db.t", "--key", "id", *HUDI)
+    [file] = base_files(tarn)
+    file.rename(file.with_name("00000003" + file.name[8:]))
+    source = write_jsonl(tarn.folder / "in", [{"id": 2}])
+    assert "bucket index" in tarn.fails("ingest", "--from", source, "--table", "db.t", *HUDI)
+    assert len(base_files(tarn)) == len(commits(tarn)) == 1
+
+
+def inherit(tarn, shared_data, name):
+    with zipfile.ZipFile(shared_data / "hudi-tables" / f"{name}.zip") as archive:
+        archive.extractall(tarn.warehouse / "db")
+    (tarn.warehouse / "db" / name.partition("/")[2]).rename(tarn.warehouse / "db" / "t")
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "column"),
+    [
+        ("v6_nonpartitioned", "id", "longField"),
+        ("v8_simplekeygen_nonhivestyle", "id", "longField"),
+        ("v8_complexkeygen_hivestyle", "id,name", "longField"),
+        ("v9_txns_simple_meta", "txn_id", "txn_ts"),
+    ],
+)
+def test_sparks_sample_tables_are_continued(tarn, shared_data, name, key, column):
+    inherit(tarn, shared_data, f"cow/{name}")
+    before = open_hudi(tarn.warehouse / "db" / "t").to_pylist()
+    kept = [*key.split(","), "byteField", "shortField", "region"]
+    change = {k: v for k, v in before[0].items() if k in kept} | {column: 7}
+    tarn.ingest([change], "--table", "db.t", "--key", key, *HUDI)
+    after = {row["_hoodie_record_key"]: row for row in open_hudi(tarn.warehouse / "db" / "t").to_pylist()}
+    changed = after.pop(before[0]["_hoodie_record_key"])
+    assert (changed[column], changed["_hoodie_partition_path"]) == (7, before[0]["_hoodie_partition_path"])
+    for row in (*before, *after.values()):
+        del row["_hoodie_file_name"]
+    assert after == {row["_hoodie_record_key"]: row for row in before[1:]}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("mor/v6_trips_8i1u", "merge-on-read"),
+        ("cow/v6_timebasedkeygen_nonhivestyle", "TimestampBasedKeyGenerator"),
+        ("cow/v6_simplekeygen_hivestyle_no_metafields", "hoodie.populate.meta.fields"),
+    ],
+)
+def test_other_sample_tables_are_refused(tarn, shared_data, name, cause):
+    inherit(tarn, shared_data, name)
+    assert cause in tarn.fails(
+        "ingest", "--from", write_jsonl(tarn.folder / "in", [{"id": 1}]), "--table", "db.t", *HUDI
+    )
+
+
+def order(n, version):
+    nested = {"tags": ["x", "y"], "who": {"name": "Ada", "age": n}}
+    return {
+        "id": n,
+        "version": version,
+        "price": f"{n}.75",
+        "at": "2024-05-06T07:08:09.123456Z",
+        "city": "ab"[n % 2],
+    } | nested
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize(("engine", "version"), [("hudi", 9), ("hudi-0.15", 6)])
+def test_spark_and_tarn_take_turns(tarn, engine, version):
+    """Spark finds our keys by their bloom filters, and both go on from the other's cleans."""
+    flags = ["--table", "db.t", "--key", "id", "--order-by", "version", "--partition-by", "city", *HUDI]
+    flags += ["--column", "price decimal(12,2)", "--column", "at timestamptz", "--commit-messages", 2]
+    flags += ["--set", "hoodie.cleaner.commits.retained=1", "--set", "hoodie.keep.min.commits=2"]
+    flags += ["--set", "hoodie.keep.max.commits=3"]
+    rows, sent = {}, []
+
+    def ingest(*changes):
+        sent.extend(changes)
+        rows.update({row["id"]: row for row in changes})
+        tarn.ingest(sent, *flags)
+
+    def spark_checks_and_upserts(*changes):
+        columns = "id, version, string(price) as price, at, city, tags, who"
+        middle = "timestamp '2024-05-06 07:08:09.123456', array('x', 'y'), named_struct('name', 'Ada', 'age'"
+        values = [f"({n}, {v}, {n}.75, {middle}, {n}), '{'ab'[n % 2]}')" for n, v in changes]
+        settings = [
+            "index.type = BLOOM",
+            "spark.sql.insert.into.operation = upsert",
+            "cleaner.commits.retained = 1",
+        ]
+        read = spark_sql(
+            tarn.warehouse,
+            f"select {columns} from db.t",
+            *(f"set hoodie.{setting}" for setting in settings),
+            f"insert into db.t (id, version, price, at, tags, who, city) values {', '.join(values)}",
+            engine=engine,
+        )
+        assert by_id(row for row in read if "id" in row) == by_id(rows.values())
+        rows.update({n: order(n, v) for n, v in changes})
+        assert as_stored(by_id(hudi_rows(tarn.warehouse, "db.t"))) == as_stored(
+            by_id(row | {"at": row["at"][:-1]} for row in rows.values())
+        )
+
+    ingest(*(order(n % 8, n) for n in range(20)))
+    spark_checks_and_upserts((1, 100), (2, 100), (50, 100))
+    assert (
+        f"hoodie.table.version={version}" in (tarn.warehouse / "db/t/.hoodie/hoodie.properties").read_text()
+    )
+    ingest(*(order(n, 200) for n in (1, 50, 51, 3, 4, 5, 52, 53, 54, 55)))
+    spark_checks_and_upserts((51, 300), (2, 300))
