@@ -190,7 +190,7 @@ def test_a_tables_key_cannot_change(tarn):
 
 
 def test_a_table_with_a_bucket_index_is_refused(tarn):
-    tarn.ingest([{"id": 1}], "--table", "db.t", "--key", "id", *HUDI)
+    tarn.ingest([{"id": 1}], "--table", "db.t", *HUDI)
     [file] = base_files(tarn)
     file.rename(file.with_name("00000003" + file.name[8:]))
     source = write_jsonl(tarn.folder / "in", [{"id": 2}])
