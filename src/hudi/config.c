@@ -5,6 +5,8 @@
 #include "model/number.h"
 
 #define MODEL "org.apache.hudi.common.model."
+#define BY_EVENT_STRATEGY "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5"
+#define BY_COMMIT_STRATEGY "ce9acb64-bde0-424c-9b91-f6ebba25356d"
 
 /* An empty value counts as none. */
 static const char *value_or(const tarn_hudi_properties *properties, const char *key, const char *otherwise)
@@ -41,14 +43,14 @@ static tarn_status check_features(const tarn_hudi_properties *properties, tarn_e
 static void choose_merging(tarn_hudi_config *config, const tarn_hudi_properties *properties)
 {
     static const char mode_key[] = "hoodie.record.merge.mode",
-                      payload_key[] = "hoodie.compaction.payload.class";
+                      payload_key[] = "hoodie.compaction.payload.class",
+                      strategy_key[] = "hoodie.compaction.record.merger.strategy";
     static const struct {
         const char *key, *usual;
     } variations[] = {
         {"hoodie.populate.meta.fields", "true"},
         {"hoodie.table.partial.update.mode", "NONE"},
         {"hoodie.record.merge.property.hoodie.payload.delete.field", ""},
-        {"hoodie.compaction.record.merger.strategy", "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5"},
     };
     const char *mode = value_or(properties, mode_key, NULL);
     const char *payload = value_or(properties, payload_key, MODEL "OverwriteWithLatestAvroPayload");
@@ -63,6 +65,9 @@ static void choose_merging(tarn_hudi_config *config, const tarn_hudi_properties 
     for (size_t i = 0; i < TARN_COUNT(variations); i++)
         if (!is(value_or(properties, variations[i].key, variations[i].usual), variations[i].usual))
             config->unmergeable = variations[i].key;
+    const char *strategy = value_or(properties, strategy_key, BY_EVENT_STRATEGY);
+    if (!is(strategy, BY_EVENT_STRATEGY) && !is(strategy, BY_COMMIT_STRATEGY))
+        config->unmergeable = strategy_key;
 }
 
 tarn_status tarn_hudi_config_init(tarn_hudi_config *out, const tarn_hudi_properties *properties,

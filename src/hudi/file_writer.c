@@ -98,6 +98,26 @@ static bool stamp(tarn_hudi_file_writer *self, size_t first)
                 : number_rows(self, keys, length));
 }
 
+static bool has_meta(const tarn_column *batch)
+{
+    return tarn_column_child(batch, tarn_hudi_meta_fields.children[TARN_HUDI_COMMIT_TIME].id) != NULL;
+}
+
+/* A key's text follows its columns' types, so a copied row gets it afresh if one of those has changed. */
+static bool renew_keys(tarn_hudi_file_writer *self, const tarn_column *from, size_t first)
+{
+    const tarn_hudi_columns *key = &self->spec.keying->key;
+    tarn_column *keys = &self->batch.children[TARN_HUDI_RECORD_KEY];
+    for (size_t i = 0; i < key->names.count; i++) {
+        if (!tarn_type_equal(tarn_column_find(from, key->ids[i])->type,
+                             tarn_column_find(&self->batch, key->ids[i])->type)) {
+            tarn_column_truncate(keys, first);
+            return tarn_hudi_add_keys(self->spec.keying, &self->batch, first, keys);
+        }
+    }
+    return true;
+}
+
 tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, tarn_error *err)
 {
     tarn_column *batch = &writer->batch;
@@ -112,8 +132,7 @@ tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, t
     tarn_column *names = &batch->children[TARN_HUDI_FILE_NAME];
     tarn_column_truncate(names, first);
     if (!repeat(names, slash ? slash + 1 : writer->spec.path, batch->length) ||
-        (!tarn_column_child(rows.batch, tarn_hudi_meta_fields.children[TARN_HUDI_RECORD_KEY].id) &&
-         !stamp(writer, first)))
+        !(has_meta(rows.batch) ? renew_keys(writer, rows.batch, first) : stamp(writer, first)))
         return tarn_nomem(err);
     writer->row_count += (int64_t)rows.count;
     bool is_full = tarn_column_memory(batch) >= TARN_MIN(TARN_MAX(share, MIN_GROUP_BYTES), MAX_GROUP_BYTES);
@@ -151,6 +170,9 @@ tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_b
     tarn_parquet_annotate(writer->parquet, "org.apache.hudi.bloomfilter", tarn_buf_bytes(&filter));
     tarn_parquet_annotate(writer->parquet, "hoodie_bloom_filter_type_code",
                           tarn_bytes_of(TARN_HUDI_BLOOM_TYPE));
+    /* Without this Spark refuses days before 1582, since its own older releases wrote them in another
+     * calendar. */
+    tarn_parquet_annotate(writer->parquet, "org.apache.spark.version", tarn_bytes_of("3.0.0"));
     if (rc == TARN_OK)
         rc = filter.failed ? tarn_nomem(err) : tarn_parquet_finish(writer->parquet, &summary, err);
     tarn_buf_dispose(&filter);

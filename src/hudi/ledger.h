@@ -1,18 +1,20 @@
-/* What tarn keeps of a table that Hudi has no place for, in .hoodie/tarn/ledger.json: the way back from
- * stored fields to its own, the values of --set, and the last commit's state, for when that commit has been
- * archived. */
+/* What tarn keeps of a table that Hudi has no place for: its "state", the values of --set as "properties",
+ * and the way back from stored fields to its own. Each commit carries the ledger in its extraMetadata. A copy
+ * of the last one is in .hoodie/tarn/ledger.json, for when another writer has archived that commit. */
 #pragma once
 
 #include "hudi/timeline.h"
 
-#define TARN_HUDI_STATE_KEY "tarn.state"
+#define TARN_HUDI_LEDGER_KEY "tarn.ledger"
 
-/* A table with none gets an empty one. It has the object "properties". */
-TARN_NODISCARD tarn_status tarn_hudi_ledger_load(tarn_storage *storage, const char *location, json_t **out,
-                                                 tarn_error *err);
-TARN_NODISCARD tarn_status tarn_hudi_ledger_store(tarn_storage *storage, const char *location,
-                                                  const json_t *ledger, tarn_error *err);
+/* An empty one, or NULL. */
 json_t *tarn_hudi_ledger_new(void);
-/* The name of the state that the newest commit goes with, or NULL. The caller frees it. */
-TARN_NODISCARD tarn_status tarn_hudi_find_state(const tarn_hudi_timeline *timeline, const json_t *ledger,
-                                                char **out, tarn_error *err);
+/* The one that goes with the newest commit. The caller releases `*out`, after a failure too. */
+TARN_NODISCARD tarn_status tarn_hudi_ledger_find(const tarn_hudi_timeline *timeline, const char *location,
+                                                 json_t **out, tarn_error *err);
+/* Call before the commit of that time, so that a crash cannot leave the copy behind it unnoticed. */
+TARN_NODISCARD tarn_status tarn_hudi_ledger_announce(tarn_storage *storage, const char *location,
+                                                     const tarn_hudi_time *time, tarn_error *err);
+/* Call after it. */
+TARN_NODISCARD tarn_status tarn_hudi_ledger_copy(tarn_storage *storage, const char *location,
+                                                 const tarn_hudi_time *time, json_t *ledger, tarn_error *err);

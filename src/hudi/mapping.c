@@ -65,37 +65,69 @@ static bool rename_field(tarn_field *field, char *name)
     return true;
 }
 
-/* `parent` starts as a copy of tarn's field. */
-static tarn_status map_children(tarn_field *parent, const tarn_field *before, const tarn_field *stored_before,
+static bool is_taken(const tarn_field *parent, const char *name)
+{
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (parent->children[i].name && strcasecmp(parent->children[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static char *free_name(const tarn_field *parent, const char *wanted)
+{
+    char *base = tarn_hudi_avro_name(wanted), *name = base ? tarn_strdup(base) : NULL;
+    for (size_t number = 2; name && is_taken(parent, name); number++) {
+        tarn_free(name);
+        name = tarn_sprintf("%s_%zu", base, number);
+    }
+    tarn_free(base);
+    return name;
+}
+
+/* `parent` starts as a copy of `next`. Fields that keep their stored names get them first. */
+static bool name_children(tarn_field *parent, const tarn_field *next, tarn_hudi_former former)
+{
+    bool ok = true;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        tarn_field *field = &parent->children[i];
+        const tarn_field *old = child_by_id(former.schema, field->id, i),
+                         *stored = child_by_id(former.stored, field->id, i);
+        bool stays = old && stored &&
+                     (strcmp(old->name, field->name) == 0 ||
+                      (former.is_fixed && former.is_fixed(former.context, stored->name)));
+        tarn_free(field->name);
+        field->name = stays ? tarn_strdup(stored->name) : NULL;
+        ok = ok && (field->name || !stays);
+    }
+    for (size_t i = 0; ok && i < parent->child_count; i++)
+        if (!parent->children[i].name)
+            ok = (parent->children[i].name = free_name(parent, next->children[i].name)) != NULL;
+    return ok;
+}
+
+static tarn_status map_children(tarn_field *parent, const tarn_field *next, tarn_hudi_former former,
                                 tarn_error *err)
 {
     if (parent->type.kind == TARN_MAP && parent->children[0].type.kind != TARN_STRING)
         return tarn_fail(err, TARN_UNSUPPORTED, "the keys of the map %s must be strings for Hudi",
-                         parent->name);
-    for (size_t i = 0; i < parent->child_count; i++) {
+                         next->name);
+    tarn_status rc = tarn_allocated(name_children(parent, next, former), err);
+    for (size_t i = 0; rc == TARN_OK && i < parent->child_count; i++) {
         tarn_field *field = &parent->children[i];
-        const tarn_field *old = child_by_id(before, field->id, i);
-        const tarn_field *stored = old ? child_by_id(stored_before, field->id, i) : NULL;
-        bool keeps_name = stored && strcmp(old->name, field->name) == 0;
-        field->type =
-            stored && tarn_type_equal(old->type, field->type) ? stored->type : stored_type(field->type);
-        if (!rename_field(field, keeps_name ? tarn_strdup(stored->name) : tarn_hudi_avro_name(field->name)))
-            return tarn_nomem(err);
-        for (size_t earlier = 0; !keeps_name && earlier < i; earlier++)
-            if (strcasecmp(parent->children[earlier].name, field->name) == 0)
-                return tarn_fail(err, TARN_UNSUPPORTED, "two columns would both be stored as %s",
-                                 field->name);
-        tarn_status rc = map_children(field, old, stored, err);
-        if (rc != TARN_OK)
-            return rc;
+        tarn_hudi_former own = {child_by_id(former.schema, field->id, i),
+                                child_by_id(former.stored, field->id, i), NULL, NULL};
+        field->type = own.schema && own.stored && tarn_type_equal(own.schema->type, field->type)
+                          ? own.stored->type
+                          : stored_type(field->type);
+        rc = map_children(field, &next->children[i], own, err);
     }
-    return TARN_OK;
+    return rc;
 }
 
-tarn_status tarn_hudi_map_fields(const tarn_field *next, const tarn_field *before,
-                                 const tarn_field *stored_before, tarn_field *out, tarn_error *err)
+tarn_status tarn_hudi_map_fields(const tarn_field *next, tarn_hudi_former former, tarn_field *out,
+                                 tarn_error *err)
 {
-    return tarn_field_copy(next, out) ? map_children(out, before, stored_before, err) : tarn_nomem(err);
+    return tarn_field_copy(next, out) ? map_children(out, next, former, err) : tarn_nomem(err);
 }
 
 bool tarn_hudi_needs_rewrite(const tarn_field *before, const tarn_field *next)
@@ -133,17 +165,14 @@ bool tarn_hudi_stored_names(const tarn_field *wanted, const tarn_field *stored, 
 /* An entry's "fields" has an entry for each child, under its stored name. */
 static bool record_children(json_t *entry, const tarn_field *parent, const tarn_field *stored)
 {
-    json_t *fields = json_object_get(entry, "fields");
-    if (!fields && parent->child_count > 0 &&
-        json_object_set_new(entry, "fields", fields = json_object()) != 0)
+    json_t *fields = NULL;
+    if (parent->child_count > 0 && json_object_set_new(entry, "fields", fields = json_object()) != 0)
         return false;
     for (size_t i = 0; i < parent->child_count; i++) {
         const tarn_field *field = &parent->children[i];
-        const char *key = stored->children[i].name;
-        json_t *child = json_pack("{si ss ss sO*}", "id", field->id, "name", field->name, "type",
-                                  tarn_type_name(field->type).text, "fields",
-                                  json_object_get(json_object_get(fields, key), "fields"));
-        if (json_object_set_new(fields, key, child) != 0 ||
+        json_t *child = json_pack("{si ss ss}", "id", field->id, "name", field->name, "type",
+                                  tarn_type_name(field->type).text);
+        if (json_object_set_new(fields, stored->children[i].name, child) != 0 ||
             !record_children(child, field, &stored->children[i]))
             return false;
     }
@@ -159,17 +188,13 @@ bool tarn_hudi_ledger_record(json_t *ledger, const tarn_schema *schema, const ta
 /* `parent` starts as a copy of `stored`. Another engine may have added fields, or changed their types. */
 static bool recall_children(const json_t *entry, tarn_field *stored, tarn_field *parent, tarn_schema *schema)
 {
-    for (size_t i = 0; i < stored->child_count; i++)
-        parent->children[i].id = 0;
     for (size_t i = 0; i < stored->child_count; i++) {
         tarn_field *field = &parent->children[i];
         const json_t *child = json_object_get(json_object_get(entry, "fields"), stored->children[i].name);
         const char *name = tarn_json_member_text(child, "name"), *text = tarn_json_member_text(child, "type");
         int64_t id = tarn_json_integer(child, "id", 0);
         tarn_type type;
-        /* A renamed field has its id under both names, and the old one may have come back. */
-        bool is_known =
-            name && id > 0 && id <= schema->last_id && !child_by_id(parent, (int32_t)id, SIZE_MAX);
+        bool is_known = name && id > 0 && id <= schema->last_id;
         field->id = stored->children[i].id = is_known ? (int32_t)id : ++schema->last_id;
         if (text && tarn_type_parse(text, &type) && tarn_type_equal(stored_type(type), field->type))
             field->type = type;

@@ -9,19 +9,25 @@
 
 /* A name that Avro takes, or NULL if memory ran out. */
 char *tarn_hudi_avro_name(const char *name);
-/* The stored schema for `next`. A field that is as it was in `before` stays as it is in `stored_before`.
- * TARN_UNSUPPORTED for one that cannot be stored. Dispose `out` after a failure too. */
-TARN_NODISCARD tarn_status tarn_hudi_map_fields(const tarn_field *next, const tarn_field *before,
-                                                const tarn_field *stored_before, tarn_field *out,
-                                                tarn_error *err);
+/* The two schemas before a change. A zeroed one is that of a new table. */
+typedef struct tarn_hudi_former {
+    const tarn_field *schema, *stored;
+    bool (*is_fixed)(const void *context,
+                     const char *stored_name); /* Such a column is never stored otherwise. */
+    const void *context;
+} tarn_hudi_former;
+
+/* The stored schema for `next`, in which a field that has not changed stays as it was. TARN_UNSUPPORTED for
+ * one that cannot be stored. Dispose `out` after a failure too. */
+TARN_NODISCARD tarn_status tarn_hudi_map_fields(const tarn_field *next, tarn_hudi_former former,
+                                                tarn_field *out, tarn_error *err);
 /* Whether files of the stored schema `before` must be written again to be read as `next`. */
 bool tarn_hudi_needs_rewrite(const tarn_field *before, const tarn_field *next);
 /* A copy of `wanted` under the names in `stored`, for reading files. False if memory ran out. */
 TARN_NODISCARD bool tarn_hudi_stored_names(const tarn_field *wanted, const tarn_field *stored,
                                            tarn_field *out);
 
-/* Adds the fields to the ledger, an object. Entries of fields that are gone do no harm, so it may be saved
- * before the commit that it is for. */
+/* Puts the fields in the ledger, an object. */
 TARN_NODISCARD bool tarn_hudi_ledger_record(json_t *ledger, const tarn_schema *schema,
                                             const tarn_field *stored);
 /* Gives the fields of `stored` their ids, and makes tarn's schema from them. `ledger` may be NULL. */

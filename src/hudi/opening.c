@@ -27,27 +27,40 @@ static bool take_record_name(tarn_hudi_writer *writer, const char *avro)
     return writer->record_name && writer->record_space;
 }
 
-static bool add_identities(tarn_partition_spec *spec, const int32_t *ids, size_t count,
-                           const tarn_field *root)
+/* Spark reads a partition column from the path, so it must be of a type whose text comes back as it was. */
+static tarn_status add_identities(tarn_hudi_writer *writer, const int32_t *ids, size_t count, tarn_error *err)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = tarn_partition_spec_add(spec, (tarn_partition_field){.source_id = ids[i]},
-                                     tarn_bytes_of(tarn_field_find(root, ids[i])->name));
-    return ok;
+    const tarn_field *root = &writer->base.schema.root;
+    for (size_t i = 0; i < count; i++) {
+        const tarn_field *source = tarn_field_find(root, ids[i]);
+        tarn_kind kind = source->type.kind;
+        if (tarn_field_child(root, tarn_bytes_of(source->name)) != source)
+            return tarn_fail(err, TARN_UNSUPPORTED,
+                             "tarn cannot partition a Hudi table by %s, which is within a struct",
+                             source->name);
+        if (kind > TARN_LONG && kind != TARN_DATE && kind != TARN_STRING)
+            return tarn_fail(err, TARN_UNSUPPORTED,
+                             "tarn cannot partition a Hudi table by %s, which is of type %s", source->name,
+                             tarn_type_name(source->type).text);
+        if (!tarn_partition_spec_add(&writer->base.spec, (tarn_partition_field){.source_id = ids[i]},
+                                     tarn_bytes_of(source->name)))
+            return tarn_nomem(err);
+    }
+    return TARN_OK;
 }
 
 /* Takes what it needs out of `table`. */
 static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, tarn_error *err)
 {
+    /* As tarn leaves it when it is stopped just before its first commit. */
+    if (!table->avro_schema && table->config.version == TARN_HUDI_NEW_VERSION && !table->config.merge_on_read)
+        return tarn_fail(err, TARN_NOT_FOUND, "the table has no commit");
     if (!table->avro_schema)
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "the table has no schema yet; remove it, and tarn makes a new one");
     tarn_status rc = tarn_hudi_check_writable(&table->properties, &table->config, table->avro_schema, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_ledger_load(writer->base.storage, writer->location, &writer->ledger, err);
-    if (rc == TARN_OK)
-        rc = tarn_hudi_find_state(&table->timeline, writer->ledger, &writer->state, err);
+        rc = tarn_hudi_ledger_find(&table->timeline, writer->location, &writer->ledger, err);
     if (rc != TARN_OK)
         return rc;
     writer->base.exists = true;
@@ -59,13 +72,9 @@ static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, t
         !tarn_field_copy(&writer->stored, &writer->committed_stored) ||
         !take_record_name(writer, table->avro_schema))
         return tarn_nomem(err);
-    writer->has_new_ledger = writer->base.schema.last_id != tarn_json_integer(writer->ledger, "last-id", 0);
     const tarn_hudi_columns *partition = &writer->keying.partition;
     rc = tarn_hudi_keying_init(&writer->keying, &writer->properties, writer->version, &writer->stored, err);
-    return rc == TARN_OK ? tarn_allocated(add_identities(&writer->base.spec, partition->ids,
-                                                         partition->names.count, &writer->stored),
-                                          err)
-                         : rc;
+    return rc == TARN_OK ? add_identities(writer, partition->ids, partition->names.count, err) : rc;
 }
 
 tarn_status tarn_hudi_writer_open(tarn_storage *storage, const char *location, tarn_table **out,
@@ -81,29 +90,23 @@ tarn_status tarn_hudi_writer_open(tarn_storage *storage, const char *location, t
     return deliver(writer, rc == TARN_OK ? rc : tarn_wrap(err, "open %s", location), out);
 }
 
-/* Spark reads a partition column from the path, so it must be of a type whose text comes back as it was. */
 static tarn_status describe_partitions(tarn_hudi_writer *writer, const tarn_partition_spec *spec,
                                        tarn_error *err)
 {
     int32_t *ids = tarn_alloc(spec->count, sizeof *ids);
     tarn_status rc = tarn_allocated(ids != NULL, err);
     for (size_t i = 0; rc == TARN_OK && i < spec->count; i++) {
-        const tarn_field *source =
-            tarn_field_find(&writer->base.schema.root, ids[i] = spec->fields[i].source_id);
-        tarn_kind kind = source->type.kind;
+        ids[i] = spec->fields[i].source_id;
         if (spec->fields[i].transform.kind != TARN_IDENTITY)
             rc = tarn_fail(err, TARN_UNSUPPORTED, "a Hudi table is partitioned by columns, not by %s of %s",
-                           tarn_transform_name(spec->fields[i].transform).text, source->name);
-        else if (kind > TARN_LONG && kind != TARN_DATE && kind != TARN_STRING)
-            rc = tarn_fail(err, TARN_UNSUPPORTED,
-                           "a Hudi table cannot be partitioned by %s, which is of type %s", source->name,
-                           tarn_type_name(source->type).text);
+                           tarn_transform_name(spec->fields[i].transform).text,
+                           tarn_field_find(&writer->base.schema.root, ids[i])->name);
     }
     if (rc == TARN_OK)
+        rc = add_identities(writer, ids, spec->count, err);
+    if (rc == TARN_OK)
         rc = tarn_allocated(
-            add_identities(&writer->base.spec, ids, spec->count, &writer->stored) &&
-                tarn_hudi_describe_partitions(&writer->properties, &writer->stored, ids, spec->count),
-            err);
+            tarn_hudi_describe_partitions(&writer->properties, &writer->stored, ids, spec->count), err);
     tarn_free(ids);
     return rc;
 }
@@ -116,12 +119,12 @@ static tarn_status draft(tarn_hudi_writer *writer, const tarn_table_name *name,
     writer->record_space = table ? tarn_sprintf("hoodie.%s", table) : NULL;
     tarn_free(table);
     writer->version = TARN_HUDI_NEW_VERSION;
-    writer->has_new_ledger = true;
     if (!writer->record_name || !writer->record_space || !(writer->ledger = tarn_hudi_ledger_new()) ||
         !tarn_schema_copy(definition->schema, &writer->base.schema) ||
         !tarn_hudi_describe(name, &writer->properties))
         return tarn_nomem(err);
-    tarn_status rc = tarn_hudi_map_fields(&definition->schema->root, NULL, NULL, &writer->stored, err);
+    tarn_status rc =
+        tarn_hudi_map_fields(&definition->schema->root, (tarn_hudi_former){0}, &writer->stored, err);
     return rc == TARN_OK && definition->spec ? describe_partitions(writer, definition->spec, err) : rc;
 }
 
@@ -166,7 +169,9 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
     }
     writer->base.exists = true;
     writer->newest = theirs->newest;
-    TARN_SWAP(char *, writer->state, theirs->state);
+    json_t *state = json_object_get(theirs->ledger, "state");
+    if (json_object_set(writer->ledger, "state", state ? state : json_null()) != 0)
+        return tarn_nomem(err);
     TARN_SWAP(tarn_field, writer->committed_stored, theirs->committed_stored);
     return TARN_OK;
 }

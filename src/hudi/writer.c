@@ -52,10 +52,8 @@ static tarn_status table_set_property(tarn_table *self, const char *key, const c
     tarn_status rc = tarn_hudi_check_property(key, value, err);
     if (rc != TARN_OK || tarn_json_member_is(properties, key, value))
         return rc;
-    if (!tarn_hudi_describes_table(key)) {
-        writer->has_new_ledger = true;
+    if (!tarn_hudi_describes_table(key))
         return tarn_allocated(json_object_set_new(properties, key, json_string(value)) == 0, err);
-    }
     const char *own = tarn_hudi_properties_get(&writer->properties, key);
     if (!is_settled(writer))
         return tarn_allocated(tarn_hudi_properties_set(&writer->properties, key,
@@ -94,26 +92,17 @@ static tarn_status table_identify(tarn_table *self, const tarn_identity *identit
 }
 
 /* hoodie.properties names these columns for good, so a rename leaves them stored as they were. */
-static bool keep_described_names(const tarn_hudi_writer *writer, tarn_field *stored)
+static bool is_described(const void *properties, const char *name)
 {
     static const char *const keys[] = {TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS,
                                        "hoodie.table.precombine.field", "hoodie.table.ordering.fields"};
     for (size_t i = 0; i < TARN_COUNT(keys); i++) {
-        const char *list = tarn_hudi_properties_get(&writer->properties, keys[i]);
-        for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
-            const tarn_field *old =
-                tarn_field_child(&writer->stored, tarn_bytes_over(at, strcspn(at, ", .")));
-            tarn_field *field = old ? tarn_field_find(stored, old->id) : NULL;
-            char *name = field ? tarn_strdup(old->name) : NULL;
-            if (field && !name)
-                return false;
-            if (field) {
-                tarn_free(field->name);
-                field->name = name;
-            }
-        }
+        const char *list = tarn_hudi_properties_get(properties, keys[i]);
+        for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
+            if (tarn_bytes_is(tarn_bytes_over(at, strcspn(at, ", .")), name))
+                return true;
     }
-    return true;
+    return false;
 }
 
 static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn_error *err)
@@ -121,13 +110,13 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
     tarn_hudi_writer *writer = writer_of(self);
     tarn_schema other = {0};
     tarn_field other_stored = {0};
+    const tarn_hudi_former former = {&self->schema.root, &writer->stored, is_described, &writer->properties};
 
     tarn_status rc = tarn_hudi_finish_files(writer, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_map_fields(&schema->root, &self->schema.root, &writer->stored, &other_stored, err);
+        rc = tarn_hudi_map_fields(&schema->root, former, &other_stored, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(keep_described_names(writer, &other_stored) && tarn_schema_copy(schema, &other),
-                            err);
+        rc = tarn_allocated(tarn_schema_copy(schema, &other), err);
     bool converts = rc == TARN_OK && tarn_hudi_needs_rewrite(&writer->stored, &other_stored);
     if (converts && (rc = tarn_hudi_begin(writer, err)) == TARN_OK)
         rc = tarn_hudi_groups_load(writer, err);
@@ -135,7 +124,6 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
         other.last_id = TARN_MAX(other.last_id, self->schema.last_id);
         TARN_SWAP(tarn_schema, self->schema, other);
         TARN_SWAP(tarn_field, writer->stored, other_stored);
-        writer->has_new_ledger = true;
         rc = converts ? tarn_hudi_convert_groups(writer, &other.root, &other_stored, err) : TARN_OK;
     }
     tarn_schema_dispose(&other);
@@ -196,7 +184,7 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
 static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
 {
     (void)err;
-    *out = writer_of(self)->state;
+    *out = tarn_json_member_text(writer_of(self)->ledger, "state");
     return TARN_OK;
 }
 
@@ -218,7 +206,6 @@ static void table_destroy(tarn_table *self)
     tarn_field_dispose(&writer->stored);
     tarn_field_dispose(&writer->committed_stored);
     json_decref(writer->ledger);
-    tarn_free(writer->state);
     tarn_hudi_properties_dispose(&writer->properties);
     tarn_free(writer->location);
     tarn_partition_spec_dispose(&self->spec);

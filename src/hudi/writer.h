@@ -43,9 +43,7 @@ typedef struct tarn_hudi_writer {
     tarn_hudi_properties properties;
     int version;
     tarn_hudi_time newest; /* The commit that changes are staged on. */
-    char *state;
-    json_t *ledger; /* Fields, settings, and the last state, as .hoodie/tarn/ledger.json has them. */
-    bool has_new_ledger;
+    json_t *ledger;        /* See ledger.h. Its settings include the staged ones. */
     tarn_field stored, committed_stored;
     char *record_name, *record_space;
     tarn_hudi_keying keying;

@@ -121,6 +121,9 @@ done:
 static tarn_status commit_without_table(tarn_sink *sink, const tarn_position *now, tarn_error *err)
 {
     const tarn_streams *streams = &sink->run->streams;
+    /* A partition has the mark, and a position here would outlive both the topic and the tables. */
+    for (size_t i = 0; i < TARN_MIN(sink->cursors.capacity, streams->count); i++)
+        sink->cursors.items[i].has_advanced &= streams->items[i]->kind == TARN_STREAM_FILE;
     if (!tarn_cursors_record(&sink->cursors, streams, now, &sink->state.positions) ||
         !tarn_cursors_record(&sink->cursors, streams, now, &sink->stub.positions))
         return tarn_nomem(err);

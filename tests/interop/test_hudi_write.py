@@ -151,6 +151,65 @@ def test_a_renamed_key_stays_stored_as_it_was(tarn):
     assert by_id(hudi_rows(tarn.warehouse, "db.t")) == [{"id": 1, "w": 5}, {"id": 2, "w": 2}]
 
 
+def test_stored_names_never_clash(tarn):
+    rename = canal_change("ALTER", sql="alter table t rename column p to old, rename column a to p")
+    rows = [{"id": 1, "a": "A", "p": "P"}, {"id": 2, "p": "new", "old": "P", "x y": "1", "x_x20y": "2"}]
+    for messages in ([canal_change("INSERT", rows[0]), rename], [canal_change("INSERT", rows[1])]):
+        tarn.ingest(messages, "--decode", "canal", "--partition-by", "p", *HUDI)
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == [
+        {"id": 1, "p_2": "A", "p": "P", "x_x20y": None, "x_x20y_2": None},
+        {"id": 2, "p_2": "new", "p": "P", "x_x20y": "1", "x_x20y_2": "2"},
+    ]
+
+
+def test_record_keys_follow_their_columns_type(tarn):
+    for text, kind in (("1.5", "decimal(5,1)"), ("2.25", "decimal(7,2)")):
+        tarn.ingest(
+            [canal_change("INSERT", {"id": text}, mysqlType={"id": kind})], "--decode", "canal", *HUDI
+        )
+    assert sorted(open_hudi(tarn.warehouse / "db" / "t")["_hoodie_record_key"].to_pylist()) == [
+        "1.50",
+        "2.25",
+    ]
+
+
+def undo_last_commit(tarn, ledger_before):
+    """Leaves the table as a kill just before the commit point does."""
+    last = commits(tarn)[-1]
+    last.unlink()
+    (last.parent / "tarn" / "ledger.json").write_text(json.dumps(ledger_before | {"next": last.stem}))
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_commit_that_did_not_land_leaves_no_schema(tarn, is_new):
+    first = [] if is_new else [canal_change("INSERT", {"id": 1, "a": "x"})]
+    rename = canal_change("ALTER", sql="alter table t rename column id to k, rename column a to b")
+    tarn.ingest(first, "--decode", "canal", *HUDI)
+    before = {} if is_new else json.loads((tarn.warehouse / "db/t/.hoodie/tarn/ledger.json").read_text())
+    messages = [*first, canal_change("INSERT", {"id": 1, "a": "y"}), rename]
+    tarn.ingest(messages, "--decode", "canal", *HUDI)
+    undo_last_commit(tarn, before)
+    tarn.ingest(messages, "--decode", "canal", *HUDI)
+    assert hudi_rows(tarn.warehouse, "db.t") == [{"id": 1, "b": "y"}]
+
+
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_positions_outlast_another_writers_archival(tarn, was_killed):
+    command = ["ingest", "--from", write_jsonl(tarn.folder / "in", [{"id": 1}]), "--table", "db.t", *HUDI]
+    tarn.run(*command)
+    [ours] = commits(tarn)
+    schema = json.loads(ours.read_text())["extraMetadata"]["schema"]
+    for path in ours.parent.glob(f"{ours.stem}.*"):
+        path.unlink()
+    ours.with_stem("29990101000000000").write_text(json.dumps({"extraMetadata": {"schema": schema}}))
+    if was_killed:
+        (ours.parent / "tarn" / "ledger.json").write_text(json.dumps({"next": ours.stem}))
+        assert "no longer tells whether that landed" in tarn.fails(*command)
+    else:
+        assert "committed" not in tarn.run(*command).stderr
+    assert tarn.scan("db.t") == [{"id": 1}]
+
+
 @pytest.mark.parametrize("plain", [False, True])
 def test_partition_values_stay_inside_the_table(tarn, plain):
     values = ["..", "../x", "/etc", ".hoodie", "a/b", "a//", "é 😀", "", None]
@@ -171,12 +230,13 @@ def test_partition_values_stay_inside_the_table(tarn, plain):
         (["--mode", "mor"], 1, "merge-on-read"),
         (["--partition-by", "bucket(4,id)"], 1, "not by bucket[4] of id"),
         (["--partition-by", "v"], 1, "of type double"),
+        (["--partition-by", "s.p"], 1, "within a struct"),
         (["--set", "hoodie.index.type=BUCKET"], 2, "hoodie.index.type is not supported"),
         (["--set", "hoodie.parquet.max.file.size=big"], 2, "a whole number above 0"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(tarn, flags, status, cause):
-    source = write_jsonl(tarn.folder / "in", [{"id": 1, "v": 0.5}])
+    source = write_jsonl(tarn.folder / "in", [{"id": 1, "v": 0.5, "s": {"p": 1}}])
     assert cause in tarn.fails("ingest", "--from", source, "--table", "db.t", *flags, *HUDI, status=status)
     assert not base_files(tarn)
 
@@ -248,16 +308,18 @@ def order(n, version):
         "id": n,
         "version": version,
         "price": f"{n}.75",
-        "at": "2024-05-06T07:08:09.123456Z",
+        "at": "1500-05-06T07:08:09.123456Z" if n == 0 else "2024-05-06T07:08:09.123456Z",
         "city": "ab"[n % 2],
     } | nested
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize(("engine", "version"), [("hudi", 9), ("hudi-0.15", 6)])
-def test_spark_and_tarn_take_turns(tarn, engine, version):
+@pytest.mark.parametrize(
+    ("engine", "version", "ordering"), [("hudi", 9, []), ("hudi-0.15", 6, ["--order-by", "version"])]
+)
+def test_spark_and_tarn_take_turns(tarn, engine, version, ordering):
     """Spark finds our keys by their bloom filters, and both go on from the other's cleans."""
-    flags = ["--table", "db.t", "--key", "id", "--order-by", "version", "--partition-by", "city", *HUDI]
+    flags = ["--table", "db.t", "--key", "id", *ordering, "--partition-by", "city", *HUDI]
     flags += ["--column", "price decimal(12,2)", "--column", "at timestamptz", "--commit-messages", 2]
     flags += ["--set", "hoodie.cleaner.commits.retained=1", "--set", "hoodie.keep.min.commits=2"]
     flags += ["--set", "hoodie.keep.max.commits=3"]
