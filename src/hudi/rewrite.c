@@ -64,6 +64,7 @@ static tarn_status rewrite_one(void *context, size_t index, tarn_error *err)
     const tarn_scan scan = {TARN_VIEW_STAGED, &self->columns, copy_rows, &copy};
     char *path = NULL;
 
+    TARN_ASSERT(target);
     tarn_status rc = tarn_hudi_start_file(writer, target, &path, &copy.file, err);
     for (const tarn_hudi_live_group *source = target; rc == TARN_OK && source; source = source->packed)
         rc = tarn_hudi_group_scan(writer, source, &scan, &(bool){false}, err);
