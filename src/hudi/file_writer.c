@@ -4,12 +4,6 @@
 #include "hudi/bloom.h"
 #include "hudi/schema.h"
 
-enum {
-    MEMORY_SHARE = 8, /* All threads' rows together take this part of the budget. */
-    MIN_GROUP_BYTES = 1 << 20,
-    MAX_GROUP_BYTES = 32 << 20,
-};
-
 struct tarn_hudi_file_writer {
     tarn_hudi_file_spec spec;
     tarn_field root;
@@ -121,7 +115,7 @@ static bool renew_keys(tarn_hudi_file_writer *self, const tarn_column *from, siz
 tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, tarn_error *err)
 {
     tarn_column *batch = &writer->batch;
-    size_t first = batch->length, share = tarn_memory_limit() / MEMORY_SHARE / tarn_thread_limit();
+    size_t first = batch->length;
     const char *slash = strrchr(writer->spec.path, '/');
 
     tarn_status rc = batch->children || tarn_column_init(batch, &writer->root)
@@ -135,8 +129,8 @@ tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, t
         !(has_meta(rows.batch) ? renew_keys(writer, rows.batch, first) : stamp(writer, first)))
         return tarn_nomem(err);
     writer->row_count += (int64_t)rows.count;
-    bool is_full = tarn_column_memory(batch) >= TARN_MIN(TARN_MAX(share, MIN_GROUP_BYTES), MAX_GROUP_BYTES);
-    return is_full ? tarn_hudi_file_flush(writer, err) : TARN_OK;
+    return tarn_column_memory(batch) >= tarn_parquet_group_bytes() ? tarn_hudi_file_flush(writer, err)
+                                                                   : TARN_OK;
 }
 
 static tarn_status flush_part(void *context, size_t part, tarn_error *err)

@@ -3,12 +3,7 @@
 #include "base/runtime.h"
 #include "iceberg/files.h"
 #include "iceberg/scan.h"
-
-enum {
-    MEMORY_SHARE = 8, /* All threads' rows together take this part of the budget. */
-    MIN_GROUP_BYTES = 1 << 20,
-    MAX_GROUP_BYTES = 32 << 20,
-};
+#include "parquet/writer.h"
 
 /* Collects the reader's small batches into row groups. */
 typedef struct copier {
@@ -41,9 +36,7 @@ tarn_status tarn_iceberg_rewrite(const tarn_iceberg_table *table, const tarn_dat
 {
     const tarn_content_file model = {TARN_DATA, .spec_id = file->stored.spec_id, .tuple = file->stored.tuple};
     const tarn_partitioning *partitioning = NULL;
-    size_t share = tarn_memory_limit() / MEMORY_SHARE / tarn_thread_limit();
-    copier self = {&table->base.schema.root,
-                   .group_bytes = TARN_MIN(TARN_MAX(share, MIN_GROUP_BYTES), MAX_GROUP_BYTES)};
+    copier self = {&table->base.schema.root, .group_bytes = tarn_parquet_group_bytes()};
     const tarn_scan scan = {TARN_VIEW_STAGED, self.root, copy_rows, &self};
 
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, model.spec_id, &partitioning, err);

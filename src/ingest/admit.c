@@ -156,9 +156,7 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
         rc = tarn_table_identify(sink->table, &shape->identity, err);
     if (rc != TARN_OK || (same_fields && !key_changed && same_typings(before, after)))
         return rc;
-    tarn_shape old = sink->shape;
-    sink->shape = *shape;
-    *shape = old;
+    TARN_SWAP(tarn_shape, sink->shape, *shape);
     sink->null_row_bytes = tarn_field_null_bytes(&sink->shape.schema.root);
     sink->generation++;
     return TARN_OK;

@@ -145,13 +145,6 @@ static tarn_status vet_change(vetting *self, const tarn_field *old, tarn_field *
     return rc;
 }
 
-static void renumber(tarn_field *field, int32_t *last_id)
-{
-    field->id = ++*last_id;
-    for (size_t i = 0; i < field->child_count; i++)
-        renumber(&field->children[i], last_id);
-}
-
 /* A draft only ever adds children at the end. */
 static tarn_status vet_field(vetting *self, const tarn_field *old, tarn_field *field, tarn_error *err)
 {
@@ -161,7 +154,7 @@ static tarn_status vet_field(vetting *self, const tarn_field *old, tarn_field *f
         if (!self->must_renumber || field->type.kind != TARN_STRUCT)
             continue;
         self->must_renumber = false;
-        renumber(&field->children[i], &self->draft->last_id);
+        tarn_field_renumber(&field->children[i], &self->draft->last_id);
         tarn_warn(
             &self->sink->run->warnings,
             "%s: the list %s has its first element, and the table is too large to rewrite, so its earlier "

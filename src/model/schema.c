@@ -120,11 +120,11 @@ bool tarn_schema_copy(const tarn_schema *schema, tarn_schema *out)
     return tarn_field_copy(&schema->root, &out->root);
 }
 
-static void renumber(tarn_field *field, int32_t *last_id)
+void tarn_field_renumber(tarn_field *field, int32_t *last_id)
 {
     field->id = ++*last_id;
     for (size_t i = 0; i < field->child_count; i++)
-        renumber(&field->children[i], last_id);
+        tarn_field_renumber(&field->children[i], last_id);
 }
 
 tarn_field *tarn_schema_graft(tarn_schema *schema, tarn_field *parent, const tarn_field *model)
@@ -132,6 +132,6 @@ tarn_field *tarn_schema_graft(tarn_schema *schema, tarn_field *parent, const tar
     tarn_field copy;
     if (!tarn_field_copy(model, &copy))
         return NULL;
-    renumber(&copy, &schema->last_id);
+    tarn_field_renumber(&copy, &schema->last_id);
     return adopt(parent, &copy);
 }

@@ -59,3 +59,5 @@ void tarn_schema_dispose(tarn_schema *schema);
 TARN_NODISCARD bool tarn_schema_copy(const tarn_schema *schema, tarn_schema *out);
 /* Appends a deep copy of `model`, with fresh ids, to `parent`, a field of `schema`. Returns it or NULL. */
 tarn_field *tarn_schema_graft(tarn_schema *schema, tarn_field *parent, const tarn_field *model);
+/* Gives the field and all within it the ids that follow `last_id`, which it advances. */
+void tarn_field_renumber(tarn_field *field, int32_t *last_id);

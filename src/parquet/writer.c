@@ -2,6 +2,7 @@
 #include "parquet/writer.h"
 
 #include "base/relay.h"
+#include "base/runtime.h"
 #include "parquet/encoder.h"
 
 enum {
@@ -9,6 +10,9 @@ enum {
     CHUNKS_PER_THREAD = 4,     /* Encoded at once, so that threads finish at about the same time. */
     VALUES_PER_THREAD = 32768, /* Less work than this is not worth waking one for. */
     SHORT_WRITE = 64 * 1024,   /* Writes below this size are joined. */
+    MEMORY_SHARE = 8,          /* All threads' rows together take this part of the budget. */
+    MIN_GROUP_BYTES = 1 << 20,
+    MAX_GROUP_BYTES = 32 << 20,
 };
 
 struct tarn_parquet_writer {
@@ -91,6 +95,12 @@ static tarn_status start(tarn_parquet_writer *writer, tarn_storage *storage, con
         return tarn_nomem(err);
     rc = tarn_storage_begin(storage, writer->uri, &writer->file, err);
     return rc == TARN_OK ? emit(writer, tarn_bytes_of(TARN_PQ_MAGIC), err) : rc;
+}
+
+size_t tarn_parquet_group_bytes(void)
+{
+    size_t share = tarn_memory_limit() / MEMORY_SHARE / tarn_thread_limit();
+    return TARN_MIN(TARN_MAX(share, MIN_GROUP_BYTES), MAX_GROUP_BYTES);
 }
 
 tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, const tarn_field *root,

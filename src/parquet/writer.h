@@ -40,6 +40,8 @@ typedef struct tarn_parquet_summary {
     size_t row_group_count;
 } tarn_parquet_summary;
 
+/* The memory up to which one thread collects rows for a row group. */
+size_t tarn_parquet_group_bytes(void);
 /* Starts a file whose columns are the children of `root`, which is copied. */
 TARN_NODISCARD tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri,
                                                    const tarn_field *root,
