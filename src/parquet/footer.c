@@ -87,8 +87,14 @@ static tarn_pq_element read_element(tarn_thrift_reader *in)
     return element;
 }
 
+static tarn_bytes read_since(const tarn_thrift_reader *in, tarn_cursor start)
+{
+    return tarn_bytes_over(start.at, start.left - in->in.left);
+}
+
 static tarn_pq_extent read_column_metadata(tarn_thrift_reader *in)
 {
+    tarn_cursor start = in->in;
     tarn_pq_extent chunk = {0};
     int64_t dictionary_offset = 0;
     for (tarn_thrift_field field = {0}; tarn_thrift_next_field(in, &field);) {
@@ -107,6 +113,7 @@ static tarn_pq_extent read_column_metadata(tarn_thrift_reader *in)
     }
     if (dictionary_offset > 0 && dictionary_offset < chunk.offset) /* Some writers put 0 for none. */
         chunk.offset = dictionary_offset;
+    chunk.description = read_since(in, start);
     return chunk;
 }
 
@@ -141,10 +148,12 @@ static void read_row_groups(parser *state)
 
 static void read_schema(parser *state)
 {
+    tarn_cursor start = state->in.in;
     tarn_thrift_list list;
     state->elements = enter_list(state, &list, sizeof *state->elements);
     for (state->element_count = 0; state->elements && tarn_thrift_next_item(&state->in, &list);)
         state->elements[state->element_count++] = read_element(&state->in);
+    state->footer->schema = read_since(&state->in, start);
 }
 
 static tarn_status check_row_group(const tarn_pq_row_group *group, size_t leaf_count, int64_t file_size,
@@ -174,6 +183,10 @@ static tarn_status parse(tarn_pq_footer *footer, tarn_bytes bytes, int64_t file_
             stated_rows = tarn_thrift_i64(&state.in);
         else if (field.id == 4)
             read_row_groups(&state);
+        else if (field.id == 5 && state.in.type == TARN_THRIFT_LIST)
+            footer->annotations = tarn_bytes_over(state.in.in.at, state.in.in.left);
+        else if (field.id == 6 && state.in.type == TARN_THRIFT_BINARY)
+            footer->creator = tarn_thrift_bytes(&state.in);
         else if (field.id == 8)
             return tarn_fail(err, TARN_UNSUPPORTED, "encrypted Parquet columns are not supported");
     }
@@ -226,17 +239,29 @@ static tarn_status find_footer(tarn_reader *file, tarn_buf *tail, tarn_bytes *ou
 
 tarn_status tarn_pq_footer_load(tarn_pq_footer *footer, tarn_reader *file, tarn_error *err)
 {
-    tarn_buf tail = {0};
     tarn_bytes bytes = {0};
-    tarn_status rc = find_footer(file, &tail, &bytes, err);
-    if (rc == TARN_OK)
-        rc = parse(footer, bytes, (int64_t)file->size, err);
-    tarn_buf_dispose(&tail);
-    return rc;
+    tarn_status rc = find_footer(file, &footer->tail, &bytes, err);
+    return rc == TARN_OK ? parse(footer, bytes, (int64_t)file->size, err) : rc;
+}
+
+tarn_bytes tarn_pq_footer_annotation(const tarn_pq_footer *footer, const char *key)
+{
+    tarn_thrift_reader in = tarn_thrift_reader_over(footer->annotations);
+    in.type = TARN_THRIFT_LIST;
+    for (tarn_thrift_list list = tarn_thrift_enter_list(&in); tarn_thrift_next_item(&in, &list);) {
+        tarn_bytes pair[2] = {{0}};
+        for (tarn_thrift_field field = {0}; tarn_thrift_next_field(&in, &field);)
+            if (field.id == 1 || field.id == 2)
+                pair[field.id - 1] = tarn_thrift_bytes(&in);
+        if (tarn_bytes_is(pair[0], key))
+            return pair[1];
+    }
+    return (tarn_bytes){0};
 }
 
 void tarn_pq_footer_dispose(tarn_pq_footer *footer)
 {
     tarn_pq_tree_dispose(&footer->tree);
+    tarn_buf_dispose(&footer->tail);
     tarn_arena_dispose(&footer->arena);
 }

@@ -8,6 +8,7 @@
 typedef struct tarn_pq_extent {
     tarn_pq_compression compression;
     int64_t offset, size, uncompressed_size, entry_count;
+    tarn_bytes description; /* Its ColumnMetaData struct, as the file has it. */
 } tarn_pq_extent;
 
 typedef struct tarn_pq_row_group {
@@ -21,9 +22,15 @@ typedef struct tarn_pq_footer {
     tarn_pq_row_group *row_groups; /* Empty ones are left out. */
     size_t row_group_count;
     int64_t row_count;
+    tarn_bytes schema;      /* That list, as the file has it. */
+    tarn_bytes annotations; /* From the start of that list. */
+    tarn_bytes creator;
+    tarn_buf tail; /* Of the file. All bytes above lie in it. */
     tarn_arena arena;
 } tarn_pq_footer;
 
 /* `footer` starts zeroed. Dispose it even after a failure. */
 TARN_NODISCARD tarn_status tarn_pq_footer_load(tarn_pq_footer *footer, tarn_reader *file, tarn_error *err);
+/* The value of that key in the key-value metadata; empty if there is none. */
+tarn_bytes tarn_pq_footer_annotation(const tarn_pq_footer *footer, const char *key);
 void tarn_pq_footer_dispose(tarn_pq_footer *footer);
