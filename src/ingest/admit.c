@@ -59,6 +59,14 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
     return rc;
 }
 
+static tarn_status bind_shape(const tarn_sink *sink, tarn_shape *shape, tarn_bytes key_names, tarn_error *err)
+{
+    tarn_status rc = tarn_shape_bind(shape, key_names, sink->rules.order_by, err);
+    if (rc == TARN_OK && sink->has_keys_per_partition)
+        rc = tarn_shape_scope_key(shape, sink->table ? &sink->table->spec : sink->rules.partitioning, err);
+    return rc;
+}
+
 /* TARN_INVALID is the row's fault. */
 static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_event *event, size_t row,
                            tarn_bytes key_names, tarn_error *err)
@@ -70,10 +78,10 @@ static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_
 
     /* Without a key, an insert is still tried: what is wrong with its text says more than a missing column.
      */
-    if (tarn_shape_bind(shape, key_names, sink->rules.order_by, &unbound) == TARN_OK)
+    if (bind_shape(sink, shape, key_names, &unbound) == TARN_OK)
         unbound.status = TARN_OK;
     else
-        shape->identity = (tarn_identity){0};
+        *shape = (tarn_shape){.schema = shape->schema};
     tarn_lane *lane = tarn_lane_new(shape, &converter);
     tarn_status rc = !lane ? tarn_nomem(err)
                      : unbound.status == TARN_OK || event->kind == TARN_EVENT_INSERT
@@ -265,9 +273,10 @@ static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_fie
 
 tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed, tarn_error *err)
 {
-    tarn_shape shape = {.identity = sink->shape.identity};
+    tarn_shape shape = sink->shape;
     const char *clash = NULL;
 
+    shape.schema = TARN_EMPTY_SCHEMA;
     bool ok = tarn_schema_copy(&sink->shape.schema, &shape.schema) &&
               rename_columns(&sink->shape.schema.root, ddl, &shape.schema.root, &clash);
     tarn_status rc = tarn_allocated(ok, err);

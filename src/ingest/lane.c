@@ -10,7 +10,7 @@ typedef struct projection {
     const tarn_field *root;
     tarn_row_reader reader;
     tarn_column batch;
-    const tarn_column *key[TARN_MAX_KEY_COLUMNS], *order;
+    const tarn_column *key[TARN_MAX_KEY_COLUMNS], *scope[TARN_MAX_KEY_COLUMNS], *order;
 } projection;
 
 struct tarn_lane {
@@ -24,13 +24,16 @@ struct tarn_lane {
     uint32_t last_stream;
 };
 
-static bool init_projection(projection *self, const tarn_field *root, const tarn_identity *identity)
+static bool init_projection(projection *self, const tarn_field *root, const tarn_shape *shape)
 {
+    const tarn_identity *identity = &shape->identity;
     self->root = root;
     if (!tarn_column_init(&self->batch, root))
         return false;
     for (size_t i = 0; i < identity->key_count; i++)
         self->key[i] = tarn_column_find(&self->batch, identity->key_ids[i]);
+    for (size_t i = 0; i < shape->scope.count; i++)
+        self->scope[i] = tarn_column_find(&self->batch, shape->scope.source_ids[i]);
     self->order = identity->order_id ? tarn_column_find(&self->batch, identity->order_id) : NULL;
     return true;
 }
@@ -45,16 +48,16 @@ tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter)
 {
     const tarn_identity *identity = &shape->identity;
     const tarn_field *root = &shape->schema.root;
+    int32_t ids[TARN_MAX_INDEXED_COLUMNS];
     tarn_lane *lane = tarn_alloc(1, sizeof *lane);
     if (!lane)
         return NULL;
     lane->shape = shape;
     lane->converter = converter;
-    if (tarn_field_project(root, identity->key_ids, identity->key_count, &lane->key_fields) &&
+    if (tarn_field_project(root, ids, tarn_shape_indexed_ids(shape, ids), &lane->key_fields) &&
         tarn_field_project(root, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
-        init_projection(&lane->whole, root, identity) &&
-        init_projection(&lane->key, &lane->key_fields, identity) &&
-        init_projection(&lane->order, &lane->order_fields, identity))
+        init_projection(&lane->whole, root, shape) && init_projection(&lane->key, &lane->key_fields, shape) &&
+        init_projection(&lane->order, &lane->order_fields, shape))
         return lane;
     tarn_lane_free(lane);
     return NULL;
@@ -140,6 +143,23 @@ static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
            tarn_bytes_equal(tarn_json_source(&token), wire->default_json);
 }
 
+/* Whether an earlier row's `image` tells the value of the scope's column `index`, which was just read. */
+static bool tells_scope(const tarn_lane *lane, const tarn_event *event, tarn_bytes image, size_t index)
+{
+    int32_t id = lane->shape->scope.source_ids[index];
+    tarn_value value = last_value(lane->key.scope[index]);
+    tarn_json_token token;
+    if (event->has_filler)
+        return !value.null && !is_filler(&value) && !holds_default(lane, image, id);
+    return !value.null || tarn_json_find(image, name_of(lane, id), &token);
+}
+
+static void encode_scope(tarn_lane *lane, const projection *from, size_t index)
+{
+    tarn_value value = last_value(from->scope[index]);
+    tarn_key_scope_encode(&lane->shape->scope, index, &value, &lane->keys);
+}
+
 /* Appends the key of the last row of `from`. */
 static tarn_status encode_key(tarn_lane *lane, const projection *from, tarn_error *err)
 {
@@ -151,6 +171,8 @@ static tarn_status encode_key(tarn_lane *lane, const projection *from, tarn_erro
                              name_of(lane, identity->key_ids[i]));
         tarn_value_encode(&value, &lane->keys);
     }
+    for (size_t i = 0; i < lane->shape->scope.count; i++)
+        encode_scope(lane, from, i);
     return tarn_buf_status(&lane->keys, err);
 }
 
@@ -179,6 +201,12 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
         rc = encode_key(lane, &lane->key, err);
     if (rc != TARN_OK)
         return rc;
+    for (size_t i = 0; i < lane->shape->scope.count; i++)
+        if (!tells_scope(lane, event, image, i))
+            return tarn_fail(err, TARN_INVALID,
+                             "the delete does not tell its row's %s, and keys are unique only within a "
+                             "partition; have the source log whole rows",
+                             name_of(lane, lane->shape->scope.source_ids[i]));
     tarn_value value = order ? last_value(order) : (tarn_value){.null = true};
     if (value.null || (event->has_filler &&
                        (is_filler(&value) || holds_default(lane, image, lane->shape->identity.order_id))))
@@ -206,15 +234,42 @@ static bool key_has_changed(const tarn_lane *lane, const tarn_event *event, tarn
     return changed;
 }
 
-static tarn_status delete_old_key(tarn_lane *lane, tarn_error *err)
+/* The same for the partition that a key is unique within. */
+static bool scope_has_changed(tarn_lane *lane, const tarn_event *event, tarn_bytes old)
 {
     size_t start = lane->keys.size;
+    bool changed = false;
+    for (size_t i = 0; !changed && i < lane->shape->scope.count; i++) {
+        if (!tells_scope(lane, event, old, i))
+            continue;
+        encode_scope(lane, &lane->key, i);
+        size_t size = lane->keys.size - start;
+        encode_scope(lane, &lane->whole, i);
+        tarn_bytes both = tarn_bytes_after(tarn_buf_bytes(&lane->keys), start);
+        changed = !tarn_bytes_equal(tarn_bytes_over(both.data, size), tarn_bytes_after(both, size));
+        lane->keys.size = start;
+    }
+    return changed;
+}
+
+/* Deletes the row that an update has moved away from, if it has. */
+static tarn_status delete_old_row(tarn_lane *lane, const tarn_event *event, tarn_bytes old, tarn_error *err)
+{
+    size_t start = lane->keys.size;
+    tarn_status rc = read_row(lane, &lane->key, old, err);
+    if (rc != TARN_OK)
+        return rc;
+    bool has_new_key = key_has_changed(lane, event, old);
+    if (!has_new_key && !scope_has_changed(lane, event, old))
+        return TARN_OK;
     for (size_t i = 0; i < lane->shape->identity.key_count; i++) {
         tarn_value value = last_value(lane->key.key[i]);
-        if (value.null)
+        if (value.null || !has_new_key)
             value = last_value(lane->whole.key[i]);
         tarn_value_encode(&value, &lane->keys);
     }
+    for (size_t i = 0; i < lane->shape->scope.count; i++)
+        encode_scope(lane, tells_scope(lane, event, old, i) ? &lane->key : &lane->whole, i);
     return add_change(lane, start, lane->whole.order, true, err);
 }
 
@@ -222,11 +277,8 @@ static tarn_status add_upsert(tarn_lane *lane, const tarn_event *event, const ta
                               tarn_error *err)
 {
     tarn_status rc = read_row(lane, &lane->whole, row->image, err);
-    if (rc == TARN_OK && row->old.size > 0) {
-        rc = read_row(lane, &lane->key, row->old, err);
-        if (rc == TARN_OK && key_has_changed(lane, event, row->old))
-            rc = delete_old_key(lane, err);
-    }
+    if (rc == TARN_OK && row->old.size > 0)
+        rc = delete_old_row(lane, event, row->old, err);
     size_t start = lane->keys.size;
     if (rc == TARN_OK)
         rc = encode_key(lane, &lane->whole, err);

@@ -23,6 +23,7 @@ tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char 
 {
     tarn_identity *identity = &shape->identity;
     *identity = (tarn_identity){0};
+    shape->scope.count = 0;
     while (key_names.size > 0) {
         const char *name = (const char *)key_names.data;
         if (identity->key_count == TARN_MAX_KEY_COLUMNS)
@@ -36,6 +37,42 @@ tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char 
     if (identity->key_count == 0 || !order_by)
         return TARN_OK;
     return find_column(&shape->schema, order_by, "--order-by", &identity->order_id, err);
+}
+
+tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec, tarn_error *err)
+{
+    const tarn_field *root = &shape->schema.root;
+    tarn_key_scope *scope = &shape->scope;
+    for (size_t i = 0; shape->identity.key_count > 0 && i < spec->count; i++) {
+        const tarn_partition_field *field = &spec->fields[i];
+        const tarn_field *source = field->source_id ? tarn_field_find(root, field->source_id)
+                                                    : tarn_field_resolve(root, tarn_bytes_of(field->name));
+        /* Such a spec makes no table, and binding it says why. */
+        if (!source || !tarn_transform_accepts(field->transform, source->type))
+            continue;
+        if (scope->count == TARN_MAX_KEY_COLUMNS)
+            return tarn_fail(err, TARN_INVALID, "a key cannot be unique within more than %d partition fields",
+                             TARN_MAX_KEY_COLUMNS);
+        scope->source_ids[scope->count] = source->id;
+        scope->transforms[scope->count++] = field->transform;
+    }
+    return TARN_OK;
+}
+
+size_t tarn_shape_indexed_ids(const tarn_shape *shape, int32_t out[TARN_MAX_INDEXED_COLUMNS])
+{
+    size_t key_count = shape->identity.key_count;
+    memcpy(out, shape->identity.key_ids, key_count * sizeof *out);
+    memcpy(out + key_count, shape->scope.source_ids, shape->scope.count * sizeof *out);
+    return key_count + shape->scope.count;
+}
+
+void tarn_key_scope_encode(const tarn_key_scope *scope, size_t index, const tarn_value *value, tarn_buf *out)
+{
+    tarn_value part = tarn_transform_apply(scope->transforms[index], value);
+    /* The empty string shares null's folder. */
+    part.null = part.null || (part.type.kind == TARN_STRING && part.bytes.size == 0);
+    tarn_value_encode(&part, out);
 }
 
 /* Promotion leaves encoded values as they are, so each type is named by the widest that it promotes to. */
@@ -55,6 +92,10 @@ void tarn_shape_signature(const tarn_shape *shape, tarn_buf *out)
 {
     for (size_t i = 0; i < shape->identity.key_count; i++)
         sign_column(&shape->schema, shape->identity.key_ids[i], out);
+    for (size_t i = 0; i < shape->scope.count; i++) {
+        tarn_buf_printf(out, "within %s of ", tarn_transform_name(shape->scope.transforms[i]).text);
+        sign_column(&shape->schema, shape->scope.source_ids[i], out);
+    }
     if (shape->identity.order_id) {
         tarn_buf_text(out, "order by ");
         sign_column(&shape->schema, shape->identity.order_id, out);

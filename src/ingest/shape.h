@@ -3,15 +3,34 @@
 
 #include "table/table.h"
 
+/* The partition fields within whose values a key is unique. With none, it is unique across the table. */
+typedef struct tarn_key_scope {
+    int32_t source_ids[TARN_MAX_KEY_COLUMNS];
+    tarn_transform transforms[TARN_MAX_KEY_COLUMNS];
+    size_t count;
+} tarn_key_scope;
+
+enum {
+    TARN_MAX_INDEXED_COLUMNS = 2 * TARN_MAX_KEY_COLUMNS
+};
+
 typedef struct tarn_shape {
     tarn_schema schema;
     tarn_identity identity;
+    tarn_key_scope scope;
 } tarn_shape;
 
 /* Finds the columns. Each of `key_names` has a NUL after it; `order_by` may be NULL. TARN_INVALID if one is
  * missing or nested. */
 TARN_NODISCARD tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char *order_by,
                                            tarn_error *err);
+/* Makes the bound key unique only within the partitions of `spec`, which need not be bound. */
+TARN_NODISCARD tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec,
+                                                tarn_error *err);
+/* Lists the columns of the key and then those of its scope, and returns how many they are. */
+size_t tarn_shape_indexed_ids(const tarn_shape *shape, int32_t out[TARN_MAX_INDEXED_COLUMNS]);
+/* Appends what a value of the scope's column `index` adds to a key. */
+void tarn_key_scope_encode(const tarn_key_scope *scope, size_t index, const tarn_value *value, tarn_buf *out);
 /* Appends text that is the same for two shapes exactly if they encode keys and ordering values alike. */
 void tarn_shape_signature(const tarn_shape *shape, tarn_buf *out);
 

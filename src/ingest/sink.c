@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "model/number.h"
+#include "table/key_rules.h"
 
 #define REMEMBER_PROPERTY "tarn.remember-deletes-ms"
 
@@ -32,6 +33,8 @@ static const char *setting(const tarn_sink *sink, const char *key)
 static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
 {
     const char *origin = setting(sink, "tarn.origin"), *remember = setting(sink, REMEMBER_PROPERTY);
+    sink->has_keys_per_partition = tarn_index_is_per_partition(setting(sink, TARN_INDEX_PROPERTY));
+    sink->later_commit_wins = tarn_payload_overwrites(setting(sink, TARN_PAYLOAD_PROPERTY));
     sink->remember_ms = DEFAULT_REMEMBER_MS;
     if (remember &&
         (!tarn_parse_integer(tarn_bytes_of(remember), &sink->remember_ms) || sink->remember_ms < 0))
@@ -118,7 +121,7 @@ void tarn_sink_free(tarn_sink *sink)
 tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink)
 {
     int64_t now_ms = tarn_now_ms();
-    return (tarn_upsert_clock){now_ms, now_ms - sink->remember_ms};
+    return (tarn_upsert_clock){now_ms, now_ms - sink->remember_ms, sink->later_commit_wins};
 }
 
 tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err)

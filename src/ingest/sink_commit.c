@@ -41,8 +41,9 @@ static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
 static bool still_has_key(const tarn_shape *shape)
 {
     const tarn_identity *identity = &shape->identity;
-    for (size_t i = 0; i < identity->key_count; i++)
-        if (!tarn_field_find(&shape->schema.root, identity->key_ids[i]))
+    int32_t ids[TARN_MAX_INDEXED_COLUMNS];
+    for (size_t i = tarn_shape_indexed_ids(shape, ids); i-- > 0;)
+        if (!tarn_field_find(&shape->schema.root, ids[i]))
             return false;
     return !identity->order_id || tarn_field_find(&shape->schema.root, identity->order_id);
 }

@@ -61,7 +61,9 @@ void tarn_upserts_dispose(tarn_upserts *upserts)
 typedef struct loader {
     tarn_upserts *upserts;
     tarn_table *table;
-    const tarn_identity *identity;
+    const tarn_shape *shape;
+    int32_t ids[TARN_MAX_INDEXED_COLUMNS + 1]; /* The indexed columns, then the ordering column. */
+    size_t indexed_count;
     tarn_buf encoded;
 } loader;
 
@@ -92,20 +94,24 @@ static tarn_status learn_rows(void *context, tarn_slice rows, const tarn_locator
                               tarn_error *err)
 {
     loader *self = context;
-    const tarn_identity *identity = self->identity;
-    const tarn_column *columns[TARN_MAX_KEY_COLUMNS + 1];
-    size_t key_count = identity->key_count, count = key_count + (identity->order_id != 0);
+    const tarn_shape *shape = self->shape;
+    const tarn_column *columns[TARN_MAX_INDEXED_COLUMNS + 1];
+    size_t key_count = shape->identity.key_count,
+           count = self->indexed_count + (shape->identity.order_id != 0);
 
     (void)stop;
     for (size_t c = 0; c < count; c++)
-        columns[c] = tarn_column_find(rows.batch, c < key_count ? identity->key_ids[c] : identity->order_id);
+        columns[c] = tarn_column_find(rows.batch, self->ids[c]);
     tarn_status rc = tarn_allocated(tarn_index_reserve(&self->upserts->index, rows.count), err);
     for (size_t i = 0; rc == TARN_OK && i < rows.count; i++) {
         size_t key_size = self->encoded.size = 0;
         for (size_t c = 0; c < count; c++) {
             tarn_value value = tarn_column_value(columns[c], tarn_slice_row(&rows, i));
-            tarn_value_encode(&value, &self->encoded);
-            key_size = c < key_count ? self->encoded.size : key_size;
+            if (c >= key_count && c < self->indexed_count)
+                tarn_key_scope_encode(&shape->scope, c - key_count, &value, &self->encoded);
+            else
+                tarn_value_encode(&value, &self->encoded);
+            key_size = c < self->indexed_count ? self->encoded.size : key_size;
         }
         tarn_bytes both = tarn_buf_bytes(&self->encoded);
         rc = self->encoded.failed ? tarn_nomem(err)
@@ -118,14 +124,12 @@ static tarn_status learn_rows(void *context, tarn_slice rows, const tarn_locator
 static tarn_status scan_keys(tarn_upserts *upserts, tarn_table *table, const tarn_shape *shape,
                              tarn_scan_view view, tarn_error *err)
 {
-    const tarn_identity *identity = &shape->identity;
-    loader self = {upserts, table, identity, {0}};
-    int32_t ids[TARN_MAX_KEY_COLUMNS + 1];
+    loader self = {.upserts = upserts, .table = table, .shape = shape};
     tarn_field columns;
 
-    memcpy(ids, identity->key_ids, sizeof identity->key_ids);
-    ids[identity->key_count] = identity->order_id;
-    if (!tarn_field_project(&shape->schema.root, ids, identity->key_count + 1, &columns))
+    self.indexed_count = tarn_shape_indexed_ids(shape, self.ids);
+    self.ids[self.indexed_count] = shape->identity.order_id;
+    if (!tarn_field_project(&shape->schema.root, self.ids, self.indexed_count + 1, &columns))
         return tarn_nomem(err);
     tarn_status rc = tarn_table_scan(table, &(tarn_scan){view, &columns, learn_rows, &self}, err);
     tarn_field_dispose(&columns);
@@ -192,6 +196,7 @@ static tarn_status apply_change(tarn_upserts *upserts, tarn_table *table, const 
     tarn_record *record = slot->ref ? tarn_index_record(&upserts->index, slot->ref) : NULL;
 
     if (record && order.size > 0 && matters(clock, record) &&
+        (!clock->forgets_at_commit || has_changed(upserts, record)) &&
         tarn_bytes_compare(order, tarn_record_order(record)) < 0) {
         if (!change->is_delete)
             upserts->buffered[upserts->buffered_count++] = 0;

@@ -28,6 +28,7 @@ typedef tarn_status (*tarn_grave_fn)(void *context, const tarn_grave *grave, tar
 /* Deletes from before `forget_before_ms` no longer keep older versions out. */
 typedef struct tarn_upsert_clock {
     int64_t now_ms, forget_before_ms;
+    bool forgets_at_commit; /* No committed version keeps an older one out. */
 } tarn_upsert_clock;
 
 void tarn_upserts_dispose(tarn_upserts *upserts);
