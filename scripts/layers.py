@@ -15,7 +15,7 @@ LAYERS = [
     {"avro", "storage"},
     {"parquet", "catalog", "source", "event"},
     {"table"},
-    {"iceberg", "hudi"},
+    {"iceberg", "hudi", "mirror"},
     {"ingest", "generate"},
     {"api"},
 ]

@@ -7,6 +7,9 @@
 #include "catalog/hadoop.h"
 #include "hudi/hudi.h"
 #include "iceberg/iceberg.h"
+#include "ingest/rules.h"
+#include "mirror/mirror.h"
+#include "mirror/roll.h"
 #include "storage/local.h"
 
 tarn_status tarn_backend_check_location(const char *location, tarn_error *err)
@@ -19,8 +22,11 @@ tarn_status tarn_backend_check_location(const char *location, tarn_error *err)
     return tarn_not_yet(what, err);
 }
 
-tarn_status tarn_backend_open(tarn_backend *backend, const char *location, bool writes_hudi, tarn_error *err)
+tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const char *writes,
+                              tarn_error *err)
 {
+    bool writes_both = writes && strcmp(writes, "both") == 0;
+    bool writes_hudi = writes_both || (writes && strcmp(writes, "hudi") == 0);
     tarn_status rc = tarn_local_resolve(location, &backend->uri, err);
     if (rc == TARN_OK)
         rc = tarn_local_storage_new(&backend->storage, err);
@@ -30,8 +36,41 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, bool 
         rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->iceberg, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_new(backend->storage, backend->uri, writes_hudi, &backend->hudi, err);
-    backend->format = writes_hudi ? backend->hudi : backend->iceberg;
+    const tarn_mirroring mirroring = {backend->storage, backend->uri, backend->hudi, backend->iceberg,
+                                      writes_both};
+    if (rc == TARN_OK && writes_hudi)
+        rc = tarn_mirror_new(&mirroring, &backend->mirrored, err);
+    backend->format = writes_hudi ? backend->mirrored : backend->iceberg;
     return rc;
+}
+
+typedef struct levelling {
+    tarn_format *format;
+    const tarn_ingest_settings *settings;
+    const tarn_warnings *warnings;
+} levelling;
+
+/* Opening a table does it. */
+static tarn_status level_mirror(void *context, const tarn_table_name *name, tarn_error *err)
+{
+    const levelling *self = context;
+    tarn_table *table = NULL;
+    tarn_status rc = tarn_rules_select(self->settings, name->text)
+                         ? tarn_format_open(self->format, name, TARN_MODE_DEFAULT, &table, err)
+                         : TARN_OK;
+    tarn_table_free(table);
+    if (rc != TARN_OK && rc != TARN_NOT_FOUND)
+        tarn_warn(self->warnings, "%s", err->message);
+    return TARN_OK;
+}
+
+tarn_status tarn_backend_level_mirrors(tarn_backend *backend, const tarn_ingest_settings *settings,
+                                       const tarn_warnings *warnings, tarn_error *err)
+{
+    if (!backend->mirrored)
+        return TARN_OK;
+    return tarn_roll_visit(backend->storage, backend->uri, level_mirror,
+                           &(levelling){backend->mirrored, settings, warnings}, err);
 }
 
 /* Opens by `name`, or without one by `location`. If no format has the table, the first says so. */
@@ -82,6 +121,7 @@ tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, co
 
 void tarn_backend_dispose(tarn_backend *backend)
 {
+    tarn_format_free(backend->mirrored);
     tarn_format_free(backend->hudi);
     tarn_format_free(backend->iceberg);
     tarn_catalog_free(backend->catalog);

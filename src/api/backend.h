@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "ingest/settings.h"
 #include "table/table.h"
 
 /* Owns its members. A zeroed one may be disposed. */
@@ -10,14 +11,21 @@ typedef struct tarn_backend {
     tarn_storage *storage;
     tarn_catalog *catalog;
     tarn_format *iceberg, *hudi;
-    tarn_format *format; /* One of those: the one that tables are written in. */
+    tarn_format *mirrored; /* Hudi, with the mirrors of its tables kept level. NULL unless Hudi is written. */
+    tarn_format *format;   /* One of those: the one that tables are written in. */
 } tarn_backend;
 
 /* TARN_MISUSE for a kind of storage that this version lacks. */
 TARN_NODISCARD tarn_status tarn_backend_check_location(const char *location, tarn_error *err);
-/* Creates nothing in the warehouse, which need not exist. Dispose `backend` after a failure too. */
-TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, bool writes_hudi,
+/* Creates nothing in the warehouse, which need not exist. `writes` is the name of the format that tables are
+ * written in, or NULL. Dispose `backend` after a failure too. */
+TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const char *writes,
                                              tarn_error *err);
+/* Brings level the mirrors of the tables that `settings` select. One that cannot be is only a warning, since
+ * it may be another pipeline's. */
+TARN_NODISCARD tarn_status tarn_backend_level_mirrors(tarn_backend *backend,
+                                                      const tarn_ingest_settings *settings,
+                                                      const tarn_warnings *warnings, tarn_error *err);
 /* Opens a table to read it, by "db.table" or by its path. `format` is the name of the only format to try; if
  * it is NULL, a table that is both is read as Iceberg. */
 TARN_NODISCARD tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table,

@@ -13,7 +13,9 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
         return tarn_nomem(err);
     tarn_runtime_limit((size_t)request->threads, (size_t)request->memory_bytes);
     tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
-    return tarn_pipeline_run(&warehouse, &request->ingest, observer, totals, err);
+    tarn_status rc = tarn_backend_level_mirrors(&request->backend, &request->ingest,
+                                                &(tarn_warnings){observer->warn, observer->context}, err);
+    return rc == TARN_OK ? tarn_pipeline_run(&warehouse, &request->ingest, observer, totals, err) : rc;
 }
 
 tarn_status tarn_run_ingest(const tarn_options *options, const tarn_observer *observer, tarn_progress *totals,

@@ -2,9 +2,12 @@
 
 #include "api/nearest.h"
 #include "api/option_value.h"
+#include "base/runtime.h"
+#include "ingest/spark_checkpoint.h"
 #include "model/calendar.h"
 #include "model/declaration.h"
 #include "model/number.h"
+#include "storage/local.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -53,8 +56,8 @@ static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_
 static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
 {
     request->format = value;
-    if (request->command == TARN_INGEST && strcmp(value, "both") == 0)
-        return tarn_not_yet(value, err);
+    if (request->command == TARN_INGEST)
+        return tarn_option_choice(value, CHOICES("iceberg", "hudi", "both"), &(int){0}, err);
     return tarn_option_choice(value, CHOICES("iceberg", "hudi"), &(int){0}, err);
 }
 
@@ -153,6 +156,60 @@ static tarn_status apply_set(tarn_request *request, const char *value, tarn_erro
     return tarn_format_check_property(request->backend.format, key, value + key_size + 1, err);
 }
 
+static tarn_status resolve_folder(tarn_request *request, const char *value, const char **out, tarn_error *err)
+{
+    char *uri = NULL;
+    tarn_status rc = tarn_backend_check_location(value, err);
+    if (rc == TARN_OK)
+        rc = tarn_local_resolve(value, &uri, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated((*out = tarn_arena_copy(&request->arena, tarn_bytes_of(uri))) != NULL, err);
+    tarn_free(uri);
+    return rc;
+}
+
+static tarn_status apply_location(tarn_request *request, const char *value, tarn_error *err)
+{
+    if (!request->format || strcmp(request->format, "hudi") != 0)
+        return tarn_fail(err, TARN_MISUSE, "only a table of --format hudi can be outside the warehouse");
+    return resolve_folder(request, value, &request->rule->location, err);
+}
+
+static tarn_status apply_schema(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_schema_policy policies[] = {TARN_SCHEMA_FOLLOWS, TARN_SCHEMA_TEXT, TARN_SCHEMA_FIXED};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("follow", "text", "fixed"), &choice, err);
+    request->rule->schema_policy = policies[choice];
+    request->rule->has_schema_policy = true;
+    return rc;
+}
+
+static tarn_status apply_changes(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_change_policy policies[] = {TARN_CHANGES_MIRROR, TARN_CHANGES_UPSERT,
+                                                  TARN_CHANGES_APPEND};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("mirror", "upsert", "append"), &choice, err);
+    request->rule->change_policy = policies[choice];
+    request->rule->has_change_policy = true;
+    return rc;
+}
+
+static tarn_status apply_derive(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_table_rule *rule = request->rule;
+    if (rule->derivation_count == TARN_MAX_DERIVATIONS)
+        return tarn_fail(err, TARN_MISUSE, "a table may have at most %d derived columns",
+                         TARN_MAX_DERIVATIONS);
+    return tarn_derivation_parse(value, &request->arena, &rule->derivations[rule->derivation_count++], err);
+}
+
+static tarn_status apply_name_by(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "schema", "database", &request->ingest.names_by_database, err);
+}
+
 static tarn_status apply_source_timezone(tarn_request *request, const char *value, tarn_error *err)
 {
     (void)err;
@@ -192,7 +249,26 @@ static tarn_status apply_group(tarn_request *request, const char *value, tarn_er
 
 static tarn_status apply_start(tarn_request *request, const char *value, tarn_error *err)
 {
+    tarn_positions_dispose(&request->ingest.start_offsets);
+    request->ingest.start_latest = false;
+    if (value[strspn(value, " \t\r\n")] == '{')
+        return tarn_spark_offsets_parse(tarn_bytes_of(value), &request->ingest.start_offsets, err);
     return either(value, "earliest", "latest", &request->ingest.start_latest, err);
+}
+
+static tarn_status apply_spark_checkpoint(tarn_request *request, const char *value, tarn_error *err)
+{
+    return resolve_folder(request, value, &request->ingest.spark_checkpoint, err);
+}
+
+static tarn_status apply_spark_replay(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->ingest.spark_replay, err);
+}
+
+static tarn_status apply_on_gap(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "stop", "skip", &request->ingest.skips_gaps, err);
 }
 
 static tarn_status apply_until_end(tarn_request *request, const char *value, tarn_error *err)
@@ -329,15 +405,25 @@ const tarn_option tarn_option_table[] = {
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_catalog},
     {{"format", "FORMAT",
-      .help = "The table format: iceberg or hudi. Without it iceberg, but a scan reads a "
+      .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a scan reads a "
               "table that is only Hudi as that."},
      TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_format},
     {{"table", "DB.TABLE", .help = "The table for messages that name none."},
      TARN_INGEST, .apply = apply_table},
+    {{"name-by", "PART", "schema",
+      .help = "What comes before the dot in the name of a Postgres table: its schema or its database."},
+     TARN_INGEST, .apply = apply_name_by},
     {{"include", "GLOBS", .repeatable = true, .help = "Take only the source tables whose db.table matches."},
      TARN_INGEST, .apply = apply_include},
     {{"exclude", "GLOBS", .repeatable = true, .help = "Leave out the source tables whose db.table matches."},
      TARN_INGEST, .apply = apply_exclude},
+    {{"location", "PATH", .per_table = true,
+      .help = "Hudi only: the table's folder, in place of WAREHOUSE/db/table."},
+     TARN_INGEST, .apply = apply_location},
+    {{"changes", "POLICY", "mirror", .per_table = true,
+      .help = "What changes do: mirror applies all, upsert drops deletes, and append also keeps every "
+              "version of a row."},
+     TARN_INGEST, .apply = apply_changes},
     {{"key", "COLUMNS", .repeatable = true, .per_table = true,
       .help = "The upsert key. Without it changes use the source's primary key, and plain JSON is appended."},
      TARN_INGEST, .apply = apply_key},
@@ -353,6 +439,14 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .merges = true, .apply = apply_column},
     {{"sample", "FILE", .per_table = true, .help = "Take the schema from the first message in this file."},
      TARN_INGEST, .apply = apply_sample},
+    {{"schema", "POLICY", "follow", .per_table = true,
+      .help = "How columns come about: follow takes the source's, text makes a string of every field, and "
+              "fixed drops fields that are not in the table, declared or in the sample."},
+     TARN_INGEST, .apply = apply_schema},
+    {{"derive", "DEFINITION", .repeatable = true, .per_table = true,
+      .help = "A text column made from a time: 'month = date_format(created, yyyyMM)', or from the clock in "
+              "steps: 'hm = date_format(now(), HHmm, 10m)'."},
+     TARN_INGEST, .merges = true, .apply = apply_derive},
     {{"mode", "MODE", .per_table = true,
       .help = "How changes are stored: mor lists deleted rows, and cow rewrites their files. Without it a "
               "table keeps its mode, and a new one is mor. Hudi tables are written only as cow."},
@@ -373,12 +467,22 @@ const tarn_option tarn_option_table[] = {
       .help = "Whether to apply or skip truncates. Without it they apply, but one that cannot be ordered "
               "against other partitions stops the run."},
      TARN_INGEST, .apply = apply_on_truncate},
+    {{"on-gap", "ACTION", "stop",
+      .help = "If Kafka has deleted messages that a run should start with: stop, or skip them with a warning."},
+     TARN_INGEST, .apply = apply_on_gap},
     {{"group", "NAME",
       .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, format, "
               "decoder and table selection."},
      TARN_INGEST, .apply = apply_group},
-    {{"start", "PLACE", "earliest", .help = "Where a new pipeline starts in a topic: earliest or latest."},
+    {{"start", "PLACE", "earliest",
+      .help = "Where a new pipeline starts in a topic: earliest, latest, or at offsets such as "
+              "{\"topic\":{\"0\":400}}."},
      TARN_INGEST, .apply = apply_start},
+    {{"spark-checkpoint", "PATH",
+      .help = "Leave out what the Spark streaming query with this checkpoint folder has finished."},
+     TARN_INGEST, .apply = apply_spark_checkpoint},
+    {{"spark-replay", .help = "Distrust that query's commits, and start where it first started."},
+     TARN_INGEST, .apply = apply_spark_replay},
     {{"until-end", .help = "Stop where the topics ended when the run began."},
      TARN_INGEST, .apply = apply_until_end},
     {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,

@@ -59,9 +59,9 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
     request->ingest.rule_count = rule_count;
 
     tarn_status rc = apply_options(request, options, true, err);
-    bool writes_hudi = command == TARN_INGEST && request->format && strcmp(request->format, "hudi") == 0;
+    const char *writes = command == TARN_INGEST ? request->format : NULL;
     if (rc == TARN_OK && command != TARN_GENERATE)
-        rc = tarn_backend_open(&request->backend, request->location, writes_hudi, err);
+        rc = tarn_backend_open(&request->backend, request->location, writes, err);
     return rc == TARN_OK ? apply_options(request, options, false, err) : rc;
 }
 
@@ -78,6 +78,7 @@ void tarn_request_dispose(tarn_request *request)
     tarn_strings_dispose(&request->ingest.include);
     tarn_strings_dispose(&request->ingest.exclude);
     tarn_strings_dispose(&request->ingest.kafka_settings);
+    tarn_positions_dispose(&request->ingest.start_offsets);
     tarn_strings_dispose(&request->scan.columns);
     tarn_strings_dispose(&request->scan.conditions);
     tarn_backend_dispose(&request->backend);

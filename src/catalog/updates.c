@@ -127,6 +127,41 @@ static tarn_status set_ref(json_t *metadata, const action *self, json_t *name, c
         err);
 }
 
+static bool is_listed(const json_t *ids, const json_t *item, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        if (json_equal(json_array_get(ids, i), json_object_get(item, key)))
+            return true;
+    return false;
+}
+
+/* Their refs go too, and the log up to the last of them, so that no time picks the wrong snapshot. */
+static tarn_status remove_snapshots(json_t *metadata, const action *self, json_t *ids, const json_t *update,
+                                    tarn_error *err)
+{
+    json_t *snapshots = editable(metadata, self->list, JSON_ARRAY);
+    json_t *refs = editable(metadata, self->member, JSON_OBJECT);
+    json_t *log = editable(metadata, "snapshot-log", JSON_ARRAY);
+    bool is_cut = false;
+    (void)update;
+    if (!snapshots || !refs || !log)
+        return tarn_nomem(err);
+    if (is_listed(ids, metadata, "current-snapshot-id"))
+        return tarn_fail(err, TARN_MISUSE, "%s names the current snapshot", self->name);
+    for (size_t i = json_array_size(snapshots); i-- > 0;)
+        if (is_listed(ids, json_array_get(snapshots, i), self->id))
+            json_array_remove(snapshots, i);
+    for (size_t i = json_array_size(log); i-- > 0;)
+        if ((is_cut = is_cut || is_listed(ids, json_array_get(log, i), self->id)))
+            json_array_remove(log, i);
+    for (void *at = json_object_iter(refs), *next; at; at = next) {
+        next = json_object_iter_next(refs, at);
+        if (is_listed(ids, json_object_iter_value(at), self->id))
+            json_object_del(refs, json_object_iter_key(at));
+    }
+    return TARN_OK;
+}
+
 static tarn_status set_properties(json_t *metadata, const action *self, json_t *properties,
                                   const json_t *update, tarn_error *err)
 {
@@ -148,6 +183,7 @@ static const action actions[] = {
      "order-id"},
     {"add-snapshot", add_snapshot, "snapshot", "last-sequence-number", "snapshots", "snapshot-id"},
     {"set-snapshot-ref", set_ref, "ref-name", "refs", "snapshots", "snapshot-id"},
+    {"remove-snapshots", remove_snapshots, "snapshot-ids", "refs", "snapshots", "snapshot-id"},
     {"set-properties", set_properties, "updates", "properties", NULL, NULL},
 };
 

@@ -28,11 +28,11 @@ static tarn_status place(const hudi_format *self, const tarn_table_name *name, t
     if (mode == TARN_MERGE_ON_READ)
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "writing merge-on-read Hudi tables is not supported; give --mode cow");
-    if (!tarn_utf8_valid(tarn_bytes_of(self->warehouse)) && self->writes)
-        return tarn_fail(err, TARN_MISUSE, "the path of a Hudi table must be UTF-8, and %s is not",
-                         self->warehouse);
-    return tarn_allocated(
-        (*out = tarn_sprintf("%s/%s/%s", self->warehouse, name->database, name->table)) != NULL, err);
+    *out = name->location ? tarn_strdup(name->location)
+                          : tarn_sprintf("%s/%s/%s", self->warehouse, name->database, name->table);
+    if (*out && self->writes && !tarn_utf8_valid(tarn_bytes_of(*out)))
+        return tarn_fail(err, TARN_MISUSE, "the path of a Hudi table must be UTF-8, and %s is not", *out);
+    return tarn_allocated(*out != NULL, err);
 }
 
 static tarn_status format_open(tarn_format *self, const tarn_table_name *name, tarn_write_mode mode,
@@ -77,7 +77,7 @@ tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, bool wri
                           tarn_error *err)
 {
     static const tarn_format_ops ops = {format_open, format_open_path, format_create, format_check_property,
-                                        format_destroy};
+                                        .destroy = format_destroy};
     tarn_json_use_runtime();
     hudi_format *format = tarn_alloc(1, sizeof *format);
     if (!format)

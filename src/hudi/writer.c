@@ -6,6 +6,7 @@
 #include "base/runtime.h"
 #include "hudi/commit.h"
 #include "hudi/description.h"
+#include "hudi/export.h"
 #include "hudi/groups.h"
 #include "hudi/mapping.h"
 #include "hudi/opening.h"
@@ -229,6 +230,7 @@ tarn_hudi_writer *tarn_hudi_writer_new(tarn_storage *storage, const char *locati
         .refresh = table_refresh,
         .size = table_size,
         .state = table_state,
+        .list = tarn_hudi_export,
         .destroy = table_destroy,
     };
     tarn_hudi_writer *writer = tarn_alloc(1, sizeof *writer);

@@ -19,10 +19,19 @@ static tarn_status refuse_read_only(tarn_error *err)
                      "the table was opened by its path or at an earlier snapshot, only to be read");
 }
 
+static tarn_status refuse_mirror(const tarn_iceberg_table *table, tarn_error *err)
+{
+    return tarn_fail(err, TARN_UNSUPPORTED,
+                     "%s is the read-only mirror of a Hudi table; write to it with --format both",
+                     table->name.text);
+}
+
 tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_error *err)
 {
     if (table->read_only)
         return refuse_read_only(err);
+    if (json_object_get(table->properties, TARN_MIRROR_PROPERTY))
+        return refuse_mirror(table, err);
     if (table->metadata.format_version == 1)
         return tarn_fail(
             err, TARN_UNSUPPORTED,
@@ -205,6 +214,9 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
 
 static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
 {
+    /* A mirror has none, which would pass for a table that has taken no message. */
+    if (tarn_table_property(self, TARN_MIRROR_PROPERTY))
+        return refuse_mirror(handle_of(self), err);
     return tarn_iceberg_metadata_state(&handle_of(self)->metadata, out, err);
 }
 

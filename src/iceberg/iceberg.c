@@ -7,6 +7,7 @@
 #include "catalog/updates.h"
 #include "iceberg/change.h"
 #include "iceberg/handle.h"
+#include "iceberg/mirror.h"
 #include "iceberg/schema.h"
 
 /* Hands the table to the caller in that mode, or frees it. */
@@ -113,8 +114,8 @@ static void format_destroy(tarn_format *self)
 
 tarn_status tarn_iceberg_new(tarn_storage *storage, tarn_catalog *catalog, tarn_format **out, tarn_error *err)
 {
-    static const tarn_format_ops ops = {format_open, format_open_path, format_create, format_check_property,
-                                        format_destroy};
+    static const tarn_format_ops ops = {format_open,           format_open_path, format_create,
+                                        format_check_property, format_destroy,   tarn_iceberg_mirror};
     tarn_json_use_runtime();
     tarn_iceberg *format = tarn_alloc(1, sizeof *format);
     if (!format)

@@ -88,7 +88,7 @@ static bool put_value(const tarn_parquet_metrics *column, tarn_metrics_mode mode
     const int64_t counts[] = {column->size_bytes, column->value_count, column->null_count, column->nan_count};
     const tarn_value *bound = which == UPPER_BOUNDS ? &column->upper : &column->lower;
     bool real = bound->type.kind == TARN_FLOAT || bound->type.kind == TARN_DOUBLE;
-    if (!mode.counts || (column->repeated && which != SIZES) ||
+    if (!mode.counts || (column->repeated && which != SIZES) || (which <= NANS && counts[which] < 0) ||
         (which == NANS && !real && !column->nan_count))
         return false;
     if (which <= NANS) {

@@ -12,7 +12,7 @@ void tarn_bound_serialize(tarn_type type, const tarn_value *value, tarn_buf *out
 bool tarn_bound_truncate(const tarn_value *value, size_t length, bool upper, tarn_buf *out);
 
 /* Appends a manifest entry's details (see tarn_content_file) for a data file. `properties` say which of
- * `root`'s columns get which metrics. */
+ * `root`'s columns get which metrics. A count below 0 is unknown. */
 void tarn_metrics_encode_data(const tarn_parquet_summary *summary, const tarn_field *root,
                               const json_t *properties, tarn_buf *out);
 /* The same for a position delete file, whose bounds stay whole so that readers can tell its data files. */

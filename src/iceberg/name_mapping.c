@@ -37,19 +37,46 @@ static bool follow(json_t *mapping, const tarn_field *parent)
     return true;
 }
 
+static bool set_mapping(json_t *updates, const json_t *mapping)
+{
+    tarn_buf text = {0};
+    tarn_json_dump(mapping, &text);
+    json_t *value = json_string(tarn_buf_string(&text));
+    bool ok = json_object_set_new(updates, TARN_NAME_MAPPING_PROPERTY, value) == 0 && !text.failed;
+    tarn_buf_dispose(&text);
+    return ok;
+}
+
 bool tarn_name_mapping_follow(const json_t *properties, const tarn_field *root, json_t *updates)
 {
     const char *old = tarn_json_member_text(properties, TARN_NAME_MAPPING_PROPERTY);
     json_t *mapping = old ? json_loads(old, 0, NULL) : NULL;
-    tarn_buf text = {0};
     /* A damaged mapping is reported when a file needs it. */
-    bool ok = !json_is_array(mapping);
-    if (!ok && follow(mapping, root)) {
-        tarn_json_dump(mapping, &text);
-        json_t *value = json_string(tarn_buf_string(&text));
-        ok = json_object_set_new(updates, TARN_NAME_MAPPING_PROPERTY, value) == 0 && !text.failed;
+    bool ok = !json_is_array(mapping) || (follow(mapping, root) && set_mapping(updates, mapping));
+    json_decref(mapping);
+    return ok;
+}
+
+static bool includes(const json_t *whole, const json_t *part)
+{
+    for (size_t i = 0; i < json_array_size(part); i++) {
+        const json_t *old = json_array_get(part, i);
+        const json_t *entry = tarn_json_item(whole, "field-id", tarn_json_integer(old, "field-id", -1));
+        if (!json_equal(json_object_get(old, "names"), json_object_get(entry, "names")) ||
+            !includes(json_object_get(entry, "fields"), json_object_get(old, "fields")))
+            return false;
     }
-    tarn_buf_dispose(&text);
+    return true;
+}
+
+bool tarn_name_mapping_replace(const json_t *properties, const tarn_field *root, json_t *updates,
+                               bool *extends)
+{
+    const char *text = tarn_json_member_text(properties, TARN_NAME_MAPPING_PROPERTY);
+    json_t *old = text ? json_loads(text, 0, NULL) : NULL, *mapping = json_array();
+    bool ok = mapping && follow(mapping, root) && (json_equal(old, mapping) || set_mapping(updates, mapping));
+    *extends = json_is_array(old) && includes(mapping, old);
+    json_decref(old);
     json_decref(mapping);
     return ok;
 }

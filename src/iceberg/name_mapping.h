@@ -11,3 +11,7 @@
  * stays with the field that had it first, since old files use it so. False if memory ran out. */
 TARN_NODISCARD bool tarn_name_mapping_follow(const json_t *properties, const tarn_field *root,
                                              json_t *updates);
+/* Sets a mapping of just the fields of `root` in `updates`, unless `properties` has that one. `*extends` says
+ * whether it maps every name of the one before to the same field. False if memory ran out. */
+TARN_NODISCARD bool tarn_name_mapping_replace(const json_t *properties, const tarn_field *root,
+                                              json_t *updates, bool *extends);

@@ -68,6 +68,7 @@ static const struct rule {
     {TARN_COLUMN_METRICS_PREFIX, METRICS, NULL},
     {DATA_FOLDER, FOLDER, NULL},
     {TARN_STATE_PROPERTY, RESERVED, NULL},
+    {TARN_MIRROR_PROPERTY, RESERVED, NULL},
     {"uuid", RESERVED, NULL},
     {"snapshot-count", RESERVED, NULL},
     {"current-schema", RESERVED, NULL},

@@ -25,6 +25,12 @@ tarn_status tarn_format_check_property(tarn_format *format, const char *key, con
     return format->ops->check_property(format, key, value, err);
 }
 
+tarn_status tarn_format_mirror(tarn_format *format, const tarn_table_name *name, tarn_table *original,
+                               tarn_error *err)
+{
+    return format->ops->mirror(format, name, original, err);
+}
+
 void tarn_format_free(tarn_format *format)
 {
     if (format)
@@ -107,6 +113,21 @@ tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err)
 tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err)
 {
     return table->ops->state(table, out, err);
+}
+
+tarn_status tarn_table_list(tarn_table *table, tarn_listing *out, tarn_error *err)
+{
+    return table->ops->list(table, out, err);
+}
+
+tarn_status tarn_table_check_mirror(const tarn_table *table, tarn_error *err)
+{
+    if (tarn_table_property(table, TARN_MIRROR_PROPERTY))
+        return TARN_OK;
+    return tarn_fail(
+        err, TARN_UNSUPPORTED,
+        "it is an Iceberg table with files of its own, which cannot become a Hudi table's mirror; "
+        "give --format iceberg, or another warehouse");
 }
 
 void tarn_table_free(tarn_table *table)

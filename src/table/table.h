@@ -9,6 +9,10 @@
 #include "model/partition.h"
 #include "model/table_name.h"
 #include "storage/storage.h"
+#include "table/listing.h"
+
+/* Set in a table that only describes the files of another. */
+#define TARN_MIRROR_PROPERTY "tarn.mirror"
 
 typedef struct tarn_table tarn_table;
 typedef struct tarn_format tarn_format;
@@ -114,6 +118,9 @@ typedef struct tarn_table_ops {
     /* The name of the state file that the current version goes with, or NULL; borrowed as a property is.
      * TARN_INVALID if the table's records of it disagree, as after a rollback. */
     tarn_status (*state)(tarn_table *self, const char **out, tarn_error *err);
+    /* Lists the newest version, whichever the handle is on. `out` starts zeroed, and is disposed even after a
+     * failure. NULL in a format that cannot be mirrored. */
+    tarn_status (*list)(tarn_table *self, tarn_listing *out, tarn_error *err);
     /* Frees the handle, and removes the files of changes that surely did not land. */
     void (*destroy)(tarn_table *self);
 } tarn_table_ops;
@@ -148,6 +155,10 @@ typedef struct tarn_format_ops {
     /* Whether set_property would take it, so that a wrong setting is refused before any work. */
     tarn_status (*check_property)(tarn_format *self, const char *key, const char *value, tarn_error *err);
     void (*destroy)(tarn_format *self);
+    /* Makes the table of that name, which it creates if need be, a mirror of what `original` lists. After
+     * TARN_CONFLICT, call it again. NULL in a format that cannot. */
+    tarn_status (*mirror)(tarn_format *self, const tarn_table_name *name, tarn_table *original,
+                          tarn_error *err);
 } tarn_format_ops;
 
 struct tarn_format {
@@ -164,6 +175,8 @@ TARN_NODISCARD tarn_status tarn_format_create(tarn_format *format, const tarn_ta
                                               tarn_table **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_format_check_property(tarn_format *format, const char *key, const char *value,
                                                       tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_mirror(tarn_format *format, const tarn_table_name *name,
+                                              tarn_table *original, tarn_error *err);
 void tarn_format_free(tarn_format *format);
 
 TARN_NODISCARD tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error *err);
@@ -185,4 +198,7 @@ TARN_NODISCARD tarn_status tarn_table_commit(tarn_table *table, const char *stat
 TARN_NODISCARD tarn_status tarn_table_refresh(tarn_table *table, bool *rows_changed, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_list(tarn_table *table, tarn_listing *out, tarn_error *err);
+/* TARN_UNSUPPORTED unless the table is a mirror. */
+TARN_NODISCARD tarn_status tarn_table_check_mirror(const tarn_table *table, tarn_error *err);
 void tarn_table_free(tarn_table *table);

@@ -69,7 +69,6 @@ def test_a_wrong_command_line_gets_one_line(tarn, args, message):
         ("--sample", "/dev/null", "is empty"),
         ("--set", "format-version", "key=value"),
         ("--set", "write.parquet.compression-codec=rar", "rar"),
-        ("--format", "both", f"both {LATER}"),
         ("--warehouse", "s3://bucket/lake", f"s3:// storage {LATER}"),
         ("--warehouse", "hdfs://nameservice1/lake", f"hdfs:// storage {LATER}"),
         ("--catalog", "sqlite:catalog.db", f"the SQL catalog {LATER}"),

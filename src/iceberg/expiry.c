@@ -1,0 +1,160 @@
+#include "iceberg/expiry.h"
+
+#include "base/runtime.h"
+#include "iceberg/paths.h"
+
+/* Finds out whether snapshots are whole. It stops at the first that is not, so a manifest is read once. */
+typedef struct inspector {
+    const tarn_iceberg_table *table;
+    tarn_map lasting, inspected; /* The listing's files, and the paths of manifests. */
+    bool is_whole;
+} inspector;
+
+static bool has(const tarn_map *set, const char *text)
+{
+    return tarn_map_get(set, tarn_bytes_of(text), &(size_t){0});
+}
+
+static bool add_all(tarn_map *set, const tarn_strings *list)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->count; i++)
+        ok = tarn_map_put(set, tarn_bytes_of(list->items[i]), 0);
+    return ok;
+}
+
+static tarn_bytes name_of(const char *uri)
+{
+    const char *slash = strrchr(uri, '/');
+    return tarn_bytes_of(slash ? slash + 1 : uri);
+}
+
+static bool need_files(tarn_expiry *expiry, const json_t *snapshot, const tarn_manifest_list *manifests)
+{
+    const char *list = tarn_json_member_text(snapshot, "manifest-list");
+    bool ok = !list || tarn_map_put(&expiry->needed, name_of(list), 0);
+    for (size_t i = 0; ok && i < manifests->count; i++)
+        ok = tarn_map_put(&expiry->needed, name_of(manifests->items[i].path), 0);
+    return ok;
+}
+
+static tarn_status inspect_entry(void *context, const tarn_manifest_entry *entry, tarn_error *err)
+{
+    inspector *self = context;
+    (void)err;
+    self->is_whole &= has(&self->lasting, entry->file->path);
+    return TARN_OK;
+}
+
+static tarn_status inspect_manifest(inspector *self, const tarn_manifest_file *manifest, tarn_error *err)
+{
+    const tarn_iceberg_metadata *metadata = &self->table->metadata;
+    tarn_buf contents = {0};
+    tarn_status rc =
+        tarn_map_put(&self->inspected, tarn_bytes_of(manifest->path), 0)
+            ? tarn_iceberg_fetch(self->table->base.storage, metadata, manifest->path, &contents, err)
+            : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = tarn_manifest_read(metadata, manifest, tarn_buf_bytes(&contents),
+                                (tarn_manifest_visitor){inspect_entry, self, false}, err);
+    tarn_buf_dispose(&contents);
+    return rc;
+}
+
+/* If it is whole, `expiry`, which may be NULL, comes to need its files. */
+static tarn_status inspect(inspector *self, const json_t *snapshot, tarn_expiry *expiry, tarn_error *err)
+{
+    tarn_iceberg_metadata then = self->table->metadata;
+    tarn_manifest_list manifests = {0};
+    then.snapshot = snapshot;
+    tarn_status rc = tarn_manifest_list_load(self->table->base.storage, &then, &manifests, err);
+    for (size_t i = 0; rc == TARN_OK && self->is_whole && i < manifests.count; i++)
+        if (!has(&self->inspected, manifests.items[i].path))
+            rc = inspect_manifest(self, &manifests.items[i], err);
+    if (rc == TARN_OK && self->is_whole && expiry)
+        rc = tarn_allocated(need_files(expiry, snapshot, &manifests), err);
+    tarn_manifest_list_dispose(&manifests);
+    return rc;
+}
+
+static bool name_others(const json_t *snapshots, const json_t *kept, json_t *ids)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(snapshots); i++) {
+        int64_t id = tarn_snapshot_id(json_array_get(snapshots, i));
+        ok = tarn_json_item(kept, "snapshot-id", id) || tarn_json_push(ids, json_integer(id));
+    }
+    return ok;
+}
+
+tarn_status tarn_expiry_plan(const tarn_iceberg_table *table, const tarn_listing *listing, bool keeps_history,
+                             tarn_expiry *out, tarn_error *err)
+{
+    const json_t *snapshots = tarn_iceberg_member(&table->metadata, "snapshots");
+    const json_t *snapshot = keeps_history ? table->metadata.snapshot : NULL;
+    inspector self = {table, .is_whole = true};
+    json_t *kept = json_array();
+    size_t whole = 0;
+    *out = (tarn_expiry){.snapshot_ids = json_array()};
+    tarn_status rc = tarn_allocated(kept && out->snapshot_ids && add_all(&self.lasting, &listing->live) &&
+                                        add_all(&self.lasting, &listing->retained),
+                                    err);
+    while (rc == TARN_OK && snapshot &&
+           whole < TARN_MIN(listing->version_count, json_array_size(snapshots))) {
+        bool has_room = whole + 1 < listing->version_count;
+        if ((rc = inspect(&self, snapshot, has_room ? out : NULL, err)) != TARN_OK || !self.is_whole)
+            break;
+        whole++;
+        rc = tarn_allocated(!has_room || json_array_append(kept, (json_t *)snapshot) == 0, err);
+        snapshot =
+            tarn_iceberg_find_snapshot(table->metadata.entry.metadata,
+                                       tarn_json_integer(snapshot, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+    }
+    out->is_overdue = whole < json_array_size(snapshots);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(name_others(snapshots, kept, out->snapshot_ids), err);
+    json_decref(kept);
+    tarn_map_dispose(&self.lasting);
+    tarn_map_dispose(&self.inspected);
+    return rc;
+}
+
+static tarn_status note_file(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    const char *suffix = strrchr(entry->name, '.');
+    return tarn_allocated(!suffix || strcmp(suffix, ".avro") != 0 ||
+                              tarn_strings_add(context, tarn_bytes_of(entry->name)),
+                          err);
+}
+
+tarn_status tarn_expiry_list_files(tarn_expiry *expiry, const tarn_iceberg_table *table, tarn_error *err)
+{
+    char *folder = tarn_sprintf("%s/metadata", table->metadata.folder);
+    tarn_status rc = folder ? tarn_storage_list(table->base.storage, folder, note_file, &expiry->names, err)
+                            : tarn_nomem(err);
+    tarn_free(folder);
+    return rc;
+}
+
+void tarn_expiry_remove_files(tarn_expiry *expiry, tarn_storage *storage, const tarn_iceberg_metadata *next)
+{
+    tarn_manifest_list manifests = {0};
+    bool ok = tarn_manifest_list_load(storage, next, &manifests, &(tarn_error){0}) == TARN_OK &&
+              need_files(expiry, next->snapshot, &manifests);
+    for (size_t i = 0; ok && i < expiry->names.count; i++) {
+        const char *name = expiry->names.items[i];
+        char *uri = has(&expiry->needed, name) ? NULL : tarn_sprintf("%s/metadata/%s", next->folder, name);
+        if (uri)
+            tarn_storage_discard(storage, uri);
+        tarn_free(uri);
+    }
+    tarn_manifest_list_dispose(&manifests);
+}
+
+void tarn_expiry_dispose(tarn_expiry *expiry)
+{
+    json_decref(expiry->snapshot_ids);
+    tarn_strings_dispose(&expiry->names);
+    tarn_map_dispose(&expiry->needed);
+    *expiry = (tarn_expiry){0};
+}
