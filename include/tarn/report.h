@@ -14,7 +14,8 @@ typedef struct tarn_progress {
     int64_t control;  /* Tombstones, heartbeats, transaction markers, and DDL that renames no column. */
     int64_t excluded; /* Messages of tables that were not selected. */
     int64_t commits;
-    int64_t lag; /* Messages waiting in Kafka. */
+    int64_t lag;             /* Messages waiting in Kafka. */
+    int64_t dropped_deletes; /* Deleted rows that the "changes" option left in their tables. */
 } tarn_progress;
 
 typedef struct tarn_commit_event {

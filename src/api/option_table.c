@@ -348,7 +348,7 @@ static tarn_status apply_output(tarn_request *request, const char *value, tarn_e
 
 static tarn_status apply_kind(tarn_request *request, const char *value, tarn_error *err)
 {
-    static const tarn_stream_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
+    static const tarn_generated_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
     int choice = 0;
     tarn_status rc = tarn_option_choice(value, CHOICES("log", "canal", "debezium"), &choice, err);
     request->generate.kind = kinds[choice];

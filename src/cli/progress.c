@@ -133,6 +133,10 @@ void cli_progress_summary(const cli_progress *display, const tarn_progress *tota
     add_if_any(&out, totals->repeated, "repeated from an earlier run");
     add_if_any(&out, totals->control, "control");
     add_if_any(&out, totals->excluded, "excluded");
+    if (totals->dropped_deletes > 0) {
+        add_count(&out, ", ", totals->dropped_deletes, "delete");
+        add(&out, " dropped");
+    }
     add_if_any(&out, totals->rejected, "rejected; see tarn scan tarn.rejected");
     if (totals->rejected > 0 && strcmp(warehouse, "./warehouse") != 0) {
         add(&out, " --warehouse ");

@@ -65,7 +65,8 @@ static bool read_members(tarn_decoder *decoder, tarn_json *in, tarn_json_keys *k
 static void name_table(tarn_decoder *decoder, const tarn_json_token *source, tarn_event *out)
 {
     bool has_schema = source[SOURCE_SCHEMA].kind == TARN_JSON_STRING && source[SOURCE_SCHEMA].text.size > 0;
-    out->database = tarn_member_text(&source[has_schema ? SOURCE_SCHEMA : SOURCE_DB], &decoder->database);
+    bool by_schema = has_schema && !decoder->names_by_database;
+    out->database = tarn_member_text(&source[by_schema ? SOURCE_SCHEMA : SOURCE_DB], &decoder->database);
     out->table = tarn_member_text(&source[SOURCE_TABLE], &decoder->table);
     out->has_filler = tarn_bytes_is(source[SOURCE_CONNECTOR].text, "postgresql");
     out->origin = source[SOURCE_NAME].text;
@@ -73,7 +74,7 @@ static void name_table(tarn_decoder *decoder, const tarn_json_token *source, tar
         tarn_buf_clear(&decoder->origin);
         tarn_buf_add(&decoder->origin, out->origin);
         tarn_buf_byte(&decoder->origin, '/');
-        tarn_buf_add(&decoder->origin, source[SOURCE_DB].text);
+        tarn_buf_add(&decoder->origin, source[by_schema ? SOURCE_DB : SOURCE_SCHEMA].text);
         out->origin = tarn_buf_bytes(&decoder->origin);
     }
 }

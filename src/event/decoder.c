@@ -2,11 +2,11 @@
 #include "event/envelope.h"
 #include "event/row_reader.h"
 
-tarn_decoder *tarn_decoder_new(tarn_dialect dialect)
+tarn_decoder *tarn_decoder_new(tarn_dialect dialect, bool names_by_database)
 {
     tarn_decoder *decoder = tarn_alloc(1, sizeof *decoder);
     if (decoder)
-        decoder->dialect = dialect;
+        *decoder = (tarn_decoder){.dialect = dialect, .names_by_database = names_by_database};
     return decoder;
 }
 

@@ -36,7 +36,8 @@ typedef struct tarn_event {
     tarn_bytes statement;      /* Of DDL. */
 } tarn_event;
 
-TARN_NODISCARD tarn_decoder *tarn_decoder_new(tarn_dialect dialect);
+/* With `names_by_database`, an event's database is the source's even where that has schemas. */
+TARN_NODISCARD tarn_decoder *tarn_decoder_new(tarn_dialect dialect, bool names_by_database);
 void tarn_decoder_free(tarn_decoder *decoder);
 
 /* TARN_INVALID says why the message is none of this dialect. `out` then names its table, if that is known. */

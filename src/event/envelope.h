@@ -10,6 +10,7 @@ enum {
 
 struct tarn_decoder {
     tarn_dialect dialect;
+    bool names_by_database;
     tarn_json_keys envelope, payload, source, image, key_envelope; /* Each for one place in the messages. */
     tarn_layouts layouts, other_blocks;
     tarn_event_row *rows;

@@ -1,5 +1,7 @@
 #include "event/evolve.h"
 
+#include <stdlib.h>
+
 #include "event/row_reader.h"
 
 typedef struct evolution {
@@ -114,11 +116,41 @@ static tarn_status infer_value(evolution *self, tarn_field *field, const tarn_js
     return TARN_OK;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const tarn_field *)a)->name, ((const tarn_field *)b)->name);
+}
+
+static tarn_status add_text_members(evolution *self, tarn_bytes object)
+{
+    tarn_field *root = &self->draft->schema.root;
+    size_t known = root->child_count;
+    tarn_json in = tarn_json_over(object);
+    tarn_json_token name, value;
+    tarn_status rc = TARN_OK;
+
+    for (size_t count = 0;
+         rc == TARN_OK && tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);) {
+        tarn_bytes text = tarn_json_text(&name, &self->scratch);
+        tarn_field *child = tarn_field_child(root, text);
+        rc = tarn_buf_status(&self->scratch, self->err);
+        if (rc == TARN_OK && !child)
+            rc = add_field(self, root, text, 0, &child);
+        if (rc == TARN_OK && child->typing == TARN_PLACEHOLDER)
+            child->typing = TARN_TYPED;
+    }
+    if (root->child_count > known)
+        qsort(root->children + known, root->child_count - known, sizeof *root->children, compare_names);
+    return rc == TARN_OK && in.fault ? tarn_json_failure(&in, object, self->err) : rc;
+}
+
 tarn_status tarn_infer_fields(tarn_draft *draft, tarn_bytes row, tarn_error *err)
 {
     evolution self = begin(draft, err);
     tarn_json in = tarn_json_over(row);
-    tarn_status rc = tarn_json_peek(&in) == '{' ? infer_members(&self, &draft->schema.root, row, 0) : TARN_OK;
+    tarn_status rc = tarn_json_peek(&in) != '{' ? TARN_OK
+                     : draft->as_text           ? add_text_members(&self, row)
+                                                : infer_members(&self, &draft->schema.root, row, 0);
     tarn_buf_dispose(&self.scratch);
     return rc;
 }

@@ -8,6 +8,8 @@
 typedef struct tarn_draft {
     tarn_schema schema;
     const tarn_field *declared; /* Its children are the user's columns, which outrank the stream's types. */
+    bool as_text; /* Inference makes a string column of every member, null or not, in the order of their
+                     names. */
 } tarn_draft;
 
 /* Adds the fields that the JSON object `row` has a value for, gives placeholders their type, and makes an

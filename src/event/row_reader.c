@@ -73,9 +73,9 @@ static void dispose_slot(slot *self)
 }
 
 bool tarn_row_reader_init(tarn_row_reader *reader, const tarn_field *root, const tarn_wire *wire,
-                          tarn_converter *converter, bool skips_unknown)
+                          tarn_converter *converter, tarn_unknown_policy unknown)
 {
-    *reader = (tarn_row_reader){tarn_alloc(1, sizeof(slot)), converter, skips_unknown, false};
+    *reader = (tarn_row_reader){tarn_alloc(1, sizeof(slot)), converter, unknown, false};
     if (reader->root && init_slot(reader->root, NULL, root, wire))
         return true;
     tarn_row_reader_dispose(reader);
@@ -264,10 +264,12 @@ static int32_t tag_of(const slot *self, tarn_bytes name)
 
 static bool pass_unknown(row_state *row, const slot *self, tarn_bytes name)
 {
+    tarn_unknown_policy unknown = row->reader->unknown;
     tarn_json_token token;
     if (!tarn_json_value(&row->in, &token))
         return false;
-    if (row->reader->skips_unknown || tarn_json_is_blank(&token))
+    if (unknown == TARN_UNKNOWN_IS_SKIPPED ||
+        (unknown == TARN_UNKNOWN_VALUE_FAILS && tarn_json_is_blank(&token)))
         return true;
     row->reader->outgrown = true;
     tarn_error_set(row->err, TARN_INVALID, "the table has no field %.*s", TARN_SHOW(name));

@@ -4,18 +4,24 @@
 #include "event/convert.h"
 #include "model/column.h"
 
+/* What a member that has no column does to its row. */
+typedef enum tarn_unknown_policy {
+    TARN_UNKNOWN_VALUE_FAILS, /* Unless it is blank. */
+    TARN_UNKNOWN_NAME_FAILS,
+    TARN_UNKNOWN_IS_SKIPPED,
+} tarn_unknown_policy;
+
 typedef struct tarn_row_reader {
     struct tarn_row_slot *root;
     tarn_converter *converter;
-    bool skips_unknown;
+    tarn_unknown_policy unknown;
     bool outgrown; /* The last row failed in a way that tarn_infer_fields may mend. */
 } tarn_row_reader;
 
-/* Rows will have the fields of `root`, spelled as `wire` says; it may be NULL. All three are borrowed.
- * With `skips_unknown`, members that `root` lacks are passed over. */
+/* Rows will have the fields of `root`, spelled as `wire` says; it may be NULL. All three are borrowed. */
 TARN_NODISCARD bool tarn_row_reader_init(tarn_row_reader *reader, const tarn_field *root,
                                          const tarn_wire *wire, tarn_converter *converter,
-                                         bool skips_unknown);
+                                         tarn_unknown_policy unknown);
 void tarn_row_reader_dispose(tarn_row_reader *reader);
 
 /* Appends a row to `batch`, which has the reader's shape. A field that the object lacks is null.

@@ -31,4 +31,4 @@ struct tarn_feed {
 /* These return NULL if memory ran out. */
 tarn_feed *tarn_log_feed_new(uint64_t seed);
 /* `kind` is Canal or Debezium. A known `count` spreads the changes over one year. */
-tarn_feed *tarn_order_feed_new(tarn_stream_kind kind, uint64_t seed, int64_t count);
+tarn_feed *tarn_order_feed_new(tarn_generated_kind kind, uint64_t seed, int64_t count);

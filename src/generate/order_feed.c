@@ -87,7 +87,7 @@ static void destroy(tarn_feed *feed)
     tarn_free(feed);
 }
 
-tarn_feed *tarn_order_feed_new(tarn_stream_kind kind, uint64_t seed, int64_t count)
+tarn_feed *tarn_order_feed_new(tarn_generated_kind kind, uint64_t seed, int64_t count)
 {
     static const tarn_feed_ops ops = {.write = write_change, .destroy = destroy};
     order_feed *self = tarn_alloc(1, sizeof *self);

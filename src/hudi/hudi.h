@@ -1,4 +1,5 @@
-/* Apache Hudi tables, behind the table interface. A table lives at WAREHOUSE/db/table. */
+/* Apache Hudi tables, behind the table interface. A table lives at WAREHOUSE/db/table, unless its name has a
+ * location. */
 #pragma once
 
 #include "table/table.h"

@@ -45,15 +45,19 @@ static bool type_partition_sources(const tarn_partition_spec *spec, tarn_bytes i
 static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, tarn_bytes image,
                                 tarn_draft *draft, tarn_error *err)
 {
+    bool is_fixed = sink->rules.schema_policy == TARN_SCHEMA_FIXED;
     tarn_status rc = tarn_allocated(tarn_schema_copy(&sink->shape.schema, &draft->schema), err);
     if (rc == TARN_OK && !sink->is_ready && sink->rules.sample.size > 0)
-        rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings->dialect, &sink->name, err);
-    if (rc == TARN_OK && event->layout)
+        rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings, &sink->name, err);
+    if (rc == TARN_OK && !is_fixed && event->layout)
         rc = tarn_follow_wire(draft, &event->layout->row, err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && !is_fixed)
         rc = tarn_infer_fields(draft, image, err);
     if (rc == TARN_OK && !sink->is_ready)
         rc = tarn_declare_fields(draft, err);
+    if (rc == TARN_OK && is_fixed && draft->schema.root.child_count == 0)
+        return tarn_fail(err, TARN_MISUSE,
+                         "--schema fixed needs the new table's columns from --column or --sample");
     if (rc == TARN_OK && !sink->table)
         rc = tarn_allocated(type_partition_sources(sink->rules.partitioning, image, &draft->schema), err);
     return rc;
@@ -61,7 +65,17 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
 
 static tarn_status bind_shape(const tarn_sink *sink, tarn_shape *shape, tarn_bytes key_names, tarn_error *err)
 {
-    tarn_status rc = tarn_shape_bind(shape, key_names, sink->rules.order_by, err);
+    const tarn_rules *rules = &sink->rules;
+    bool appends = rules->change_policy == TARN_CHANGES_APPEND;
+    tarn_status rc = tarn_shape_bind(shape, key_names, appends ? NULL : rules->order_by, err);
+    if (appends)
+        TARN_SWAP(tarn_identity, shape->identity, shape->label);
+    for (size_t i = 0; rc == TARN_OK && i < rules->derivation_count; i++) {
+        const tarn_derivation *derivation = rules->derivations[i];
+        rc = tarn_shape_derive(shape, derivation, tarn_rules_current_name(rules, derivation->name),
+                               derivation->source ? tarn_rules_current_name(rules, derivation->source) : NULL,
+                               err);
+    }
     if (rc == TARN_OK && sink->has_keys_per_partition)
         rc = tarn_shape_scope_key(shape, sink->table ? &sink->table->spec : sink->rules.partitioning, err);
     return rc;
@@ -82,7 +96,9 @@ static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_
         unbound.status = TARN_OK;
     else
         *shape = (tarn_shape){.schema = shape->schema};
-    tarn_lane *lane = tarn_lane_new(shape, &converter);
+    shape->schema_policy = sink->rules.schema_policy;
+    shape->change_policy = sink->rules.change_policy;
+    tarn_lane *lane = tarn_lane_new(shape, &converter, &sink->run->batch_wall_us);
     tarn_status rc = !lane ? tarn_nomem(err)
                      : unbound.status == TARN_OK || event->kind == TARN_EVENT_INSERT
                          ? tarn_lane_add(lane, event, row, 0, &outgrown, err)
@@ -150,6 +166,12 @@ static bool same_typings(const tarn_field *a, const tarn_field *b)
     return a->typing == b->typing;
 }
 
+static bool same_keys(const tarn_identity *a, const tarn_identity *b)
+{
+    return a->key_count == b->key_count &&
+           memcmp(a->key_ids, b->key_ids, a->key_count * sizeof *a->key_ids) == 0;
+}
+
 /* Swaps `shape` with the sink's, if they differ. */
 static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
 {
@@ -162,7 +184,8 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
                          : create_table(sink, &shape->schema, err);
     if (rc == TARN_OK && key_changed)
         rc = tarn_table_identify(sink->table, &shape->identity, err);
-    if (rc != TARN_OK || (same_fields && !key_changed && same_typings(before, after)))
+    if (rc != TARN_OK || (sink->is_ready && same_fields && !key_changed && same_typings(before, after) &&
+                          same_keys(&sink->shape.label, &shape->label)))
         return rc;
     TARN_SWAP(tarn_shape, sink->shape, *shape);
     sink->null_row_bytes = tarn_field_null_bytes(&sink->shape.schema.root);
@@ -189,6 +212,10 @@ static void warn_of_flags(const tarn_sink *sink)
     const tarn_identity *identity = &sink->shape.identity;
     const tarn_warnings *warnings = &sink->run->warnings;
     const char *name = sink->name.text;
+    if (!keeps_partitioning(sink))
+        tarn_warn(warnings, "%s keeps its own partitioning; --partition-by is for new tables", name);
+    if (sink->rules.change_policy == TARN_CHANGES_APPEND)
+        return;
     if (identity->key_count == 0 && sink->state.has_key)
         tarn_warn(warnings, "%s was last written with a key, and without --key its rows are now appended",
                   name);
@@ -197,8 +224,6 @@ static void warn_of_flags(const tarn_sink *sink)
     else if (!identity->order_id && sink->state.has_order)
         tarn_warn(warnings, "%s was last written with --order-by, and without it the later message now wins",
                   name);
-    if (!keeps_partitioning(sink))
-        tarn_warn(warnings, "%s keeps its own partitioning; --partition-by is for new tables", name);
 }
 
 static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_bytes key_names,
@@ -220,7 +245,8 @@ static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_b
 tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row, tarn_bytes key_names,
                             tarn_error *rejection, tarn_error *err)
 {
-    tarn_draft draft = {.declared = &sink->rules.columns};
+    tarn_draft draft = {.declared = &sink->rules.columns,
+                        .as_text = sink->rules.schema_policy == TARN_SCHEMA_TEXT};
     const char *refusal = NULL;
 
     rejection->status = TARN_OK;

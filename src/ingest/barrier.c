@@ -67,9 +67,10 @@ static tarn_status follow_ddl(tarn_sink *sink, tarn_bytes statement, tarn_chunk 
         tarn_warn(&sink->run->warnings, "%s was dropped at the source; its rows stay", sink->name.text);
     if (rc == TARN_OK && ddl.empties_partition && sink->table)
         tarn_warn(&sink->run->warnings, "%s lost a partition at the source; its rows stay", sink->name.text);
-    if (rc == TARN_OK && ddl.old_names.count > 0)
+    bool renames = ddl.old_names.count > 0 && sink->rules.schema_policy == TARN_SCHEMA_FOLLOWS;
+    if (rc == TARN_OK && renames)
         tarn_sink_advance(sink, tarn_chunk_message(chunk)->stream);
-    if (rc == TARN_OK && ddl.old_names.count > 0 && sink->table)
+    if (rc == TARN_OK && renames && sink->table)
         rc = tarn_sink_rename(sink, &ddl, &changed, err);
     chunk->tally.changes += changed;
     chunk->tally.control += !changed;

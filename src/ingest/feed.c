@@ -1,5 +1,7 @@
 #include "ingest/feed.h"
 
+#include <inttypes.h>
+
 #include "base/runtime.h"
 #include "source/open.h"
 
@@ -13,21 +15,24 @@ static void skip_endless(tarn_feed *feed)
         feed->current++;
 }
 
-tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions *start, tarn_error *err)
+static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_positions *start, tarn_error *err)
 {
     const tarn_ingest_settings *settings = run->settings;
+    const tarn_positions *floors = feed->spark.exists ? &feed->spark.done : &settings->start_offsets;
     tarn_source_options options = {.streams = &run->streams,
                                    .warnings = run->warnings,
                                    .group = settings->group,
                                    .kafka_settings = &settings->kafka_settings,
                                    .mark = start->items,
                                    .mark_count = start->count,
-                                   .start_latest = settings->start_latest,
+                                   .start_latest = settings->start_latest && !feed->spark.exists,
+                                   .floors = floors->items,
+                                   .floor_count = floors->count,
+                                   .skips_gaps = settings->skips_gaps,
                                    .until_end = settings->until_end,
                                    .memory_bytes = tarn_memory_limit() / KAFKA_SHARE};
 
-    *feed = (tarn_feed){.sources = tarn_alloc(settings->from.count, sizeof(tarn_source *))};
-    if (!feed->sources)
+    if (!(feed->sources = tarn_alloc(settings->from.count, sizeof(tarn_source *))))
         return tarn_nomem(err);
     run->can_rewind = true;
     for (; feed->count < settings->from.count; feed->count++) {
@@ -42,11 +47,59 @@ tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions 
     return TARN_OK;
 }
 
+/* Whether a message that is read again would be stored twice. */
+static bool appends(const tarn_ingest_settings *settings)
+{
+    bool has_key = settings->dialect != TARN_PLAIN_JSON;
+    for (size_t i = 0; i < settings->rule_count; i++) {
+        if (settings->rules[i].change_policy == TARN_CHANGES_APPEND)
+            return true;
+        has_key |= settings->rules[i].key.count > 0;
+    }
+    return !has_key;
+}
+
+static tarn_status check_overlap(const tarn_feed *feed, const tarn_run *run, tarn_error *err)
+{
+    const tarn_ingest_settings *settings = run->settings;
+    int64_t batch = feed->spark.last_begun_batch;
+    if (!appends(settings) || !tarn_spark_checkpoint_overlaps(&feed->spark, &run->streams))
+        return TARN_OK;
+    if (settings->spark_replay)
+        return tarn_fail(
+            err, TARN_INVALID,
+            "%s does not prove which of Spark's batches were stored, and appending them again would "
+            "double rows; check the tables, and then take over without --spark-replay (a job's --concurrent "
+            "true)",
+            settings->spark_checkpoint);
+    return tarn_fail(err, TARN_INVALID,
+                     "%s: Spark began batch %" PRId64
+                     " and did not finish it, so appending it again could double rows; "
+                     "if no table has its rows, remove offsets/%" PRId64
+                     ", and if all do, create an empty commits/%" PRId64,
+                     settings->spark_checkpoint, batch, batch, batch);
+}
+
+tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions *start, tarn_error *err)
+{
+    const tarn_ingest_settings *settings = run->settings;
+    tarn_status rc = TARN_OK;
+
+    *feed = (tarn_feed){0};
+    if (settings->spark_checkpoint)
+        rc = tarn_spark_checkpoint_load(run->warehouse->storage, settings->spark_checkpoint,
+                                        !settings->spark_replay, &feed->spark, err);
+    if (rc == TARN_OK)
+        rc = open_sources(feed, run, start, err);
+    return rc == TARN_OK ? check_overlap(feed, run, err) : rc;
+}
+
 void tarn_feed_dispose(tarn_feed *feed)
 {
     for (size_t i = 0; i < feed->count; i++)
         tarn_source_free(feed->sources[i]);
     tarn_free(feed->sources);
+    tarn_spark_checkpoint_dispose(&feed->spark);
     *feed = (tarn_feed){0};
 }
 

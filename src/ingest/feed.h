@@ -2,8 +2,8 @@
  * taking turns with those after it. A zeroed tarn_feed has none. */
 #pragma once
 
-#include "ingest/positions.h"
 #include "ingest/run.h"
+#include "ingest/spark_checkpoint.h"
 
 typedef struct tarn_feed {
     tarn_source **sources;
@@ -12,6 +12,7 @@ typedef struct tarn_feed {
     size_t turn;       /* The one that was polled last. */
     size_t idle_polls; /* In a row. */
     size_t endless_count;
+    tarn_spark_checkpoint spark;
 } tarn_feed;
 
 /* Adds to the run's streams, and sets its `can_rewind`. `start` is borrowed. Dispose of `feed` after a

@@ -149,6 +149,7 @@ static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_erro
     self->totals->repeated += chunk->tally.repeated;
     self->totals->control += chunk->tally.control;
     self->totals->excluded += chunk->tally.excluded;
+    self->totals->dropped_deletes += chunk->tally.dropped_deletes;
     tarn_chunk_clear(chunk);
     return rc;
 }

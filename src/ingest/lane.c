@@ -5,28 +5,37 @@
 #include "base/runtime.h"
 #include "ingest/index.h"
 
+typedef struct derived_slot {
+    const tarn_derived_column *bound;
+    tarn_column *column;
+    const tarn_column *source; /* NULL for the clock. */
+} derived_slot;
+
 /* Some of the table's columns, and where they are decoded to. */
 typedef struct projection {
     const tarn_field *root;
     tarn_row_reader reader;
     tarn_column batch;
     const tarn_column *key[TARN_MAX_KEY_COLUMNS], *scope[TARN_MAX_KEY_COLUMNS], *order;
+    derived_slot derived[TARN_MAX_DERIVATIONS];
+    size_t derived_count;
 } projection;
 
 struct tarn_lane {
     const tarn_shape *shape;
     tarn_converter *converter;
+    const int64_t *wall_us;
     const tarn_layout *layout;
     uint64_t layout_serial;
     tarn_field key_fields, order_fields;
     projection whole, key, order;
-    tarn_buf list, keys, streams;
+    tarn_buf list, keys, streams, text;
     uint32_t last_stream;
 };
 
 static bool init_projection(projection *self, const tarn_field *root, const tarn_shape *shape)
 {
-    const tarn_identity *identity = &shape->identity;
+    const tarn_identity *identity = shape->label.key_count > 0 ? &shape->label : &shape->identity;
     self->root = root;
     if (!tarn_column_init(&self->batch, root))
         return false;
@@ -35,7 +44,29 @@ static bool init_projection(projection *self, const tarn_field *root, const tarn
     for (size_t i = 0; i < shape->scope.count; i++)
         self->scope[i] = tarn_column_find(&self->batch, shape->scope.source_ids[i]);
     self->order = identity->order_id ? tarn_column_find(&self->batch, identity->order_id) : NULL;
+    for (const tarn_derived_column *bound = shape->derived; bound < shape->derived + shape->derived_count;
+         bound++) {
+        derived_slot slot = {bound, (tarn_column *)tarn_column_find(&self->batch, bound->id),
+                             bound->source_id ? tarn_column_find(&self->batch, bound->source_id) : NULL};
+        if (slot.column)
+            self->derived[self->derived_count++] = slot;
+    }
     return true;
+}
+
+/* The columns with those ids, and the ones that they are derived from. */
+static bool project(const tarn_shape *shape, const int32_t *wanted, size_t count, tarn_field *out)
+{
+    int32_t ids[TARN_MAX_INDEXED_COLUMNS + TARN_MAX_DERIVATIONS];
+    memcpy(ids, wanted, count * sizeof *ids);
+    for (size_t d = shape->derived_count; d-- > 0;) {
+        size_t i = 0;
+        while (i < count && ids[i] != shape->derived[d].id)
+            i++;
+        if (i < count)
+            ids[count++] = shape->derived[d].source_id;
+    }
+    return tarn_field_project(&shape->schema.root, ids, count, out);
 }
 
 static void dispose_projection(projection *self)
@@ -44,7 +75,7 @@ static void dispose_projection(projection *self)
     tarn_column_dispose(&self->batch);
 }
 
-tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter)
+tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter, const int64_t *wall_us)
 {
     const tarn_identity *identity = &shape->identity;
     const tarn_field *root = &shape->schema.root;
@@ -54,8 +85,9 @@ tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter)
         return NULL;
     lane->shape = shape;
     lane->converter = converter;
-    if (tarn_field_project(root, ids, tarn_shape_indexed_ids(shape, ids), &lane->key_fields) &&
-        tarn_field_project(root, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
+    lane->wall_us = wall_us;
+    if (project(shape, ids, tarn_shape_indexed_ids(shape, ids), &lane->key_fields) &&
+        project(shape, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
         init_projection(&lane->whole, root, shape) && init_projection(&lane->key, &lane->key_fields, shape) &&
         init_projection(&lane->order, &lane->order_fields, shape))
         return lane;
@@ -75,6 +107,7 @@ void tarn_lane_free(tarn_lane *lane)
     tarn_buf_dispose(&lane->list);
     tarn_buf_dispose(&lane->keys);
     tarn_buf_dispose(&lane->streams);
+    tarn_buf_dispose(&lane->text);
     tarn_free(lane);
 }
 
@@ -95,18 +128,6 @@ static void use_layout(tarn_lane *lane, const tarn_layout *layout)
     tarn_row_reader_dispose(&lane->order.reader);
 }
 
-TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, tarn_bytes json, tarn_error *err)
-{
-    bool is_part = into != &lane->whole;
-    if (TARN_UNLIKELY(!into->reader.root) &&
-        !tarn_row_reader_init(&into->reader, into->root, lane->layout ? &lane->layout->row : NULL,
-                              lane->converter, is_part))
-        return tarn_nomem(err);
-    if (is_part)
-        tarn_column_truncate(&into->batch, 0);
-    return tarn_row_read(&into->reader, json, &into->batch, err);
-}
-
 static tarn_value last_value(const tarn_column *column)
 {
     return tarn_column_value(column, column->length - 1);
@@ -115,6 +136,66 @@ static tarn_value last_value(const tarn_column *column)
 static const char *name_of(const tarn_lane *lane, int32_t id)
 {
     return tarn_field_find(&lane->shape->schema.root, id)->name;
+}
+
+TARN_COLD static tarn_status refuse_time(tarn_lane *lane, const tarn_derived_column *bound,
+                                         const tarn_value *value, tarn_error *err)
+{
+    tarn_buf_clear(&lane->text);
+    if (value->null)
+        tarn_buf_text(&lane->text, "null");
+    else
+        tarn_value_format(value, &lane->text);
+    return tarn_fail(
+        err, TARN_INVALID, "column %s: %.*s is no time such as 2024-05-06 07:08:09, so %s cannot be derived",
+        name_of(lane, bound->source_id), TARN_SHOW(tarn_buf_bytes(&lane->text)), name_of(lane, bound->id));
+}
+
+/* Fills the derived columns of the row just read. In an earlier row, one is null if its time is not told:
+ * the clock's never is, and the start of 1970 may be a filler. */
+static tarn_status derive(tarn_lane *lane, projection *into, const tarn_event *event, tarn_error *err)
+{
+    bool is_earlier = into != &lane->whole;
+    for (const derived_slot *slot = into->derived; slot < into->derived + into->derived_count; slot++) {
+        tarn_value time = slot->source ? last_value(slot->source) : (tarn_value){.null = true};
+        int64_t wall_us = *lane->wall_us;
+        bool is_told = slot->source ? tarn_wall_clock_of(&time, &wall_us) : !is_earlier;
+        if (!is_told && !is_earlier) {
+            tarn_status rc = refuse_time(lane, slot->bound, &time, err);
+            tarn_column_truncate(&into->batch, into->batch.length - 1);
+            return rc;
+        }
+        is_told = is_told && !(is_earlier && event->has_filler && wall_us == 0);
+        tarn_column *column = slot->column;
+        tarn_column_truncate(column, column->length - 1);
+        if (is_told)
+            tarn_derivation_format(slot->bound->derivation, wall_us, &column->values);
+        if (column->values.failed ||
+            !(is_told ? tarn_column_end_row(column, column->values.size) : tarn_column_add_nulls(column, 1)))
+            return tarn_nomem(err);
+    }
+    return TARN_OK;
+}
+
+TARN_COLD static bool start_reader(const tarn_lane *lane, projection *into)
+{
+    static const tarn_unknown_policy policies[] = {[TARN_SCHEMA_FOLLOWS] = TARN_UNKNOWN_VALUE_FAILS,
+                                                   [TARN_SCHEMA_TEXT] = TARN_UNKNOWN_NAME_FAILS,
+                                                   [TARN_SCHEMA_FIXED] = TARN_UNKNOWN_IS_SKIPPED};
+    return tarn_row_reader_init(
+        &into->reader, into->root, lane->layout ? &lane->layout->row : NULL, lane->converter,
+        into == &lane->whole ? policies[lane->shape->schema_policy] : TARN_UNKNOWN_IS_SKIPPED);
+}
+
+TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, const tarn_event *event, tarn_bytes json,
+                                 tarn_error *err)
+{
+    if (TARN_UNLIKELY(!into->reader.root) && !start_reader(lane, into))
+        return tarn_nomem(err);
+    if (into != &lane->whole)
+        tarn_column_truncate(&into->batch, 0);
+    tarn_status rc = tarn_row_read(&into->reader, json, &into->batch, err);
+    return TARN_UNLIKELY(into->derived_count > 0) && rc == TARN_OK ? derive(lane, into, event, err) : rc;
 }
 
 /* What Debezium puts in a NOT NULL column with no default, where Postgres did not log the old value. */
@@ -160,6 +241,11 @@ static void encode_scope(tarn_lane *lane, const projection *from, size_t index)
     tarn_key_scope_encode(&lane->shape->scope, index, &value, &lane->keys);
 }
 
+static tarn_status refuse_null_key(const tarn_lane *lane, int32_t id, tarn_error *err)
+{
+    return tarn_fail(err, TARN_INVALID, "the key column %s is null or missing", name_of(lane, id));
+}
+
 /* Appends the key of the last row of `from`. */
 static tarn_status encode_key(tarn_lane *lane, const projection *from, tarn_error *err)
 {
@@ -167,8 +253,7 @@ static tarn_status encode_key(tarn_lane *lane, const projection *from, tarn_erro
     for (size_t i = 0; i < identity->key_count; i++) {
         tarn_value value = last_value(from->key[i]);
         if (TARN_UNLIKELY(value.null))
-            return tarn_fail(err, TARN_INVALID, "the key column %s is null or missing",
-                             name_of(lane, identity->key_ids[i]));
+            return refuse_null_key(lane, identity->key_ids[i], err);
         tarn_value_encode(&value, &lane->keys);
     }
     for (size_t i = 0; i < lane->shape->scope.count; i++)
@@ -194,9 +279,9 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
 {
     const tarn_column *order = lane->order.order;
     size_t start = lane->keys.size;
-    tarn_status rc = read_row(lane, &lane->key, image, err);
+    tarn_status rc = read_row(lane, &lane->key, event, image, err);
     if (rc == TARN_OK && order)
-        rc = read_row(lane, &lane->order, image, err);
+        rc = read_row(lane, &lane->order, event, image, err);
     if (rc == TARN_OK)
         rc = encode_key(lane, &lane->key, err);
     if (rc != TARN_OK)
@@ -256,7 +341,7 @@ static bool scope_has_changed(tarn_lane *lane, const tarn_event *event, tarn_byt
 static tarn_status delete_old_row(tarn_lane *lane, const tarn_event *event, tarn_bytes old, tarn_error *err)
 {
     size_t start = lane->keys.size;
-    tarn_status rc = read_row(lane, &lane->key, old, err);
+    tarn_status rc = read_row(lane, &lane->key, event, old, err);
     if (rc != TARN_OK)
         return rc;
     bool has_new_key = key_has_changed(lane, event, old);
@@ -276,8 +361,8 @@ static tarn_status delete_old_row(tarn_lane *lane, const tarn_event *event, tarn
 static tarn_status add_upsert(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
                               tarn_error *err)
 {
-    tarn_status rc = read_row(lane, &lane->whole, row->image, err);
-    if (rc == TARN_OK && row->old.size > 0)
+    tarn_status rc = read_row(lane, &lane->whole, event, row->image, err);
+    if (rc == TARN_OK && row->old.size > 0 && lane->shape->change_policy == TARN_CHANGES_MIRROR)
         rc = delete_old_row(lane, event, row->old, err);
     size_t start = lane->keys.size;
     if (rc == TARN_OK)
@@ -299,6 +384,21 @@ static tarn_status add_keyed(tarn_lane *lane, const tarn_event *event, const tar
     return rc;
 }
 
+TARN_INLINE tarn_status add_appended(tarn_lane *lane, const tarn_event *event, tarn_bytes image,
+                                     tarn_error *err)
+{
+    const tarn_identity *label = &lane->shape->label;
+    size_t length = lane->whole.batch.length;
+    tarn_status rc = read_row(lane, &lane->whole, event, image, err);
+    for (size_t i = 0; i < label->key_count && rc == TARN_OK; i++) {
+        if (!tarn_column_is_null(lane->whole.key[i], length))
+            continue;
+        tarn_column_truncate(&lane->whole.batch, length);
+        rc = refuse_null_key(lane, label->key_ids[i], err);
+    }
+    return rc;
+}
+
 tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row, uint32_t stream,
                           bool *outgrown, tarn_error *err)
 {
@@ -310,8 +410,9 @@ tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row, 
         rc = tarn_fail(err, TARN_INVALID, "%s", source->defect);
     else if (lane->shape->identity.key_count > 0)
         rc = add_keyed(lane, event, source, err);
-    else if (TARN_LIKELY(event->kind == TARN_EVENT_INSERT))
-        rc = read_row(lane, &lane->whole, source->image, err);
+    else if (TARN_LIKELY(event->kind == TARN_EVENT_INSERT) ||
+             lane->shape->change_policy == TARN_CHANGES_APPEND)
+        rc = add_appended(lane, event, source->image, err);
     else
         rc = tarn_fail(err, TARN_INVALID,
                        "the table has no key, so %s cannot find its row; name one with --key",

@@ -8,8 +8,9 @@
 
 typedef struct tarn_lane tarn_lane;
 
-/* Both are borrowed for as long as rows are added. NULL if memory ran out. */
-TARN_NODISCARD tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter);
+/* All are borrowed for as long as rows are added. NULL if memory ran out. */
+TARN_NODISCARD tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter,
+                                        const int64_t *wall_us);
 void tarn_lane_free(tarn_lane *lane);
 
 /* The serial of the layout that the last event had, or 0. All events must come from one decoder. */

@@ -96,6 +96,9 @@ static tarn_status commit(pipeline *self, tarn_error *err)
     if (rc != TARN_OK)
         return rc;
     tarn_feed_acknowledge(&self->feed);
+    if (self->totals->dropped_deletes > self->at_last_commit.dropped_deletes)
+        tarn_warn(&self->run->warnings, "deletes dropped so far: %" PRId64 "; their rows stay",
+                  self->totals->dropped_deletes);
     self->at_last_commit = *self->totals;
     self->waiting_messages = 0;
     return TARN_OK;
@@ -139,8 +142,10 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
     if (rc != TARN_OK)
         return rc;
     *ended = delivery.ended;
-    if (self->waiting_messages == 0)
+    if (self->waiting_messages == 0) {
         self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
+        self->run->batch_wall_us = tarn_wall_clock_now_us();
+    }
     self->waiting_messages += (int64_t)delivery.count;
     if (delivery.count > 0)
         rc = tarn_intake_take(self->intake, &delivery, err);
@@ -181,9 +186,9 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < settings->rule_count; i++) {
         const tarn_table_rule *rule = &settings->rules[i];
-        tarn_draft draft = {TARN_EMPTY_SCHEMA, &rule->columns};
+        tarn_draft draft = {.schema = TARN_EMPTY_SCHEMA, .declared = &rule->columns};
         if (rule->sample.size > 0)
-            rc = tarn_follow_sample(&draft, rule->sample, settings->dialect, NULL, err);
+            rc = tarn_follow_sample(&draft, rule->sample, settings, NULL, err);
         tarn_schema_dispose(&draft.schema);
     }
     return rc;
@@ -203,6 +208,7 @@ static tarn_status run_until_unfenced(tarn_run *run, const tarn_observer *observ
             return rc;
         totals->changes = self.at_last_commit.changes;
         totals->rejected = self.at_last_commit.rejected;
+        totals->dropped_deletes = self.at_last_commit.dropped_deletes;
         tarn_warn(&run->warnings, "%s; %s", err->message,
                   self.is_stopping ? "the next run goes on from its commits" : "going on from its commits");
         if (self.is_stopping)

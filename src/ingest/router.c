@@ -72,6 +72,20 @@ static tarn_status name_table(const tarn_run *run, const tarn_event *event, tarn
     return TARN_OK;
 }
 
+/* Two names for one folder would wait for each other's lock. */
+static tarn_status check_location(const tarn_router *router, const tarn_sink *sink, tarn_error *err)
+{
+    for (size_t i = 0; sink->name.location && i < router->count; i++) {
+        const tarn_sink *other = router->routes[i]->sink;
+        if (other && other != sink && other->name.location &&
+            strcmp(other->name.location, sink->name.location) == 0)
+            return tarn_fail(err, TARN_MISUSE,
+                             "%s and %s would both be in %s; give --location in each table's own section",
+                             other->name.text, sink->name.text, sink->name.location);
+    }
+    return TARN_OK;
+}
+
 /* Fills the route, or sets `*number` to that of an earlier route to the same table. */
 static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn_route *route, size_t *number,
                               tarn_error *err)
@@ -119,6 +133,8 @@ tarn_status tarn_router_add(tarn_router *router, const tarn_event *event, const 
 
     tarn_buf key = {0};
     rc = fill_route(router, event, route, &number, err);
+    if (rc == TARN_OK && route->sink)
+        rc = check_location(router, route->sink, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(
             tarn_route_key(event, &key) && tarn_map_put(&router->by_key, tarn_buf_bytes(&key), number), err);

@@ -60,6 +60,38 @@ static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
         rules->sample = rule->sample;
     if (rule->mode != TARN_MODE_DEFAULT)
         rules->mode = rule->mode;
+    if (rule->location)
+        rules->location = rule->location;
+    if (rule->has_schema_policy)
+        rules->schema_policy = rule->schema_policy;
+    if (rule->has_change_policy)
+        rules->change_policy = rule->change_policy;
+    return ok;
+}
+
+static bool add_derivations(tarn_rules *rules, const tarn_table_rule *rule)
+{
+    for (size_t i = 0; i < rule->derivation_count; i++) {
+        tarn_bytes name = tarn_bytes_of(rule->derivations[i].name);
+        size_t at = 0;
+        while (at < rules->derivation_count &&
+               !tarn_utf8_same_name(name, tarn_bytes_of(rules->derivations[at]->name)))
+            at++;
+        if (at == TARN_MAX_DERIVATIONS)
+            return false;
+        rules->derivations[at] = &rule->derivations[i];
+        rules->derivation_count += at == rules->derivation_count;
+    }
+    return true;
+}
+
+static bool declare_derived(tarn_rules *rules)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < rules->derivation_count; i++)
+        ok = add_column(&rules->columns, &(tarn_field){.name = (char *)rules->derivations[i]->name,
+                                                       .type = tarn_type_of(TARN_STRING),
+                                                       .typing = TARN_DECLARED});
     return ok;
 }
 
@@ -77,17 +109,26 @@ static bool watch_names(tarn_rules *rules)
         ok = watch_name(rules, keys + at);
     for (size_t i = 0; ok && i < rules->columns.child_count; i++)
         ok = watch_name(rules, rules->columns.children[i].name);
+    for (size_t i = 0; ok && i < rules->derivation_count; i++)
+        ok = !rules->derivations[i]->source || watch_name(rules, rules->derivations[i]->source);
     return ok;
 }
 
-bool tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, const char *table)
+tarn_status tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, const char *table,
+                            tarn_error *err)
 {
     static const tarn_partition_spec unpartitioned;
     *rules = (tarn_rules){.partitioning = &unpartitioned, .columns = TARN_EMPTY_SCHEMA.root};
-    for (size_t i = 0; i < settings->rule_count; i++)
-        if (fnmatch(settings->rules[i].glob, table, 0) == 0 && !add_rule(rules, &settings->rules[i]))
-            return false;
-    return watch_names(rules);
+    for (size_t i = 0; i < settings->rule_count; i++) {
+        if (fnmatch(settings->rules[i].glob, table, 0) != 0)
+            continue;
+        if (!add_rule(rules, &settings->rules[i]))
+            return tarn_nomem(err);
+        if (!add_derivations(rules, &settings->rules[i]))
+            return tarn_fail(err, TARN_MISUSE, "%s would have more than %d derived columns", table,
+                             TARN_MAX_DERIVATIONS);
+    }
+    return tarn_allocated(declare_derived(rules) && watch_names(rules), err);
 }
 
 void tarn_rules_dispose(tarn_rules *rules)
@@ -116,6 +157,11 @@ static const char *renamed(const char *name, const tarn_strings *old_names, cons
         if (tarn_utf8_same_name(tarn_bytes_of(name), tarn_bytes_of(old_names->items[i])))
             return new_names->items[i];
     return name;
+}
+
+const char *tarn_rules_current_name(const tarn_rules *rules, const char *given)
+{
+    return renamed(given, &rules->given_names, &rules->current_names);
 }
 
 static bool follow(char **name, const tarn_strings *old_names, const tarn_strings *new_names)

@@ -11,5 +11,6 @@ typedef struct tarn_run {
     tarn_warnings warnings;
     tarn_zone zone;
     tarn_streams streams;
-    bool can_rewind; /* No source is a pipe. */
+    bool can_rewind;       /* No source is a pipe. */
+    int64_t batch_wall_us; /* The local clock when the first message of the next commit was read. */
 } tarn_run;

@@ -30,16 +30,17 @@ static tarn_status follow_event(tarn_draft *draft, const tarn_event *event, cons
         (!tarn_bytes_is(event->table, table->table) ||
          (event->database.size > 0 && !tarn_bytes_is(event->database, table->database))))
         return TARN_OK;
-    tarn_status rc = event->layout ? tarn_follow_wire(draft, &event->layout->row, err) : TARN_OK;
+    tarn_status rc =
+        event->layout && !draft->as_text ? tarn_follow_wire(draft, &event->layout->row, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < event->row_count; i++)
         rc = tarn_infer_fields(draft, event->rows[i].image, err);
     return rc;
 }
 
-tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, tarn_dialect dialect,
+tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, const tarn_ingest_settings *settings,
                                const tarn_table_name *table, tarn_error *err)
 {
-    tarn_decoder *decoder = tarn_decoder_new(dialect);
+    tarn_decoder *decoder = tarn_decoder_new(settings->dialect, settings->names_by_database);
     tarn_message message = {0};
     tarn_event event;
 

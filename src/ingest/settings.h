@@ -3,7 +3,21 @@
 
 #include "base/strings.h"
 #include "event/dialect.h"
+#include "ingest/derivation.h"
+#include "ingest/positions.h"
 #include "table/table.h"
+
+typedef enum tarn_schema_policy {
+    TARN_SCHEMA_FOLLOWS, /* Columns and types are the source's. */
+    TARN_SCHEMA_TEXT,    /* Each field is a column of text, as the message spells it. */
+    TARN_SCHEMA_FIXED,   /* Fields that are not in the table, declared or in the sample are dropped. */
+} tarn_schema_policy;
+
+typedef enum tarn_change_policy {
+    TARN_CHANGES_MIRROR,
+    TARN_CHANGES_UPSERT, /* No row goes unless another takes its place. */
+    TARN_CHANGES_APPEND, /* No row goes at all. */
+} tarn_change_policy;
 
 /* Settings for the tables that a glob matches. Of each setting, the last rule that gives it counts; columns
  * and properties add up, and the last of one name counts. */
@@ -17,6 +31,12 @@ typedef struct tarn_table_rule {
     tarn_bytes sample;                /* The contents of a file whose first JSON value is a sample message. */
     tarn_strings properties;          /* Each "key=value". */
     tarn_write_mode mode;
+    const char *location;
+    tarn_derivation derivations[TARN_MAX_DERIVATIONS]; /* They add up as columns do. */
+    size_t derivation_count;
+    bool has_schema_policy, has_change_policy;
+    tarn_schema_policy schema_policy;
+    tarn_change_policy change_policy;
 } tarn_table_rule;
 
 typedef enum tarn_truncate_policy {
@@ -39,4 +59,8 @@ typedef struct tarn_ingest_settings {
     bool start_latest, until_end, stop_on_error;
     tarn_truncate_policy on_truncate;
     tarn_strings kafka_settings;
+    bool names_by_database, skips_gaps;
+    tarn_positions start_offsets; /* As tarn_spark_offsets_parse gives them. */
+    const char *spark_checkpoint; /* An absolute URI. */
+    bool spark_replay;
 } tarn_ingest_settings;

@@ -39,6 +39,16 @@ tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char 
     return find_column(&shape->schema, order_by, "--order-by", &identity->order_id, err);
 }
 
+tarn_status tarn_shape_derive(tarn_shape *shape, const tarn_derivation *derivation, const char *name,
+                              const char *source, tarn_error *err)
+{
+    tarn_derived_column *column = &shape->derived[shape->derived_count++];
+    *column = (tarn_derived_column){.derivation = derivation};
+    tarn_status rc = find_column(&shape->schema, name, "derived", &column->id, err);
+    return rc == TARN_OK && source ? find_column(&shape->schema, source, "time", &column->source_id, err)
+                                   : rc;
+}
+
 tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec, tarn_error *err)
 {
     const tarn_field *root = &shape->schema.root;

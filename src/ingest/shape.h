@@ -1,7 +1,7 @@
 /* All that decoding needs to know of a table: its schema, and which columns tell rows and versions apart. */
 #pragma once
 
-#include "table/table.h"
+#include "ingest/settings.h"
 
 /* The partition fields within whose values a key is unique. With none, it is unique across the table. */
 typedef struct tarn_key_scope {
@@ -14,16 +14,29 @@ enum {
     TARN_MAX_INDEXED_COLUMNS = 2 * TARN_MAX_KEY_COLUMNS
 };
 
+typedef struct tarn_derived_column {
+    int32_t id, source_id; /* The source is 0 for the clock. */
+    const tarn_derivation *derivation;
+} tarn_derived_column;
+
 typedef struct tarn_shape {
     tarn_schema schema;
     tarn_identity identity;
     tarn_key_scope scope;
+    tarn_identity label; /* The key of rows that are appended all the same. It too must have a value. */
+    tarn_derived_column derived[TARN_MAX_DERIVATIONS];
+    size_t derived_count;
+    tarn_schema_policy schema_policy;
+    tarn_change_policy change_policy;
 } tarn_shape;
 
 /* Finds the columns. Each of `key_names` has a NUL after it; `order_by` may be NULL. TARN_INVALID if one is
  * missing or nested. */
 TARN_NODISCARD tarn_status tarn_shape_bind(tarn_shape *shape, tarn_bytes key_names, const char *order_by,
                                            tarn_error *err);
+/* Adds a derived column, of which the schema has both ends under these names. `source` may be NULL. */
+TARN_NODISCARD tarn_status tarn_shape_derive(tarn_shape *shape, const tarn_derivation *derivation,
+                                             const char *name, const char *source, tarn_error *err);
 /* Makes the bound key unique only within the partitions of `spec`, which need not be bound. */
 TARN_NODISCARD tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec,
                                                 tarn_error *err);

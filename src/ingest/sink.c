@@ -78,8 +78,10 @@ tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn
     if (!sink)
         return tarn_nomem(err);
     *sink = (tarn_sink){.run = run, .name = *name, .shape.schema = TARN_EMPTY_SCHEMA};
-    tarn_status rc =
-        tarn_rules_init(&sink->rules, run->settings, name->text) ? open_table(sink, err) : tarn_nomem(err);
+    tarn_status rc = tarn_rules_init(&sink->rules, run->settings, name->text, err);
+    sink->name.location = sink->rules.location;
+    if (rc == TARN_OK)
+        rc = open_table(sink, err);
     if (rc == TARN_OK)
         rc = read_settings(sink, err);
     if (rc != TARN_OK) {

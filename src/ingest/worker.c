@@ -34,7 +34,7 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
     *worker =
         (tarn_worker){.router = router,
                       .rejects = rejects,
-                      .decoder = tarn_decoder_new(dialect),
+                      .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
                       .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
     if (worker->decoder)
         return worker;
@@ -77,7 +77,8 @@ static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *si
     if (TARN_LIKELY(slot->lane && slot->generation == sink->generation))
         return true;
     drop_lane(self, slot);
-    *slot = (lane_slot){tarn_lane_new(&sink->shape, &self->converter), sink->generation, false};
+    *slot = (lane_slot){tarn_lane_new(&sink->shape, &self->converter, &sink->run->batch_wall_us),
+                        sink->generation, false};
     self->lane_count += slot->lane != NULL;
     return slot->lane != NULL;
 }
@@ -117,6 +118,8 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
     const tarn_sink *sink = at->sink;
     lane_slot *slot = &self->slots[self->route->number];
 
+    if (TARN_UNLIKELY(sink->rules.schema_policy == TARN_SCHEMA_TEXT))
+        at->event.layout = NULL;
     at->key_names = tarn_buf_bytes(&sink->rules.key_names);
     tarn_status rc =
         at->key_names.size > 0 ? TARN_OK : tarn_decode_key_names(self->decoder, message, &at->key_names, err);
@@ -161,6 +164,9 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
         chunk->tally.repeated++;
     else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE || at->event.kind == TARN_EVENT_DDL))
         at->kind = TARN_BARRIER_STATEMENT;
+    else if (TARN_UNLIKELY(at->sink->rules.change_policy != TARN_CHANGES_MIRROR) &&
+             at->event.kind == TARN_EVENT_DELETE)
+        chunk->tally.dropped_deletes += (int64_t)at->event.row_count;
     else
         return take_rows(self, chunk, at, err);
     return TARN_OK;

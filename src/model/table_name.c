@@ -29,6 +29,7 @@ static tarn_status copy_part(const char *role, tarn_bytes part, char *out, tarn_
 tarn_status tarn_table_name_init(tarn_table_name *name, tarn_bytes database, tarn_bytes table,
                                  tarn_error *err)
 {
+    name->location = NULL;
     tarn_status rc = copy_part("database", database, name->database, err);
     if (rc == TARN_OK)
         rc = copy_part("table", table, name->table, err);

@@ -11,6 +11,7 @@ typedef struct tarn_table_name {
     char database[TARN_MAX_NAME_BYTES + 1];
     char table[TARN_MAX_NAME_BYTES + 1];
     char text[2 * TARN_MAX_NAME_BYTES + 2]; /* "database.table" */
+    const char *location; /* The table's folder, borrowed; or NULL for its place in the warehouse. */
 } tarn_table_name;
 
 /* TARN_INVALID if a part is empty, too long, "." or "..", or holds a slash or a control character. */

@@ -75,8 +75,9 @@ static tarn_status take_event(kafka_source *kafka, tarn_kafka_partition *partiti
         return tarn_fail(err, TARN_INVALID,
                          "%s[%" PRId32 "] no longer has offset %" PRId64
                          ": it was deleted before it was read, or the topic was made again; "
-                         "a new --group starts again from what is left",
-                         stream->name, stream->partition, stream->next_offset);
+                         "%s starts again from what is left",
+                         stream->name, stream->partition, stream->next_offset,
+                         kafka->options.skips_gaps ? "the next run" : "a new --group");
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:

@@ -56,27 +56,54 @@ tarn_status tarn_kafka_partitions_check(tarn_kafka_partitions *set, tarn_kafka_p
     return rc == TARN_OK && offset > partition->known_end ? refuse_beyond_end(partition, offset, err) : rc;
 }
 
+static const tarn_position *find_position(const tarn_position *list, size_t count, const char *id,
+                                          int32_t partition)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i].partition == partition && strcmp(list[i].source_id, id) == 0)
+            return &list[i];
+    return NULL;
+}
+
+static tarn_status meet_gap(const tarn_source_options *options, const tarn_stream *stream, int64_t wanted,
+                            tarn_error *err)
+{
+    tarn_error_set(err, TARN_INVALID,
+                   "%s[%" PRId32 "]: offsets %" PRId64 " to %" PRId64
+                   " were deleted before they were read, probably by retention",
+                   stream->name, stream->partition, wanted, stream->next_offset - 1);
+    if (!options->skips_gaps)
+        return tarn_fail(err, TARN_INVALID,
+                         "%s; --on-gap skip, or a new --group, starts again from what is left", err->message);
+    tarn_warn(&options->warnings, "%s", err->message);
+    return TARN_OK;
+}
+
 /* Moves a partition that stands at its first offset to where the pipeline resumes. */
 static tarn_status resume(const tarn_source_options *options, tarn_kafka_partition *partition,
                           tarn_error *err)
 {
     tarn_stream *stream = &partition->stream;
-    for (size_t i = 0; i < options->mark_count; i++) {
-        const tarn_position *mark = &options->mark[i];
-        if (mark->partition != stream->partition || strcmp(mark->source_id, stream->id) != 0)
-            continue;
-        if (mark->offset > partition->known_end)
-            return refuse_beyond_end(partition, mark->offset, err);
-        if (mark->offset < stream->next_offset)
-            return tarn_fail(err, TARN_INVALID,
-                             "%s[%" PRId32 "]: offsets %" PRId64 " to %" PRId64
-                             " were deleted before they were read, probably by retention; "
-                             "a new --group starts again from what is left",
-                             stream->name, stream->partition, mark->offset, stream->next_offset - 1);
-        stream->next_offset = partition->resumed_offset = mark->offset;
-        partition->last_read = mark->hash;
-        break;
-    }
+    const tarn_position *mark =
+        find_position(options->mark, options->mark_count, stream->id, stream->partition);
+    const tarn_position *floor =
+        find_position(options->floors, options->floor_count, stream->name, stream->partition);
+
+    if (floor && floor->offset > partition->known_end)
+        return tarn_fail(err, TARN_INVALID,
+                         "%s[%" PRId32 "] is to be read from offset %" PRId64 ", but ends at %" PRId64
+                         ": the topic was made again, or is in another cluster",
+                         stream->name, stream->partition, floor->offset, partition->known_end);
+    if (floor && floor->offset > (mark ? mark->offset : TARN_OFFSET_LATEST))
+        mark = floor;
+    if (!mark)
+        return TARN_OK;
+    if (mark->offset > partition->known_end)
+        return refuse_beyond_end(partition, mark->offset, err);
+    if (mark->offset < stream->next_offset)
+        return meet_gap(options, stream, mark->offset, err);
+    stream->next_offset = partition->resumed_offset = mark->offset;
+    partition->last_read = mark->hash;
     return TARN_OK;
 }
 
@@ -134,10 +161,17 @@ static bool has_run_before(const tarn_kafka_partitions *set)
     return false;
 }
 
+static bool starts_latest(const tarn_source_options *options, const rd_kafka_topic_partition_t *partition)
+{
+    const tarn_position *floor =
+        find_position(options->floors, options->floor_count, partition->topic, partition->partition);
+    return floor ? floor->offset == TARN_OFFSET_LATEST : options->start_latest;
+}
+
 static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, bool opening, tarn_error *err)
 {
     const tarn_source_options *options = set->options;
-    bool at_end = opening && options->start_latest && !has_run_before(set);
+    bool is_new = opening && !has_run_before(set);
     int64_t timeout_ms = opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS;
     partition_list *ends = rd_kafka_topic_partition_list_copy(fresh);
     size_t known = set->count;
@@ -146,7 +180,8 @@ static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, boo
     if (rc == TARN_OK)
         rc = tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_END, timeout_ms, ends, err);
     for (int i = 0; rc == TARN_OK && i < fresh->cnt; i++)
-        rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset, at_end, err);
+        rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset,
+                           is_new && starts_latest(options, &fresh->elems[i]), err);
     rd_kafka_topic_partition_list_destroy(ends);
     if (rc != TARN_OK)
         return rc;

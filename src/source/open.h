@@ -4,6 +4,11 @@
 #include "base/strings.h"
 #include "source/source.h"
 
+enum {
+    TARN_OFFSET_LATEST = -1,
+    TARN_OFFSET_EARLIEST = -2,
+};
+
 /* All is borrowed, and must outlive the source. */
 typedef struct tarn_source_options {
     tarn_streams *streams;
@@ -13,8 +18,13 @@ typedef struct tarn_source_options {
     const tarn_strings *kafka_settings; /* librdkafka's, each "key=value". */
     const tarn_position *mark;          /* Where partitions resume. */
     size_t mark_count;
-    bool start_latest;   /* For a pipeline with no mark. A partition that a mark lacks is new: it starts
-                            earliest. */
+    bool start_latest; /* For a pipeline with no mark. A partition that a mark lacks is new: it starts
+                          earliest. */
+    /* Partitions are read from here at the earliest, whatever the mark. Each has a topic as its `source_id`.
+     * TARN_OFFSET_LATEST counts only as `start_latest` does. */
+    const tarn_position *floors;
+    size_t floor_count;
+    bool skips_gaps;     /* Messages that were deleted before the source opened are only a warning. */
     bool until_end;      /* End where the partitions ended when the source was opened. */
     size_t memory_bytes; /* For fetched messages that wait. */
 } tarn_source_options;

@@ -46,7 +46,8 @@ static tarn_status read_row(stream *self, const tarn_field *root, const tarn_wir
     tarn_row_reader reader;
     tarn_column batch;
 
-    require(tarn_column_init(&batch, root) && tarn_row_reader_init(&reader, root, wire, &converter, false));
+    require(tarn_column_init(&batch, root) &&
+            tarn_row_reader_init(&reader, root, wire, &converter, TARN_UNKNOWN_VALUE_FAILS));
     tarn_status rc = tarn_row_read(&reader, image, &batch, &self->err);
     assert_int_equal(batch.length, rc == TARN_OK);
     for (size_t i = 0; i < batch.child_count; i++)
@@ -116,7 +117,7 @@ static void assert_taken(stream *self, const sample *from, const tarn_buf *value
 static void with_each_sample(void (*damage)(stream *self, tarn_bytes value, tarn_bytes key))
 {
     for (size_t i = 0; i < TARN_COUNT(samples); i++) {
-        stream self = {.decoder = tarn_decoder_new(samples[i].dialect), .schema = TARN_EMPTY_SCHEMA};
+        stream self = {.decoder = tarn_decoder_new(samples[i].dialect, false), .schema = TARN_EMPTY_SCHEMA};
         tarn_buf value = text_of(samples[i].value), key = text_of(samples[i].key);
         require(self.decoder);
         assert_taken(&self, &samples[i], &value, &key);
