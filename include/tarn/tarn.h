@@ -35,6 +35,7 @@ typedef struct tarn_option_info {
     char letter;     /* Its short flag, or 0. */
     bool repeatable; /* Values add up. Otherwise the last one counts. */
     bool per_table;  /* It may stand in a table's section of a YAML file. */
+    bool required;
 } tarn_option_info;
 
 /* `command` is "ingest", "scan" or "generate". */
@@ -50,15 +51,19 @@ TARN_API TARN_NODISCARD tarn_status tarn_options_set(tarn_options *options, cons
 /* The last value in force for all tables, else the default, else NULL. It lives as long as `options`. */
 TARN_API const char *tarn_options_get(const tarn_options *options, const char *name);
 
+/* Takes the next piece of output. False ends the run, with TARN_OK. */
+typedef bool (*tarn_output_fn)(void *context, const void *data, size_t size);
+
+/* Checks the options of "ingest" as a run would, and writes them as the YAML that "config" loads. */
+TARN_API TARN_NODISCARD tarn_status tarn_options_print(const tarn_options *options, tarn_output_fn write,
+                                                       void *context, tarn_error *err);
+
 /* Streams the sources into tables until they end or the observer says stop, and commits what is buffered.
  * `observer` and `totals` may be NULL. After a failure the tables are as their last commits left them.
  * The "threads" and "memory" options are set for the whole process. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_ingest(const tarn_options *options,
                                                     const tarn_observer *observer, tarn_progress *totals,
                                                     tarn_error *err);
-
-/* Takes the next piece of output. False ends the run, with TARN_OK. */
-typedef bool (*tarn_output_fn)(void *context, const void *data, size_t size);
 
 /* Writes the rows of `table`, which is "db.table" or the path of a table, as UTF-8 text. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, const char *table,

@@ -116,7 +116,7 @@ static tarn_status substitute(const char *text, tarn_buf *out, tarn_error *err)
 
 static tarn_setting setting_at(const config *self, const yaml_node_t *node, const char *value)
 {
-    return (tarn_setting){self->option, value, self->path, line_of(node), self->section};
+    return (tarn_setting){self->option, value, self->path, line_of(node), self->section, NULL};
 }
 
 /* Adds one value of the current option; with a `key`, as "key=value". */

@@ -12,8 +12,7 @@ static const char *command_name(unsigned commands)
 static tarn_status find_command(const char *name, tarn_command *out, tarn_error *err)
 {
     static const tarn_command commands[] = {TARN_INGEST, TARN_SCAN, TARN_GENERATE};
-    static const char *const later[] = {"sql",    "maintain", "verify",     "replay",
-                                        "status", "Log2Hudi", "Canal2Hudi", "Debezium2Hudi"};
+    static const char *const later[] = {"sql", "maintain", "verify", "replay", "status"};
     tarn_nearest nearest = {.typed = name};
     for (size_t i = 0; i < TARN_COUNT(commands); i++) {
         *out = commands[i];
@@ -110,9 +109,21 @@ tarn_status tarn_options_find(const tarn_options *options, const char *name, tar
     return *out && belongs(options, *out, place) ? TARN_OK : refuse_name(options, name, place, err);
 }
 
+void tarn_flag_blame(const tarn_option_info *flag, tarn_error *err)
+{
+    if (flag->letter)
+        tarn_error_prefix(err, "-%c (%s)", flag->letter, flag->name);
+    else
+        tarn_error_prefix(err, "--%s", flag->name);
+}
+
 tarn_status tarn_setting_blame(const tarn_setting *setting, tarn_error *err)
 {
     const tarn_option_info *info = &setting->option->info;
+    if (setting->job_flag) {
+        tarn_flag_blame(setting->job_flag, err);
+        return tarn_error_status(err);
+    }
     if (setting->file)
         return tarn_wrap(err, "%s line %zu: %s", setting->file, setting->line, info->name);
     return info->letter ? tarn_wrap(err, "-%c", info->letter) : tarn_wrap(err, "--%s", info->name);

@@ -8,7 +8,8 @@ typedef struct tarn_setting {
     const char *value;
     const char *file; /* NULL for a flag. */
     size_t line;
-    size_t section; /* 0 for all tables; else it counts from 1 in `globs`. */
+    size_t section;                   /* 0 for all tables; else it counts from 1 in `globs`. */
+    const tarn_option_info *job_flag; /* The flag of a job that it was translated from, or NULL. */
 } tarn_setting;
 
 struct tarn_options {
@@ -34,5 +35,7 @@ TARN_NODISCARD tarn_status tarn_options_find(const tarn_options *options, const 
 TARN_NODISCARD tarn_status tarn_options_add(tarn_options *options, tarn_setting setting, tarn_error *err);
 /* The last setting of `option` for all tables, by a flag if there is one. NULL if none. */
 const tarn_setting *tarn_options_last(const tarn_options *options, const tarn_option *option);
+/* Adds a job's flag to `err`, by its letter and its name, since a letter may stand for several. */
+void tarn_flag_blame(const tarn_option_info *flag, tarn_error *err);
 /* Adds to `err` where the setting was given. */
 tarn_status tarn_setting_blame(const tarn_setting *setting, tarn_error *err);

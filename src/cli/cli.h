@@ -3,10 +3,11 @@
 
 #include <stdio.h>
 
-#include "tarn/tarn.h"
+#include "tarn/job.h"
 
 enum {
-    EXIT_MISUSE = 2
+    EXIT_MISUSE = 2,
+    EXIT_JOB_USAGE = 255, /* As the Spark jobs' parser has it. */
 };
 
 typedef struct cli_example {
@@ -19,11 +20,15 @@ typedef struct cli_command {
     bool operand_is_optional;
     const char *summary, *description;
     const cli_example *examples; /* Ends with a zeroed one. */
-    /* Returns the exit status. */
+    /* Returns the exit status. NULL for one of the Spark jobs. */
     int (*run)(const tarn_options *options, const char *operand);
 } cli_command;
 
 extern const cli_command cli_ingest, cli_scan, cli_generate;
+extern const cli_command cli_log_job, cli_canal_job, cli_debezium_job;
+
+/* Runs a job with the flags among `words`, which ends with NULL, and returns the exit status. */
+int cli_run_job(const cli_command *command, char **words);
 
 /* Prints "tarn: " and the message as one line on standard error, and returns `exit_status`. */
 int cli_fail(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -31,6 +36,9 @@ int cli_fail(int exit_status, const char *format, ...) __attribute__((format(pri
 int cli_report(const tarn_error *err);
 /* The exit status after writing to standard output failed with `error`, or did not if that is 0. */
 int cli_output_status(int error);
+
+/* The same, once what was printed has been flushed. */
+int cli_finish_printing(void);
 
 /* From now on SIGTERM and Ctrl-C only ask the run to stop. */
 void cli_handle_signals(void);
@@ -47,3 +55,4 @@ int cli_parse(const cli_command *command, char **words, tarn_options *options, c
 /* `commands` ends with NULL. */
 void cli_print_overview(const cli_command *const *commands, FILE *out);
 void cli_print_help(const cli_command *command, const tarn_options *options);
+void cli_print_job_help(const cli_command *command, const tarn_job *job, FILE *out);

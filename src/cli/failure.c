@@ -25,6 +25,11 @@ int cli_report(const tarn_error *err)
     return cli_fail(err->status == TARN_MISUSE ? EXIT_MISUSE : EXIT_FAILURE, "%s", err->message);
 }
 
+int cli_finish_printing(void)
+{
+    return cli_output_status(fflush(stdout) == 0 && !ferror(stdout) ? 0 : errno);
+}
+
 int cli_output_status(int error)
 {
     if (error == 0 || error == EPIPE) /* A reader such as head has all that it wants. */

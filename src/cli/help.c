@@ -10,55 +10,82 @@ enum {
 
 void cli_print_overview(const cli_command *const *commands, FILE *out)
 {
-    fputs("tarn streams JSON logs and database changes into Apache Iceberg tables, exactly once.\n\n"
+    fputs("tarn streams JSON logs and database changes into Iceberg and Hudi tables, exactly once.\n\n"
           "Usage: tarn COMMAND [FLAGS]\n\nCommands:\n",
           out);
     for (size_t i = 0; commands[i]; i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-13s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nFlags:\n  -h, --help  Show this, or after a command, its flags.\n"
           "  --version   Show the version.\n\nExamples:\n",
           out);
-    for (size_t i = 0; commands[i]; i++)
+    for (size_t i = 0; commands[i] && commands[i]->run; i++)
         fprintf(out, "  %s\n", commands[i]->examples[0].line);
 }
 
 /* Goes on from `column`, and indents further lines by `indent`. */
-static void print_wrapped(const char *text, int column, int indent)
+static void print_wrapped(const char *text, int column, int indent, FILE *out)
 {
     while (*text) {
         int size = (int)strcspn(text, " ");
         if (column > indent && column + 1 + size > LINE_WIDTH)
-            column = printf("\n%*s", indent, "") - 1;
-        column += printf("%s%.*s", column > indent ? " " : "", size, text);
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        column += fprintf(out, "%s%.*s", column > indent ? " " : "", size, text);
         text += size + (text[size] == ' ');
     }
-    putchar('\n');
+    fputc('\n', out);
 }
 
-static void print_flag(const tarn_option_info *info)
+static void print_flag(const tarn_option_info *info, FILE *out)
 {
     char text[512];
-    int column =
-        info->letter ? printf("  -%c, --%s", info->letter, info->name) : printf("  --%s", info->name);
+    int column = info->letter ? fprintf(out, "  -%c, --%s", info->letter, info->name)
+                              : fprintf(out, "  --%s", info->name);
     if (info->argument)
-        column += printf(" %s", info->argument);
-    printf("%*s", HELP_COLUMN - column, "");
+        column += fprintf(out, " %s", info->argument);
+    if (column >= HELP_COLUMN)
+        column = fprintf(out, "\n") - 1;
+    fprintf(out, "%*s", HELP_COLUMN - column, "");
     if (info->default_value)
         snprintf(text, sizeof text, "%s Default: %s", info->help, info->default_value);
     else
-        snprintf(text, sizeof text, "%s%s", info->help, info->repeatable ? " Repeatable." : "");
-    print_wrapped(text, HELP_COLUMN, HELP_COLUMN);
+        snprintf(text, sizeof text, "%s%s", info->help,
+                 info->repeatable ? " Repeatable."
+                 : info->required ? " Required."
+                                  : "");
+    print_wrapped(text, HELP_COLUMN, HELP_COLUMN, out);
+}
+
+static void print_usage(const cli_command *command, FILE *out)
+{
+    print_wrapped(command->description, 0, 0, out);
+    fprintf(out, "\nUsage: tarn %s%s%s [FLAGS]\n\nFlags:\n", command->name, command->operand ? " " : "",
+            command->operand ? command->operand : "");
+}
+
+static void print_examples(const cli_command *command, FILE *out)
+{
+    fputs("\nExamples:", out);
+    for (const cli_example *example = command->examples; example->line; example++)
+        fprintf(out, "\n  # %s\n  %s\n", example->purpose, example->line);
 }
 
 void cli_print_help(const cli_command *command, const tarn_options *options)
 {
-    print_wrapped(command->description, 0, 0);
-    printf("\nUsage: tarn %s%s%s [FLAGS]\n\nFlags:\n", command->name, command->operand ? " " : "",
-           command->operand ? command->operand : "");
     const tarn_option_info *info;
+    print_usage(command, stdout);
     for (size_t i = 0; (info = tarn_options_describe(options, i)); i++)
-        print_flag(info);
-    fputs("\nExamples:", stdout);
-    for (const cli_example *example = command->examples; example->line; example++)
-        printf("\n  # %s\n  %s\n", example->purpose, example->line);
+        print_flag(info, stdout);
+    print_examples(command, stdout);
+}
+
+void cli_print_job_help(const cli_command *command, const tarn_job *job, FILE *out)
+{
+    const tarn_option_info *info;
+    print_usage(command, out);
+    for (size_t i = 0; (info = tarn_job_describe(job, i)); i++)
+        print_flag(info, out);
+    print_flag(&(tarn_option_info){"print-config",
+                                   .help = "Print the job as YAML for tarn ingest -c, and do not run it."},
+               out);
+    print_examples(command, out);
 }

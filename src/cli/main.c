@@ -9,7 +9,8 @@
 
 #include "cli/cli.h"
 
-static const cli_command *const commands[] = {&cli_ingest, &cli_scan, &cli_generate, NULL};
+static const cli_command *const commands[] = {&cli_ingest,    &cli_scan,         &cli_generate, &cli_log_job,
+                                              &cli_canal_job, &cli_debezium_job, NULL};
 
 static bool prepare_process(void)
 {
@@ -31,26 +32,23 @@ static bool prepare_process(void)
     return true;
 }
 
-static int finish_printing(void)
-{
-    return cli_output_status(fflush(stdout) == 0 && !ferror(stdout) ? 0 : errno);
-}
-
 static int run_command(const char *name, char **words)
 {
     tarn_options *options;
     tarn_error err;
-    if (tarn_options_new(name, &options, &err) != TARN_OK)
-        return cli_report(&err);
     const cli_command *const *command = commands;
     while (command[1] && strcmp((*command)->name, name) != 0)
         command++;
+    if (!(*command)->run && strcmp((*command)->name, name) == 0)
+        return cli_run_job(*command, words);
+    if (tarn_options_new(name, &options, &err) != TARN_OK)
+        return cli_report(&err);
 
     cli_arguments arguments;
     int status = cli_parse(*command, words, options, &arguments);
     if (status == 0 && arguments.wants_help) {
         cli_print_help(*command, options);
-        status = finish_printing();
+        status = cli_finish_printing();
     } else if (status == 0) {
         status = (*command)->run(options, arguments.operand);
     }
@@ -69,13 +67,13 @@ int main(int argc, char **argv)
     const char *first = argv[1];
     if (strcmp(first, "--version") == 0) {
         printf("tarn %s\n", tarn_version_text());
-        return finish_printing();
+        return cli_finish_printing();
     }
     if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
         if (argc > 2)
             return run_command(argv[2], (char *[]){"--help", NULL});
         cli_print_overview(commands, stdout);
-        return finish_printing();
+        return cli_finish_printing();
     }
     if (first[0] == '-')
         return cli_fail(EXIT_MISUSE, "expected a command, --help or --version, not %.*s",
