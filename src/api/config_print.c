@@ -88,19 +88,24 @@ static void add_setting(printer *self, const tarn_setting *setting, int *node)
     }
 }
 
+/* Those of a file, or those of flags. */
+static void add_settings(printer *self, const tarn_option *option, size_t section, bool of_file, int *node)
+{
+    for (size_t i = 0; option->apply && i < self->options->count; i++) {
+        const tarn_setting *setting = &self->options->settings[i];
+        if (setting->option == option && setting->section == section && (setting->file != NULL) == of_file &&
+            is_in_force(self->options, setting))
+            add_setting(self, setting, node);
+    }
+}
+
 static int add_section(printer *self, size_t section)
 {
-    const tarn_options *options = self->options;
     int map = add_map(self);
     for (const tarn_option *option = tarn_option_table; option->info.name; option++) {
         int node = 0;
-        /* A file's values come before those of flags. */
-        for (size_t i = 0; option->apply && i < 2 * options->count; i++) {
-            const tarn_setting *setting = &options->settings[i % options->count];
-            if (setting->option == option && setting->section == section &&
-                !setting->file == (i >= options->count) && is_in_force(options, setting))
-                add_setting(self, setting, &node);
-        }
+        add_settings(self, option, section, true, &node);
+        add_settings(self, option, section, false, &node);
         if (node)
             put(self, map, tarn_bytes_of(option->info.name), node);
     }

@@ -123,6 +123,16 @@ static const char *spell_type(tarn_job_draft *draft, tarn_field *field)
     return tarn_draft_text(draft, "struct<%s>", members);
 }
 
+static void declare_columns(tarn_job_draft *draft, tarn_field *row)
+{
+    qsort(row->children, row->child_count, sizeof *row, compare_names);
+    for (size_t i = 0; i < row->child_count; i++)
+        if (!is_empty(&row->children[i]))
+            tarn_draft_add(draft, "column",
+                           tarn_draft_text(draft, "%s %s", tarn_draft_quote(draft, row->children[i].name),
+                                           spell_type(draft, &row->children[i])));
+}
+
 void tarn_draft_declare_sample(tarn_job_draft *draft, const char *sample, tarn_field *out)
 {
     tarn_json in = tarn_json_over(tarn_bytes_of(sample));
@@ -135,16 +145,11 @@ void tarn_draft_declare_sample(tarn_job_draft *draft, const char *sample, tarn_f
                          : tarn_json_failure(&in, tarn_bytes_of(sample), &why);
     tarn_draft_check(draft, rc, &why);
     tarn_field *row = whole.type.kind == TARN_LIST ? whole.children : &whole;
-    if (rc == TARN_OK && (row->type.kind != TARN_STRUCT || is_empty(row)))
-        tarn_draft_refuse(draft, "the sample must be a JSON object with a field");
-    if (!draft->failed)
-        qsort(row->children, row->child_count, sizeof *row, compare_names);
-    for (size_t i = 0; !draft->failed && i < row->child_count; i++)
-        if (!is_empty(&row->children[i]))
-            tarn_draft_add(draft, "column",
-                           tarn_draft_text(draft, "%s %s", tarn_draft_quote(draft, row->children[i].name),
-                                           spell_type(draft, &row->children[i])));
-    if (!draft->failed)
+    if (rc == TARN_OK && row && row->type.kind == TARN_STRUCT && !is_empty(row)) {
+        declare_columns(draft, row);
         TARN_SWAP(tarn_field, *row, *out);
+    } else {
+        tarn_draft_refuse(draft, "the sample must be a JSON object with a field");
+    }
     tarn_field_dispose(&whole);
 }

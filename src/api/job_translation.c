@@ -83,7 +83,7 @@ static void check_flags(tarn_job_draft *draft)
     const char *env = tarn_draft_take(draft, TARN_JOB_ENV);
     if (strcasecmp(env, "prod") != 0 && strcasecmp(env, "dev") != 0)
         tarn_draft_refuse(draft, "\"%.80s\" is neither prod nor dev", env);
-    if (tarn_draft_take_boolean(draft, TARN_JOB_SYNC_HIVE))
+    if (strcasecmp(tarn_draft_take(draft, TARN_JOB_SYNC_HIVE), "true") == 0)
         refuse_hive(draft);
 }
 
@@ -118,6 +118,7 @@ static void translate_source(tarn_job_draft *draft)
 
 static void set_built_in_properties(tarn_job_draft *draft, bool is_log)
 {
+    draft->flag = TARN_JOB_BASE_PATH;
     tarn_draft_add(draft, "format", "hudi");
     tarn_draft_set(draft, WRITE "keygenerator.class", "org.apache.hudi.keygen.ComplexKeyGenerator");
     tarn_draft_set(draft, WRITE "hive_style_partitioning", "false");
