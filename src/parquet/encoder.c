@@ -170,8 +170,7 @@ static tarn_status add_slice(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
     return rc;
 }
 
-tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_pq_rows rows,
-                           tarn_pq_chunk *chunk, tarn_error *err)
+static void start_chunk(tarn_pq_encoder *encoder, tarn_pq_chunk *chunk)
 {
     tarn_pq_statistics_dispose(&chunk->statistics);
     *chunk = (tarn_pq_chunk){.dictionary_page = chunk->dictionary_page, .data_pages = chunk->data_pages};
@@ -179,6 +178,33 @@ tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, t
     tarn_buf_clear(&chunk->data_pages);
     tarn_pq_draft_clear(&encoder->draft);
     encoder->codec.search = TARN_PQ_THOROUGH;
+}
+
+tarn_status tarn_pq_encode_constant(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_bytes text,
+                                    size_t count, tarn_pq_chunk *chunk, tarn_error *err)
+{
+    tarn_buf *entry = &encoder->draft.values, *body = &encoder->page;
+    start_chunk(encoder, chunk);
+    tarn_buf_append(entry, &(uint32_t){(uint32_t)text.size}, sizeof(uint32_t));
+    tarn_buf_add(entry, text);
+    tarn_buf_clear(body);
+    put_levels(&encoder->draft.definitions, count, leaf->self->definition, body);
+    tarn_buf_byte(body, 1);
+    tarn_pq_rle_encode_run(0, count, 1, body);
+    if (!tarn_buf_reserve(entry, TARN_PQ_PADDING) || entry->failed || body->failed ||
+        !tarn_pq_statistics_scan(&chunk->statistics, leaf, tarn_buf_bytes(entry)))
+        return tarn_nomem(err);
+    chunk->statistics.entry_count = (int64_t)count;
+    const page entries = {TARN_PQ_DICTIONARY_PAGE, TARN_PQ_PLAIN_DICTIONARY, 1, tarn_buf_bytes(entry)},
+               indexes = {TARN_PQ_DATA_PAGE, TARN_PQ_PLAIN_DICTIONARY, count, tarn_buf_bytes(body)};
+    tarn_status rc = add_page(encoder, entries, chunk, err);
+    return rc == TARN_OK ? add_page(encoder, indexes, chunk, err) : rc;
+}
+
+tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_pq_rows rows,
+                           tarn_pq_chunk *chunk, tarn_error *err)
+{
+    start_chunk(encoder, chunk);
     tarn_status rc =
         tarn_allocated(tarn_pq_dictionary_start(&encoder->dictionary, &leaf->form, rows.count), err);
     for (; rc == TARN_OK && rows.count > 0; rows.slices++, rows.skipped = 0) {

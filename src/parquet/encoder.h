@@ -33,6 +33,10 @@ void tarn_pq_chunk_dispose(tarn_pq_chunk *chunk);
 /* `chunk` is zeroed, or an earlier result whose memory is used again. Dispose it even after a failure. */
 TARN_NODISCARD tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
                                           tarn_pq_rows rows, tarn_pq_chunk *chunk, tarn_error *err);
+/* The same for an optional top-level string that is `text` in each of `count` rows, at no cost for a row. */
+TARN_NODISCARD tarn_status tarn_pq_encode_constant(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
+                                                   tarn_bytes text, size_t count, tarn_pq_chunk *chunk,
+                                                   tarn_error *err);
 /* Writes the ColumnChunk struct, as an item of a list, for a chunk that starts at `offset` in the file. */
 void tarn_pq_put_chunk(tarn_thrift_writer *out, const tarn_pq_leaf *leaf, const tarn_pq_chunk *chunk,
                        tarn_pq_compression compression, int64_t offset);

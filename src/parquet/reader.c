@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "parquet/assemble.h"
+#include "parquet/copy.h"
 
 enum {
     BATCH_ROWS = 8192,
@@ -98,6 +99,38 @@ bool tarn_parquet_has_ids(const tarn_parquet_reader *reader)
 int64_t tarn_parquet_row_count(const tarn_parquet_reader *reader)
 {
     return reader->footer.row_count;
+}
+
+size_t tarn_parquet_row_group_count(const tarn_parquet_reader *reader)
+{
+    return reader->footer.row_group_count;
+}
+
+tarn_bytes tarn_parquet_annotation(const tarn_parquet_reader *reader, const char *key)
+{
+    return tarn_pq_footer_annotation(&reader->footer, key);
+}
+
+bool tarn_parquet_next_row_group(const tarn_parquet_reader *reader, tarn_parquet_row_group *out)
+{
+    if (reader->rows_left > 0 || reader->next_row_group == reader->footer.row_group_count)
+        return false;
+    const tarn_pq_row_group *group = &reader->footer.row_groups[reader->next_row_group];
+    *out = (tarn_parquet_row_group){reader->next_row_group, (size_t)group->row_count, 0};
+    for (size_t i = 0; i < group->chunk_count; i++)
+        out->size_bytes += group->chunks[i].size;
+    return true;
+}
+
+void tarn_parquet_skip_row_group(tarn_parquet_reader *reader)
+{
+    TARN_ASSERT(reader->rows_left == 0 && reader->next_row_group < reader->footer.row_group_count);
+    reader->next_row_group++;
+}
+
+tarn_pq_original tarn_pq_original_of(const tarn_parquet_reader *reader)
+{
+    return (tarn_pq_original){reader->file, &reader->footer};
 }
 
 /* Gives the source a decoder for its first leaf. */

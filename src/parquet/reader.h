@@ -22,6 +22,19 @@ void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *sha
 const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader);
 bool tarn_parquet_has_ids(const tarn_parquet_reader *reader);
 int64_t tarn_parquet_row_count(const tarn_parquet_reader *reader);
+size_t tarn_parquet_row_group_count(const tarn_parquet_reader *reader);
+/* The value of that key in the footer, borrowed; empty if there is none. */
+tarn_bytes tarn_parquet_annotation(const tarn_parquet_reader *reader, const char *key);
+
+typedef struct tarn_parquet_row_group {
+    size_t index, row_count;
+    int64_t size_bytes;
+} tarn_parquet_row_group;
+
+/* The row group that the next read would start. False within one, and at the end. */
+bool tarn_parquet_next_row_group(const tarn_parquet_reader *reader, tarn_parquet_row_group *out);
+/* Passes over it. */
+void tarn_parquet_skip_row_group(tarn_parquet_reader *reader);
 
 /* Replaces the rows of `batch` with the file's next rows, in order; a length of 0 is the end. The batch's
  * shape picks the columns and must stay the same between calls: they are matched by id, null where the file

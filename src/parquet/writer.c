@@ -3,7 +3,10 @@
 
 #include "base/relay.h"
 #include "base/runtime.h"
+#include "parquet/copy.h"
 #include "parquet/encoder.h"
+
+#define CREATOR "tarn version "
 
 enum {
     DEFAULT_ROW_GROUP_ROWS = 256 * 1024,
@@ -30,6 +33,7 @@ struct tarn_parquet_writer {
     /* For each leaf. */
     tarn_pq_statistics *statistics;
     tarn_parquet_metrics *metrics;
+    tarn_bytes *constants; /* With no `data` where the rows give the values. */
 };
 
 /* The row groups that are encoded at once. Chunk `i` is of row group `i / leaf_count`. */
@@ -57,6 +61,7 @@ void tarn_parquet_writer_free(tarn_parquet_writer *writer)
     tarn_buf_dispose(&writer->annotations);
     tarn_free(writer->statistics);
     tarn_free(writer->metrics);
+    tarn_free(writer->constants);
     tarn_free(writer->uri);
     tarn_free(writer);
 }
@@ -91,7 +96,8 @@ static tarn_status start(tarn_parquet_writer *writer, tarn_storage *storage, con
         return rc;
     writer->statistics = tarn_alloc(writer->layout.leaf_count, sizeof *writer->statistics);
     writer->metrics = tarn_alloc(writer->layout.leaf_count, sizeof *writer->metrics);
-    if (!writer->uri || !writer->statistics || !writer->metrics)
+    writer->constants = tarn_alloc(writer->layout.leaf_count, sizeof *writer->constants);
+    if (!writer->uri || !writer->statistics || !writer->metrics || !writer->constants)
         return tarn_nomem(err);
     rc = tarn_storage_begin(storage, writer->uri, &writer->file, err);
     return rc == TARN_OK ? emit(writer, tarn_bytes_of(TARN_PQ_MAGIC), err) : rc;
@@ -133,8 +139,12 @@ static tarn_status encode_chunk(void *context, size_t thread, size_t index, tarn
 {
     const wave *work = context;
     const tarn_pq_layout *layout = &work->writer->layout;
-    return tarn_pq_encode(&work->encoders[thread], &layout->leaves[index % layout->leaf_count],
-                          work->row_groups[index / layout->leaf_count], &work->chunks[index], err);
+    const tarn_pq_leaf *leaf = &layout->leaves[index % layout->leaf_count];
+    tarn_bytes constant = work->writer->constants[index % layout->leaf_count];
+    tarn_pq_rows rows = work->row_groups[index / layout->leaf_count];
+    return constant.data ? tarn_pq_encode_constant(&work->encoders[thread], leaf, constant, rows.count,
+                                                   &work->chunks[index], err)
+                         : tarn_pq_encode(&work->encoders[thread], leaf, rows, &work->chunks[index], err);
 }
 
 static void begin_row_group(wave *work)
@@ -159,6 +169,16 @@ static tarn_status end_row_group(wave *work, size_t row_count, tarn_error *err)
                           err);
 }
 
+static tarn_status emit_chunk(wave *work, const tarn_pq_leaf *leaf, const tarn_pq_chunk *chunk,
+                              tarn_error *err)
+{
+    tarn_parquet_writer *writer = work->writer;
+    tarn_pq_put_chunk(&work->footer, leaf, chunk, writer->codec.compression, writer->size_bytes);
+    work->uncompressed_bytes += chunk->uncompressed_bytes;
+    tarn_status rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err);
+    return rc == TARN_OK ? emit(writer, tarn_buf_bytes(&chunk->data_pages), err) : rc;
+}
+
 static tarn_status write_chunk(void *context, size_t index, tarn_error *err)
 {
     wave *work = context;
@@ -168,14 +188,9 @@ static tarn_status write_chunk(void *context, size_t index, tarn_error *err)
 
     if (leaf == 0)
         begin_row_group(work);
-    tarn_pq_put_chunk(&work->footer, &writer->layout.leaves[leaf], chunk, writer->codec.compression,
-                      writer->size_bytes);
+    tarn_status rc = emit_chunk(work, &writer->layout.leaves[leaf], chunk, err);
     tarn_pq_statistics_absorb(&writer->statistics[leaf], &chunk->statistics);
     writer->metrics[leaf].size_bytes += tarn_pq_chunk_size(chunk);
-    work->uncompressed_bytes += chunk->uncompressed_bytes;
-    tarn_status rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err);
-    if (rc == TARN_OK)
-        rc = emit(writer, tarn_buf_bytes(&chunk->data_pages), err);
     if (rc == TARN_OK && leaf + 1 == leaf_count)
         rc = end_row_group(work, work->row_groups[index / leaf_count].count, err);
     return rc;
@@ -238,6 +253,65 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "write %s", writer->uri);
 }
 
+void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const char *text)
+{
+    for (size_t i = 0; i < writer->layout.leaf_count; i++)
+        if (writer->layout.leaves[i].self->field->id == id)
+            writer->constants[i] = tarn_bytes_of(text);
+}
+
+bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from)
+{
+    const tarn_pq_footer *footer = tarn_pq_original_of(from).footer;
+    tarn_buf schema = {0};
+    tarn_pq_put_schema(&(tarn_thrift_writer){.out = &schema}, TARN_THRIFT_ITEM, &writer->layout);
+    bool same = !schema.failed && tarn_bytes_equal(tarn_buf_bytes(&schema), footer->schema);
+    tarn_buf_dispose(&schema);
+    return same && tarn_bytes_starts(footer->creator, tarn_bytes_of(CREATOR)) &&
+           footer->row_group_count > 0 &&
+           footer->row_groups[0].chunks[0].compression == writer->codec.compression;
+}
+
+static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_extent *chunk, tarn_error *err)
+{
+    tarn_buf *pages = &work->chunks->data_pages;
+    size_t size = (size_t)chunk->size;
+    pages->size = 0;
+    tarn_range range = {(uint64_t)chunk->offset, size, tarn_buf_extend(pages, size)};
+    tarn_status rc = range.into ? tarn_reader_read(file, &range, 1, err) : tarn_nomem(err);
+    if (rc != TARN_OK)
+        return rc;
+    tarn_pq_put_moved_chunk(&work->footer, chunk, work->writer->size_bytes);
+    work->uncompressed_bytes += chunk->uncompressed_size;
+    return emit(work->writer, tarn_buf_bytes(pages), err);
+}
+
+tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from, size_t row_group,
+                              tarn_error *err)
+{
+    tarn_pq_original original = tarn_pq_original_of(from);
+    const tarn_pq_row_group *group = &original.footer->row_groups[row_group];
+    tarn_pq_encoder encoder = {.codec = writer->codec};
+    tarn_pq_chunk chunk = {0};
+    wave work = {.writer = writer, .chunks = &chunk, .footer.out = &writer->row_groups};
+    tarn_status rc = TARN_OK;
+
+    begin_row_group(&work);
+    for (size_t i = 0; rc == TARN_OK && i < writer->layout.leaf_count; i++) {
+        const tarn_pq_leaf *leaf = &writer->layout.leaves[i];
+        if (!writer->constants[i].data)
+            rc = copy_chunk(&work, original.file, &group->chunks[i], err);
+        else if ((rc = tarn_pq_encode_constant(&encoder, leaf, writer->constants[i], (size_t)group->row_count,
+                                               &chunk, err)) == TARN_OK)
+            rc = emit_chunk(&work, leaf, &chunk, err);
+    }
+    tarn_pq_chunk_dispose(&chunk);
+    tarn_pq_encoder_dispose(&encoder);
+    if (rc == TARN_OK)
+        rc = end_row_group(&work, (size_t)group->row_count, err);
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "write %s", writer->uri);
+}
+
 int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer)
 {
     return writer->size_bytes;
@@ -273,7 +347,7 @@ static void put_footer(const tarn_parquet_writer *writer, tarn_buf *footer)
     }
     footer->failed |= writer->annotations.failed;
     /* Java distrusts the statistics of a file unless it can parse this as "NAME version N (build ...)". */
-    tarn_thrift_put_bytes(&out, 6, tarn_bytes_of("tarn version " TARN_VERSION " (build " TARN_VERSION ")"));
+    tarn_thrift_put_bytes(&out, 6, tarn_bytes_of(CREATOR TARN_VERSION " (build " TARN_VERSION ")"));
     tarn_thrift_put_list(&out, 7, TARN_THRIFT_STRUCT, writer->layout.leaf_count);
     for (size_t i = 0; i < writer->layout.leaf_count; i++) {
         tarn_thrift_begin(&out, TARN_THRIFT_ITEM);

@@ -2,8 +2,7 @@
  * three-level lists and maps, statistics, and only encodings that every reader takes. */
 #pragma once
 
-#include "model/column.h"
-#include "storage/storage.h"
+#include "parquet/reader.h"
 
 typedef struct tarn_parquet_writer tarn_parquet_writer;
 
@@ -51,6 +50,13 @@ TARN_NODISCARD tarn_status tarn_parquet_writer_new(tarn_storage *storage, const 
  * may be of older schemas, as tarn_column_gather allows. Between calls the writer holds only the footer. */
 TARN_NODISCARD tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *slices,
                                               size_t count, tarn_error *err);
+/* Gives a top-level string column this value in all later rows, whatever they hold. `text` is borrowed. */
+void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const char *text);
+/* Whether tarn wrote the reader's file, with just this writer's columns and codec. */
+bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from);
+/* Appends a row group of such a file without decoding it. The summary's `columns` leave those rows out. */
+TARN_NODISCARD tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from,
+                                             size_t row_group, tarn_error *err);
 /* The bytes written so far. */
 int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer);
 /* Adds to the footer's key-value metadata. A failed allocation shows when the file is finished. */
