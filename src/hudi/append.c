@@ -1,61 +1,18 @@
-/* Writes new rows to new file groups, one open for each partition. */
+/* Writes new rows to new file groups, one open for each route. */
 #include "base/map.h"
 #include "base/runtime.h"
 #include "hudi/groups.h"
-#include "hudi/schema.h"
-#include "table/split.h"
+#include "hudi/instants.h"
+#include "hudi/layout.h"
+#include "hudi/route.h"
 
 enum {
     MOST_OPEN_FILES = 64 /* Past these a file is finished at once, and the commit packs it. */
 };
 
-typedef struct key_probe {
-    const char *name;
-    bool *names_parts;
-} key_probe;
-
-static tarn_status probe_key(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
-                             tarn_error *err)
-{
-    const key_probe *probe = context;
-    tarn_bytes key = tarn_column_value(&rows.batch->children[0], tarn_slice_row(&rows, 0)).bytes,
-               name = tarn_bytes_of(probe->name);
-    (void)locators, (void)err;
-    *probe->names_parts = key.size > name.size && tarn_bytes_starts(key, name) && key.data[name.size] == ':';
-    *stop = true;
-    return TARN_OK;
-}
-
-/* Some releases of the complex generator spell a key of one column without its name, and no property says so.
- */
-static tarn_status follow_stored_keys(tarn_hudi_writer *writer, tarn_error *err)
-{
-    tarn_hudi_keying *keying = &writer->keying;
-    if (!keying->names_parts || keying->key.names.count != 1)
-        return TARN_OK;
-    const tarn_field columns = {.type.kind = TARN_STRUCT,
-                                .children = &tarn_hudi_meta_fields.children[TARN_HUDI_RECORD_KEY],
-                                .child_count = 1};
-    const tarn_scan scan = {TARN_VIEW_COMMITTED, &columns, probe_key,
-                            &(key_probe){keying->key.names.items[0], &keying->names_parts}};
-    bool found = false;
-    tarn_status rc = tarn_hudi_groups_load(writer, err);
-    for (size_t i = 0; rc == TARN_OK && !found && i < writer->group_count; i++)
-        rc = tarn_hudi_group_scan(writer, writer->groups[i], &scan, &found, err);
-    return rc;
-}
-
 tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
-    if (!writer->is_keyed) {
-        tarn_hudi_keying_dispose(&writer->keying);
-        rc = tarn_hudi_keying_init(&writer->keying, &writer->properties, writer->version, &writer->stored,
-                                   err);
-        if (rc == TARN_OK)
-            rc = follow_stored_keys(writer, err);
-        writer->is_keyed = true;
-    }
+    tarn_status rc = writer->is_keyed ? TARN_OK : tarn_hudi_settle_layout(writer, err);
     if (rc != TARN_OK || writer->pending.lock)
         return rc;
     return tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
@@ -66,38 +23,49 @@ tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_
                                  tarn_hudi_file_writer **out, tarn_error *err)
 {
     const tarn_hudi_pending *pending = &writer->pending;
+    const char *time = pending->instant.time.text;
     size_t serial = writer->file_serial++;
-    *path = tarn_sprintf("%s%s%s_0-0-%zu_%s.parquet", group->partition, group->partition[0] ? "/" : "",
-                         group->file_id, serial, pending->instant.time.text);
-    tarn_status rc =
-        *path ? tarn_hudi_pending_mark(pending, group->partition, *path, tarn_hudi_group_is_new(group), err)
-              : tarn_nomem(err);
-    if (rc != TARN_OK)
-        return rc == TARN_COMMIT_UNKNOWN ? err->status = TARN_IO : rc;
-    const tarn_hudi_file_spec spec = {writer->base.storage,
-                                      writer->location,
-                                      group->partition,
-                                      *path,
-                                      &writer->stored,
-                                      &writer->keying,
-                                      pending->instant.time,
-                                      serial,
-                                      tarn_hudi_writer_settings(writer).parquet};
+    /* A scratch file lies among the markers, and goes with them. */
+    *path = group->is_scratch ? tarn_sprintf(TARN_HUDI_MARKERS "/%s/scratch-%zu", time, serial)
+                              : tarn_sprintf("%s%s%s_0-0-%zu_%s.parquet", group->partition,
+                                             group->partition[0] ? "/" : "", group->file_id, serial, time);
+    if (!*path)
+        return tarn_nomem(err);
+    bool is_created = tarn_hudi_group_is_new(group) || writer->merges_on_read;
+    if (!group->is_scratch &&
+        tarn_hudi_pending_mark(pending, group->partition, *path,
+                               is_created ? TARN_HUDI_CREATE : TARN_HUDI_MERGE, err) != TARN_OK)
+        return tarn_error_status(err);
+    const tarn_hudi_file_spec spec = {
+        .storage = writer->base.storage,
+        .location = writer->location,
+        .partition = group->partition,
+        .path = *path,
+        .name = group->is_scratch ? group->file_id : tarn_hudi_last_name(*path),
+        .stored = &writer->stored,
+        .derived = &writer->derived,
+        .keying = &writer->keying,
+        .time = pending->instant.time,
+        .serial = serial,
+        .has_bloom = !group->is_scratch,
+        .parquet = tarn_hudi_writer_settings(writer).parquet,
+    };
     return tarn_hudi_file_writer_new(&spec, out, err);
 }
 
 tarn_status tarn_hudi_withdraw_file(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
                                     tarn_error *err)
 {
-    char *uri = tarn_sprintf("%s/%s", writer->location, group->path);
-    tarn_status rc = uri ? tarn_storage_remove_durably(writer->base.storage, uri, err) : tarn_nomem(err);
-    tarn_free(uri);
-    return rc;
+    return group->is_scratch
+               ? TARN_OK
+               : tarn_hudi_remove_file(writer->base.storage, writer->location, group->path, err);
 }
 
 static tarn_status finish_file(tarn_hudi_live_group *group, tarn_error *err)
 {
-    tarn_status rc = group->open ? tarn_hudi_file_finish(group->open, &group->size_bytes, err) : TARN_OK;
+    tarn_status rc = group->open
+                         ? tarn_hudi_file_finish(group->open, &group->size_bytes, &group->row_count, err)
+                         : TARN_OK;
     tarn_hudi_file_writer_free(group->open);
     group->open = NULL;
     return rc;
@@ -113,12 +81,12 @@ tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err)
     return tarn_parallel(writer->group_count, finish_one, writer, err);
 }
 
-/* The rows of one group in this call. Values that share a path, as null and "" do, make one list. */
+/* One route's rows in this call. Routes that lead to one group make a list. */
 typedef struct job {
-    tarn_hudi_live_group *group;
-    const tarn_split_part *part;
-    size_t next; /* The next job of the list, or 0. */
-    bool is_first, stays_open;
+    const tarn_hudi_route *route;
+    tarn_hudi_live_group *group; /* NULL unless it is the first of its list. */
+    size_t next;                 /* The next job of the list, or 0. */
+    bool stays_open;
 } job;
 
 typedef struct appender {
@@ -126,9 +94,13 @@ typedef struct appender {
     tarn_locator *locators;
     int64_t file_bytes;
     job *jobs;
+    size_t job_count, job_capacity;
+    tarn_map open, firsts; /* From a destination, to its group and to its first job. */
+    size_t open_count;
+    tarn_buf destination;
 } appender;
 
-static tarn_status add_part(const appender *self, tarn_hudi_live_group *group, const tarn_split_part *part,
+static tarn_status add_rows(const appender *self, tarn_hudi_live_group *group, const tarn_split_part *part,
                             tarn_error *err)
 {
     tarn_status rc = TARN_OK;
@@ -139,7 +111,7 @@ static tarn_status add_part(const appender *self, tarn_hudi_live_group *group, c
         group->segments->count += part->slices[s].count;
         rc = tarn_hudi_file_add(group->open, part->slices[s], err);
     }
-    group->row_count = group->inserts = (int64_t)group->segments->count;
+    group->inserts = (int64_t)group->segments->count;
     return rc;
 }
 
@@ -148,68 +120,99 @@ static tarn_status run_job(void *context, size_t index, tarn_error *err)
     const appender *self = context;
     const job *first = &self->jobs[index];
     tarn_hudi_live_group *group = first->group;
-    if (!first->is_first)
+    tarn_status rc = TARN_OK;
+    if (!group)
         return TARN_OK;
-    tarn_status rc =
-        group->open ? TARN_OK : tarn_hudi_start_file(self->writer, group, &group->path, &group->open, err);
+    if (!group->open &&
+        (rc = tarn_hudi_start_file(self->writer, group, &group->path, &group->open, err)) == TARN_OK)
+        rc = tarn_allocated(tarn_hudi_file_take_new_rows(group->open, first->route->derived), err);
     for (const job *at = first; rc == TARN_OK && at; at = at->next ? &self->jobs[at->next] : NULL)
-        rc = add_part(self, group, at->part, err);
+        rc = add_rows(self, group, &at->route->rows, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_file_flush(group->open, err);
     if (rc != TARN_OK || (first->stays_open && tarn_hudi_file_size(group->open) < self->file_bytes &&
-                          group->row_count < INT32_MAX))
+                          group->inserts < INT32_MAX))
         return rc;
     return finish_file(group, err);
 }
 
-static bool assign_jobs(const appender *self, const tarn_split *split)
+static tarn_bytes name_destination(appender *self, const char *partition, int32_t bucket,
+                                   const tarn_hudi_live_group *home)
 {
-    tarn_hudi_writer *writer = self->writer;
-    tarn_map open = {0}, firsts = {0};
-    tarn_buf path = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < writer->group_count; i++)
-        ok = !writer->groups[i]->open || tarn_map_put(&open, tarn_bytes_of(writer->groups[i]->partition), i);
-    for (size_t i = 0, found = 0, open_count = open.count; ok && i < split->count; i++) {
-        job *own = &self->jobs[i];
-        own->part = &split->parts[i];
-        path.size = 0;
-        tarn_hudi_partition_path(&writer->keying, own->part->tuple, &path);
-        if (tarn_map_get(&firsts, tarn_buf_bytes(&path), &found)) {
-            own->next = self->jobs[found].next;
-            self->jobs[found].next = i;
-            continue;
-        }
-        bool is_open = tarn_map_get(&open, tarn_buf_bytes(&path), &found);
-        own->group =
-            is_open ? writer->groups[found] : tarn_hudi_group_add(writer, tarn_buf_string(&path), NULL);
-        own->is_first = true;
-        own->stays_open = is_open || open_count++ < MOST_OPEN_FILES;
-        if ((ok = own->group && !path.failed && tarn_map_put(&firsts, tarn_buf_bytes(&path), i)))
-            own->group->is_written = true;
+    self->destination.size = 0;
+    tarn_buf_printf(&self->destination, "%d/%s/%s", bucket, home ? home->file_id : "", partition);
+    return tarn_buf_bytes(&self->destination);
+}
+
+static tarn_hudi_live_group *add_group(tarn_hudi_writer *writer, const tarn_hudi_route *route)
+{
+    tarn_hudi_live_group *group = tarn_hudi_group_add(writer, route->partition, route->bucket);
+    if (!group)
+        return NULL;
+    group->is_written = true;
+    group->home = route->home;
+    group->is_scratch = route->home != NULL;
+    if (route->home) {
+        tarn_free(group->file_id);
+        group->file_id = tarn_strdup(route->home->file_id);
     }
-    tarn_buf_dispose(&path);
-    tarn_map_dispose(&open);
-    tarn_map_dispose(&firsts);
-    return ok;
+    return group->file_id ? group : NULL;
+}
+
+static bool add_job(appender *self, const tarn_hudi_route *route)
+{
+    tarn_bytes destination = name_destination(self, route->partition, route->bucket, route->home);
+    size_t index = self->job_count, found = 0;
+    if (!TARN_RESERVE(self->jobs, self->job_capacity, index + 1))
+        return false;
+    job *own = &self->jobs[self->job_count++];
+    own->route = route;
+    if (tarn_map_get(&self->firsts, destination, &found)) {
+        own->next = self->jobs[found].next;
+        self->jobs[found].next = index;
+        return true;
+    }
+    bool is_open = tarn_map_get(&self->open, destination, &found);
+    own->group = is_open ? self->writer->groups[found] : add_group(self->writer, route);
+    own->stays_open = is_open || self->open_count++ < MOST_OPEN_FILES;
+    return own->group && tarn_map_put(&self->firsts, destination, index);
+}
+
+static bool assign_jobs(appender *self, const tarn_hudi_routing *routing)
+{
+    const tarn_hudi_writer *writer = self->writer;
+    bool ok = true;
+    for (size_t i = 0; ok && i < writer->group_count; i++) {
+        const tarn_hudi_live_group *group = writer->groups[i];
+        if (group->open)
+            ok = tarn_map_put(&self->open,
+                              name_destination(self, group->partition, group->bucket, group->home), i);
+    }
+    self->open_count = self->open.count;
+    for (size_t f = 0; f < routing->split.count; f++)
+        for (size_t i = 0; ok && i < routing->forks[f].count; i++)
+            ok = add_job(self, &routing->forks[f].routes[i]);
+    return ok && !self->destination.failed;
 }
 
 tarn_status tarn_hudi_append(tarn_hudi_writer *writer, const tarn_slice *slices, size_t count,
                              tarn_locator *locators, tarn_error *err)
 {
-    appender self = {writer, locators, tarn_hudi_writer_settings(writer).file_bytes, NULL};
-    tarn_split split = {0};
+    appender self = {writer, locators, tarn_hudi_writer_settings(writer).file_bytes, .jobs = NULL};
+    tarn_hudi_routing routing = {0};
     tarn_status rc = tarn_hudi_begin(writer, err);
     if (rc == TARN_OK)
-        rc = tarn_split_rows(&writer->base.schema, &writer->base.spec, slices, count, &split, err);
+        rc = tarn_hudi_route_rows(writer, slices, count, &routing, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(
-            (self.jobs = tarn_alloc(split.count, sizeof *self.jobs)) && assign_jobs(&self, &split), err);
+        rc = tarn_allocated(assign_jobs(&self, &routing), err);
     if (rc == TARN_OK)
-        rc = tarn_parallel(split.count, run_job, &self, err);
+        rc = tarn_parallel(self.job_count, run_job, &self, err);
     for (size_t i = 0; i < count; i++)
         writer->rows_added += (int64_t)slices[i].count;
     tarn_free(self.jobs);
-    tarn_split_dispose(&split);
+    tarn_map_dispose(&self.open);
+    tarn_map_dispose(&self.firsts);
+    tarn_buf_dispose(&self.destination);
+    tarn_hudi_routing_dispose(&routing);
     return rc;
 }

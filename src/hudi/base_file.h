@@ -13,6 +13,11 @@ typedef struct tarn_hudi_base_file {
 TARN_NODISCARD tarn_status tarn_hudi_base_file_open(tarn_hudi_base_file *out, tarn_storage *storage,
                                                     const char *location, const char *path,
                                                     const tarn_field *wanted, tarn_error *err);
+/* The same for one that is `size` bytes of another, from `offset` on. A size of 0 means the whole. */
+TARN_NODISCARD tarn_status tarn_hudi_base_file_within(tarn_hudi_base_file *out, tarn_storage *storage,
+                                                      const char *location, const char *path, uint64_t offset,
+                                                      uint64_t size, const tarn_field *wanted,
+                                                      tarn_error *err);
 /* The same for a file in memory, which it borrows. */
 TARN_NODISCARD tarn_status tarn_hudi_base_file_over(tarn_hudi_base_file *out, tarn_bytes bytes,
                                                     const tarn_field *wanted, tarn_error *err);

@@ -9,6 +9,8 @@ enum {
     BITS_PER_KEY = 20,
     LEAST_BITS = 1024,
     MURMUR = 1,
+    HEAD_BYTES = 13,
+    LIST_HEAD_BYTES = HEAD_BYTES + 12,
 };
 
 int32_t tarn_hudi_murmur(tarn_bytes key, int32_t seed)
@@ -63,6 +65,48 @@ void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
     uint8_t *bits = bloom->filters.data + bloom->filters.size - byte_count;
     for (size_t row = 0; row < keys->length; row++)
         set_bits(bits, byte_count * 8, tarn_column_value(keys, row).bytes);
+}
+
+/* Appends `size` of the bytes that the base64 `text` spells, from `offset` on. */
+static bool decode_range(tarn_bytes text, size_t offset, size_t size, tarn_buf *out)
+{
+    size_t first = offset / 3 * 4, length = (offset + size + 2) / 3 * 4 - first;
+    if (first + length > text.size || !tarn_buf_reserve(out, length))
+        return false;
+    uint8_t *room = out->data + out->size;
+    if (EVP_DecodeBlock(room, text.data + first, (int)length) < (int)(offset % 3 + size))
+        return false;
+    memmove(room, room + offset % 3, size);
+    out->size += size;
+    return true;
+}
+
+/* The number that ends at `end`, or 0. */
+static uint32_t number_before(tarn_bytes text, size_t end)
+{
+    tarn_buf bytes = {0};
+    uint32_t number = 0;
+    if (decode_range(text, end - sizeof number, sizeof number, &bytes))
+        memcpy(&number, bytes.data, sizeof number);
+    tarn_buf_dispose(&bytes);
+    return __builtin_bswap32(number);
+}
+
+size_t tarn_hudi_bloom_count(tarn_bytes text)
+{
+    return number_before(text, HEAD_BYTES) == LEAST_BITS ? number_before(text, LIST_HEAD_BYTES) : 0;
+}
+
+bool tarn_hudi_bloom_copy(tarn_hudi_bloom *bloom, tarn_bytes text, size_t index)
+{
+    size_t offset = LIST_HEAD_BYTES, size = 0;
+    for (size_t i = 0; i <= index && size != HEAD_BYTES; i++) {
+        offset += size;
+        size = HEAD_BYTES + number_before(text, offset + HEAD_BYTES) / 8;
+    }
+    bool ok = size > HEAD_BYTES && decode_range(text, offset, size, &bloom->filters);
+    bloom->filter_count += ok;
+    return ok;
 }
 
 void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out)

@@ -17,6 +17,10 @@ int32_t tarn_hudi_murmur(tarn_bytes key, int32_t seed);
 
 /* Adds a filter for the strings of a column. A failed allocation shows in tarn_hudi_bloom_spell. */
 void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys);
+/* The number of filters in a footer's value, if tarn wrote it; else 0. */
+size_t tarn_hudi_bloom_count(tarn_bytes text);
+/* Adds one of those. False, with nothing added, if the text is damaged. */
+bool tarn_hudi_bloom_copy(tarn_hudi_bloom *bloom, tarn_bytes text, size_t index);
 /* Appends the footer's value. */
 void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out);
 void tarn_hudi_bloom_dispose(tarn_hudi_bloom *bloom);

@@ -40,7 +40,10 @@ static tarn_status add_change(loader *self, tarn_bytes key, tarn_hudi_change cha
         earlier->superseded = true;
     if (rank.size > 0 && !(rank.data = (const uint8_t *)tarn_arena_copy(&changes->arena, rank)))
         return tarn_nomem(err);
+    if (change.is_delete && !(key.data = (const uint8_t *)tarn_arena_copy(&changes->arena, key)))
+        return tarn_nomem(err);
     change.rank = rank;
+    change.deleted_key = change.is_delete ? key : (tarn_bytes){0};
     changes->items[changes->count] = change;
     return tarn_allocated(tarn_map_put(&changes->newest, key, changes->count++), err);
 }

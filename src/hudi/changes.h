@@ -7,7 +7,8 @@
 
 typedef struct tarn_hudi_change {
     tarn_bytes rank; /* As tarn_hudi_row_rank gives it. Empty if the change wins whatever came before. */
-    size_t batch;    /* Where its row is, unless it is a delete. */
+    tarn_bytes deleted_key;
+    size_t batch; /* Where its row is, unless it is a delete. */
     uint32_t row;
     bool is_delete;
     bool superseded; /* By a later change. */

@@ -11,7 +11,11 @@
 #include "hudi/instants.h"
 #include "hudi/ledger.h"
 #include "hudi/mapping.h"
+#include "hudi/settle.h"
 #include "hudi/upkeep.h"
+
+/* In the ledger, since archival may leave fewer than that on the timeline. */
+#define DELTAS "commits-since-compaction"
 
 static tarn_status check_timeline(tarn_hudi_writer *writer, tarn_error *err)
 {
@@ -22,46 +26,59 @@ static tarn_status check_timeline(tarn_hudi_writer *writer, tarn_error *err)
     return rc;
 }
 
-static bool add_statistics(json_t *by_partition, const tarn_hudi_live_group *group)
+static json_t *describe_file(const tarn_hudi_live_group *group)
 {
-    json_t *list = json_object_get(by_partition, group->partition);
-    if (!list && json_object_set_new(by_partition, group->partition, list = json_array()) != 0)
-        return false;
-    return tarn_json_push(
-        list, json_pack("{ss ss ss ss sI sI si sI sI si sI}", "fileId", group->file_id, "path", group->path,
-                        "prevCommit", tarn_hudi_group_is_new(group) ? "null" : group->committed.text,
-                        "partitionPath", group->partition, "numWrites", (json_int_t)group->row_count,
-                        "numDeletes", (json_int_t)group->deletes, "numUpdateWrites", 0, "numInserts",
-                        (json_int_t)group->inserts, "totalWriteBytes", (json_int_t)group->size_bytes,
-                        "totalWriteErrors", 0, "fileSizeInBytes", (json_int_t)group->size_bytes));
+    const char *log = group->new_log;
+    json_int_t size = log ? group->new_log_bytes : group->size_bytes;
+    json_t *stat = json_pack(
+        "{ss ss ss ss sI sI sI sI sI si sI}", "fileId", group->file_id, "path", log ? log : group->path,
+        "prevCommit", tarn_hudi_group_is_new(group) ? "null" : group->committed.text, "partitionPath",
+        group->partition, "numWrites", (json_int_t)group->row_count, "numDeletes", (json_int_t)group->deletes,
+        "numUpdateWrites", (json_int_t)(log ? group->row_count - group->inserts : 0), "numInserts",
+        (json_int_t)group->inserts, "totalWriteBytes", size, "totalWriteErrors", 0, "fileSizeInBytes", size);
+    if (log && json_object_update_new(stat, json_pack("{sI si ss s[s]}", "logVersion",
+                                                      (json_int_t)group->log_version, "logOffset", 0,
+                                                      "baseFile", tarn_hudi_last_name(group->path),
+                                                      "logFiles", tarn_hudi_last_name(log))) != 0) {
+        json_decref(stat);
+        return NULL;
+    }
+    return stat;
 }
 
-static json_t *describe_commit(const tarn_hudi_writer *writer, const char *avro, const char *ledger)
+static json_t *describe_commit(const tarn_hudi_writer *writer, const char *operation, const char *avro,
+                               const char *ledger)
 {
     json_t *by_partition = json_object();
     bool ok = true;
-    for (size_t i = 0; ok && i < writer->group_count; i++)
-        ok = !writer->groups[i]->is_written || add_statistics(by_partition, writer->groups[i]);
+    for (size_t i = 0; ok && i < writer->group_count; i++) {
+        const tarn_hudi_live_group *group = writer->groups[i];
+        if (group->is_written || group->new_log)
+            ok = tarn_json_push(tarn_hudi_partition_list(by_partition, group->partition),
+                                describe_file(group));
+    }
     json_t *metadata =
-        json_pack("{sO sb s{ss ss} si ss}", "partitionToWriteStats", ok ? by_partition : NULL, "compacted",
-                  false, "extraMetadata", "schema", avro, TARN_HUDI_LEDGER_KEY, ledger, "version", 1,
-                  "operationType", writer->rows_removed > 0 || writer->is_truncated ? "UPSERT" : "INSERT");
+        json_pack("{sO sb s{ss ss} si ss sO*}", "partitionToWriteStats", ok ? by_partition : NULL,
+                  "compacted", false, "extraMetadata", "schema", avro, TARN_HUDI_LEDGER_KEY, ledger,
+                  "version", 1, "operationType", operation, "partitionToReplaceFileIds", writer->replaced);
     json_decref(by_partition);
     return metadata;
 }
 
-static tarn_status publish(tarn_hudi_writer *writer, const char *state, tarn_error *err)
+static tarn_status publish(tarn_hudi_writer *writer, const char *operation, tarn_error *err)
 {
     tarn_storage *storage = writer->base.storage;
+    tarn_field root = tarn_hudi_join_columns(0, &writer->stored, &writer->derived);
     tarn_buf schema = {0}, ledger = {0};
-    bool ok = tarn_hudi_ledger_record(writer->ledger, &writer->base.schema, &writer->stored) &&
-              (!state || json_object_set_new(writer->ledger, "state", json_string(state)) == 0);
+    bool ok = root.children && tarn_hudi_ledger_record(writer->ledger, &writer->base.schema, &writer->stored);
     tarn_json_dump(ok ? writer->ledger : NULL, &ledger);
-    tarn_hudi_spell_avro(&writer->stored, writer->record_space, writer->record_name, &schema);
-    json_t *metadata = describe_commit(writer, tarn_buf_string(&schema), tarn_buf_string(&ledger));
+    tarn_hudi_spell_avro(&root, writer->record_space, writer->record_name, &schema);
+    json_t *metadata = describe_commit(writer, operation, tarn_buf_string(&schema), tarn_buf_string(&ledger));
 
     tarn_status rc =
         metadata && !schema.failed && !ledger.failed ? check_timeline(writer, err) : tarn_nomem(err);
+    if (rc == TARN_OK && writer->replaced)
+        rc = tarn_hudi_pending_replace(&writer->pending, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_ledger_announce(storage, writer->location, &writer->pending.instant.time, err);
     if (rc == TARN_OK && !writer->base.exists)
@@ -71,6 +88,7 @@ static tarn_status publish(tarn_hudi_writer *writer, const char *state, tarn_err
     json_decref(metadata);
     tarn_buf_dispose(&schema);
     tarn_buf_dispose(&ledger);
+    tarn_free(root.children);
     return rc;
 }
 
@@ -81,29 +99,58 @@ static tarn_commit_report move_on(tarn_hudi_writer *writer)
         .version = strtoll(writer->newest.text, NULL, 10), writer->rows_added, writer->rows_removed};
     for (size_t i = 0; i < writer->group_count; i++) {
         tarn_hudi_live_group *group = writer->groups[i];
-        if (!group->is_written)
-            continue;
-        report.files_added++;
-        report.bytes_added += group->size_bytes;
-        group->committed = writer->newest;
+        report.files_added += group->is_written || group->new_log;
+        report.bytes_added += group->is_written ? group->size_bytes : group->new_log_bytes;
+        if (group->is_written)
+            group->committed = writer->newest;
+        tarn_free(group->new_log);
+        group->new_log = NULL;
         group->is_written = false;
-        group->inserts = group->deletes = 0;
+        group->inserts = group->deletes = group->new_log_bytes = 0;
     }
+    json_decref(writer->replaced);
+    writer->replaced = NULL;
     writer->base.exists = writer->has_committed_groups = true;
-    writer->is_truncated = writer->is_rewritten = false;
+    writer->is_truncated = writer->is_rewritten = writer->is_rebased = false;
     writer->rows_added = writer->rows_removed = 0;
     return report;
+}
+
+static tarn_status copy_ledger(tarn_hudi_writer *writer, tarn_error *err)
+{
+    return tarn_hudi_ledger_copy(writer->base.storage, writer->location, &writer->newest, writer->ledger,
+                                 err);
+}
+
+/* Hudi's readers know a change of files that changes no row as clustering. */
+static tarn_status compact(tarn_hudi_writer *writer, tarn_error *err)
+{
+    tarn_status rc = tarn_json_set_integer(writer->ledger, DELTAS, 0) ? tarn_hudi_compact_groups(writer, err)
+                                                                      : tarn_nomem(err);
+    if (rc != TARN_OK || !writer->replaced || (rc = publish(writer, "CLUSTER", err)) != TARN_OK)
+        return rc;
+    move_on(writer);
+    return copy_ledger(writer, err);
 }
 
 static tarn_status follow_up(tarn_hudi_writer *writer, tarn_error *err)
 {
     tarn_hudi_settings settings = tarn_hudi_writer_settings(writer);
     tarn_field_dispose(&writer->committed_stored);
-    tarn_status rc = tarn_field_copy(&writer->stored, &writer->committed_stored)
-                         ? tarn_hudi_ledger_copy(writer->base.storage, writer->location, &writer->newest,
-                                                 writer->ledger, err)
-                         : tarn_nomem(err);
+    tarn_status rc = tarn_field_copy(&writer->stored, &writer->committed_stored) ? copy_ledger(writer, err)
+                                                                                 : tarn_nomem(err);
+    if (rc == TARN_OK && settings.most_deltas > 0 &&
+        tarn_json_integer(writer->ledger, DELTAS, 0) >= settings.most_deltas)
+        rc = compact(writer, err);
     return rc == TARN_OK ? tarn_hudi_keep_up(&writer->pending, &settings, err) : rc;
+}
+
+static bool update_ledger(tarn_hudi_writer *writer, const char *state)
+{
+    int64_t deltas =
+        writer->replaced ? 0 : TARN_MIN(tarn_json_integer(writer->ledger, DELTAS, 0), INT32_MAX) + 1;
+    return (!state || json_object_set_new(writer->ledger, "state", json_string(state)) == 0) &&
+           (!writer->merges_on_read || tarn_json_set_integer(writer->ledger, DELTAS, deltas));
 }
 
 tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state, tarn_commit_report *report,
@@ -119,7 +166,9 @@ tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state, tarn_c
     if (rc == TARN_OK)
         rc = tarn_hudi_settle_groups(writer, err);
     if (rc == TARN_OK)
-        rc = publish(writer, state, err);
+        rc = tarn_allocated(update_ledger(writer, state), err);
+    if (rc == TARN_OK)
+        rc = publish(writer, writer->rows_removed > 0 || writer->is_rewritten ? "UPSERT" : "INSERT", err);
     if (rc != TARN_OK)
         return rc;
     tarn_commit_report done = move_on(writer);

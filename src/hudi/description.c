@@ -6,43 +6,34 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "hudi/instants.h"
 #include "hudi/keys.h"
+#include "hudi/mapping.h"
 
-#define MODEL "org.apache.hudi.common.model."
-#define GENERATORS "org.apache.hudi.keygen."
 #define METADATA_PARTITIONS "hoodie.table.metadata.partitions"
 
-enum {
-    GENERATOR_VERSION = 3 /* The first that names its key generator. */
-};
-
-static const char *value_of(const tarn_hudi_properties *properties, const char *key)
+bool tarn_hudi_choose_generator(tarn_hudi_properties *properties)
 {
-    const char *value = tarn_hudi_properties_get(properties, key);
-    return value ? value : "";
+    const char *partitions = tarn_hudi_properties_text(properties, TARN_HUDI_PARTITION_FIELDS);
+    bool is_complex =
+        strchr(partitions, ',') || strchr(tarn_hudi_properties_text(properties, TARN_HUDI_KEY_FIELDS), ',');
+    return tarn_hudi_properties_set(properties, TARN_HUDI_GENERATOR,
+                                    !partitions[0] ? TARN_HUDI_FLAT_GENERATOR
+                                    : is_complex   ? TARN_HUDI_COMPLEX_GENERATOR
+                                                   : TARN_HUDI_SIMPLE_GENERATOR);
 }
 
-static bool choose_generator(tarn_hudi_properties *properties)
-{
-    const char *partitions = value_of(properties, TARN_HUDI_PARTITION_FIELDS);
-    bool is_complex = strchr(partitions, ',') || strchr(value_of(properties, TARN_HUDI_KEY_FIELDS), ',');
-    return tarn_hudi_properties_set(properties, "hoodie.table.keygenerator.class",
-                                    !partitions[0] ? GENERATORS "NonpartitionedKeyGenerator"
-                                    : is_complex   ? GENERATORS "ComplexKeyGenerator"
-                                                   : GENERATORS "SimpleKeyGenerator");
-}
-
-bool tarn_hudi_describe(const tarn_table_name *name, tarn_hudi_properties *out)
+bool tarn_hudi_describe(const tarn_table_name *name, bool merges_on_read, tarn_hudi_properties *out)
 {
     const char *const entries[][2] = {
         {"hoodie.table.name", name->table},
         {"hoodie.database.name", name->database},
-        {"hoodie.table.type", "COPY_ON_WRITE"},
+        {"hoodie.table.type", merges_on_read ? "MERGE_ON_READ" : "COPY_ON_WRITE"},
         {"hoodie.table.version", "6"},
         {"hoodie.timeline.layout.version", "1"},
         {"hoodie.table.timeline.timezone", "UTC"},
         {"hoodie.archivelog.folder", "archived"},
-        {"hoodie.compaction.payload.class", MODEL "OverwriteWithLatestAvroPayload"},
+        {TARN_HUDI_PAYLOAD, TARN_HUDI_COMMIT_PAYLOAD},
         {"hoodie.datasource.write.drop.partition.columns", "false"},
         {TARN_HUDI_HIVE_STYLE, "true"},
         {TARN_HUDI_URL_ENCODE, "true"},
@@ -52,18 +43,7 @@ bool tarn_hudi_describe(const tarn_table_name *name, tarn_hudi_properties *out)
         if (!tarn_hudi_properties_set(out, entries[i][0], entries[i][1]))
             return false;
     snprintf(checksum, sizeof checksum, "%" PRIu32, tarn_hudi_properties_checksum(out));
-    return tarn_hudi_properties_set(out, "hoodie.table.checksum", checksum) && choose_generator(out);
-}
-
-static void spell_path(const tarn_field *parent, int32_t id, tarn_buf *out)
-{
-    for (const tarn_field *child = parent->children; child < parent->children + parent->child_count;
-         child++) {
-        if (child->id == id)
-            tarn_buf_text(out, child->name);
-        else if (tarn_field_find(child, id) && tarn_buf_printf(out, "%s.", child->name))
-            spell_path(child, id, out);
-    }
+    return tarn_hudi_properties_set(out, "hoodie.table.checksum", checksum);
 }
 
 static bool list_columns(tarn_hudi_properties *properties, const char *key, const tarn_field *stored,
@@ -72,7 +52,7 @@ static bool list_columns(tarn_hudi_properties *properties, const char *key, cons
     tarn_buf list = {0};
     for (size_t i = 0; i < count; i++) {
         tarn_buf_text(&list, i > 0 ? "," : "");
-        spell_path(stored, ids[i], &list);
+        tarn_hudi_spell_path(stored, ids[i], &list);
     }
     const char *text = tarn_buf_string(&list);
     bool ok = !list.failed && (count == 0 || tarn_hudi_properties_set(properties, key, text));
@@ -84,17 +64,14 @@ bool tarn_hudi_describe_key(tarn_hudi_properties *properties, const tarn_field *
                             size_t count, int32_t order_id)
 {
     return list_columns(properties, TARN_HUDI_KEY_FIELDS, stored, ids, count) &&
-           choose_generator(properties) &&
-           list_columns(properties, "hoodie.table.precombine.field", stored, &order_id, order_id != 0) &&
-           (!order_id || tarn_hudi_properties_set(properties, "hoodie.compaction.payload.class",
-                                                  MODEL "DefaultHoodieRecordPayload"));
+           list_columns(properties, TARN_HUDI_PRECOMBINE, stored, &order_id, order_id != 0) &&
+           (!order_id || tarn_hudi_properties_set(properties, TARN_HUDI_PAYLOAD, TARN_HUDI_EVENT_PAYLOAD));
 }
 
-bool tarn_hudi_describe_partitions(tarn_hudi_properties *properties, const tarn_field *stored,
-                                   const int32_t *ids, size_t count)
+const char *tarn_hudi_ordering_fields(const tarn_hudi_properties *properties)
 {
-    return list_columns(properties, TARN_HUDI_PARTITION_FIELDS, stored, ids, count) &&
-           choose_generator(properties);
+    const char *fields = tarn_hudi_properties_text(properties, "hoodie.table.ordering.fields");
+    return fields[0] ? fields : tarn_hudi_properties_text(properties, TARN_HUDI_PRECOMBINE);
 }
 
 tarn_status tarn_hudi_check_writable(const tarn_hudi_properties *properties, const tarn_hudi_config *config,
@@ -108,11 +85,8 @@ tarn_status tarn_hudi_check_writable(const tarn_hudi_properties *properties, con
                                         "time-millis",
                                         "time-micros",
                                         "uuid"};
-    const char *feature = config->merge_on_read                 ? "merge-on-read"
-                          : config->version < GENERATOR_VERSION ? "a version below 3"
-                          : config->unmergeable                 ? config->unmergeable
-                                                                : NULL;
-    if (strcasecmp(value_of(properties, "hoodie.table.cdc.enabled"), "true") == 0)
+    const char *feature = config->unmergeable;
+    if (strcasecmp(tarn_hudi_properties_text(properties, "hoodie.table.cdc.enabled"), "true") == 0)
         feature = "hoodie.table.cdc.enabled";
     if (avro && strstr(avro, "\"type\":\"enum\""))
         feature = "an enum column";
@@ -151,13 +125,8 @@ tarn_status tarn_hudi_store_description(tarn_storage *storage, const char *locat
         tarn_buf_byte(&file, '\n');
     }
     char *uri = tarn_sprintf("%s/.hoodie/hoodie.properties", location);
-    /* Hadoop keeps a checksum beside a local file, and refuses the file if the two differ. */
-    char *checksum = tarn_sprintf("%s/.hoodie/.hoodie.properties.crc", location);
-    tarn_status rc =
-        uri && checksum && !file.failed ? tarn_storage_remove(storage, checksum, err) : tarn_nomem(err);
-    if (rc == TARN_OK)
-        rc = tarn_storage_replace(storage, uri, tarn_buf_bytes(&file), err);
-    tarn_free(checksum);
+    tarn_status rc = uri && !file.failed ? tarn_hudi_replace_file(storage, uri, tarn_buf_bytes(&file), err)
+                                         : tarn_nomem(err);
     tarn_free(uri);
     tarn_buf_dispose(&file);
     return rc;
@@ -167,8 +136,8 @@ tarn_status tarn_hudi_drop_metadata_table(tarn_storage *storage, const char *loc
                                           tarn_hudi_properties *properties, tarn_error *err)
 {
     tarn_status rc = TARN_OK;
-    if (value_of(properties, METADATA_PARTITIONS)[0] ||
-        value_of(properties, METADATA_PARTITIONS ".inflight")[0])
+    if (tarn_hudi_properties_text(properties, METADATA_PARTITIONS)[0] ||
+        tarn_hudi_properties_text(properties, METADATA_PARTITIONS ".inflight")[0])
         rc = tarn_hudi_properties_set(properties, METADATA_PARTITIONS, "") &&
                      tarn_hudi_properties_set(properties, METADATA_PARTITIONS ".inflight", "")
                  ? tarn_hudi_store_description(storage, location, properties, err)

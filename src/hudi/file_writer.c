@@ -4,24 +4,47 @@
 #include "hudi/bloom.h"
 #include "hudi/schema.h"
 
+#define BLOOM_KEY "org.apache.hudi.bloomfilter"
+
+enum {
+    /* A smaller row group is decoded and joins its neighbours, or packing would add one with each commit. */
+    LEAST_COPIED_ROWS = 16384,
+    LEAST_COPIED_BYTES = 1 << 20,
+    MOST_GROUP_ROWS = 128 * 1024,
+};
+
 struct tarn_hudi_file_writer {
     tarn_hudi_file_spec spec;
-    tarn_field root;
+    tarn_field carried;
     tarn_parquet_writer *parquet;
-    tarn_column batch;
-    tarn_hudi_bloom bloom;
-    tarn_buf seqno; /* The start that all new rows' have. */
+    tarn_column batch;     /* The next row group. */
+    tarn_hudi_bloom bloom; /* With one filter for each row group, so that the two can be copied together. */
+    tarn_buf seqno;        /* The start that all new rows' have. Empty unless it takes those. */
+    tarn_strings derived;
     int64_t row_count;
 };
 
-tarn_field tarn_hudi_with_meta(const tarn_field *root)
+tarn_field tarn_hudi_join_columns(size_t meta_count, const tarn_field *root, const tarn_field *derived)
 {
-    tarn_field whole = {.type.kind = TARN_STRUCT, .child_count = TARN_HUDI_META_COUNT + root->child_count};
-    whole.children = tarn_alloc(whole.child_count, sizeof *whole.children);
-    for (size_t i = 0; whole.children && i < whole.child_count; i++)
-        whole.children[i] = i < TARN_HUDI_META_COUNT ? tarn_hudi_meta_fields.children[i]
-                                                     : root->children[i - TARN_HUDI_META_COUNT];
+    const tarn_field parts[] = {
+        {.children = tarn_hudi_meta_fields.children, .child_count = meta_count}, *root, *derived};
+    tarn_field whole = {.type.kind = TARN_STRUCT};
+    whole.children =
+        tarn_alloc(meta_count + root->child_count + derived->child_count, sizeof *whole.children);
+    for (size_t p = 0; whole.children && p < TARN_COUNT(parts); p++)
+        for (size_t i = 0; i < parts[p].child_count; i++)
+            whole.children[whole.child_count++] = parts[p].children[i];
     return whole;
+}
+
+tarn_field tarn_hudi_carried_columns(const tarn_field *root, const tarn_field *derived)
+{
+    return tarn_hudi_join_columns(TARN_HUDI_PARTITION_PATH, root, derived);
+}
+
+static void set_meta(tarn_hudi_file_writer *self, tarn_hudi_meta_column column, const char *text)
+{
+    tarn_parquet_set_constant(self->parquet, tarn_hudi_meta_fields.children[column].id, text);
 }
 
 tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi_file_writer **out,
@@ -30,18 +53,38 @@ tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi
     tarn_hudi_file_writer *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
-    *self = (tarn_hudi_file_writer){.spec = *spec, .root = tarn_hudi_with_meta(spec->stored)};
+    *self = (tarn_hudi_file_writer){*spec, tarn_hudi_carried_columns(spec->stored, spec->derived),
+                                    .row_count = 0};
+    self->spec.parquet.row_group_rows = SIZE_MAX;
+    tarn_field root = tarn_hudi_join_columns(TARN_HUDI_META_COUNT, spec->stored, spec->derived);
     char *uri = tarn_sprintf("%s/%s", spec->location, spec->path);
     tarn_status rc =
-        uri && self->root.children && tarn_buf_printf(&self->seqno, "%s_%zu_", spec->time.text, spec->serial)
-            ? tarn_parquet_writer_new(spec->storage, uri, &self->root, &spec->parquet, &self->parquet, err)
+        uri && root.children && self->carried.children
+            ? tarn_parquet_writer_new(spec->storage, uri, &root, &self->spec.parquet, &self->parquet, err)
             : tarn_nomem(err);
     tarn_free(uri);
-    if (rc == TARN_OK)
-        *out = self;
-    else
+    tarn_free(root.children);
+    if (rc != TARN_OK) {
         tarn_hudi_file_writer_free(self);
-    return rc;
+        return rc;
+    }
+    set_meta(self, TARN_HUDI_PARTITION_PATH, spec->partition);
+    set_meta(self, TARN_HUDI_FILE_NAME, spec->name);
+    *out = self;
+    return TARN_OK;
+}
+
+bool tarn_hudi_file_take_new_rows(tarn_hudi_file_writer *writer, const tarn_strings *derived)
+{
+    set_meta(writer, TARN_HUDI_COMMIT_TIME, writer->spec.time.text);
+    for (size_t i = 0; i < derived->count; i++) {
+        if (!tarn_strings_add(&writer->derived, tarn_bytes_of(derived->items[i])))
+            return false;
+        if (derived->items[i][0])
+            tarn_parquet_set_constant(writer->parquet, writer->spec.derived->children[i].id,
+                                      writer->derived.items[i]);
+    }
+    return tarn_buf_printf(&writer->seqno, "%s_%zu_", writer->spec.time.text, writer->spec.serial);
 }
 
 void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer)
@@ -52,24 +95,16 @@ void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer)
     tarn_column_dispose(&writer->batch);
     tarn_hudi_bloom_dispose(&writer->bloom);
     tarn_buf_dispose(&writer->seqno);
-    tarn_free(writer->root.children);
+    tarn_strings_dispose(&writer->derived);
+    tarn_free(writer->carried.children);
     tarn_free(writer);
 }
 
-static bool repeat(tarn_column *column, const char *text, size_t length)
-{
-    tarn_bytes bytes = tarn_bytes_of(text);
-    bool ok = true;
-    while (ok && column->length < length)
-        ok = tarn_column_add_bytes(column, bytes);
-    return ok;
-}
-
-static bool number_rows(const tarn_hudi_file_writer *self, tarn_column *column, size_t length)
+static bool number_rows(const tarn_hudi_file_writer *self, tarn_column *column, size_t count)
 {
     bool ok = true;
-    for (int64_t row = self->row_count; ok && column->length < length; row++) {
-        tarn_value number = tarn_value_integer(TARN_LONG, row);
+    for (size_t i = 0; ok && i < count; i++) {
+        tarn_value number = tarn_value_integer(TARN_LONG, self->row_count + (int64_t)i);
         tarn_buf_add(&column->values, tarn_buf_bytes(&self->seqno));
         tarn_value_format(&number, &column->values);
         ok = !column->values.failed && tarn_column_end_row(column, column->values.size);
@@ -77,60 +112,71 @@ static bool number_rows(const tarn_hudi_file_writer *self, tarn_column *column, 
     return ok;
 }
 
-/* Fills the meta columns of the new rows from `first` on, in place of the nulls that gathering gave them. */
-static bool stamp(tarn_hudi_file_writer *self, size_t first)
+/* These two fill meta columns of the batch's last rows, in place of what gathering gave them. */
+
+static bool make_keys(tarn_hudi_file_writer *self, size_t count)
 {
-    tarn_column *meta = self->batch.children, *keys = &meta[TARN_HUDI_RECORD_KEY];
-    size_t length = self->batch.length;
-    for (size_t i = 0; i < TARN_HUDI_FILE_NAME; i++)
-        tarn_column_truncate(&meta[i], first);
-    return repeat(&meta[TARN_HUDI_COMMIT_TIME], self->spec.time.text, length) &&
-           number_rows(self, &meta[TARN_HUDI_COMMIT_SEQNO], length) &&
-           repeat(&meta[TARN_HUDI_PARTITION_PATH], self->spec.partition, length) &&
-           (self->spec.keying->key.names.count > 0
-                ? tarn_hudi_add_keys(self->spec.keying, &self->batch, first, keys)
-                : number_rows(self, keys, length));
+    tarn_slice rows = {&self->batch, NULL, self->batch.length - count, count};
+    tarn_column *keys = &self->batch.children[TARN_HUDI_RECORD_KEY];
+    tarn_column_truncate(keys, rows.first);
+    return self->spec.keying->key.names.count > 0 ? tarn_hudi_add_keys(self->spec.keying, rows, keys)
+                                                  : number_rows(self, keys, count);
 }
 
-static bool has_meta(const tarn_column *batch)
+static bool make_seqnos(tarn_hudi_file_writer *self, size_t count)
 {
-    return tarn_column_child(batch, tarn_hudi_meta_fields.children[TARN_HUDI_COMMIT_TIME].id) != NULL;
+    tarn_column *seqnos = &self->batch.children[TARN_HUDI_COMMIT_SEQNO];
+    tarn_column_truncate(seqnos, self->batch.length - count);
+    return number_rows(self, seqnos, count);
 }
 
-/* A key's text follows its columns' types, so a copied row gets it afresh if one of those has changed. */
-static bool renew_keys(tarn_hudi_file_writer *self, const tarn_column *from, size_t first)
+/* A key's text follows its columns' types, so a carried row gets it afresh if one of those has changed. */
+static bool is_key_retyped(const tarn_hudi_file_writer *self, const tarn_column *from)
 {
     const tarn_hudi_columns *key = &self->spec.keying->key;
-    tarn_column *keys = &self->batch.children[TARN_HUDI_RECORD_KEY];
-    for (size_t i = 0; i < key->names.count; i++) {
+    for (size_t i = 0; i < key->names.count; i++)
         if (!tarn_type_equal(tarn_column_find(from, key->ids[i])->type,
-                             tarn_column_find(&self->batch, key->ids[i])->type)) {
-            tarn_column_truncate(keys, first);
-            return tarn_hudi_add_keys(self->spec.keying, &self->batch, first, keys);
-        }
-    }
-    return true;
+                             tarn_column_find(&self->batch, key->ids[i])->type))
+            return true;
+    return false;
 }
 
 tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, tarn_error *err)
 {
     tarn_column *batch = &writer->batch;
-    size_t first = batch->length;
-    const char *slash = strrchr(writer->spec.path, '/');
-
-    tarn_status rc = batch->children || tarn_column_init(batch, &writer->root)
+    bool is_new = writer->seqno.size > 0;
+    tarn_status rc = batch->children || tarn_column_init(batch, &writer->carried)
                          ? tarn_column_gather(batch, rows, err)
                          : tarn_nomem(err);
     if (rc != TARN_OK)
         return rc;
-    tarn_column *names = &batch->children[TARN_HUDI_FILE_NAME];
-    tarn_column_truncate(names, first);
-    if (!repeat(names, slash ? slash + 1 : writer->spec.path, batch->length) ||
-        !(has_meta(rows.batch) ? renew_keys(writer, rows.batch, first) : stamp(writer, first)))
+    if ((is_new && !make_seqnos(writer, rows.count)) ||
+        ((is_new || is_key_retyped(writer, rows.batch)) && !make_keys(writer, rows.count)))
         return tarn_nomem(err);
     writer->row_count += (int64_t)rows.count;
-    return tarn_column_memory(batch) >= tarn_parquet_group_bytes() ? tarn_hudi_file_flush(writer, err)
-                                                                   : TARN_OK;
+    return batch->length >= MOST_GROUP_ROWS || tarn_column_memory(batch) >= tarn_parquet_group_bytes()
+               ? tarn_hudi_file_flush(writer, err)
+               : TARN_OK;
+}
+
+tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, const tarn_parquet_reader *from,
+                                const tarn_parquet_row_group *group, bool *copied, tarn_error *err)
+{
+    tarn_bytes filters = tarn_parquet_annotation(from, BLOOM_KEY);
+    *copied =
+        (group->row_count >= LEAST_COPIED_ROWS || group->size_bytes >= LEAST_COPIED_BYTES) &&
+        tarn_parquet_can_copy(writer->parquet, from) &&
+        (!writer->spec.has_bloom || tarn_hudi_bloom_count(filters) == tarn_parquet_row_group_count(from));
+    if (!*copied)
+        return TARN_OK;
+    tarn_status rc = tarn_hudi_file_flush(writer, err);
+    if (rc == TARN_OK && writer->spec.has_bloom &&
+        !tarn_hudi_bloom_copy(&writer->bloom, filters, group->index)) {
+        *copied = false;
+        return TARN_OK;
+    }
+    writer->row_count += (int64_t)group->row_count;
+    return rc == TARN_OK ? tarn_parquet_copy(writer->parquet, from, group->index, err) : rc;
 }
 
 static tarn_status flush_part(void *context, size_t part, tarn_error *err)
@@ -145,7 +191,9 @@ static tarn_status flush_part(void *context, size_t part, tarn_error *err)
 
 tarn_status tarn_hudi_file_flush(tarn_hudi_file_writer *writer, tarn_error *err)
 {
-    tarn_status rc = writer->batch.length > 0 ? tarn_parallel(2, flush_part, writer, err) : TARN_OK;
+    tarn_status rc = writer->batch.length > 0
+                         ? tarn_parallel(1 + writer->spec.has_bloom, flush_part, writer, err)
+                         : TARN_OK;
     tarn_column_dispose(&writer->batch);
     return rc;
 }
@@ -155,21 +203,31 @@ int64_t tarn_hudi_file_size(const tarn_hudi_file_writer *writer)
     return tarn_parquet_writer_size(writer->parquet) + (int64_t)writer->bloom.filters.size;
 }
 
-tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_bytes, tarn_error *err)
+static bool annotate_bloom(tarn_hudi_file_writer *self)
+{
+    tarn_buf filter = {0};
+    tarn_hudi_bloom_spell(&self->bloom, &filter);
+    tarn_parquet_annotate(self->parquet, BLOOM_KEY, tarn_buf_bytes(&filter));
+    tarn_parquet_annotate(self->parquet, "hoodie_bloom_filter_type_code",
+                          tarn_bytes_of(TARN_HUDI_BLOOM_TYPE));
+    bool ok = !filter.failed;
+    tarn_buf_dispose(&filter);
+    return ok;
+}
+
+tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_bytes, int64_t *row_count,
+                                  tarn_error *err)
 {
     tarn_parquet_summary summary = {0};
-    tarn_buf filter = {0};
     tarn_status rc = tarn_hudi_file_flush(writer, err);
-    tarn_hudi_bloom_spell(&writer->bloom, &filter);
-    tarn_parquet_annotate(writer->parquet, "org.apache.hudi.bloomfilter", tarn_buf_bytes(&filter));
-    tarn_parquet_annotate(writer->parquet, "hoodie_bloom_filter_type_code",
-                          tarn_bytes_of(TARN_HUDI_BLOOM_TYPE));
+    if (rc == TARN_OK && writer->spec.has_bloom)
+        rc = tarn_allocated(annotate_bloom(writer), err);
     /* Without this Spark refuses days before 1582, since its own older releases wrote them in another
      * calendar. */
     tarn_parquet_annotate(writer->parquet, "org.apache.spark.version", tarn_bytes_of("3.0.0"));
     if (rc == TARN_OK)
-        rc = filter.failed ? tarn_nomem(err) : tarn_parquet_finish(writer->parquet, &summary, err);
-    tarn_buf_dispose(&filter);
+        rc = tarn_parquet_finish(writer->parquet, &summary, err);
     *size_bytes = summary.size_bytes;
+    *row_count = summary.row_count;
     return rc;
 }

@@ -11,26 +11,36 @@ typedef struct tarn_hudi_file_writer tarn_hudi_file_writer;
 typedef struct tarn_hudi_file_spec {
     tarn_storage *storage;
     const char *location, *partition, *path; /* The path is within the location. */
-    const tarn_field *stored;
+    const char *name;                        /* For _hoodie_file_name. */
+    const tarn_field *stored, *derived;
     const tarn_hudi_keying *keying;
     tarn_hudi_time time;
-    size_t serial; /* No other file of that time has it. */
+    size_t serial;  /* No other file of that time has it. */
+    bool has_bloom; /* A log's block needs none. */
     tarn_parquet_options parquet;
 } tarn_hudi_file_spec;
 
 TARN_NODISCARD tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec,
                                                      tarn_hudi_file_writer **out, tarn_error *err);
-/* Rows that come from a base file, with its meta columns, keep their time and key. Others are new. */
+/* Makes it a file of new rows, with these values in the derived columns. Otherwise its rows come from base
+ * files, with the columns of tarn_hudi_carried_columns, and keep their time and key. */
+TARN_NODISCARD bool tarn_hudi_file_take_new_rows(tarn_hudi_file_writer *writer, const tarn_strings *derived);
 TARN_NODISCARD tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows,
                                               tarn_error *err);
+/* Adds a row group of another base file without decoding it, if that can be done and is worth it. */
+TARN_NODISCARD tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, const tarn_parquet_reader *from,
+                                               const tarn_parquet_row_group *group, bool *copied,
+                                               tarn_error *err);
 /* Ends the row group, after which the writer holds no rows. */
 TARN_NODISCARD tarn_status tarn_hudi_file_flush(tarn_hudi_file_writer *writer, tarn_error *err);
 int64_t tarn_hudi_file_size(const tarn_hudi_file_writer *writer);
 TARN_NODISCARD tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_bytes,
-                                                 tarn_error *err);
+                                                 int64_t *row_count, tarn_error *err);
 /* Removes the file unless it was finished. */
 void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer);
 
-/* A struct of the meta columns and then those of `root`. It borrows from both: free only its `children`,
- * which are NULL if memory ran out. */
-tarn_field tarn_hudi_with_meta(const tarn_field *root);
+/* A struct of the first `meta_count` meta columns, and then those of `root` and of `derived`. It borrows from
+ * them: free only its `children`, which are NULL if memory ran out. */
+tarn_field tarn_hudi_join_columns(size_t meta_count, const tarn_field *root, const tarn_field *derived);
+/* The same for the columns that a row takes from one file to the next. */
+tarn_field tarn_hudi_carried_columns(const tarn_field *root, const tarn_field *derived);

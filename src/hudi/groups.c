@@ -1,109 +1,185 @@
 #include "hudi/groups.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/runtime.h"
-#include "hudi/base_file.h"
+#include "hudi/layout.h"
+#include "hudi/vacancies.h"
 
 enum {
-    SEGMENT_BITS = 64 - TARN_LOCATOR_SPARE_BITS - TARN_HUDI_POSITION_BITS
+    SEGMENT_BITS = 64 - TARN_LOCATOR_SPARE_BITS - TARN_HUDI_POSITION_BITS,
+    BUCKET_DIGITS = 8,
 };
+
+static void free_segment(tarn_hudi_writer *writer, tarn_hudi_segment *segment)
+{
+    writer->segments[segment->number] = NULL;
+    tarn_bitset_dispose(&segment->gone);
+    tarn_bitset_dispose(&segment->removed);
+    tarn_bitset_dispose(&segment->unnoted);
+    tarn_free(segment->block.path);
+    tarn_free(segment);
+}
 
 static void free_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
 {
     for (tarn_hudi_segment *segment = group->segments, *next; segment; segment = next) {
         next = segment->next;
-        writer->segments[segment->number] = NULL;
-        tarn_bitset_dispose(&segment->gone);
-        tarn_bitset_dispose(&segment->removed);
-        tarn_free(segment);
+        free_segment(writer, segment);
     }
     tarn_hudi_file_writer_free(group->open);
+    tarn_hudi_vacancies_dispose(&group->vacancies);
     tarn_free(group->partition);
     tarn_free(group->file_id);
     tarn_free(group->path);
+    tarn_free(group->new_log);
     tarn_free(group);
 }
 
-tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition,
-                                          const char *file_id)
+bool tarn_hudi_group_rename(tarn_hudi_live_group *group)
 {
     char uuid[TARN_UUID_TEXT_SIZE];
+    tarn_random_uuid(uuid);
+    tarn_free(group->file_id);
+    /* The letter keeps it from being taken for a bucket's. */
+    group->file_id = group->bucket == TARN_HUDI_NO_BUCKET
+                         ? tarn_sprintf("f%s-0", uuid + 1)
+                         : tarn_sprintf("%0*d%s-0", BUCKET_DIGITS, group->bucket, uuid + BUCKET_DIGITS);
+    return group->file_id != NULL;
+}
+
+tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition, int32_t bucket)
+{
     tarn_hudi_live_group *group = NULL;
     if (writer->segment_count >> SEGMENT_BITS ||
         !TARN_RESERVE(writer->groups, writer->group_capacity, writer->group_count + 1) ||
         !TARN_RESERVE(writer->segments, writer->segment_capacity, writer->segment_count + 1) ||
         !(group = tarn_alloc(1, sizeof *group)))
         return NULL;
-    if (!file_id) {
-        tarn_random_uuid(uuid);
-        uuid[0] = 'f'; /* So that it is never taken for a bucket's. */
-    }
-    group->file_id = file_id ? tarn_strdup(file_id) : tarn_sprintf("%s-0", uuid);
-    group->partition = tarn_strdup(partition);
-    if (!group->file_id || !group->partition || !(group->segments = tarn_alloc(1, sizeof *group->segments))) {
+    *group = (tarn_hudi_live_group){tarn_strdup(partition), .bucket = bucket, .takes_logs = true};
+    if (!group->partition || !tarn_hudi_group_rename(group) ||
+        !(group->segments = tarn_alloc(1, sizeof *group->segments))) {
         free_group(writer, group);
         return NULL;
     }
     *group->segments =
-        (tarn_hudi_segment){group, .number = (uint32_t)writer->segment_count, .is_counted = !file_id};
+        (tarn_hudi_segment){group, .number = (uint32_t)writer->segment_count, .is_counted = true};
     writer->segments[writer->segment_count++] = group->segments;
     return writer->groups[writer->group_count++] = group;
+}
+
+void tarn_hudi_group_join(tarn_hudi_live_group *target, tarn_hudi_live_group *source)
+{
+    tarn_hudi_segment **end = &target->segments;
+    while (*end)
+        end = &(*end)->next;
+    for (tarn_hudi_segment *segment = *end = source->segments; segment; segment = segment->next)
+        segment->group = target;
+    source->segments = NULL;
 }
 
 void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group))
 {
     size_t kept = 0;
+    bool needs_found = false;
     for (size_t i = 0; i < writer->group_count; i++) {
-        if (leaves(writer->groups[i]))
-            free_group(writer, writer->groups[i]);
-        else
-            writer->groups[kept++] = writer->groups[i];
+        tarn_hudi_live_group *group = writer->groups[i];
+        if (leaves(group)) {
+            free_group(writer, group);
+            continue;
+        }
+        writer->groups[kept++] = group;
+        needs_found |= group->found != NULL;
     }
     writer->group_count = kept;
+    if (writer->found && !needs_found) {
+        tarn_table_free(&writer->found->base);
+        writer->found = NULL;
+    }
 }
 
-static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *stored)
+static bool is_joined(const tarn_hudi_live_group *group)
 {
-    const tarn_hudi_file *base = stored->current.base;
-    if (stored->replaced.text[0] || !base)
-        return true;
-    tarn_hudi_live_group *group = tarn_hudi_group_add(writer, stored->partition, stored->file_id);
+    return !group->segments;
+}
+
+void tarn_hudi_groups_sweep(tarn_hudi_writer *writer)
+{
+    tarn_hudi_groups_drop(writer, is_joined);
+    for (size_t i = 0; i < writer->group_count; i++) {
+        tarn_hudi_segment *kept = writer->groups[i]->segments;
+        for (tarn_hudi_segment *segment; writer->groups[i]->is_written && (segment = kept->next);) {
+            if (tarn_bitset_count(&segment->gone) < segment->count) {
+                kept = segment;
+                continue;
+            }
+            kept->next = segment->next;
+            free_segment(writer, segment);
+        }
+    }
+}
+
+/* No property says that a table has the bucket index, but each group's id then starts with its bucket. */
+static int32_t bucket_of(const char *file_id)
+{
+    return strncmp(file_id, "000", 3) == 0 && strspn(file_id, "0123456789") == BUCKET_DIGITS
+               ? (int32_t)strtol(file_id, NULL, 10)
+               : TARN_HUDI_NO_BUCKET;
+}
+
+static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *stored, bool has_buckets)
+{
+    const tarn_hudi_slice *slice = &stored->current;
+    tarn_hudi_live_group *group = tarn_hudi_group_add(
+        writer, stored->partition, has_buckets ? bucket_of(stored->file_id) : TARN_HUDI_NO_BUCKET);
     if (!group)
         return false;
-    group->committed = base->time;
-    group->size_bytes = (int64_t)base->size;
+    group->committed = slice->time;
+    group->segments->is_counted = false;
     group->is_truncated = writer->is_truncated;
-    return (group->path = tarn_strdup(base->path)) != NULL;
+    /* Before version 8, Hudi 1.x may give a log to the wrong one of two slices, depending on its time zone.
+     */
+    group->takes_logs =
+        slice->base && (stored->slice_count == 1 || writer->version >= TARN_HUDI_COMPLETION_VERSION);
+    group->has_logs = group->has_unnoted_logs = slice->log_count > 0;
+    group->found = group->has_logs ? slice : NULL;
+    for (size_t i = 0; i < slice->log_count; i++) {
+        group->log_version = TARN_MAX(group->log_version, slice->logs[i].log_version);
+        group->log_bytes += (int64_t)slice->logs[i].size;
+    }
+    group->size_bytes = slice->base ? (int64_t)slice->base->size : 0;
+    tarn_free(group->file_id);
+    return (group->file_id = tarn_strdup(stored->file_id)) &&
+           (!slice->base || (group->path = tarn_strdup(slice->base->path)));
 }
 
-/* No property says so, but every group's id then starts with its bucket, as eight decimal digits. */
-static bool has_bucket_index(const tarn_hudi_view *view)
+static bool has_buckets(const tarn_hudi_view *view)
 {
     for (size_t i = 0; i < view->group_count; i++)
-        if (strncmp(view->groups[i].file_id, "0000", 4) != 0 ||
-            strspn(view->groups[i].file_id, "0123456789") != 8)
+        if (!view->groups[i].replaced.text[0] && bucket_of(view->groups[i].file_id) == TARN_HUDI_NO_BUCKET)
             return false;
-    return view->group_count > 0;
+    return true;
 }
 
 tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
 {
-    tarn_hudi_table *table = NULL;
     if (writer->has_committed_groups || !writer->newest.text[0])
         return TARN_OK;
-    tarn_status rc = tarn_hudi_table_open(writer->base.storage, writer->location, &table, err);
+    TARN_ASSERT(!writer->found);
+    tarn_status rc = tarn_hudi_table_open(writer->base.storage, writer->location, &writer->found, err);
     if (rc != TARN_OK)
         return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_CONFLICT, "another writer dropped the table") : rc;
-    table->as_of = writer->newest;
-    rc = tarn_hudi_load_view(table, err);
-    if (rc == TARN_OK && has_bucket_index(&table->view))
-        rc = tarn_fail(err, TARN_UNSUPPORTED, "writing a Hudi table with a bucket index is not supported");
-    for (size_t i = 0; rc == TARN_OK && i < table->view.group_count; i++)
-        rc = tarn_allocated(add_committed(writer, &table->view.groups[i]), err);
-    tarn_table_free(&table->base);
+    const tarn_hudi_view *view = &writer->found->view;
+    writer->found->as_of = writer->newest;
+    rc = tarn_hudi_load_view(writer->found, err);
+    bool is_bucketed = rc == TARN_OK && has_buckets(view);
+    for (size_t i = 0; rc == TARN_OK && i < view->group_count; i++)
+        if (!view->groups[i].replaced.text[0])
+            rc = tarn_allocated(add_committed(writer, &view->groups[i], is_bucketed), err);
+    tarn_hudi_groups_drop(writer, is_joined);
     writer->has_committed_groups = true;
-    return rc;
+    return rc == TARN_OK && writer->is_keyed ? tarn_hudi_check_buckets(writer, err) : rc;
 }
 
 tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator row, tarn_error *err)
@@ -113,68 +189,13 @@ tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator r
     if (!segment || position >= segment->count || tarn_bitset_has(&segment->gone, position))
         return tarn_fail(err, TARN_MISUSE, "row %" PRIu64 " of segment %" PRIu64 " is not in the table",
                          position, number);
-    segment->group->has_removals = true;
-    writer->rows_removed += !tarn_bitset_has(&segment->removed, position);
-    return tarn_allocated(tarn_bitset_add(&segment->removed, position), err);
-}
-
-/* Follows a file's rows through its segments. */
-typedef struct walk {
-    const tarn_hudi_segment *segment;
-    uint64_t position;
-    tarn_buf rows, locators;
-} walk;
-
-static tarn_status pick_live_rows(walk *self, size_t count, tarn_error *err)
-{
-    self->rows.size = self->locators.size = 0;
-    for (uint32_t row = 0; row < count; self->position++) {
-        for (; self->segment && self->position == self->segment->count; self->position = 0)
-            self->segment = self->segment->next;
-        if (!self->segment)
-            return tarn_fail(err, TARN_CORRUPT, "it has more rows than were written to it");
-        if (tarn_bitset_has(&self->segment->gone, self->position))
-            continue;
-        if (!tarn_bitset_has(&self->segment->removed, self->position)) {
-            tarn_buf_append(&self->rows, &row, sizeof row);
-            tarn_buf_append(&self->locators,
-                            &(tarn_locator){tarn_hudi_locator(self->segment, self->position)},
-                            sizeof(tarn_locator));
-        }
-        row++;
-    }
-    return tarn_allocated(!self->rows.failed && !self->locators.failed, err);
-}
-
-tarn_status tarn_hudi_group_scan(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
-                                 const tarn_scan *scan, bool *stop, tarn_error *err)
-{
-    tarn_hudi_base_file file;
-    walk self = {.segment = group->segments};
-    if (group->is_truncated)
+    if (tarn_bitset_has(&segment->removed, position))
         return TARN_OK;
-    tarn_status rc = tarn_hudi_base_file_open(&file, writer->base.storage, writer->location, group->path,
-                                              scan->columns, err);
-    if (rc == TARN_NOT_FOUND)
-        rc = tarn_fail(err, TARN_CONFLICT, "another writer has removed %s", group->path);
-    if (rc == TARN_OK && !group->segments->is_counted) {
-        group->segments->count = (uint32_t)tarn_parquet_row_count(file.reader);
-        group->segments->is_counted = true;
-    }
-    while (rc == TARN_OK && !*stop && (rc = tarn_hudi_base_file_read(&file, err)) == TARN_OK &&
-           file.batch.length > 0) {
-        if (pick_live_rows(&self, file.batch.length, err) != TARN_OK) {
-            rc = tarn_wrap(err, "read %s", group->path);
-        } else if (self.rows.size > 0) {
-            tarn_slice live = {&file.batch, (const void *)self.rows.data, 0,
-                               self.rows.size / sizeof(uint32_t)};
-            rc = scan->visit(scan->context,
-                             live.count == file.batch.length ? tarn_slice_all(&file.batch) : live,
-                             (const void *)self.locators.data, stop, err);
-        }
-    }
-    tarn_hudi_base_file_dispose(&file);
-    tarn_buf_dispose(&self.rows);
-    tarn_buf_dispose(&self.locators);
-    return rc;
+    bool leaves_vacancy = writer->merges_on_read && !tarn_hudi_group_is_new(segment->group);
+    segment->group->has_removals = true;
+    segment->group->has_unnoted |= leaves_vacancy;
+    writer->rows_removed++;
+    return tarn_allocated(tarn_bitset_add(&segment->removed, position) &&
+                              (!leaves_vacancy || tarn_bitset_add(&segment->unnoted, position)),
+                          err);
 }

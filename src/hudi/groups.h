@@ -1,6 +1,7 @@
 /* A writer's file groups: knowing them, reading them, and writing them. */
 #pragma once
 
+#include "hudi/reading.h"
 #include "hudi/writer.h"
 
 static inline tarn_locator tarn_hudi_locator(const tarn_hudi_segment *segment, uint64_t position)
@@ -8,27 +9,45 @@ static inline tarn_locator tarn_hudi_locator(const tarn_hudi_segment *segment, u
     return (tarn_locator)segment->number << TARN_HUDI_POSITION_BITS | position;
 }
 
-/* In groups.c. */
-
-/* Adds a group with one segment, no file, and a new id if `file_id` is NULL. NULL if memory ran out. */
-tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition,
-                                          const char *file_id);
-/* Forgets the groups that `leaves` picks. */
-void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group));
-/* Learns the committed groups, unless the writer has. */
-TARN_NODISCARD tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err);
-TARN_NODISCARD tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator row,
-                                                       tarn_error *err);
-/* Visits the live rows of the group's finished file, with `columns` under their stored names. Threads may
- * scan different groups. */
-TARN_NODISCARD tarn_status tarn_hudi_group_scan(const tarn_hudi_writer *writer,
-                                                const tarn_hudi_live_group *group, const tarn_scan *scan,
-                                                bool *stop, tarn_error *err);
-
 static inline bool tarn_hudi_group_is_new(const tarn_hudi_live_group *group)
 {
     return !group->committed.text[0];
 }
+
+/* In groups.c. Functions that return a pointer or a bool fail only if memory ran out. */
+
+/* Adds a new group with one segment and no file. */
+tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition, int32_t bucket);
+/* Gives the group an id that no other has had. */
+TARN_NODISCARD bool tarn_hudi_group_rename(tarn_hudi_live_group *group);
+/* Moves the segments of `source` to the end of the target's. A group with none is left to be dropped. */
+void tarn_hudi_group_join(tarn_hudi_live_group *target, tarn_hudi_live_group *source);
+/* Forgets the groups that `leaves` picks. */
+void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group));
+/* Forgets the groups that have been joined to others, and the segments that no file has a row of. */
+void tarn_hudi_groups_sweep(tarn_hudi_writer *writer);
+/* Learns the committed groups, unless the writer has. */
+TARN_NODISCARD tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator row,
+                                                       tarn_error *err);
+
+/* In group_scan.c. */
+
+typedef struct tarn_hudi_group_scan {
+    const tarn_field *columns; /* Under their stored names. */
+    tarn_rows_fn visit;
+    void *context;
+    bool of_unnoted;             /* Visits those rows instead of the live ones. */
+    tarn_hudi_file_writer *copy; /* If not NULL, whole row groups that it can copy are not visited. */
+} tarn_hudi_group_scan;
+
+/* Visits the rows of the group's finished files. Threads may scan different groups. */
+TARN_NODISCARD tarn_status tarn_hudi_scan_group(const tarn_hudi_writer *writer,
+                                                const tarn_hudi_live_group *group,
+                                                const tarn_hudi_group_scan *scan, bool *stop,
+                                                tarn_error *err);
+/* How to read the slices that groups were found with, as batches of `wanted`. Not yet prepared. */
+tarn_hudi_reading tarn_hudi_found_reading(const tarn_hudi_writer *writer, const tarn_field *wanted);
 
 /* In append.c. */
 
@@ -45,10 +64,10 @@ TARN_NODISCARD tarn_status tarn_hudi_append(tarn_hudi_writer *writer, const tarn
                                             tarn_locator *locators, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err);
 
-/* In rewrite.c. Both need the open files finished. */
+/* In rewrite.c. */
 
-/* Packs small new groups into others, and leaves removed rows out of their files. */
-TARN_NODISCARD tarn_status tarn_hudi_settle_groups(tarn_hudi_writer *writer, tarn_error *err);
-/* Writes every group under the writer's schemas. Its files are of the ones before: `schema` and `stored`. */
-TARN_NODISCARD tarn_status tarn_hudi_convert_groups(tarn_hudi_writer *writer, const tarn_field *schema,
+/* Writes each target again, without its removed rows and with the rows of the groups that are packed into it.
+ * Their files are finished, and of the schemas `schema` and `stored`. Reorders `targets`. */
+TARN_NODISCARD tarn_status tarn_hudi_rewrite_groups(tarn_hudi_writer *writer, tarn_hudi_live_group **targets,
+                                                    size_t count, const tarn_field *schema,
                                                     const tarn_field *stored, tarn_error *err);

@@ -1,8 +1,26 @@
 /* The file _version_ names a manifest, which lists Parquet files with a row for each instant. */
 #include "hudi/history.h"
 
+#include <inttypes.h>
+
 #include "base/runtime.h"
 #include "hudi/base_file.h"
+#include "hudi/instants.h"
+#include "model/number.h"
+#include "parquet/writer.h"
+
+#define VERSION_FILE "_version_"
+#define MANIFEST "manifest_"
+
+enum {
+    KEPT_MANIFESTS = 3 /* For readers that have just read the version. */
+};
+
+static tarn_field columns[] = {
+    {1, "instantTime", .type.kind = TARN_STRING}, {2, "completionTime", .type.kind = TARN_STRING},
+    {3, "action", .type.kind = TARN_STRING},      {4, "metadata", .type.kind = TARN_BINARY},
+    {5, "plan", .type.kind = TARN_BINARY},        {6, "version", .type.kind = TARN_INT},
+};
 
 static tarn_status add_rows(tarn_hudi_history *history, const tarn_column *batch, tarn_error *err)
 {
@@ -22,10 +40,7 @@ static tarn_status add_rows(tarn_hudi_history *history, const tarn_column *batch
 static tarn_status add_file(tarn_hudi_history *history, tarn_storage *storage, const char *folder,
                             const char *name, tarn_error *err)
 {
-    tarn_field columns[] = {{1, "instantTime", .type.kind = TARN_STRING},
-                            {2, "completionTime", .type.kind = TARN_STRING}};
-    const tarn_field shape = {
-        .type.kind = TARN_STRUCT, .children = columns, .child_count = TARN_COUNT(columns)};
+    const tarn_field shape = {.type.kind = TARN_STRUCT, .children = columns, .child_count = 2};
     tarn_hudi_base_file file;
     if (!name)
         return tarn_fail(err, TARN_CORRUPT, "its manifest has a file with no name");
@@ -45,26 +60,37 @@ static tarn_status get(tarn_storage *storage, const char *folder, const char *pr
     return rc;
 }
 
+/* A table with no history has version 0, and a manifest of no files. */
+static tarn_status load_manifest(tarn_storage *storage, const char *folder, int64_t *version, json_t **out,
+                                 tarn_error *err)
+{
+    tarn_buf number = {0}, text = {0};
+    *version = 0;
+    tarn_status rc = folder ? get(storage, folder, "", VERSION_FILE, &number, err) : tarn_nomem(err);
+    if (rc == TARN_NOT_FOUND)
+        rc = tarn_allocated((*out = json_pack("{s[]}", "files")) != NULL, err);
+    else if (rc == TARN_OK && (!tarn_parse_integer(tarn_buf_bytes(&number), version) || *version > INT32_MAX))
+        rc = tarn_fail(err, TARN_CORRUPT, "its " VERSION_FILE " holds no number");
+    else if (rc == TARN_OK &&
+             (rc = get(storage, folder, MANIFEST, tarn_buf_string(&number), &text, err)) == TARN_OK)
+        rc = tarn_json_load(tarn_buf_bytes(&text), out, err);
+    tarn_buf_dispose(&number);
+    tarn_buf_dispose(&text);
+    return rc;
+}
+
 tarn_status tarn_hudi_history_load(tarn_hudi_history *history, const tarn_hudi_timeline *timeline,
                                    const tarn_hudi_config *config, tarn_error *err)
 {
-    tarn_buf version = {0}, text = {0};
     json_t *manifest = NULL;
+    int64_t version;
     char *folder = tarn_sprintf("%s/%s", timeline->folder, config->history_folder);
-    tarn_status rc =
-        folder ? get(timeline->storage, folder, "", "_version_", &version, err) : tarn_nomem(err);
-    if (rc == TARN_NOT_FOUND)
-        rc = TARN_OK;
-    else if (rc == TARN_OK && (rc = get(timeline->storage, folder, "manifest_", tarn_buf_string(&version),
-                                        &text, err)) == TARN_OK)
-        rc = tarn_json_load(tarn_buf_bytes(&text), &manifest, err);
+    tarn_status rc = load_manifest(timeline->storage, folder, &version, &manifest, err);
     const json_t *files = json_object_get(manifest, "files");
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(files); i++)
         rc = add_file(history, timeline->storage, folder,
                       tarn_json_member_text(json_array_get(files, i), "fileName"), err);
     json_decref(manifest);
-    tarn_buf_dispose(&version);
-    tarn_buf_dispose(&text);
     tarn_free(folder);
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "load the timeline's history");
 }
@@ -81,4 +107,132 @@ void tarn_hudi_history_dispose(tarn_hudi_history *history)
     tarn_map_dispose(&history->indexes);
     tarn_free(history->completions);
     *history = (tarn_hudi_history){0};
+}
+
+static tarn_status add_state(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                             tarn_hudi_state state, tarn_column *column, tarn_error *err)
+{
+    size_t start = column->values.size;
+    tarn_status rc = get(timeline->storage, timeline->folder, "", tarn_hudi_instant_file(instant, state).text,
+                         &column->values, err);
+    if (rc != TARN_OK && rc != TARN_NOT_FOUND)
+        return rc;
+    return tarn_allocated(column->values.size > start ? tarn_column_end_row(column, column->values.size)
+                                                      : tarn_column_add_nulls(column, 1),
+                          err);
+}
+
+static tarn_status add_instant(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                               tarn_column *batch, tarn_error *err)
+{
+    tarn_column *to = batch->children;
+    if (!tarn_column_add_bytes(&to[0], tarn_bytes_of(instant->time.text)) ||
+        !tarn_column_add_bytes(&to[1], tarn_bytes_of(instant->completion.text)) ||
+        !tarn_column_add_bytes(&to[2], tarn_bytes_of(tarn_hudi_action_name(instant->action))) ||
+        !tarn_column_add_fixed(&to[5], &(int32_t){1}, sizeof(int32_t)))
+        return tarn_nomem(err);
+    batch->length++;
+    tarn_status rc = add_state(timeline, instant, TARN_HUDI_COMPLETED, &to[3], err);
+    return rc == TARN_OK ? add_state(timeline, instant, TARN_HUDI_REQUESTED, &to[4], err) : rc;
+}
+
+static tarn_status write_instants(const tarn_hudi_timeline *timeline, size_t count, const char *uri,
+                                  int64_t *size_bytes, tarn_error *err)
+{
+    const tarn_field shape = {
+        .type.kind = TARN_STRUCT, .children = columns, .child_count = TARN_COUNT(columns)};
+    tarn_parquet_writer *file = NULL;
+    tarn_parquet_summary summary = {0};
+    tarn_column batch;
+    tarn_status rc = tarn_allocated(tarn_column_init(&batch, &shape), err);
+    for (size_t i = 0; rc == TARN_OK && i < count; i++)
+        if (timeline->instants[i].state == TARN_HUDI_COMPLETED)
+            rc = add_instant(timeline, &timeline->instants[i], &batch, err);
+    if (rc == TARN_OK) /* An earlier try may have left it. */
+        rc = tarn_storage_remove(timeline->storage, uri, err);
+    if (rc == TARN_OK)
+        rc = tarn_parquet_writer_new(timeline->storage, uri, &shape, NULL, &file, err);
+    if (rc == TARN_OK)
+        rc = tarn_parquet_write(file, &(tarn_slice){&batch, NULL, 0, batch.length}, 1, err);
+    if (rc == TARN_OK)
+        rc = tarn_parquet_finish(file, &summary, err);
+    *size_bytes = summary.size_bytes;
+    tarn_parquet_writer_free(file);
+    tarn_column_dispose(&batch);
+    return rc;
+}
+
+/* Takes over `name`. */
+static tarn_status put(tarn_storage *storage, const char *folder, char *name, const tarn_buf *contents,
+                       tarn_error *err)
+{
+    char *uri = name ? tarn_sprintf("%s/%s", folder, name) : NULL;
+    tarn_status rc = uri && !contents->failed
+                         ? tarn_hudi_replace_file(storage, uri, tarn_buf_bytes(contents), err)
+                         : tarn_nomem(err);
+    tarn_free(uri);
+    tarn_free(name);
+    return rc;
+}
+
+static tarn_status store_manifest(tarn_storage *storage, const char *folder, int64_t version,
+                                  const json_t *manifest, tarn_error *err)
+{
+    tarn_buf text = {0}, number = {0};
+    char *old = tarn_sprintf(MANIFEST "%" PRId64, version - KEPT_MANIFESTS);
+    tarn_json_dump(manifest, &text);
+    tarn_buf_printf(&number, "%" PRId64, version);
+    tarn_status rc = put(storage, folder, tarn_sprintf(MANIFEST "%" PRId64, version), &text, err);
+    if (rc == TARN_OK)
+        rc = put(storage, folder, tarn_strdup(VERSION_FILE), &number, err);
+    if (rc == TARN_OK)
+        rc = old ? tarn_hudi_remove_file(storage, folder, old, err) : tarn_nomem(err);
+    tarn_free(old);
+    tarn_buf_dispose(&text);
+    tarn_buf_dispose(&number);
+    return rc;
+}
+
+static bool lists(const json_t *files, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(files); i++)
+        if (tarn_json_member_is(json_array_get(files, i), "fileName", name))
+            return true;
+    return false;
+}
+
+static tarn_status add_to_history(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                                  size_t count, tarn_error *err)
+{
+    json_t *manifest = NULL;
+    int64_t version, size_bytes = 0;
+    char *folder = tarn_sprintf("%s/%s", timeline->folder, config->history_folder);
+    char *uri = folder ? tarn_sprintf("%s/%s_%s_0.parquet", folder, timeline->instants[0].time.text,
+                                      timeline->instants[count - 1].time.text)
+                       : NULL;
+    tarn_status rc =
+        uri ? load_manifest(timeline->storage, folder, &version, &manifest, err) : tarn_nomem(err);
+    json_t *files = json_object_get(manifest, "files");
+    if (rc == TARN_OK && !lists(files, tarn_hudi_last_name(uri)) &&
+        (rc = write_instants(timeline, count, uri, &size_bytes, err)) == TARN_OK)
+        rc = tarn_json_push(files, json_pack("{ss sI}", "fileName", tarn_hudi_last_name(uri), "fileLen",
+                                             (json_int_t)size_bytes))
+                 ? store_manifest(timeline->storage, folder, version + 1, manifest, err)
+                 : tarn_nomem(err);
+    json_decref(manifest);
+    tarn_free(uri);
+    tarn_free(folder);
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "add to the timeline's history");
+}
+
+/* Oldest first, so that no hole is left. */
+tarn_status tarn_hudi_archive(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                              size_t count, tarn_error *err)
+{
+    tarn_status rc = count > 0 && config->version >= TARN_HUDI_COMPLETION_VERSION
+                         ? add_to_history(timeline, config, count, err)
+                         : TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < count; i++)
+        rc = tarn_hudi_instant_remove(timeline, &timeline->instants[i], err);
+    return rc;
 }

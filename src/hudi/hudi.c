@@ -22,12 +22,8 @@ static tarn_status format_open_path(tarn_format *self, const char *location, tar
     return rc;
 }
 
-static tarn_status place(const hudi_format *self, const tarn_table_name *name, tarn_write_mode mode,
-                         char **out, tarn_error *err)
+static tarn_status place(const hudi_format *self, const tarn_table_name *name, char **out, tarn_error *err)
 {
-    if (mode == TARN_MERGE_ON_READ)
-        return tarn_fail(err, TARN_UNSUPPORTED,
-                         "writing merge-on-read Hudi tables is not supported; give --mode cow");
     *out = name->location ? tarn_strdup(name->location)
                           : tarn_sprintf("%s/%s/%s", self->warehouse, name->database, name->table);
     if (*out && self->writes && !tarn_utf8_valid(tarn_bytes_of(*out)))
@@ -40,7 +36,8 @@ static tarn_status format_open(tarn_format *self, const tarn_table_name *name, t
 {
     const hudi_format *format = (hudi_format *)self;
     char *location = NULL;
-    tarn_status rc = place(format, name, mode, &location, err);
+    (void)mode; /* A table keeps its type. */
+    tarn_status rc = place(format, name, &location, err);
     if (rc == TARN_OK)
         rc = format->writes ? tarn_hudi_writer_open(format->storage, location, out, err)
                             : format_open_path(self, location, out, err);
@@ -54,9 +51,10 @@ static tarn_status format_create(tarn_format *self, const tarn_table_name *name,
 {
     const hudi_format *format = (hudi_format *)self;
     char *location = NULL;
-    tarn_status rc = format->writes ? place(format, name, mode, &location, err) : tarn_hudi_refuse_write(err);
+    tarn_status rc = format->writes ? place(format, name, &location, err) : tarn_hudi_refuse_write(err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_writer_create(format->storage, location, name, definition, out, err);
+        rc = tarn_hudi_writer_create(format->storage, location, name, definition, mode == TARN_MERGE_ON_READ,
+                                     out, err);
     tarn_free(location);
     return rc;
 }

@@ -17,23 +17,33 @@
 #define VERSION "[\"int\",\"null\"]"
 
 // clang-format off
-static const char commit_schema[] = RECORD("HoodieCommitMetadata",
-    FIELD("partitionToWriteStats", MAYBE(MAP(ARRAY(RECORD("HoodieWriteStat",
-        FIELD("fileId", MAYBE(STRING))
-        FIELD("path", MAYBE(STRING))
-        FIELD("prevCommit", MAYBE(STRING))
-        FIELD("partitionPath", MAYBE(STRING))
-        FIELD("numWrites", MAYBE(LONG))
-        FIELD("numDeletes", MAYBE(LONG))
-        FIELD("numUpdateWrites", MAYBE(LONG))
-        FIELD("numInserts", MAYBE(LONG))
-        FIELD("totalWriteBytes", MAYBE(LONG))
-        FIELD("totalWriteErrors", MAYBE(LONG))
-        LAST("fileSizeInBytes", MAYBE(LONG)))))))
-    FIELD("compacted", MAYBE(BOOLEAN))
-    FIELD("extraMetadata", MAYBE(MAP(STRING)))
-    FIELD("version", VERSION)
-    LAST("operationType", MAYBE(STRING)));
+#define COMMIT_FIELDS \
+    FIELD("partitionToWriteStats", MAYBE(MAP(ARRAY(RECORD("HoodieWriteStat", \
+        FIELD("fileId", MAYBE(STRING)) \
+        FIELD("path", MAYBE(STRING)) \
+        FIELD("prevCommit", MAYBE(STRING)) \
+        FIELD("partitionPath", MAYBE(STRING)) \
+        FIELD("numWrites", MAYBE(LONG)) \
+        FIELD("numDeletes", MAYBE(LONG)) \
+        FIELD("numUpdateWrites", MAYBE(LONG)) \
+        FIELD("numInserts", MAYBE(LONG)) \
+        FIELD("totalWriteBytes", MAYBE(LONG)) \
+        FIELD("totalWriteErrors", MAYBE(LONG)) \
+        FIELD("logVersion", MAYBE(INT)) \
+        FIELD("logOffset", MAYBE(LONG)) \
+        FIELD("baseFile", MAYBE(STRING)) \
+        FIELD("logFiles", MAYBE(ARRAY(STRING))) \
+        LAST("fileSizeInBytes", MAYBE(LONG))))))) \
+    FIELD("compacted", MAYBE(BOOLEAN)) \
+    FIELD("extraMetadata", MAYBE(MAP(STRING))) \
+    FIELD("version", VERSION) \
+    LAST("operationType", MAYBE(STRING))
+
+static const char commit_schema[] = RECORD("HoodieCommitMetadata", COMMIT_FIELDS);
+
+static const char replace_schema[] = RECORD("HoodieReplaceCommitMetadata",
+    FIELD("partitionToReplaceFileIds", MAYBE(MAP(ARRAY(STRING))))
+    COMMIT_FIELDS);
 
 static const char clean_plan_schema[] = RECORD("HoodieCleanerPlan",
     FIELD("earliestInstantToRetain", MAYBE(RECORD("HoodieActionInstant",

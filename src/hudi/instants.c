@@ -7,6 +7,11 @@
 #include "base/runtime.h"
 #include "hudi/instant_schemas.h"
 
+enum {
+    MILLISECOND_VERSION = 3, /* Before it, times end with their seconds. */
+    SECOND_DIGITS = 14,
+};
+
 /* The time's digits are read as UTC, whatever zone they are in. */
 static tarn_hudi_time millisecond_after(const tarn_hudi_time *time)
 {
@@ -27,7 +32,11 @@ tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tar
             tarn_hudi_time_compare(&at->completion, &at->time) > 0 ? &at->completion : &at->time;
         newest = tarn_hudi_time_compare(last, &newest) > 0 ? *last : newest;
     }
-    return tarn_hudi_time_compare(&now, &newest) > 0 ? now : millisecond_after(&newest);
+    if (config->version < MILLISECOND_VERSION)
+        now.text[SECOND_DIGITS] = newest.text[SECOND_DIGITS] = '\0';
+    tarn_hudi_time next = tarn_hudi_time_compare(&now, &newest) > 0 ? now : millisecond_after(&newest);
+    next.text[strlen(now.text)] = '\0';
+    return next;
 }
 
 tarn_hudi_time tarn_hudi_newest_commit(const tarn_hudi_timeline *timeline)
@@ -48,7 +57,8 @@ tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn
         rc = tarn_avro_from_json(state == TARN_HUDI_COMPLETED ? clean_schema : clean_plan_schema, contents,
                                  &file, err);
     else if (contents && config->version >= TARN_HUDI_COMPLETION_VERSION)
-        rc = tarn_avro_from_json(commit_schema, contents, &file, err);
+        rc = tarn_avro_from_json(instant->action == TARN_HUDI_REPLACECOMMIT ? replace_schema : commit_schema,
+                                 contents, &file, err);
     else if (contents)
         tarn_json_dump(contents, &file);
     char *uri = tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(instant, state).text);
@@ -60,18 +70,37 @@ tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn
     return rc;
 }
 
+json_t *tarn_hudi_partition_list(json_t *by_partition, const char *partition)
+{
+    json_t *list = json_object_get(by_partition, partition);
+    return list || json_object_set_new(by_partition, partition, list = json_array()) == 0 ? list : NULL;
+}
+
+static char *checksum_of(const char *uri)
+{
+    const char *name = tarn_hudi_last_name(uri);
+    return tarn_sprintf("%.*s.%s.crc", (int)(name - uri), uri, name);
+}
+
 tarn_status tarn_hudi_remove_file(tarn_storage *storage, const char *folder, const char *path,
                                   tarn_error *err)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char *uri = tarn_sprintf("%s/%s", folder, path);
-    char *checksum = tarn_sprintf("%s/%.*s.%s.crc", folder, (int)(name - path), path, name);
-    tarn_status rc = uri && checksum ? tarn_storage_remove_durably(storage, uri, err) : tarn_nomem(err);
+    char *uri = tarn_sprintf("%s/%s", folder, path), *checksum = uri ? checksum_of(uri) : NULL;
+    tarn_status rc = checksum ? tarn_storage_remove_durably(storage, uri, err) : tarn_nomem(err);
     if (rc == TARN_OK)
         tarn_storage_discard(storage, checksum);
     tarn_free(uri);
     tarn_free(checksum);
     return rc;
+}
+
+tarn_status tarn_hudi_replace_file(tarn_storage *storage, const char *uri, tarn_bytes contents,
+                                   tarn_error *err)
+{
+    char *checksum = checksum_of(uri);
+    tarn_status rc = checksum ? tarn_storage_remove(storage, checksum, err) : tarn_nomem(err);
+    tarn_free(checksum);
+    return rc == TARN_OK ? tarn_storage_replace(storage, uri, contents, err) : rc;
 }
 
 tarn_status tarn_hudi_instant_remove(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,

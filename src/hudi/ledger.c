@@ -3,6 +3,7 @@
 #include "hudi/ledger.h"
 
 #include "base/runtime.h"
+#include "hudi/instants.h"
 
 #define COPY ".hoodie/tarn/ledger.json"
 
@@ -40,7 +41,7 @@ static tarn_status store_copy(tarn_storage *storage, const char *location, json_
     tarn_free(uri);
     tarn_buf_dispose(&file);
     json_decref(copy);
-    return rc == TARN_COMMIT_UNKNOWN ? err->status = TARN_IO : rc;
+    return tarn_hudi_not_a_commit(rc, err);
 }
 
 tarn_status tarn_hudi_ledger_announce(tarn_storage *storage, const char *location, const tarn_hudi_time *time,

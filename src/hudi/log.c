@@ -7,8 +7,6 @@
 
 enum {
     MAGIC_BYTES = sizeof TARN_HUDI_LOG_MAGIC - 1,
-    FORMAT_VERSION = 1,
-    AVRO_DELETES_VERSION = 3,
     BATCH_ROWS = 8192,
 };
 
@@ -52,7 +50,7 @@ static bool parse_block(tarn_bytes rest, tarn_hudi_block *out)
     if (!tarn_cursor_match(&file, TARN_HUDI_LOG_MAGIC, MAGIC_BYTES) || !read_sized(&file, 8, &body))
         return false;
     tarn_cursor in = tarn_cursor_over(body.data, body.size);
-    if (!read_number(&in, 4, &version) || version != FORMAT_VERSION || !read_number(&in, 4, &type) ||
+    if (!read_number(&in, 4, &version) || version != TARN_HUDI_LOG_VERSION || !read_number(&in, 4, &type) ||
         !read_header(&in, out->header) || !read_sized(&in, 8, &out->content) || !read_header(&in, footer) ||
         !read_number(&in, 8, &trailer))
         return false;
@@ -175,9 +173,9 @@ tarn_status tarn_hudi_block_deletes(const tarn_hudi_block *block, tarn_hudi_dele
     uint64_t version, size;
     if (!read_number(&in, 4, &version) || !read_number(&in, 4, &size) || size != in.left)
         return damaged(err);
-    if (version != AVRO_DELETES_VERSION)
+    if (version != TARN_HUDI_AVRO_DELETES_VERSION)
         return tarn_fail(err, TARN_UNSUPPORTED, "%s delete blocks are not supported; compact the table first",
-                         version < AVRO_DELETES_VERSION ? "Kryo" : "newer");
+                         version < TARN_HUDI_AVRO_DELETES_VERSION ? "Kryo" : "newer");
 
     tarn_arena arena = {0};
     const tarn_avro_type *array = NULL;

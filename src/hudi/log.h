@@ -7,6 +7,11 @@
 
 #define TARN_HUDI_LOG_MAGIC "#HUDI#"
 
+enum {
+    TARN_HUDI_LOG_VERSION = 1,
+    TARN_HUDI_AVRO_DELETES_VERSION = 3,
+};
+
 typedef enum tarn_hudi_block_type {
     TARN_HUDI_COMMAND_BLOCK,
     TARN_HUDI_DELETE_BLOCK,

@@ -67,21 +67,32 @@ static bool rename_field(tarn_field *field, char *name)
 
 static bool is_taken(const tarn_field *parent, const char *name)
 {
-    for (size_t i = 0; i < parent->child_count; i++)
+    for (size_t i = 0; parent && i < parent->child_count; i++)
         if (parent->children[i].name && strcasecmp(parent->children[i].name, name) == 0)
             return true;
     return false;
 }
 
-static char *free_name(const tarn_field *parent, const char *wanted)
+char *tarn_hudi_free_name(const char *name, const tarn_field *parent, const tarn_field *others)
 {
-    char *base = tarn_hudi_avro_name(wanted), *name = base ? tarn_strdup(base) : NULL;
-    for (size_t number = 2; name && is_taken(parent, name); number++) {
-        tarn_free(name);
-        name = tarn_sprintf("%s_%zu", base, number);
+    char *base = tarn_hudi_avro_name(name), *own = base ? tarn_strdup(base) : NULL;
+    for (size_t number = 2; own && (is_taken(parent, own) || is_taken(others, own)); number++) {
+        tarn_free(own);
+        own = tarn_sprintf("%s_%zu", base, number);
     }
     tarn_free(base);
-    return name;
+    return own;
+}
+
+void tarn_hudi_spell_path(const tarn_field *parent, int32_t id, tarn_buf *out)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const tarn_field *child = &parent->children[i];
+        if (child->id == id)
+            tarn_buf_text(out, child->name);
+        else if (tarn_field_find(child, id) && tarn_buf_printf(out, "%s.", child->name))
+            tarn_hudi_spell_path(child, id, out);
+    }
 }
 
 /* `parent` starts as a copy of `next`. Fields that keep their stored names get them first. */
@@ -101,7 +112,8 @@ static bool name_children(tarn_field *parent, const tarn_field *next, tarn_hudi_
     }
     for (size_t i = 0; ok && i < parent->child_count; i++)
         if (!parent->children[i].name)
-            ok = (parent->children[i].name = free_name(parent, next->children[i].name)) != NULL;
+            ok = (parent->children[i].name =
+                      tarn_hudi_free_name(next->children[i].name, parent, former.derived)) != NULL;
     return ok;
 }
 
@@ -115,7 +127,7 @@ static tarn_status map_children(tarn_field *parent, const tarn_field *next, tarn
     for (size_t i = 0; rc == TARN_OK && i < parent->child_count; i++) {
         tarn_field *field = &parent->children[i];
         tarn_hudi_former own = {child_by_id(former.schema, field->id, i),
-                                child_by_id(former.stored, field->id, i), NULL, NULL};
+                                child_by_id(former.stored, field->id, i), .is_fixed = NULL};
         field->type = own.schema && own.stored && tarn_type_equal(own.schema->type, field->type)
                           ? own.stored->type
                           : stored_type(field->type);

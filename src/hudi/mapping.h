@@ -9,12 +9,18 @@
 
 /* A name that Avro takes, or NULL if memory ran out. */
 char *tarn_hudi_avro_name(const char *name);
+/* The same, with a number after it if a child of either struct has it. The second may be NULL. */
+char *tarn_hudi_free_name(const char *name, const tarn_field *parent, const tarn_field *others);
+/* Appends the names down to the field with that id, with dots between. */
+void tarn_hudi_spell_path(const tarn_field *parent, int32_t id, tarn_buf *out);
+
 /* The two schemas before a change. A zeroed one is that of a new table. */
 typedef struct tarn_hudi_former {
     const tarn_field *schema, *stored;
     bool (*is_fixed)(const void *context,
                      const char *stored_name); /* Such a column is never stored otherwise. */
     const void *context;
+    const tarn_field *derived; /* Its children's names are taken. May be NULL. */
 } tarn_hudi_former;
 
 /* The stored schema for `next`, in which a field that has not changed stays as it was. TARN_UNSUPPORTED for

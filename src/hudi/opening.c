@@ -1,9 +1,13 @@
 #include "hudi/opening.h"
 
+#include <strings.h>
+
 #include "base/runtime.h"
+#include "hudi/derived.h"
 #include "hudi/description.h"
 #include "hudi/groups.h"
 #include "hudi/instants.h"
+#include "hudi/layout.h"
 #include "hudi/ledger.h"
 #include "hudi/mapping.h"
 
@@ -27,54 +31,73 @@ static bool take_record_name(tarn_hudi_writer *writer, const char *avro)
     return writer->record_name && writer->record_space;
 }
 
-/* Spark reads a partition column from the path, so it must be of a type whose text comes back as it was. */
-static tarn_status add_identities(tarn_hudi_writer *writer, const int32_t *ids, size_t count, tarn_error *err)
+/* A table that tarn made says how it is hashed, whoever has archived its commits since. */
+static bool take_buckets(tarn_hudi_writer *writer)
 {
-    const tarn_field *root = &writer->base.schema.root;
-    for (size_t i = 0; i < count; i++) {
-        const tarn_field *source = tarn_field_find(root, ids[i]);
-        tarn_kind kind = source->type.kind;
-        if (tarn_field_child(root, tarn_bytes_of(source->name)) != source)
-            return tarn_fail(err, TARN_UNSUPPORTED,
-                             "tarn cannot partition a Hudi table by %s, which is within a struct",
-                             source->name);
-        if (kind > TARN_LONG && kind != TARN_DATE && kind != TARN_STRING)
-            return tarn_fail(err, TARN_UNSUPPORTED,
-                             "tarn cannot partition a Hudi table by %s, which is of type %s", source->name,
-                             tarn_type_name(source->type).text);
-        if (!tarn_partition_spec_add(&writer->base.spec, (tarn_partition_field){.source_id = ids[i]},
-                                     tarn_bytes_of(source->name)))
-            return tarn_nomem(err);
+    static const char *const keys[] = {TARN_HUDI_INDEX, TARN_HUDI_BUCKETS, TARN_HUDI_HASH_FIELDS};
+    json_t *settings = tarn_hudi_writer_properties(writer);
+    if (strcasecmp(tarn_hudi_properties_text(&writer->properties, TARN_HUDI_INDEX), "BUCKET") != 0)
+        return true;
+    for (size_t i = 0; i < TARN_COUNT(keys); i++) {
+        const char *value = tarn_hudi_properties_get(&writer->properties, keys[i]);
+        if (value && !json_object_get(settings, keys[i]) &&
+            json_object_set_new(settings, keys[i], json_string(value)) != 0)
+            return false;
     }
-    return TARN_OK;
+    return true;
+}
+
+static tarn_status refuse_file(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    (void)context, (void)entry;
+    return tarn_fail(err, TARN_UNSUPPORTED,
+                     "writing a Hudi table with consistent hashing, or with bucket counts for each "
+                     "partition, is not supported");
+}
+
+static tarn_status check_hashing(const tarn_hudi_writer *writer, tarn_error *err)
+{
+    static const char *const folders[] = {"consistent_hashing_metadata",
+                                          "partition_bucket_index_meta/configs"};
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < TARN_COUNT(folders); i++) {
+        char *uri = tarn_sprintf("%s/.hoodie/.bucket_index/%s", writer->location, folders[i]);
+        rc = uri ? tarn_storage_list(writer->base.storage, uri, refuse_file, NULL, err) : tarn_nomem(err);
+        tarn_free(uri);
+    }
+    return rc;
 }
 
 /* Takes what it needs out of `table`. */
 static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, tarn_error *err)
 {
     /* As tarn leaves it when it is stopped just before its first commit. */
-    if (!table->avro_schema && table->config.version == TARN_HUDI_NEW_VERSION && !table->config.merge_on_read)
+    if (!table->avro_schema && table->config.version == TARN_HUDI_NEW_VERSION)
         return tarn_fail(err, TARN_NOT_FOUND, "the table has no commit");
     if (!table->avro_schema)
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "the table has no schema yet; remove it, and tarn makes a new one");
     tarn_status rc = tarn_hudi_check_writable(&table->properties, &table->config, table->avro_schema, err);
     if (rc == TARN_OK)
+        rc = check_hashing(writer, err);
+    if (rc == TARN_OK)
         rc = tarn_hudi_ledger_find(&table->timeline, writer->location, &writer->ledger, err);
     if (rc != TARN_OK)
         return rc;
     writer->base.exists = true;
     writer->version = table->config.version;
+    writer->merges_on_read = table->config.merge_on_read;
     writer->newest = tarn_hudi_newest_commit(&table->timeline);
     TARN_SWAP(tarn_hudi_properties, writer->properties, table->properties);
     TARN_SWAP(tarn_field, writer->stored, table->base.schema.root);
-    if (!tarn_hudi_ledger_recall(writer->ledger, &writer->stored, &writer->base.schema) ||
+    if (!tarn_hudi_recall_derived(writer->ledger, &writer->stored, &writer->derived) ||
+        !take_buckets(writer) ||
+        !tarn_hudi_ledger_recall(writer->ledger, &writer->stored, &writer->base.schema) ||
         !tarn_field_copy(&writer->stored, &writer->committed_stored) ||
         !take_record_name(writer, table->avro_schema))
         return tarn_nomem(err);
-    const tarn_hudi_columns *partition = &writer->keying.partition;
-    rc = tarn_hudi_keying_init(&writer->keying, &writer->properties, writer->version, &writer->stored, err);
-    return rc == TARN_OK ? add_identities(writer, partition->ids, partition->names.count, err) : rc;
+    return writer->version < TARN_HUDI_DESCRIBED_VERSION ? tarn_hudi_follow_settings(writer, err)
+                                                         : tarn_hudi_read_layout(writer, err);
 }
 
 tarn_status tarn_hudi_writer_open(tarn_storage *storage, const char *location, tarn_table **out,
@@ -90,25 +113,16 @@ tarn_status tarn_hudi_writer_open(tarn_storage *storage, const char *location, t
     return deliver(writer, rc == TARN_OK ? rc : tarn_wrap(err, "open %s", location), out);
 }
 
-static tarn_status describe_partitions(tarn_hudi_writer *writer, const tarn_partition_spec *spec,
-                                       tarn_error *err)
+static bool describe_partitions(tarn_hudi_writer *writer, const tarn_partition_spec *spec)
 {
-    int32_t *ids = tarn_alloc(spec->count, sizeof *ids);
-    tarn_status rc = tarn_allocated(ids != NULL, err);
-    for (size_t i = 0; rc == TARN_OK && i < spec->count; i++) {
-        ids[i] = spec->fields[i].source_id;
-        if (spec->fields[i].transform.kind != TARN_IDENTITY)
-            rc = tarn_fail(err, TARN_UNSUPPORTED, "a Hudi table is partitioned by columns, not by %s of %s",
-                           tarn_transform_name(spec->fields[i].transform).text,
-                           tarn_field_find(&writer->base.schema.root, ids[i])->name);
-    }
-    if (rc == TARN_OK)
-        rc = add_identities(writer, ids, spec->count, err);
-    if (rc == TARN_OK)
-        rc = tarn_allocated(
-            tarn_hudi_describe_partitions(&writer->properties, &writer->stored, ids, spec->count), err);
-    tarn_free(ids);
-    return rc;
+    tarn_buf names = {0};
+    bool ok =
+        !spec || spec->count == 0 ||
+        (tarn_hudi_derive_columns(spec, &writer->stored, writer->ledger, &writer->derived, &names) &&
+         tarn_hudi_properties_set(&writer->properties, TARN_HUDI_PARTITION_FIELDS, tarn_buf_string(&names)) &&
+         !names.failed);
+    tarn_buf_dispose(&names);
+    return ok;
 }
 
 static tarn_status draft(tarn_hudi_writer *writer, const tarn_table_name *name,
@@ -121,31 +135,37 @@ static tarn_status draft(tarn_hudi_writer *writer, const tarn_table_name *name,
     writer->version = TARN_HUDI_NEW_VERSION;
     if (!writer->record_name || !writer->record_space || !(writer->ledger = tarn_hudi_ledger_new()) ||
         !tarn_schema_copy(definition->schema, &writer->base.schema) ||
-        !tarn_hudi_describe(name, &writer->properties))
+        !tarn_hudi_describe(name, writer->merges_on_read, &writer->properties))
         return tarn_nomem(err);
     tarn_status rc =
         tarn_hudi_map_fields(&definition->schema->root, (tarn_hudi_former){0}, &writer->stored, err);
-    return rc == TARN_OK && definition->spec ? describe_partitions(writer, definition->spec, err) : rc;
+    if (rc == TARN_OK)
+        rc = tarn_allocated(describe_partitions(writer, definition->spec), err);
+    return rc == TARN_OK ? tarn_hudi_follow_settings(writer, err) : rc;
 }
 
 tarn_status tarn_hudi_writer_create(tarn_storage *storage, const char *location, const tarn_table_name *name,
-                                    const tarn_table_definition *definition, tarn_table **out,
-                                    tarn_error *err)
+                                    const tarn_table_definition *definition, bool merges_on_read,
+                                    tarn_table **out, tarn_error *err)
 {
     tarn_hudi_writer *writer = tarn_hudi_writer_new(storage, location);
+    if (writer)
+        writer->merges_on_read = merges_on_read;
     return deliver(writer, writer ? draft(writer, name, definition, err) : tarn_nomem(err), out);
 }
 
 static bool lay_out_alike(const tarn_hudi_writer *ours, const tarn_hudi_writer *theirs)
 {
-    static const char *const keys[] = {TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS, TARN_HUDI_HIVE_STYLE,
-                                       TARN_HUDI_URL_ENCODE};
-    for (size_t i = 0; i < TARN_COUNT(keys); i++) {
-        const char *a = tarn_hudi_properties_get(&ours->properties, keys[i]),
-                   *b = tarn_hudi_properties_get(&theirs->properties, keys[i]);
-        if (strcmp(a ? a : "", b ? b : "") != 0)
+    static const char *const keys[] = {
+        TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS, TARN_HUDI_HIVE_STYLE, TARN_HUDI_URL_ENCODE,
+        TARN_HUDI_BUCKETS,    TARN_HUDI_HASH_FIELDS,      "hoodie.table.type"};
+    for (size_t i = 0; i < TARN_COUNT(keys); i++)
+        if (strcmp(tarn_hudi_properties_text(&ours->properties, keys[i]),
+                   tarn_hudi_properties_text(&theirs->properties, keys[i])) != 0)
             return false;
-    }
+    /* Logs are named otherwise after an upgrade. */
+    if (ours->merges_on_read && ours->version != theirs->version)
+        return false;
     return tarn_field_equal(&theirs->stored, &ours->committed_stored) ||
            tarn_field_equal(&theirs->stored, &ours->stored);
 }
@@ -163,7 +183,10 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
                          "another writer has changed the table in a way that this commit cannot follow");
     *rows_changed = tarn_hudi_time_compare(&theirs->newest, &writer->newest) != 0;
     if (*rows_changed) {
+        for (size_t i = 0; i < writer->group_count; i++)
+            writer->groups[i]->home = NULL;
         tarn_hudi_groups_drop(writer, is_committed);
+        writer->is_rebased = true;
         writer->has_committed_groups = false;
         writer->rows_removed = 0;
     }

@@ -8,6 +8,6 @@ TARN_NODISCARD tarn_status tarn_hudi_writer_open(tarn_storage *storage, const ch
                                                  tarn_table **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_writer_create(tarn_storage *storage, const char *location,
                                                    const tarn_table_name *name,
-                                                   const tarn_table_definition *definition, tarn_table **out,
-                                                   tarn_error *err);
+                                                   const tarn_table_definition *definition,
+                                                   bool merges_on_read, tarn_table **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_refresh(tarn_hudi_writer *writer, bool *rows_changed, tarn_error *err);

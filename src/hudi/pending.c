@@ -3,7 +3,7 @@
 #include "base/runtime.h"
 #include "hudi/description.h"
 #include "hudi/instants.h"
-#include "hudi/view.h"
+#include "hudi/rollback.h"
 
 enum {
     LOCK_PATIENCE_MS = 120 * 1000,
@@ -26,34 +26,29 @@ static tarn_status take_lock(tarn_hudi_pending *self, tarn_storage *storage, tar
     return rc;
 }
 
-static tarn_status reload_timeline(tarn_hudi_pending *self, tarn_storage *storage, tarn_error *err)
+tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err)
 {
-    tarn_hudi_timeline_dispose(&self->timeline);
-    return tarn_hudi_timeline_load(storage, self->location, &self->config, &self->timeline, err);
+    tarn_hudi_timeline_dispose(&pending->timeline);
+    return tarn_hudi_timeline_load(pending->storage, pending->location, &pending->config, &pending->timeline,
+                                   err);
 }
 
-static tarn_status remove_markers(const tarn_hudi_pending *self, const tarn_hudi_time *time, tarn_error *err)
+/* A replacecommit with a plan is a clustering, which Java tries again rather than rolls back. */
+static tarn_status undo(const tarn_hudi_pending *self, const tarn_hudi_instant *instant, tarn_error *err)
 {
-    char *folder = tarn_sprintf("%s/.hoodie/.temp/%s", self->location, time->text);
-    tarn_status rc =
-        folder ? tarn_storage_remove_folder(self->timeline.storage, folder, err) : tarn_nomem(err);
-    tarn_free(folder);
-    return rc;
-}
-
-/* Goes by a listing, since another writer's markers may be in a form of its own. */
-static tarn_status roll_back(const tarn_hudi_pending *self, const tarn_hudi_instant *instant, tarn_error *err)
-{
-    tarn_hudi_view view = {0};
-    tarn_status rc =
-        tarn_hudi_view_load(self->location, &self->config, &self->timeline, (tarn_hudi_time){0}, &view, err);
-    for (size_t i = 0; rc == TARN_OK && i < view.stray_count; i++)
-        if (tarn_hudi_time_compare(&view.strays[i].time, &instant->time) == 0)
-            rc = tarn_hudi_remove_file(self->timeline.storage, self->location, view.strays[i].path, err);
-    tarn_hudi_view_dispose(&view);
-    if (rc == TARN_OK)
-        rc = remove_markers(self, &instant->time, err);
-    return rc == TARN_OK ? tarn_hudi_instant_remove(&self->timeline, instant, err) : rc;
+    json_t *request = NULL;
+    tarn_status rc = TARN_OK;
+    if (instant->planned == TARN_HUDI_REPLACECOMMIT)
+        rc = tarn_hudi_timeline_read(&self->timeline, instant, TARN_HUDI_REQUESTED, &request, err);
+    bool is_planned = json_is_object(json_object_get(request, "clusteringPlan"));
+    json_decref(request);
+    if (rc != TARN_OK && rc != TARN_CONFLICT)
+        return rc;
+    if (is_planned || instant->action > TARN_HUDI_REPLACECOMMIT)
+        return tarn_fail(
+            err, TARN_UNSUPPORTED, "the table has a pending %s at %s; let Spark finish it or roll it back",
+            tarn_hudi_action_name(is_planned ? TARN_HUDI_CLUSTERING : instant->action), instant->time.text);
+    return tarn_hudi_roll_back(self->location, &self->config, &self->timeline, instant, err);
 }
 
 static tarn_status roll_back_others(const tarn_hudi_pending *self, tarn_error *err)
@@ -62,13 +57,8 @@ static tarn_status roll_back_others(const tarn_hudi_pending *self, tarn_error *e
     for (size_t i = 0; rc == TARN_OK && i < self->timeline.count; i++) {
         const tarn_hudi_instant *instant = &self->timeline.instants[i];
         /* A clean that was begun is safe to leave, and the next one takes over its work. */
-        if (instant->state == TARN_HUDI_COMPLETED || instant->action == TARN_HUDI_CLEAN)
-            continue;
-        rc = instant->action == TARN_HUDI_COMMIT
-                 ? roll_back(self, instant, err)
-                 : tarn_fail(err, TARN_UNSUPPORTED,
-                             "the table has a pending %s at %s; let Spark finish it or roll it back",
-                             tarn_hudi_action_name(instant->action), instant->time.text);
+        if (instant->state != TARN_HUDI_COMPLETED && instant->action != TARN_HUDI_CLEAN)
+            rc = undo(self, instant, err);
     }
     return rc;
 }
@@ -91,26 +81,49 @@ static tarn_status load_properties(tarn_hudi_pending *self, tarn_storage *storag
     return rc == TARN_OK ? tarn_hudi_config_init(&self->config, &self->properties, err) : rc;
 }
 
+static tarn_status announce(tarn_hudi_pending *self, tarn_hudi_time time, tarn_hudi_action action,
+                            tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    self->instant =
+        (tarn_hudi_instant){time, .state = TARN_HUDI_INFLIGHT, .action = action, .planned = action};
+    for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= TARN_HUDI_INFLIGHT; state++)
+        rc = tarn_hudi_instant_put(&self->timeline, &self->config, &self->instant, (tarn_hudi_state)state,
+                                   NULL, err);
+    return tarn_hudi_not_a_commit(rc, err);
+}
+
+tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action, tarn_error *err)
+{
+    tarn_status rc = tarn_hudi_pending_reload(pending, err);
+    if (rc == TARN_OK)
+        rc = roll_back_others(pending, err);
+    return rc == TARN_OK
+               ? announce(pending, tarn_hudi_next_time(&pending->timeline, &pending->config), action, err)
+               : rc;
+}
+
 tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
                                     const tarn_hudi_properties *draft, tarn_error *err)
 {
+    pending->storage = storage;
     pending->location = location;
     tarn_status rc = take_lock(pending, storage, err);
     if (rc == TARN_OK)
         rc = load_properties(pending, storage, draft, err);
-    if (rc == TARN_OK)
-        rc = reload_timeline(pending, storage, err);
-    if (rc == TARN_OK)
-        rc = roll_back_others(pending, err);
     if (rc != TARN_OK)
         return rc;
-    pending->instant = (tarn_hudi_instant){.time = tarn_hudi_next_time(&pending->timeline, &pending->config),
-                                           .state = TARN_HUDI_INFLIGHT};
-    for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= TARN_HUDI_INFLIGHT; state++)
-        rc = tarn_hudi_instant_put(&pending->timeline, &pending->config, &pending->instant,
-                                   (tarn_hudi_state)state, NULL, err);
-    /* It is the write that is unsure here, not a commit. */
-    return rc == TARN_COMMIT_UNKNOWN ? err->status = TARN_IO : rc;
+    return tarn_hudi_pending_next(
+        pending, pending->config.merge_on_read ? TARN_HUDI_DELTACOMMIT : TARN_HUDI_COMMIT, err);
+}
+
+tarn_status tarn_hudi_pending_replace(tarn_hudi_pending *pending, tarn_error *err)
+{
+    const tarn_hudi_instant former = pending->instant;
+    if (former.action == TARN_HUDI_REPLACECOMMIT)
+        return TARN_OK;
+    tarn_status rc = announce(pending, former.time, TARN_HUDI_REPLACECOMMIT, err);
+    return rc == TARN_OK ? tarn_hudi_instant_remove(&pending->timeline, &former, err) : rc;
 }
 
 static tarn_status create_if_absent(const tarn_hudi_pending *self, char *uri, const char *text,
@@ -119,18 +132,18 @@ static tarn_status create_if_absent(const tarn_hudi_pending *self, char *uri, co
     tarn_status rc = uri && text ? tarn_storage_create(self->timeline.storage, uri, tarn_bytes_of(text), err)
                                  : tarn_nomem(err);
     tarn_free(uri);
-    return rc == TARN_EXISTS ? TARN_OK : rc;
+    return rc == TARN_EXISTS ? TARN_OK : tarn_hudi_not_a_commit(rc, err);
 }
 
 tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char *partition, const char *path,
-                                   bool is_new_group, tarn_error *err)
+                                   const char *kind, tarn_error *err)
 {
     const char *time = pending->instant.time.text;
-    tarn_status rc = create_if_absent(pending,
-                                      tarn_sprintf("%s/.hoodie/.temp/%s/%s.marker.%s", pending->location,
-                                                   time, path, is_new_group ? "CREATE" : "MERGE"),
-                                      "", err);
-    if (rc != TARN_OK || !is_new_group)
+    tarn_status rc = create_if_absent(
+        pending,
+        tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s/%s.marker.%s", pending->location, time, path, kind), "",
+        err);
+    if (rc != TARN_OK || strcmp(kind, TARN_HUDI_CREATE) != 0 || tarn_hudi_last_name(path)[0] == '.')
         return rc;
     size_t depth = partition[0] != '\0';
     for (const char *at = partition; *at; at++)
@@ -146,7 +159,7 @@ tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char 
 
 tarn_status tarn_hudi_pending_check(tarn_hudi_pending *pending, tarn_error *err)
 {
-    tarn_status rc = reload_timeline(pending, pending->timeline.storage, err);
+    tarn_status rc = tarn_hudi_pending_reload(pending, err);
     const tarn_hudi_instant *own =
         rc == TARN_OK ? tarn_hudi_timeline_find(&pending->timeline, &pending->instant.time) : NULL;
     if (rc == TARN_OK && (!own || own->state != TARN_HUDI_INFLIGHT))
@@ -165,7 +178,8 @@ tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t 
     if (rc == TARN_OK || rc == TARN_COMMIT_UNKNOWN)
         pending->instant = done;
     /* Markers that stay behind are never looked at. */
-    if (rc == TARN_OK && remove_markers(pending, &done.time, &(tarn_error){0}) != TARN_OK)
+    if (rc == TARN_OK && tarn_hudi_remove_markers(pending->storage, pending->location, &done.time,
+                                                  &(tarn_error){0}) != TARN_OK)
         return TARN_OK;
     return rc;
 }
@@ -173,9 +187,10 @@ tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t 
 void tarn_hudi_pending_end(tarn_hudi_pending *pending)
 {
     tarn_error ignored; /* The next write rolls back what is left. */
-    if (pending->instant.state == TARN_HUDI_INFLIGHT && pending->timeline.storage &&
-        reload_timeline(pending, pending->timeline.storage, &ignored) == TARN_OK)
-        (void)!roll_back(pending, &pending->instant, &ignored);
+    if (pending->instant.state == TARN_HUDI_INFLIGHT &&
+        tarn_hudi_pending_reload(pending, &ignored) == TARN_OK)
+        (void)!tarn_hudi_roll_back(pending->location, &pending->config, &pending->timeline, &pending->instant,
+                                   &ignored);
     tarn_hudi_timeline_dispose(&pending->timeline);
     tarn_hudi_properties_dispose(&pending->properties);
     tarn_lock_release(pending->lock);

@@ -10,6 +10,7 @@
 /* A zeroed one has not begun. */
 typedef struct tarn_hudi_pending {
     tarn_lock *lock;
+    tarn_storage *storage;
     const char *location;
     tarn_hudi_properties properties; /* The table's, as they were when the write began. */
     tarn_hudi_config config;
@@ -21,9 +22,15 @@ typedef struct tarn_hudi_pending {
 TARN_NODISCARD tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage,
                                                    const char *location, const tarn_hudi_properties *draft,
                                                    tarn_error *err);
+/* After a completed write, begins another under the same lock. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action,
+                                                  tarn_error *err);
+/* Makes the write a replacecommit, unless it is one. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_replace(tarn_hudi_pending *pending, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err);
 /* Call before writing a data file, from any thread. Java's rollback finds files only by these marks. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char *partition,
-                                                  const char *path, bool is_new_group, tarn_error *err);
+                                                  const char *path, const char *kind, tarn_error *err);
 /* Lists the timeline again. TARN_CONFLICT if another writer has rolled this write back. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_check(tarn_hudi_pending *pending, tarn_error *err);
 /* The commit point. After TARN_OK or TARN_COMMIT_UNKNOWN, ending the write leaves its files alone. */

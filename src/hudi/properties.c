@@ -173,6 +173,12 @@ const char *tarn_hudi_properties_get(const tarn_hudi_properties *properties, con
     return i < properties->keys.count ? properties->values.items[i] : NULL;
 }
 
+const char *tarn_hudi_properties_text(const tarn_hudi_properties *properties, const char *key)
+{
+    const char *value = tarn_hudi_properties_get(properties, key);
+    return value ? value : "";
+}
+
 bool tarn_hudi_properties_set(tarn_hudi_properties *properties, const char *key, const char *value)
 {
     tarn_strings *values = &properties->values;

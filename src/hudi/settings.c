@@ -1,9 +1,11 @@
 #include "hudi/settings.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #include "base/utf8.h"
+#include "hudi/description.h"
 #include "hudi/keys.h"
 #include "model/number.h"
 
@@ -16,31 +18,60 @@
 #define MOST_KEPT "hoodie.keep.max.commits"
 #define CLEANS "hoodie.clean.automatic"
 #define ARCHIVES "hoodie.archive.automatic"
+#define COMPACTS "hoodie.compact.inline"
+#define MOST_DELTAS "hoodie.compact.inline.max.delta.commits"
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char *const codecs[] = {"zstd", "snappy", "gzip", "uncompressed",
-                                     NULL}; /* As tarn_codec has them. */
+enum {
+    MOST_BUCKETS = 65536
+};
+
+/* As tarn_codec has them. */
+static const char *const codecs[] = {"zstd", "snappy", "gzip", "uncompressed", NULL};
 static const char *const booleans[] = {"false", "true", NULL};
+static const char *const payloads[] = {TARN_HUDI_EVENT_PAYLOAD, TARN_HUDI_COMMIT_PAYLOAD, NULL};
 
-/* A rule with no words takes a whole number from `least` up. */
+/* A rule takes one of its words, or a whole number in its range, or else any text. */
 static const struct rule {
     const char *glob;
     const char *const *words;
-    int64_t least;
+    int64_t least, most;
 } rules[] = {
-    {CODEC, codecs, 0},
-    {SMALL_FILE, NULL, 0},
-    {FILE_SIZE, NULL, 1},
-    {RETAINED, NULL, 1},
-    {RETAINED_ALIAS, NULL, 1},
-    {LEAST_KEPT, NULL, 2},
-    {MOST_KEPT, NULL, 2},
-    {CLEANS, booleans, 0},
-    {ARCHIVES, booleans, 0},
-    {TARN_HUDI_HIVE_STYLE, booleans, 0},
-    {TARN_HUDI_URL_ENCODE, booleans, 0},
+    {CODEC, .words = codecs},
+    {SMALL_FILE, NULL, 0, INT64_MAX},
+    {FILE_SIZE, NULL, 1, INT64_MAX},
+    {RETAINED, NULL, 1, INT64_MAX},
+    {RETAINED_ALIAS, NULL, 1, INT64_MAX},
+    {LEAST_KEPT, NULL, 2, INT64_MAX},
+    {MOST_KEPT, NULL, 2, INT64_MAX},
+    {CLEANS, .words = booleans},
+    {ARCHIVES, .words = booleans},
+    {COMPACTS, .words = booleans},
+    {MOST_DELTAS, NULL, 1, INT64_MAX},
+    {TARN_HUDI_HIVE_STYLE, .words = booleans},
+    {TARN_HUDI_URL_ENCODE, .words = booleans},
+    {.glob = TARN_HUDI_SET_KEY},
+    {.glob = TARN_HUDI_SET_PARTITIONS},
+    {.glob = TARN_HUDI_SET_PRECOMBINE},
+    {TARN_HUDI_SET_GENERATOR,
+     .words = WORDS(TARN_HUDI_SIMPLE_GENERATOR, TARN_HUDI_COMPLEX_GENERATOR, TARN_HUDI_FLAT_GENERATOR)},
+    {TARN_HUDI_SET_PAYLOAD, .words = payloads},
+    {TARN_HUDI_INDEX, .words = WORDS("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "BLOOM", "SIMPLE", "BUCKET")},
+    {TARN_HUDI_BUCKETS, NULL, 1, MOST_BUCKETS},
+    {.glob = TARN_HUDI_HASH_FIELDS},
+    /* These have only the value that tarn works by. */
+    {"hoodie.index.bucket.engine", .words = WORDS("SIMPLE")},
+    {"hoodie.*.index.update.partition.path", .words = WORDS("true")},
+    {"hoodie.clean*.policy", .words = WORDS("KEEP_LATEST_COMMITS")},
+    {"hoodie.compact.inline.trigger.strategy", .words = WORDS("NUM_COMMITS")},
+    {"hoodie.metadata.enable", .words = WORDS("false")},
     /* These say how Spark does its work, and change no result. */
-    {"hoodie.*.parallelism", NULL, 0},
-    {"hoodie.clean.async", booleans, 0},
+    {"hoodie.*.parallelism", NULL, 0, INT64_MAX},
+    {"hoodie.clean.async", .words = booleans},
+    {"hoodie.embed.timeline.server", .words = booleans},
+    {"hoodie.storage.layout.type", .words = WORDS("DEFAULT", "BUCKET")},
+    {.glob = "hoodie.storage.layout.partitioner.class"},
+    {"hoodie.compaction.payload.class", .words = payloads},
 };
 
 static int64_t word_index(const char *const *words, const char *word, int64_t otherwise)
@@ -57,47 +88,82 @@ static int64_t number_or(const char *text, int64_t otherwise)
     return text && tarn_parse_integer(tarn_bytes_of(text), &number) && number >= 0 ? number : otherwise;
 }
 
+static const struct rule *find_rule(const char *key)
+{
+    for (const struct rule *rule = rules; rule < rules + TARN_COUNT(rules); rule++)
+        if (fnmatch(rule->glob, key, 0) == 0)
+            return rule;
+    return NULL;
+}
+
+static tarn_status refuse_value(const struct rule *rule, const char *key, const char *value, tarn_error *err)
+{
+    tarn_buf takes = {0};
+    for (size_t i = 0; rule->words && rule->words[i]; i++)
+        tarn_buf_printf(&takes, "%s%s", i == 0 ? "" : rule->words[i + 1] ? ", " : " or ", rule->words[i]);
+    if (!rule->words)
+        tarn_buf_text(&takes, "a whole number");
+    if (rule->least > 0)
+        tarn_buf_printf(&takes, " above %" PRId64, rule->least - 1);
+    if (!rule->words && rule->most < INT64_MAX)
+        tarn_buf_printf(&takes, " and up to %" PRId64, rule->most);
+    tarn_error_set(err, TARN_MISUSE, "%s cannot be \"%.80s\"; it takes %s", key, value,
+                   tarn_buf_string(&takes));
+    tarn_buf_dispose(&takes);
+    return TARN_MISUSE;
+}
+
 tarn_status tarn_hudi_check_property(const char *key, const char *value, tarn_error *err)
 {
     if (!tarn_utf8_valid(tarn_bytes_of(key)) || !tarn_utf8_valid(tarn_bytes_of(value)))
         return tarn_fail(err, TARN_MISUSE, "a table property must be UTF-8");
-    for (const struct rule *rule = rules; rule < rules + TARN_COUNT(rules); rule++) {
-        if (fnmatch(rule->glob, key, 0) != 0)
-            continue;
-        if (rule->words ? word_index(rule->words, value, -1) >= 0 : number_or(value, -1) >= rule->least)
-            return TARN_OK;
-        return tarn_fail(err, TARN_MISUSE, "%s cannot be \"%.80s\"; it takes %s", key, value,
-                         rule->words == codecs     ? "zstd, snappy, gzip or uncompressed"
-                         : rule->words == booleans ? "true or false"
-                         : rule->least == 0        ? "a whole number"
-                         : rule->least == 1        ? "a whole number above 0"
-                                                   : "a whole number above 1");
-    }
     if (strncmp(key, "tarn.", strlen("tarn.")) == 0)
         return TARN_OK;
-    return tarn_fail(err, TARN_UNSUPPORTED, "%.200s is not supported for Hudi tables", key);
+    const struct rule *rule = find_rule(key);
+    if (!rule)
+        return tarn_fail(err, TARN_UNSUPPORTED, "%.200s is not supported for Hudi tables", key);
+    int64_t number = number_or(value, -1);
+    bool ok = rule->words ? word_index(rule->words, value, -1) >= 0
+                          : rule->most == 0 || (number >= rule->least && number <= rule->most);
+    return ok ? TARN_OK : refuse_value(rule, key, value, err);
 }
 
-bool tarn_hudi_describes_table(const char *key)
+const char *tarn_hudi_spell_setting(const char *key, const char *value)
 {
-    return strcmp(key, TARN_HUDI_HIVE_STYLE) == 0 || strcmp(key, TARN_HUDI_URL_ENCODE) == 0;
+    const struct rule *rule = find_rule(key);
+    int64_t index = rule && rule->words ? word_index(rule->words, value, -1) : -1;
+    return index < 0 ? value : rule->words[index];
+}
+
+static int64_t number_of(const json_t *properties, const char *key, int64_t otherwise)
+{
+    return number_or(tarn_json_member_text(properties, key), otherwise);
+}
+
+static bool is_on(const json_t *properties, const char *key)
+{
+    return word_index(booleans, tarn_json_member_text(properties, key), true);
 }
 
 tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties)
 {
+    bool has_buckets =
+        word_index(WORDS("BUCKET"), tarn_json_member_text(properties, TARN_HUDI_INDEX), -1) == 0;
     tarn_hudi_settings settings = {
         .parquet = {.codec =
                         (tarn_codec)word_index(codecs, tarn_json_member_text(properties, CODEC), TARN_ZSTD),
                     /* Spark reads other decimals too, but multiplies those that it copies by their scale. */
                     .fixed_decimals = true},
-        .small_file_bytes = number_or(tarn_json_member_text(properties, SMALL_FILE), 100 << 20),
-        .file_bytes = number_or(tarn_json_member_text(properties, FILE_SIZE), 120 << 20),
-        .retained_commits = number_or(tarn_json_member_text(properties, RETAINED_ALIAS),
-                                      number_or(tarn_json_member_text(properties, RETAINED), 10)),
-        .least_commits = number_or(tarn_json_member_text(properties, LEAST_KEPT), 20),
-        .most_commits = number_or(tarn_json_member_text(properties, MOST_KEPT), 30),
-        .cleans = word_index(booleans, tarn_json_member_text(properties, CLEANS), true),
-        .archives = word_index(booleans, tarn_json_member_text(properties, ARCHIVES), true),
+        .small_file_bytes = number_of(properties, SMALL_FILE, 100 << 20),
+        .file_bytes = number_of(properties, FILE_SIZE, 120 << 20),
+        .retained_commits = number_of(properties, RETAINED_ALIAS, number_of(properties, RETAINED, 10)),
+        .least_commits = number_of(properties, LEAST_KEPT, 20),
+        .most_commits = number_of(properties, MOST_KEPT, 30),
+        .most_deltas = is_on(properties, COMPACTS) ? number_of(properties, MOST_DELTAS, 5) : 0,
+        .bucket_count =
+            has_buckets ? TARN_MIN(number_of(properties, TARN_HUDI_BUCKETS, 256), MOST_BUCKETS) : 0,
+        .cleans = is_on(properties, CLEANS),
+        .archives = is_on(properties, ARCHIVES),
     };
     settings.retained_commits = TARN_MIN(TARN_MAX(settings.retained_commits, 1), INT32_MAX);
     /* A commit whose files are retained must stay on the timeline. */

@@ -4,16 +4,27 @@
 #include "catalog/json.h"
 #include "parquet/writer.h"
 
+#define TARN_HUDI_SET_KEY "hoodie.datasource.write.recordkey.field"
+#define TARN_HUDI_SET_PARTITIONS "hoodie.datasource.write.partitionpath.field"
+#define TARN_HUDI_SET_PRECOMBINE "hoodie.datasource.write.precombine.field"
+#define TARN_HUDI_SET_GENERATOR "hoodie.datasource.write.keygenerator.class"
+#define TARN_HUDI_SET_PAYLOAD "hoodie.datasource.write.payload.class"
+#define TARN_HUDI_INDEX "hoodie.index.type"
+#define TARN_HUDI_BUCKETS "hoodie.bucket.index.num.buckets"
+#define TARN_HUDI_HASH_FIELDS "hoodie.bucket.index.hash.field"
+
 typedef struct tarn_hudi_settings {
     tarn_parquet_options parquet;
     int64_t small_file_bytes, file_bytes;
     int64_t retained_commits, least_commits, most_commits;
+    int64_t most_deltas;  /* Commits between two compactions; 0 for none. */
+    int64_t bucket_count; /* 0 without the bucket index. */
     bool cleans, archives;
 } tarn_hudi_settings;
 
 /* TARN_UNSUPPORTED for an option of Hudi's that tarn does not honour, and TARN_MISUSE for a wrong value. */
 TARN_NODISCARD tarn_status tarn_hudi_check_property(const char *key, const char *value, tarn_error *err);
-/* Whether it belongs in hoodie.properties, and so is fixed when the table is made. */
-bool tarn_hudi_describes_table(const char *key);
 /* `properties` is an object of checked values. */
 tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties);
+/* A checked value as Java spells it. */
+const char *tarn_hudi_spell_setting(const char *key, const char *value);

@@ -1,6 +1,7 @@
 #include "hudi/upkeep.h"
 
 #include "base/runtime.h"
+#include "hudi/history.h"
 #include "hudi/instants.h"
 #include "hudi/view.h"
 
@@ -99,48 +100,38 @@ static tarn_status run_clean(const cleaning *self, tarn_hudi_pending *write,
     return rc;
 }
 
-static tarn_status clean(tarn_hudi_pending *write, const tarn_hudi_instant *retained, tarn_error *err)
+static tarn_status clean(tarn_hudi_pending *write, const tarn_hudi_view *view,
+                         const tarn_hudi_instant *retained, tarn_error *err)
 {
     cleaning self = {write->location, json_object(), json_object(), {0}};
-    tarn_hudi_view view = {0};
-    tarn_status rc = tarn_hudi_view_load(write->location, &write->config, &write->timeline,
-                                         (tarn_hudi_time){0}, &view, err);
-    for (size_t i = 0; rc == TARN_OK && i < view.group_count; i++)
-        rc = tarn_allocated(condemn_old_files(&self, &view.groups[i], &retained->time), err);
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < view->group_count; i++)
+        rc = tarn_allocated(condemn_old_files(&self, &view->groups[i], &retained->time), err);
     if (rc == TARN_OK && self.paths.count > 0)
         rc = run_clean(&self, write, retained, err);
-    tarn_hudi_view_dispose(&view);
     tarn_strings_dispose(&self.paths);
     json_decref(self.planned);
     json_decref(self.done);
     return rc;
 }
 
-/* Oldest first, leaving no hole. Snapshot readers and writers need no archive, so none is written. */
-static tarn_status trim(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *kept, bool was_cleaned,
-                        tarn_error *err)
-{
-    tarn_status rc = TARN_OK;
-    for (const tarn_hudi_instant *instant = timeline->instants; rc == TARN_OK && instant < kept; instant++) {
-        /* The files that it replaced would come back. */
-        if (instant->action == TARN_HUDI_REPLACECOMMIT && !was_cleaned)
-            break;
-        rc = tarn_hudi_instant_remove(timeline, instant, err);
-    }
-    return rc;
-}
-
 tarn_status tarn_hudi_keep_up(tarn_hudi_pending *done, const tarn_hudi_settings *settings, tarn_error *err)
 {
-    tarn_hudi_timeline *timeline = &done->timeline;
-    tarn_storage *storage = timeline->storage;
-    tarn_hudi_timeline_dispose(timeline);
-    tarn_status rc = tarn_hudi_timeline_load(storage, done->location, &done->config, timeline, err);
+    const tarn_hudi_timeline *timeline = &done->timeline;
+    tarn_hudi_view view = {0};
+    tarn_status rc = tarn_hudi_pending_reload(done, err);
     const tarn_hudi_instant *retained =
-        rc == TARN_OK ? oldest_kept(timeline, settings->retained_commits) : NULL;
-    if (retained && settings->cleans)
-        rc = clean(done, retained, err);
-    if (rc == TARN_OK && settings->archives && oldest_kept(timeline, settings->most_commits))
-        rc = trim(timeline, oldest_kept(timeline, settings->least_commits), settings->cleans, err);
-    return rc;
+        rc == TARN_OK && settings->cleans ? oldest_kept(timeline, settings->retained_commits) : NULL;
+    if (retained)
+        rc = tarn_hudi_view_load(done->location, &done->config, timeline, (tarn_hudi_time){0}, &view, err);
+    if (retained && rc == TARN_OK)
+        rc = clean(done, &view, retained, err);
+    tarn_hudi_view_dispose(&view);
+    if (rc != TARN_OK || !settings->archives || !oldest_kept(timeline, settings->most_commits))
+        return rc;
+    const tarn_hudi_instant *kept = oldest_kept(timeline, settings->least_commits), *end = timeline->instants;
+    /* Without its replacecommit, a group that has not been cleaned would come back. */
+    while (end < kept && (settings->cleans || end->action != TARN_HUDI_REPLACECOMMIT))
+        end++;
+    return tarn_hudi_archive(timeline, &done->config, (size_t)(end - timeline->instants), err);
 }

@@ -1,15 +1,15 @@
 /* The operations of a table that is open for writing. */
 #include "hudi/writer.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "hudi/commit.h"
 #include "hudi/description.h"
 #include "hudi/export.h"
 #include "hudi/groups.h"
+#include "hudi/layout.h"
 #include "hudi/mapping.h"
 #include "hudi/opening.h"
+#include "hudi/settle.h"
 
 static tarn_hudi_writer *writer_of(tarn_table *self)
 {
@@ -20,7 +20,7 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
 {
     tarn_hudi_writer *writer = writer_of(self);
     tarn_field columns = {0};
-    tarn_scan named = {scan->view, &columns, scan->visit, scan->context};
+    const tarn_hudi_group_scan named = {&columns, scan->visit, scan->context, .copy = NULL};
     bool with_staged = scan->view == TARN_VIEW_STAGED, stop = false;
 
     tarn_status rc = with_staged ? tarn_hudi_finish_files(writer, err) : TARN_OK;
@@ -30,61 +30,45 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
         rc = tarn_allocated(tarn_hudi_stored_names(scan->columns, &writer->stored, &columns), err);
     for (size_t i = 0; rc == TARN_OK && !stop && i < writer->group_count; i++)
         if (with_staged || !tarn_hudi_group_is_new(writer->groups[i]))
-            rc = tarn_hudi_group_scan(writer, writer->groups[i], &named, &stop, err);
+            rc = tarn_hudi_scan_group(writer, writer->groups[i], &named, &stop, err);
     tarn_field_dispose(&columns);
     return rc;
 }
 
 static const char *table_property(const tarn_table *self, const char *key)
 {
-    return tarn_json_member_text(json_object_get(((const tarn_hudi_writer *)self)->ledger, "properties"),
-                                 key);
-}
-
-static bool is_settled(const tarn_hudi_writer *writer)
-{
-    return writer->base.exists || writer->is_keyed;
+    return tarn_json_member_text(tarn_hudi_writer_properties((const tarn_hudi_writer *)self), key);
 }
 
 static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
 {
     tarn_hudi_writer *writer = writer_of(self);
-    json_t *properties = json_object_get(writer->ledger, "properties");
+    json_t *properties = tarn_hudi_writer_properties(writer);
     tarn_status rc = tarn_hudi_check_property(key, value, err);
     if (rc != TARN_OK || tarn_json_member_is(properties, key, value))
         return rc;
-    if (!tarn_hudi_describes_table(key))
-        return tarn_allocated(json_object_set_new(properties, key, json_string(value)) == 0, err);
-    const char *own = tarn_hudi_properties_get(&writer->properties, key);
-    if (!is_settled(writer))
-        return tarn_allocated(tarn_hudi_properties_set(&writer->properties, key,
-                                                       strcasecmp(value, "true") == 0 ? "true" : "false"),
-                              err);
-    if (strcasecmp(own ? own : "false", value) != 0)
-        return tarn_fail(err, TARN_MISUSE, "%s is %s in the table, and cannot change", key,
-                         own ? own : "false");
-    return TARN_OK;
-}
-
-static bool lists(const tarn_hudi_columns *columns, int32_t id)
-{
-    for (size_t i = 0; i < columns->names.count; i++)
-        if (columns->ids[i] == id)
-            return true;
-    return false;
+    return json_object_set_new(properties, key, json_string(value)) == 0
+               ? tarn_hudi_follow_settings(writer, err)
+               : tarn_nomem(err);
 }
 
 static tarn_status table_identify(tarn_table *self, const tarn_identity *identity, tarn_error *err)
 {
     tarn_hudi_writer *writer = writer_of(self);
     const tarn_hudi_columns *key = &writer->keying.key;
-    if (!is_settled(writer))
-        return tarn_allocated(tarn_hudi_describe_key(&writer->properties, &writer->stored, identity->key_ids,
-                                                     identity->key_count, identity->order_id),
-                              err);
+    bool is_open =
+        !writer->is_keyed &&
+        (!self->exists || (writer->version < TARN_HUDI_DESCRIBED_VERSION && key->names.count == 0));
+    writer->is_rebased |= writer->rows_added > 0;
+    writer->is_upserted = identity->key_count > 0;
+    if (is_open)
+        return tarn_hudi_describe_key(&writer->properties, &writer->stored, identity->key_ids,
+                                      identity->key_count, identity->order_id)
+                   ? tarn_hudi_follow_settings(writer, err)
+                   : tarn_nomem(err);
     bool same = identity->key_count == key->names.count;
     for (size_t i = 0; same && i < identity->key_count; i++)
-        same = lists(key, identity->key_ids[i]);
+        same = tarn_hudi_columns_have(key, identity->key_ids[i]);
     if (same || identity->key_count == 0 || key->names.count == 0)
         return TARN_OK;
     return tarn_fail(err, TARN_MISUSE,
@@ -95,11 +79,11 @@ static tarn_status table_identify(tarn_table *self, const tarn_identity *identit
 /* hoodie.properties names these columns for good, so a rename leaves them stored as they were. */
 static bool is_described(const void *properties, const char *name)
 {
-    static const char *const keys[] = {TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS,
-                                       "hoodie.table.precombine.field", "hoodie.table.ordering.fields"};
+    static const char *const keys[] = {TARN_HUDI_KEY_FIELDS, TARN_HUDI_PARTITION_FIELDS, TARN_HUDI_PRECOMBINE,
+                                       "hoodie.table.ordering.fields"};
     for (size_t i = 0; i < TARN_COUNT(keys); i++) {
-        const char *list = tarn_hudi_properties_get(properties, keys[i]);
-        for (const char *at = list ? list : ""; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
+        const char *list = tarn_hudi_properties_text(properties, keys[i]);
+        for (const char *at = list; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
             if (tarn_bytes_is(tarn_bytes_over(at, strcspn(at, ", .")), name))
                 return true;
     }
@@ -111,7 +95,8 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
     tarn_hudi_writer *writer = writer_of(self);
     tarn_schema other = {0};
     tarn_field other_stored = {0};
-    const tarn_hudi_former former = {&self->schema.root, &writer->stored, is_described, &writer->properties};
+    const tarn_hudi_former former = {&self->schema.root, &writer->stored, is_described, &writer->properties,
+                                     &writer->derived};
 
     tarn_status rc = tarn_hudi_finish_files(writer, err);
     if (rc == TARN_OK)
@@ -125,6 +110,8 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
         other.last_id = TARN_MAX(other.last_id, self->schema.last_id);
         TARN_SWAP(tarn_schema, self->schema, other);
         TARN_SWAP(tarn_field, writer->stored, other_stored);
+        for (size_t i = 0; i < writer->group_count; i++)
+            writer->groups[i]->is_outdated = writer->groups[i]->is_scratch;
         rc = converts ? tarn_hudi_convert_groups(writer, &other.root, &other_stored, err) : TARN_OK;
     }
     tarn_schema_dispose(&other);
@@ -177,7 +164,9 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
     *out = 0;
     for (size_t i = 0; i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
-        *out += group->open ? tarn_hudi_file_size(group->open) : group->is_truncated ? 0 : group->size_bytes;
+        *out += group->open           ? tarn_hudi_file_size(group->open)
+                : group->is_truncated ? 0
+                                      : group->size_bytes + group->log_bytes;
     }
     return rc;
 }
@@ -206,6 +195,8 @@ static void table_destroy(tarn_table *self)
     tarn_free(writer->record_space);
     tarn_field_dispose(&writer->stored);
     tarn_field_dispose(&writer->committed_stored);
+    tarn_field_dispose(&writer->derived);
+    json_decref(writer->replaced);
     json_decref(writer->ledger);
     tarn_hudi_properties_dispose(&writer->properties);
     tarn_free(writer->location);

@@ -17,6 +17,8 @@ from support.program import write_jsonl
 
 HUDI = ("--format", "hudi")
 CASES = ROOT / "tests" / "cases"
+WRITE = "hoodie.datasource.write"
+KEYGEN = "org.apache.hudi.keygen"
 TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
 
 
@@ -46,15 +48,13 @@ def commits(tarn):
     return sorted(tarn.warehouse.glob("db/t/.hoodie/*.commit"))
 
 
-@pytest.mark.parametrize("flags", ["", "--commit-messages 1"])
+@pytest.mark.parametrize("flags", ["", "--commit-messages 1", "--commit-messages 1 --mode mor"])
 @pytest.mark.parametrize(
     "name", sorted(p.name for p in CASES.iterdir() if p.is_dir() and p.name not in TOAST)
 )
 def test_case(tarn, name, flags):
     case = json.loads((CASES / name / "case.json").read_text(encoding="utf-8"))
     args = case["args"]
-    if "--partition-by" in args and "(" in args[at := args.index("--partition-by") + 1]:
-        args = args[: at - 1] + args[at + 1 :]
     source = CASES / name / "input.jsonl"
     tarn.run("ingest", "--from", source, "--decode", case["decode"], *args, *HUDI, *flags.split())
     for table, expected in case["tables"].items():
@@ -68,9 +68,10 @@ def test_case(tarn, name, flags):
 
 @pytest.mark.parametrize("small_file_bytes", [0, 4000, 10**8])
 @pytest.mark.parametrize("ordered", [False, True])
-def test_random_changes_over_many_runs(tarn, ordered, small_file_bytes):
+@pytest.mark.parametrize("mode", ["cow", "mor"])
+def test_random_changes_over_many_runs(tarn, mode, ordered, small_file_bytes):
     rng, model = random.Random(small_file_bytes), Model(ordered)
-    flags = ["--decode", "debezium", "--key", "shop,id", "--partition-by", "part", *HUDI]
+    flags = ["--decode", "debezium", "--key", "shop,id", "--partition-by", "part", "--mode", mode, *HUDI]
     flags += ["--order-by", "version"] * ordered + [
         "--set",
         f"hoodie.parquet.small.file.limit={small_file_bytes}",
@@ -227,11 +228,14 @@ def test_partition_values_stay_inside_the_table(tarn, plain):
 @pytest.mark.parametrize(
     ("flags", "status", "cause"),
     [
-        (["--mode", "mor"], 1, "merge-on-read"),
-        (["--partition-by", "bucket(4,id)"], 1, "not by bucket[4] of id"),
         (["--partition-by", "v"], 1, "of type double"),
         (["--partition-by", "s.p"], 1, "within a struct"),
-        (["--set", "hoodie.index.type=BUCKET"], 2, "hoodie.index.type is not supported"),
+        (["--set", "hoodie.index.type=HBASE"], 2, "SIMPLE or BUCKET"),
+        (["--set", "hoodie.index.type=BUCKET"], 2, "needs a key"),
+        (["--set", "hoodie.table.cdc.enabled=true"], 2, "hoodie.table.cdc.enabled is not supported"),
+        (["--set", f"{WRITE}.recordkey.field=nope"], 2, "names nope, which is no column"),
+        (["--set", f"{WRITE}.partitionpath.field=id"], 2, "is empty in the table"),
+        (["--set", f"{WRITE}.keygenerator.class={KEYGEN}.SimpleKeyGenerator"], 2, "and 0 partition columns"),
         (["--set", "hoodie.parquet.max.file.size=big"], 2, "a whole number above 0"),
     ],
 )
@@ -247,15 +251,6 @@ def test_a_tables_key_cannot_change(tarn):
     assert "record key is id" in tarn.fails(
         "ingest", "--from", source, "--table", "db.t", "--key", "v", *HUDI, status=2
     )
-
-
-def test_a_table_with_a_bucket_index_is_refused(tarn):
-    tarn.ingest([{"id": 1}], "--table", "db.t", *HUDI)
-    [file] = base_files(tarn)
-    file.rename(file.with_name("00000003" + file.name[8:]))
-    source = write_jsonl(tarn.folder / "in", [{"id": 2}])
-    assert "bucket index" in tarn.fails("ingest", "--from", source, "--table", "db.t", *HUDI)
-    assert len(base_files(tarn)) == len(commits(tarn)) == 1
 
 
 def inherit(tarn, shared_data, name):
@@ -290,7 +285,6 @@ def test_sparks_sample_tables_are_continued(tarn, shared_data, name, key, column
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("mor/v6_trips_8i1u", "merge-on-read"),
         ("cow/v6_timebasedkeygen_nonhivestyle", "TimestampBasedKeyGenerator"),
         ("cow/v6_simplekeygen_hivestyle_no_metafields", "hoodie.populate.meta.fields"),
     ],

@@ -1,0 +1,100 @@
+/* Goes by a listing, since another writer's markers may be in a form of its own. */
+#include "hudi/rollback.h"
+
+#include "base/runtime.h"
+#include "hudi/audit.h"
+#include "hudi/instants.h"
+#include "hudi/log.h"
+
+tarn_status tarn_hudi_remove_markers(tarn_storage *storage, const char *location, const tarn_hudi_time *time,
+                                     tarn_error *err)
+{
+    char *folder = tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s", location, time->text);
+    tarn_status rc = folder ? tarn_storage_remove_folder(storage, folder, err) : tarn_nomem(err);
+    tarn_free(folder);
+    return rc;
+}
+
+static bool is_committed_whole(const tarn_hudi_file *log)
+{
+    for (const tarn_hudi_span *span = log->spans; span; span = span->next)
+        if (span->end >= log->size)
+            return true;
+    return false;
+}
+
+/* Takes over `uri`. */
+static tarn_status get_if_present(tarn_storage *storage, char *uri, tarn_buf *out, bool *is_present,
+                                  tarn_error *err)
+{
+    tarn_status rc = uri ? tarn_storage_get(storage, uri, out, err) : tarn_nomem(err);
+    tarn_free(uri);
+    *is_present = rc == TARN_OK;
+    return rc == TARN_NOT_FOUND ? TARN_OK : rc;
+}
+
+/* Before version 8 only a log's blocks say who wrote it, or its marker if it was cut off within the first. */
+static tarn_status roll_back_log(tarn_storage *storage, const char *location, const tarn_hudi_file *log,
+                                 const tarn_hudi_time *time, tarn_error *err)
+{
+    tarn_buf bytes = {0};
+    bool has_own = false, has_others = false, is_present;
+    tarn_status rc =
+        get_if_present(storage, tarn_sprintf("%s/%s", location, log->path), &bytes, &is_present, err);
+    for (size_t offset = 0; rc == TARN_OK && offset < bytes.size;) {
+        tarn_hudi_block block = tarn_hudi_block_at(tarn_buf_bytes(&bytes), offset);
+        if (block.type != TARN_HUDI_CORRUPT_BLOCK)
+            *(tarn_bytes_is(block.header[TARN_HUDI_HEADER_INSTANT], time->text) ? &has_own : &has_others) =
+                true;
+        offset += block.size;
+    }
+    if (rc == TARN_OK && !has_own && !has_others)
+        rc = get_if_present(storage,
+                            tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s/%s.marker." TARN_HUDI_APPEND, location,
+                                         time->text, log->path),
+                            &bytes, &has_own, err);
+    tarn_buf_dispose(&bytes);
+    if (rc == TARN_OK && has_own && has_others)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "the failed write %s has added to the log %s; let Spark roll it back", time->text,
+                         log->path);
+    return rc == TARN_OK && has_own ? tarn_hudi_remove_file(storage, location, log->path, err) : rc;
+}
+
+/* A merge-on-read write may have been cut off while it changed its action. */
+static tarn_status remove_instant(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time,
+                                  tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (int action = TARN_HUDI_COMMIT; rc == TARN_OK && action <= TARN_HUDI_REPLACECOMMIT; action++)
+        rc = tarn_hudi_instant_remove(
+            timeline,
+            &(tarn_hudi_instant){*time, .state = TARN_HUDI_INFLIGHT, .planned = (tarn_hudi_action)action},
+            err);
+    return rc;
+}
+
+tarn_status tarn_hudi_roll_back(const char *location, const tarn_hudi_config *config,
+                                const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                                tarn_error *err)
+{
+    tarn_storage *storage = timeline->storage;
+    tarn_hudi_view view = {0};
+    bool reads_logs = config->merge_on_read && config->version < TARN_HUDI_COMPLETION_VERSION;
+    tarn_status rc = tarn_hudi_view_load(location, config, timeline, (tarn_hudi_time){0}, &view, err);
+    if (rc == TARN_OK && reads_logs)
+        rc = tarn_hudi_view_audit(&view, timeline, err);
+    for (size_t i = 0; rc == TARN_OK && i < view.stray_count; i++)
+        if (tarn_hudi_time_compare(&view.strays[i].time, &instant->time) == 0)
+            rc = tarn_hudi_remove_file(storage, location, view.strays[i].path, err);
+    for (size_t g = 0; reads_logs && g < view.group_count; g++) {
+        const tarn_hudi_slice *slice = &view.groups[g].current;
+        for (size_t i = 0; rc == TARN_OK && !view.groups[g].replaced.text[0] && i < slice->log_count; i++)
+            if (!is_committed_whole(&slice->logs[i]))
+                rc = roll_back_log(storage, location, &slice->logs[i], &instant->time, err);
+    }
+    tarn_hudi_view_dispose(&view);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_remove_markers(storage, location, &instant->time, err);
+    return rc == TARN_OK ? remove_instant(timeline, &instant->time, err) : rc;
+}
