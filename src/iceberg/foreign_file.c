@@ -26,10 +26,11 @@ static const tarn_field *namesake(const tarn_field *stored, const tarn_field *pa
 static tarn_status check_column(const matcher *self, const tarn_field *column, const tarn_field *stored,
                                 const tarn_field *field, tarn_error *err)
 {
-    if (self->survey->has_ids && column->id >= 0 &&
+    /* Readers use the name mapping only for a file with no ids at all. */
+    if (self->survey->has_ids &&
         (field ? column->id != field->id : tarn_field_find(&self->listing->schema.root, column->id) != NULL))
-        return tarn_fail(err, TARN_UNSUPPORTED, "its column %s has a field id that another program gave it",
-                         column->name);
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "it has field ids, and that of its column %s is not the table's", column->name);
     if (field && !tarn_type_promotes(column->type, stored->type))
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "its column %s is of type %s, which Iceberg cannot read as %s", column->name,

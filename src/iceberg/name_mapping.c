@@ -57,6 +57,19 @@ bool tarn_name_mapping_follow(const json_t *properties, const tarn_field *root, 
     return ok;
 }
 
+/* In a list of two levels, as Avro's writer makes them, DuckDB knows the element only as "array". */
+static bool name_old_elements(json_t *mapping, const tarn_field *parent)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < parent->child_count; i++) {
+        json_t *entry = json_array_get(mapping, i);
+        ok = (parent->type.kind != TARN_LIST ||
+              tarn_json_push(array_in(entry, "names"), json_string("array"))) &&
+             name_old_elements(json_object_get(entry, "fields"), &parent->children[i]);
+    }
+    return ok;
+}
+
 static bool includes(const json_t *whole, const json_t *part)
 {
     for (size_t i = 0; i < json_array_size(part); i++) {
@@ -74,7 +87,8 @@ bool tarn_name_mapping_replace(const json_t *properties, const tarn_field *root,
 {
     const char *text = tarn_json_member_text(properties, TARN_NAME_MAPPING_PROPERTY);
     json_t *old = text ? json_loads(text, 0, NULL) : NULL, *mapping = json_array();
-    bool ok = mapping && follow(mapping, root) && (json_equal(old, mapping) || set_mapping(updates, mapping));
+    bool ok = mapping && follow(mapping, root) && name_old_elements(mapping, root) &&
+              (json_equal(old, mapping) || set_mapping(updates, mapping));
     *extends = json_is_array(old) && includes(mapping, old);
     json_decref(old);
     json_decref(mapping);

@@ -10,6 +10,8 @@ import pytest
 
 from readers import read_columns
 from support.broker import wait_for
+from support.engines import hudi_rows, pyiceberg_rows, unordered
+from support.hudi_samples import as_stored
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
 
@@ -21,6 +23,7 @@ STREAMS = [
     ("debezium", ["--order-by", "rev"]),
 ]
 HUDI_STREAMS = [("log", ["--format", "hudi"]), ("canal", ["--format", "hudi", "--partition-by", "status"])]
+BOTH_STREAMS = [("canal", ["--format", "both", "--partition-by", "status"])]
 
 
 def each(streams):
@@ -52,6 +55,11 @@ def assert_all_once(tarn, path, bad):
     assert differences(path, tarn.warehouse) == []
     letters = read_columns(tarn.warehouse / "tarn" / "rejected", ("value",))
     assert sorted(letters["value"].to_pylist()) == sorted(bad)
+    for folder in tarn.warehouse.glob("*/*"):
+        if (folder / ".hoodie").exists() and (tarn.warehouse / "_tarn" / "mirrors").exists():
+            name = ".".join(folder.parts[-2:])
+            in_hudi, mirrored = hudi_rows(tarn.warehouse, name), pyiceberg_rows(tarn.warehouse, name)
+            assert unordered(as_stored(mirrored)) == unordered(as_stored(in_hudi))
 
 
 def kill_at_some_point(tarn, command, rng):
@@ -64,7 +72,7 @@ def kill_at_some_point(tarn, command, rng):
     return process.wait() == -signal.SIGKILL
 
 
-@each(STREAMS + HUDI_STREAMS)
+@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     rng = random.Random(seed)
@@ -77,7 +85,7 @@ def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     assert "committed" not in tarn.run(*command).stderr
 
 
-@each(STREAMS + HUDI_STREAMS)
+@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 def test_copies_that_race(tarn, publish, kind, flags):
     path, bad, command = prepare(tarn, publish, kind, flags, random.Random(3))
     copies = [tarn.start(*command, "--commit-messages", size) for size in (310, 470, 730)]
