@@ -23,6 +23,16 @@ static void take_stored_types(tarn_field *parent, const tarn_field *stored)
     }
 }
 
+static bool add_columns(tarn_field *root, const tarn_field *from)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < from->child_count; i++) {
+        const tarn_field *column = &from->children[i];
+        ok = tarn_field_add(root, column->id, tarn_bytes_of(column->name), column->type) != NULL;
+    }
+    return ok;
+}
+
 static bool describe(const tarn_hudi_writer *writer, tarn_listing *out)
 {
     const tarn_partition_spec *spec = &writer->base.spec;
@@ -30,10 +40,8 @@ static bool describe(const tarn_hudi_writer *writer, tarn_listing *out)
               tarn_field_copy(&writer->stored, &out->stored);
     if (ok)
         take_stored_types(&out->schema.root, &out->stored);
-    for (size_t i = 0; ok && i < TARN_HUDI_META_COUNT; i++) {
-        const tarn_field *meta = &tarn_hudi_meta_fields.children[i];
-        ok = tarn_field_add(&out->stored, meta->id, tarn_bytes_of(meta->name), meta->type) != NULL;
-    }
+    ok = ok && add_columns(&out->stored, &tarn_hudi_meta_fields) &&
+         add_columns(&out->stored, &writer->derived);
     for (size_t i = 0; ok && i < spec->count; i++) {
         tarn_partition_field field = spec->fields[i];
         field.id = FIRST_PARTITION_ID + (int32_t)i;

@@ -96,11 +96,25 @@ static tarn_status deliver(const tarn_mirroring *parts, const tarn_table_name *n
     return rc;
 }
 
-/* Whether the table is to be mirrored. */
+static bool is_in_place(const char *warehouse, const tarn_table_name *name)
+{
+    const char *const parts[] = {warehouse, "/", name->database, "/", name->table};
+    const char *rest = name->location;
+    for (size_t i = 0; rest && i < TARN_COUNT(parts); rest += strlen(parts[i++]))
+        if (!tarn_bytes_starts(tarn_bytes_of(rest), tarn_bytes_of(parts[i])))
+            return false;
+    return !rest || !rest[strspn(rest, "/")];
+}
+
+/* Whether the table is to be mirrored. One outside the warehouse is not, since the catalog has no place for
+ * it. */
 static tarn_status decide(const tarn_mirroring *parts, const tarn_table_name *name, bool *out,
                           tarn_error *err)
 {
     tarn_table *twin = NULL;
+    *out = false;
+    if (!is_in_place(parts->warehouse, name))
+        return TARN_OK;
     tarn_status rc = tarn_format_open(parts->follower, name, TARN_MODE_DEFAULT, &twin, err);
     if (rc == TARN_OK)
         rc = tarn_table_check_mirror(twin, err);

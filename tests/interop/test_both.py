@@ -13,6 +13,7 @@ from pyiceberg.conversions import from_bytes
 from cases import case_fault, matches
 from readers import open_hudi
 from support.engines import duckdb_rows, hudi_rows, pyiceberg_rows, pyiceberg_table, spark_sql, unordered
+from support.hudi import BUCKET, base_files, folder
 from support.hudi_samples import as_stored, inherit
 from support.messages import canal_change
 from support.model import Model
@@ -24,10 +25,6 @@ KEYED = ("--table", "db.t", "--key", "id")
 CASES = ROOT / "tests" / "cases"
 TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
 STORED_TYPES = {"time": "string", "uuid": "string"}
-
-
-def folder(tarn):
-    return tarn.warehouse / "db" / "t"
 
 
 def mirror(tarn):
@@ -73,6 +70,24 @@ def without_mirror(tarn, run):
     aside.rename(metadata)
 
 
+def without_id(field):
+    kind = field.type
+    if pa.types.is_struct(kind):
+        kind = pa.struct(map(without_id, kind))
+    elif pa.types.is_list(kind):
+        kind = pa.list_(without_id(kind.value_field))
+    return pa.field(field.name, kind)
+
+
+def rewrite(tarn, change, **options):
+    """Replaces the table's files as another writer might have written them, and removes the mirror."""
+    for path in base_files(tarn):
+        table = pq.ParquetFile(path).read()
+        bare = pa.Table.from_pylist(table.to_pylist(), pa.schema(map(without_id, table.schema)))
+        pq.write_table(change(bare), path, store_schema=False, **options)
+    shutil.rmtree(folder(tarn) / "metadata")
+
+
 def restart(tarn):
     done = tarn.run("ingest", "--from", "-", "--decode", "canal", *BOTH)
     assert "warning" not in done.stderr and "committed" not in done.stderr
@@ -101,9 +116,11 @@ def test_case(tarn, name, flags):
         assert len(hudi_rows(tarn.warehouse, "tarn.rejected")) == case["rejected"]
 
 
-def test_random_changes_over_many_runs(tarn):
+@pytest.mark.parametrize("index", [[], BUCKET], ids=["bloom", "bucket"])
+def test_random_changes_over_many_runs(tarn, index):
     rng, model = random.Random(1), Model(False)
-    flags = ["--decode", "debezium", "--key", "shop,id", "--partition-by", "part", "--commit-messages", 31]
+    flags = ["--decode", "debezium", "--key", "shop,id", "--commit-messages", 31]
+    flags += index or ["--partition-by", "part"]
     for _ in range(3):
         tarn.ingest([model.change(rng) for _ in range(300)], *flags, *BOTH)
         assert_both_have(tarn, list(filter(None, model.rows.values())))
@@ -188,6 +205,25 @@ def test_partition_values_are_the_rows(tarn, values, partitions):
         assert mirror(tarn).scan(wanted).to_arrow().to_pylist() == [row]
 
 
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize("spec", ["month(at)", "hour(at)", "bucket(3,id)", "day(at),truncate(2,name)"])
+def test_transforms_partition_as_in_a_plain_iceberg_table(tarn, spec, has_ids):
+    times = ["1969-12-31T23:59:59.999999", "2024-05-06T07:08:09.000000", "2024-05-06T07:50:00.000000", None]
+    rows = [{"id": n, "at": times[n % 4], "name": f"{n % 3}é{n}"} for n in range(24)]
+    flags = ["--partition-by", spec, "--column", "at timestamp"]
+    tarn.ingest(rows, "--table", "db.plain", *flags)
+    tarn.ingest(rows, *KEYED, *flags, *BOTH)
+    if not has_ids:
+        rewrite(tarn, lambda table: table)
+        restart(tarn)
+    assert_mirror_has(tarn, rows)
+    plain = pyiceberg_table(tarn.warehouse, "db.plain")
+    assert mirror(tarn).spec() == plain.spec()
+    assert {(tuple(file.partition), file.record_count) for file in planned(tarn)} == {
+        (tuple(task.file.partition), task.file.record_count) for task in plain.scan().plan_files()
+    }
+
+
 def test_renames_retypes_and_truncates_are_followed(tarn):
     rename = canal_change("ALTER", sql="alter table t rename column id to k, rename column a to c")
     swap = canal_change("ALTER", sql="alter table t rename column b to a, rename column c to b")
@@ -260,7 +296,8 @@ def test_a_hudi_table_gets_its_mirror_later_and_then_keeps_it(tarn):
     assert not (folder(tarn) / "metadata").exists()
     assert "committed" not in tarn.ingest(rows[:4], *KEYED, *BOTH).stderr
     assert_both_have(tarn, rows[:4])
-    tarn.ingest(rows, *KEYED, "--format", "hudi")
+    tarn.ingest(rows, *KEYED, "--format", "hudi", "--location", folder(tarn))
+    tarn.ingest([{"id": 9}], *KEYED, "--format", "hudi", "--location", tarn.folder / "namesake")
     assert_both_have(tarn, rows)
 
 
@@ -286,24 +323,6 @@ def test_sparks_sample_tables_are_mirrored(tarn, shared_data, name, key, column)
     assert_mirror_has(tarn, rows)
     before = mirror(tarn).scan(snapshot_id=mirror(tarn).snapshots()[0].snapshot_id).to_arrow()
     assert before.num_rows == len(rows) and 7 not in before[column].to_pylist()
-
-
-def without_id(field):
-    kind = field.type
-    if pa.types.is_struct(kind):
-        kind = pa.struct(map(without_id, kind))
-    elif pa.types.is_list(kind):
-        kind = pa.list_(without_id(kind.value_field))
-    return pa.field(field.name, kind)
-
-
-def rewrite(tarn, change, **options):
-    """Replaces the table's one file, as another writer might have written it, and removes the mirror."""
-    [path] = folder(tarn).rglob("*.parquet")
-    table = pq.ParquetFile(path).read()
-    bare = pa.Table.from_pylist(table.to_pylist(), pa.schema(map(without_id, table.schema)))
-    pq.write_table(change(bare), path, store_schema=False, **options)
-    shutil.rmtree(folder(tarn) / "metadata")
 
 
 def test_a_file_without_ids_or_statistics(tarn):
@@ -346,25 +365,19 @@ def test_a_file_that_iceberg_would_misread_is_refused(tarn, change, cause):
     ("before", "flags", "status", "cause"),
     [
         (None, [*BOTH, "--mode", "mor"], 2, "cannot have --mode mor"),
-        ("iceberg", BOTH, 1, "an Iceberg table with files of its own"),
-        ("both", ["--format", "iceberg"], 1, "the read-only mirror of a Hudi table"),
+        (["--format", "hudi", "--mode", "mor"], BOTH, 1, "the Hudi table is merge-on-read"),
+        (["--format", "iceberg"], BOTH, 1, "an Iceberg table with files of its own"),
+        (BOTH, ["--format", "iceberg"], 1, "the read-only mirror of a Hudi table"),
     ],
-    ids=["mor", "a plain Iceberg table", "Iceberg into a mirror"],
+    ids=["mor", "a merge-on-read table", "a plain Iceberg table", "Iceberg into a mirror"],
 )
 def test_refusals(tarn, before, flags, status, cause):
     if before:
-        tarn.ingest([{"id": 1}], *KEYED, "--format", before)
+        tarn.ingest([{"id": 1}], *KEYED, *before)
     files = sorted(tarn.warehouse.glob("db/**/*"))
     source = write_jsonl(tarn.folder / "in", [{"id": 2}])
     assert cause in tarn.fails("ingest", "--from", source, *KEYED, *flags, status=status)
     assert sorted(tarn.warehouse.glob("db/**/*")) == files
-
-
-def test_a_merge_on_read_table_is_refused(tarn, shared_data):
-    inherit(tarn, shared_data, "mor/v6_trips_8i1u")
-    source = write_jsonl(tarn.folder / "in", [{"uuid": "x"}])
-    assert "merge-on-read" in tarn.fails("ingest", "--from", source, "--table", "db.t", *BOTH)
-    assert not (folder(tarn) / "metadata").exists()
 
 
 @pytest.mark.spark

@@ -2,14 +2,13 @@
 
 import json
 import random
-import re
-import zipfile
 
 import pytest
 
 from cases import matches
 from readers import open_hudi
 from support.engines import hudi_rows, spark_sql, unordered
+from support.hudi_samples import as_stored, inherit
 from support.messages import canal_change
 from support.model import Model
 from support.paths import ROOT
@@ -20,20 +19,6 @@ CASES = ROOT / "tests" / "cases"
 WRITE = "hoodie.datasource.write"
 KEYGEN = "org.apache.hudi.keygen"
 TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
-
-
-def avro_name(name):
-    escaped = re.sub(r"[^A-Za-z0-9_]", lambda found: f"_x{ord(found[0]):X}", name)
-    return f"_{escaped}" if escaped[:1].isdigit() else escaped or "_x"
-
-
-def as_stored(value):
-    """Names as Avro allows them, and wall clocks and instants alike."""
-    if isinstance(value, dict):
-        return {avro_name(key): as_stored(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [as_stored(item) for item in value]
-    return value.removesuffix("+00:00") if isinstance(value, str) else value
 
 
 def by_id(rows):
@@ -251,12 +236,6 @@ def test_a_tables_key_cannot_change(tarn):
     assert "record key is id" in tarn.fails(
         "ingest", "--from", source, "--table", "db.t", "--key", "v", *HUDI, status=2
     )
-
-
-def inherit(tarn, shared_data, name):
-    with zipfile.ZipFile(shared_data / "hudi-tables" / f"{name}.zip") as archive:
-        archive.extractall(tarn.warehouse / "db")
-    (tarn.warehouse / "db" / name.partition("/")[2]).rename(tarn.warehouse / "db" / "t")
 
 
 @pytest.mark.parametrize(
