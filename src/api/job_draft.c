@@ -99,12 +99,16 @@ void tarn_draft_set(tarn_job_draft *draft, const char *key, const char *value)
 static void add_literal(tarn_buf *glob, const char *text)
 {
     for (; *text; text++) {
-        /* A list of globs loses the spaces at an item's ends. */
-        if (strchr("*?[ ", *text))
+        if (strchr("*?[", *text))
             tarn_buf_printf(glob, "[%c]", *text);
         else
             tarn_buf_printf(glob, "%s%c", *text == '\\' ? "\\" : "", *text);
     }
+}
+
+static bool has_outer_space(const char *name)
+{
+    return name[0] == ' ' || name[strlen(name) - 1] == ' ';
 }
 
 void tarn_draft_begin_table(tarn_job_draft *draft, const char *database, const char *table)
@@ -120,6 +124,8 @@ void tarn_draft_begin_table(tarn_job_draft *draft, const char *database, const c
         return;
     if (strchr(name.text, ','))
         tarn_draft_refuse(draft, "the name %s has a comma; give each table its own entry", name.text);
+    if (has_outer_space(database) || has_outer_space(table))
+        tarn_draft_refuse(draft, "\"%s\" would match no table, because of a space around a name", name.text);
     add_literal(&glob, name.text);
     const char *text = tarn_buf_string(&glob);
     for (size_t i = 0; i < globs->count; i++)

@@ -449,7 +449,7 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .merges = true, .apply = apply_derive},
     {{"mode", "MODE", .per_table = true,
       .help = "How changes are stored: mor lists deleted rows, and cow rewrites their files. Without it a "
-              "table keeps its mode, and a new one is mor. Hudi tables are written only as cow."},
+              "table keeps its mode, and a new one is mor in Iceberg and cow in Hudi."},
      TARN_INGEST, .apply = apply_mode},
     {{"set", "KEY=VALUE", .repeatable = true, .per_table = true, .help = "A table property."},
      TARN_INGEST, .merges = true, .pairs = true, .apply = apply_set},

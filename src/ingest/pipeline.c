@@ -106,7 +106,8 @@ static tarn_status commit(pipeline *self, tarn_error *err)
 
 static bool rejects_everything(const tarn_progress *totals)
 {
-    return totals->rejected > 0 && totals->changes == 0 && totals->repeated == 0;
+    return totals->rejected > 0 && totals->changes == 0 && totals->repeated == 0 &&
+           totals->dropped_deletes == 0;
 }
 
 /* A new pipeline that rejects everything was most likely given a wrong flag. A recorded reject stays
