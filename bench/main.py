@@ -1,4 +1,4 @@
-"""Ingest log, Canal and Debezium streams from files and from a real broker, beside DuckDB.
+"""Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
@@ -15,9 +15,19 @@ from pathlib import Path
 
 import duckdb
 
+from beside_spark import (
+    COMMIT_MESSAGES,
+    JOBS,
+    START_UP_MESSAGES,
+    Comparison,
+    HudiJob,
+    comparison_table,
+    hudi_targets,
+    spark,
+)
 from measure import Cost, duckdb_copy, ingest, summarize
-from report import Job, cost_table, target_table
-from streams import LOG, Stream, prepare
+from report import Job, cost_table, target_table, targets
+from streams import CANAL, DEBEZIUM, LOG, Stream, prepare
 from support.broker import Broker
 from support.paths import BUILD
 
@@ -50,17 +60,39 @@ def from_file(stream: Stream, runs: int) -> dict[Job, Cost]:
         jobs[Job(stream, "file", threads)] = partial(ingest, stream, [*flags, "--threads", str(threads)])
     if stream.kind == LOG:
         jobs[Job(stream, "file", 1, "DuckDB")] = partial(duckdb_copy, stream)
-    stream.check()
     return repeat(jobs, runs)
 
 
+def publish(stream: Stream, broker: Broker) -> list[str]:
+    """Fills the stream's topic unless that is done, and returns the flags that read it."""
+    if stream.topic not in broker.admin.list_topics().topics:
+        print(f"producing {stream.path} to Kafka", file=sys.stderr)
+        broker.create_topic(stream.topic, PARTITIONS, {"compression.type": "lz4"})
+        broker.produce_file(stream.topic, stream.path)
+    return ["--from", broker.url(stream.topic), "--until-end"]
+
+
 def from_kafka(stream: Stream, broker: Broker, runs: int) -> dict[Job, Cost]:
-    topic = stream.kind.name
-    print(f"producing {stream.path} to Kafka", file=sys.stderr)
-    broker.create_topic(topic, PARTITIONS, {"compression.type": "lz4"})
-    broker.produce_file(topic, stream.path)
-    flags = ["--from", broker.url(topic), "--until-end"]
-    return repeat({Job(stream, "Kafka", CORES): partial(ingest, stream, flags)}, runs)
+    return repeat({Job(stream, "Kafka", CORES): partial(ingest, stream, publish(stream, broker))}, runs)
+
+
+def compare(job: HudiJob, stream: Stream, broker: Broker, arguments: argparse.Namespace) -> Comparison:
+    def cost(program: str, of: Stream, run: Runner, runs: int) -> Cost:
+        [result] = repeat({Job(of, "Kafka", CORES, f"{program} into Hudi {job.mode}"): run}, runs).values()
+        return result
+
+    def cost_of_spark(of: Stream, commit_messages: int) -> Cost:
+        publish(of, broker)
+        return cost(
+            "Spark", of, partial(spark, job, of, broker.address, commit_messages), arguments.spark_runs
+        )
+
+    size = max(1, round(COMMIT_MESSAGES * arguments.scale))
+    flags = [*publish(stream, broker), *job.tarn_flags(size)]
+    [few] = prepare(HOME / "streams-start-up", {job.kind: START_UP_MESSAGES})
+    ours = cost("tarn", stream, partial(ingest, stream, flags), arguments.runs)
+    start_up = cost_of_spark(few, COMMIT_MESSAGES)
+    return Comparison(stream.messages, ours, cost_of_spark(stream, size), start_up.cpu_s)
 
 
 def processor() -> str:
@@ -72,31 +104,46 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="1 is 10M log events and 4M changes: 19 GB")
     parser.add_argument("--runs", type=int, default=3, help="of each job (default 3)")
+    parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
+    parser.add_argument("--only", choices=["iceberg", "hudi"], help="leave out the other format")
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
     arguments = parser.parse_args()
-    if arguments.scale <= 0 or arguments.runs <= 0:
-        parser.error("--scale and --runs must be above zero")
+    if min(arguments.scale, arguments.runs, arguments.spark_runs) <= 0:
+        parser.error("--scale, --runs and --spark-runs must be above zero")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
     HOME.mkdir(parents=True, exist_ok=True)
-    streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", arguments.scale)
-    results: dict[Job, Cost] = {}
+    kinds = (LOG, CANAL) if arguments.only == "hudi" else (LOG, CANAL, DEBEZIUM)
+    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in kinds}
+    streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
+    into_iceberg = [] if arguments.only == "hudi" else streams
+    into_hudi = [] if arguments.only == "iceberg" else JOBS
     for stream in streams:
-        results |= from_file(stream, arguments.runs)
-    with tempfile.TemporaryDirectory(dir=HOME) as folder, Broker(Path(folder)) as broker:
-        for stream in streams:
-            results |= from_kafka(stream, broker, arguments.runs)
+        stream.check()
 
-    print(f"{processor()}, {CORES} cores; DuckDB {duckdb.__version__}, without its start-up time.")
+    results: dict[Job, Cost] = {}
+    for stream in into_iceberg:
+        results |= from_file(stream, arguments.runs)
+    with tempfile.TemporaryDirectory(dir=HOME) as folder, Broker(Path(folder), short_lived=False) as broker:
+        for stream in into_iceberg:
+            results |= from_kafka(stream, broker, arguments.runs)
+        compared = {job: compare(job, streams[kinds.index(job.kind)], broker, arguments) for job in into_hudi}
+
+    print(f"{processor()}, {CORES} cores.")
     print(
         f"Kafka topics have {PARTITIONS} partitions and lz4; the broker shares the cores, and is not counted."
     )
     print(f"Runs of each job: {arguments.runs}. Memory is their highest, and the rest their median.")
     print("All totals match.")
-    print("", *cost_table(results), "", *target_table(results, CORES), sep="\n")
+    if results:
+        print(f"\n### Iceberg\n\nDuckDB {duckdb.__version__}, without its start-up time.")
+        print("", *cost_table(results), "", *target_table(targets(results, CORES)), sep="\n")
+    if compared:
+        print(f"\n### Hudi\n\nSpark 3.5 with Hudi 1.2; runs of each of its jobs: {arguments.spark_runs}.")
+        print("", *comparison_table(compared), "", *target_table(hudi_targets(compared)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -59,10 +59,14 @@ def measure(command: Sequence[str | Path], folder: Path) -> tuple[Cost, str]:
         return Cost(cpu_s, wall_s, int(peak_kib.read()) * 1024, stored), done.stdout
 
 
+def check_totals(stream: Stream, folder: Path, writer: str) -> None:
+    if wrong := differences(stream.path, folder):
+        sys.exit(f"wrong totals after {writer}: {'; '.join(wrong)}")
+
+
 def ingest(stream: Stream, flags: Sequence[str], folder: Path) -> Cost:
     cost, _ = measure([TARN, "ingest", "--warehouse", folder, *stream.kind.flags, *flags], folder)
-    if wrong := differences(stream.path, folder):
-        sys.exit(f"wrong totals after {' '.join(flags)}: {'; '.join(wrong)}")
+    check_totals(stream, folder, " ".join(flags))
     return cost
 
 

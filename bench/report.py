@@ -1,6 +1,6 @@
 """The benchmark's results and targets, as Markdown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from measure import Cost
@@ -18,6 +18,7 @@ class Job:
 
 
 Results = Mapping[Job, Cost]
+Target = tuple[str, str, bool]  # What is wanted, what was measured, and whether that meets it.
 
 
 def cost_table(results: Results) -> Iterator[str]:
@@ -31,8 +32,8 @@ def cost_table(results: Results) -> Iterator[str]:
         )
 
 
-def targets(results: Results, cores: int) -> Iterator[tuple[str, str, bool]]:
-    """Each target, what was measured, and whether that meets it. `cores` is tarn's default for threads."""
+def targets(results: Results, cores: int) -> Iterator[Target]:
+    """`cores` is tarn's default for threads."""
     streams = {job.stream.kind: job.stream for job in results}
 
     def rate(job: Job) -> float:
@@ -50,8 +51,8 @@ def targets(results: Results, cores: int) -> Iterator[tuple[str, str, bool]]:
         yield target, f"{ratio:.2f} times", ratio >= 1.6
 
 
-def target_table(results: Results, cores: int) -> Iterator[str]:
+def target_table(rows: Iterable[Target]) -> Iterator[str]:
     yield "| Target | Measured | Verdict |"
     yield "| --- | ---: | --- |"
-    for target, measured, met in targets(results, cores):
+    for target, measured, met in rows:
         yield f"| {target} | {measured} | {'met' if met else 'missed'} |"

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,10 @@ class Stream:
     path: Path
     messages: int
 
+    @property
+    def topic(self) -> str:
+        return f"{self.kind.name}-{self.messages}"
+
     def warm(self) -> None:
         """Reads the file into the page cache, which a machine may trim at any time."""
         subprocess.run(["cat", self.path], stdout=subprocess.DEVNULL, check=True)
@@ -41,11 +46,8 @@ class Stream:
             sys.exit(f"{self.path} has {lines:,} messages, not {self.messages:,}; give another --streams")
 
 
-def prepare(folder: Path, scale: float) -> list[Stream]:
-    streams = [
-        Stream(kind, folder / f"{kind.name}.jsonl", max(1, round(kind.messages * scale)))
-        for kind in (LOG, CANAL, DEBEZIUM)
-    ]
+def prepare(folder: Path, sizes: Mapping[Kind, int]) -> list[Stream]:
+    streams = [Stream(kind, folder / f"{kind.name}.jsonl", messages) for kind, messages in sizes.items()]
     # The totals are written last, so a stream that has them is whole.
     missing = [s for s in streams if not (s.path.exists() and Path(f"{s.path}.expected.json").exists())]
     folder.mkdir(parents=True, exist_ok=True)

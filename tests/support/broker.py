@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import ipaddress
+import os
 import re
 import socket
 import subprocess
@@ -20,6 +22,7 @@ from confluent_kafka.cimpl import NewPartitions, NewTopic
 LAUNCHER = Path(__file__).resolve().parents[1] / "rig" / "kafka"
 START_SECONDS = 600  # The first start downloads Kafka.
 WAIT_SECONDS = 60
+QUICK_JAVA = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m"
 ROW_ID = re.compile(rb'\{"id":"?(\d+)')
 
 # A value, or a key and a value. A value of None is a tombstone.
@@ -27,9 +30,19 @@ Record = bytes | str | None | tuple[bytes | str | None, bytes | str | None]
 
 
 def free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [held.getsockname()[1] for held in sockets]
+    """Ports that stay free for this process's servers, however long those take to start or restart.
+
+    Each is kept bound but not listening. Linux then gives it to nobody who asks for any port, yet lets a
+    server with SO_REUSEADDR, which Java sets, listen on it.
+    """
+    ports = []
+    for _ in range(count):
+        held = socket.socket()
+        atexit.register(held.close)
+        held.bind(("127.0.0.1", 0))
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        ports.append(held.getsockname()[1])
+    return ports
 
 
 def listening_addresses(pid: int) -> Iterator[ipaddress.IPv4Address | ipaddress.IPv6Address]:
@@ -60,10 +73,15 @@ class Broker:
     """One node, running inside a `with` block. `folder` keeps its topics across a stop and a start.
 
     `address` is its plain listener. Each of `protocols`, such as "SSL", gets another in `addresses`.
+    A `short_lived` one does without Java's optimizing compiler, which would cost more than it saves.
     """
 
     def __init__(
-        self, folder: Path, settings: Mapping[str, str] | None = None, protocols: Iterable[str] = ()
+        self,
+        folder: Path,
+        settings: Mapping[str, str] | None = None,
+        protocols: Iterable[str] = (),
+        short_lived: bool = True,
     ) -> None:
         names = ["CONTROLLER", "PLAINTEXT", *protocols]
         self.addresses = {n: f"127.0.0.1:{p}" for n, p in zip(names, free_ports(len(names)), strict=True)}
@@ -77,6 +95,7 @@ class Broker:
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             **(settings or {}),
         }
+        self._environment = {**os.environ, "JDK_JAVA_OPTIONS": QUICK_JAVA} if short_lived else None
         self._process: subprocess.Popen[bytes] | None = None
         self._admin: AdminClient | None = None
 
@@ -94,7 +113,7 @@ class Broker:
         command = [str(LAUNCHER), str(self.folder), port, *(f"{k}={v}" for k, v in self._settings.items())]
         with log.open("ab") as out:
             process = self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, env=self._environment
             )
 
         def listening() -> bool:
