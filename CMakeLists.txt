@@ -29,6 +29,10 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TARN_SANITIZE)
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   # GCC's default anyway, and clang-tidy refuses it in the compile commands.
   list(REMOVE_ITEM CMAKE_C_COMPILE_OPTIONS_IPO -fno-fat-lto-objects)
+  # With machine code in the objects too, test programs can link without optimizing the layers again.
+  if(TARN_TESTS AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    list(APPEND CMAKE_C_COMPILE_OPTIONS_IPO -ffat-lto-objects)
+  endif()
 endif()
 
 find_package(Threads REQUIRED)

@@ -7,6 +7,8 @@ SANITIZED := build/sanitized
 VENV := build/venv
 CMAKE := cmake --log-level=WARNING -S . -G Ninja
 CMAKE_TESTS := $(CMAKE) -DTARN_TESTS=ON -DTARN_WERROR=ON
+# One worker more than there are cores, since tests often wait for the disk or the broker.
+PYTEST := $(VENV)/bin/python -m pytest --numprocesses $$(($$(nproc) + 1)) --dist loadgroup --durations 10
 
 build:
 	@scripts/packages build
@@ -31,8 +33,8 @@ test:
 	cmake --build $(SANITIZED)
 	cd $(CHECKED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
 	cd $(SANITIZED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
-	TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest
-	TARN_BUILD=$(SANITIZED) $(VENV)/bin/python -m pytest -m 'not spark'
+	TARN_BUILD=$(CHECKED) $(PYTEST)
+	TARN_BUILD=$(SANITIZED) $(PYTEST) -m 'not spark'
 
 lint:
 	@scripts/packages build test python lint
@@ -41,6 +43,7 @@ lint:
 	scripts/lint $(CHECKED) $(VENV)
 
 # For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
+# For one format: make bench BENCH_FLAGS='--only hudi'
 bench: build
 	@scripts/packages python java bench
 	@scripts/venv $(VENV)

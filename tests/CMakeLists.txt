@@ -1,5 +1,10 @@
 pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
 
+if("-ffat-lto-objects" IN_LIST CMAKE_C_COMPILE_OPTIONS_IPO)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+  add_link_options(-fno-lto)
+endif()
+
 # Each file KIND/LAYER/NAME.c is a program KIND_LAYER_NAME, linked with that layer.
 # Those of unit/ and contract/ are cmocka tests; those of drivers/ are run by the Python tests.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*/*.c contract/*/*.c drivers/*/*.c)

@@ -17,6 +17,16 @@ SANITIZER_STATUS = 86  # Their own is 1, which would pass for one of tarn's fail
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """For several workers: only one sets up a module's fixtures, and the longest tests go first."""
+    for item in items:
+        fixtures = item._fixtureinfo.name2fixturedefs.values()
+        if any(definitions[-1].scope == "module" for definitions in fixtures):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: not item.get_closest_marker("spark"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def sanitizer_reports(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The folder in which every sanitized program that the tests start leaves its report."""
@@ -57,6 +67,6 @@ def shared_data() -> Path:
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Broker]:
-    """One Kafka broker for the whole run, so each test must name its own topics."""
+    """One Kafka broker for all of a worker's tests, so each test must name its own topics."""
     with Broker(tmp_path_factory.mktemp("kafka")) as running:
         yield running

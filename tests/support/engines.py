@@ -6,6 +6,7 @@ But for Spark's, rows come back spelled as tests/cases/README.md says, which is 
 import json
 import subprocess
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -41,12 +42,20 @@ def hudi_rows(warehouse: Path, name: str) -> list[Row]:
     return [plain(row) for row in table.to_pylist(maps_as_pydicts="strict")]
 
 
-def duckdb_connection() -> duckdb.DuckDBPyConnection:
-    """In UTC, with the Iceberg extension from its Python package rather than from the network."""
+@cache
+def duckdb_database() -> duckdb.DuckDBPyConnection:
+    """One for all tests, as loading the extensions is slow. It caches no file, since tests change them."""
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     for extension in ("avro", "iceberg"):
         duckdb_extensions.import_extension(extension, con=connection)
         connection.load_extension(extension)
+    connection.execute("set global enable_external_file_cache = false")
+    return connection
+
+
+def duckdb_connection() -> duckdb.DuckDBPyConnection:
+    """In UTC, with the Iceberg extension from its Python package rather than from the network."""
+    connection = duckdb_database().cursor()
     connection.execute("set TimeZone = 'UTC'")
     return connection
 
