@@ -8,6 +8,7 @@ void tarn_quote_json(tarn_bytes text, tarn_buf *out)
 {
     static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
     size_t start = 0;
+    TARN_ASSERT(text.data || text.size == 0);
     tarn_buf_byte(out, '"');
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
