@@ -177,6 +177,8 @@ static uint32_t hash_part(const tarn_hudi_keying *keying, tarn_value value, tarn
 {
     text->size = 0;
     spell_key_part(value, text);
+    if (!text->data)
+        return 0;
     tarn_bytes part = tarn_buf_bytes(text);
     if (!keying->names_parts)
         return hash_text(0, part);

@@ -71,6 +71,7 @@ static tarn_status rewrite_one(void *context, size_t index, tarn_error *err)
     tarn_hudi_file_writer *file = NULL;
     char *path = NULL;
 
+    TARN_ASSERT(target);
     tarn_status rc = tarn_hudi_start_file(writer, target, &path, &file, err);
     const tarn_hudi_group_scan scan = {&self->columns, carry_rows, file, .copy = file};
     for (const tarn_hudi_live_group *source = target; rc == TARN_OK && source; source = source->packed)

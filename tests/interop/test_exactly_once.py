@@ -22,7 +22,11 @@ STREAMS = [
     ("canal", ["--mode", "cow", "--partition-by", "status"]),
     ("debezium", ["--order-by", "rev"]),
 ]
-HUDI_STREAMS = [("log", ["--format", "hudi"]), ("canal", ["--format", "hudi", "--partition-by", "status"])]
+HUDI_STREAMS = [
+    ("log", ["--format", "hudi"]),
+    ("canal", ["--format", "hudi", "--partition-by", "status"]),
+    ("canal", ["--format", "hudi", "--mode", "mor", "--partition-by", "status"]),
+]
 BOTH_STREAMS = [("canal", ["--format", "both", "--partition-by", "status"])]
 
 

@@ -37,7 +37,9 @@ def change(kind, *rows):
 def test_changes_go_to_the_log_of_the_group_that_holds_their_key(tarn):
     """Spark's indexes look only in base files, and would double a key that had moved."""
     for start in (0, 10):
-        tarn.ingest([change("INSERT", *({"id": start + n, "v": 0} for n in range(3)))], *CANAL, *NEVER_COMPACT)
+        tarn.ingest(
+            [change("INSERT", *({"id": start + n, "v": 0} for n in range(3)))], *CANAL, *NEVER_COMPACT
+        )
     homes, bases = groups_by_key(tarn), base_files(tarn)
     first = [change("UPDATE", {"id": 1, "v": 1}), change("DELETE", {"id": 11, "v": 0}, {"id": 12, "v": 0})]
     tarn.ingest([*first, change("INSERT", {"id": 11, "v": 2})], *CANAL, "--commit-messages", 2)
@@ -91,10 +93,28 @@ def test_rows_written_before_the_commit_are_replaced_too(tarn):
 @pytest.mark.parametrize(
     ("key", "before", "flags", "after", "wanted"),
     [
-        pytest.param("id", [{"id": 1, "v": 5}], ["--key=id", "--order-by=v"], [{"id": 1, "v": 4}], None, id="order falls"),
-        pytest.param("id", [{"id": 1, "v": 5}], ["--key=id", "--order-by=v"], [{"id": 1, "v": None}], None, id="null order"),
         pytest.param(
-            "id", [{"id": 1, "v": 1}, {"id": 1, "v": 2}], sets(f"{WRITE}.recordkey.field=id"), [{"id": 1, "v": 3}], None,
+            "id",
+            [{"id": 1, "v": 5}],
+            ["--key=id", "--order-by=v"],
+            [{"id": 1, "v": 4}],
+            None,
+            id="order falls",
+        ),
+        pytest.param(
+            "id",
+            [{"id": 1, "v": 5}],
+            ["--key=id", "--order-by=v"],
+            [{"id": 1, "v": None}],
+            None,
+            id="null order",
+        ),
+        pytest.param(
+            "id",
+            [{"id": 1, "v": 1}, {"id": 1, "v": 2}],
+            sets(f"{WRITE}.recordkey.field=id"),
+            [{"id": 1, "v": 3}],
+            None,
             id="key stored twice",
         ),
         pytest.param(
@@ -172,20 +192,26 @@ def test_random_changes_keep_one_group_in_each_bucket(tarn, mode):
             row = {"id": rng.randrange(30), "part": rng.randrange(3), "value": rng.random()}
             rows[row["id"], row["part"]] = None if rng.random() < 0.3 else row
             messages.append(
-                debezium_change("c", None, row) if rows[row["id"], row["part"]] else debezium_change("d", row, None)
+                debezium_change("c", None, row)
+                if rows[row["id"], row["part"]]
+                else debezium_change("d", row, None)
             )
         tarn.ingest(messages, *flags, *(BUCKET if run == 0 else []), "--commit-messages", 53)
         assert unordered(read_both_ways(tarn)) == unordered(filter(None, rows.values()))
         stored = open_hudi(folder(tarn)).to_pylist()
         groups = {(row["part"], row["_hoodie_file_name"].partition("_")[0]) for row in stored}
         assert set(Counter((part, name[:8]) for part, name in groups).values()) == {1}
-        assert all(int(row["_hoodie_file_name"][:8]) == (31 + java_hash(str(row["id"]))) % 4 for row in stored)
+        assert all(
+            int(row["_hoodie_file_name"][:8]) == (31 + java_hash(str(row["id"]))) % 4 for row in stored
+        )
     assert bool(log_files(tarn)) == (mode == "mor")
 
 
 def test_appends_to_a_bucket_keep_every_row(tarn):
     for v in (1, 2):
-        tarn.ingest([{"id": 1, "v": v}], "--table", "db.t", *sets(f"{WRITE}.recordkey.field=id"), *BUCKET, *MOR)
+        tarn.ingest(
+            [{"id": 1, "v": v}], "--table", "db.t", *sets(f"{WRITE}.recordkey.field=id"), *BUCKET, *MOR
+        )
     assert sorted(row["v"] for row in read_both_ways(tarn)) == [1, 2]
 
 
@@ -238,7 +264,9 @@ def test_a_null_has_no_transformed_value(tarn):
 def chunk_bytes(path, row_group, column):
     metadata = pq.ParquetFile(path).metadata
     chunk = metadata.row_group(row_group).column(metadata.schema.names.index(column))
-    return path.read_bytes()[chunk.dictionary_page_offset or chunk.data_page_offset :][: chunk.total_compressed_size]
+    return path.read_bytes()[chunk.dictionary_page_offset or chunk.data_page_offset :][
+        : chunk.total_compressed_size
+    ]
 
 
 def test_untouched_row_groups_are_copied(tarn):
@@ -253,7 +281,12 @@ def test_untouched_row_groups_are_copied(tarn):
     after = max(base_files(tarn), key=lambda path: path.stem[-17:])
     assert chunk_bytes(after, 0, "text") == damaged
     file = pq.ParquetFile(after)
-    assert [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)] == [20_000, 19_999, 20_000, 1]
+    assert [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)] == [
+        20_000,
+        19_999,
+        20_000,
+        1,
+    ]
     copied = file.read_row_group(2)
     assert copied["tags"].to_pylist() == [[n, None] for n in range(40_000, 60_000)]
     assert set(copied["_hoodie_file_name"].to_pylist()) == {after.name}
@@ -273,14 +306,18 @@ def test_the_oldest_versions_are_continued_as_the_settings_say(tarn, version):
     commit.with_stem("20210101000000").write_text(json.dumps({"extraMetadata": {"schema": schema}}))
     base.rename(base.with_name(base.name.replace(commit.stem, "20210101000000")))
     stated = "hoodie.table.recordkey.fields=id\nhoodie.table.partition.fields=p\n" * (version == 2)
-    properties = f"hoodie.table.name=t\nhoodie.table.type=COPY_ON_WRITE\nhoodie.table.version={version}\n{stated}"
+    properties = (
+        f"hoodie.table.name=t\nhoodie.table.type=COPY_ON_WRITE\nhoodie.table.version={version}\n{stated}"
+    )
     (commit.parent / "hoodie.properties").write_text(properties)
 
     source = write_jsonl(tarn.folder / "in", [{"id": 2, "p": "a", "v": 2}])
     layout += sets(f"{WRITE}.partitionpath.field=p")
     assert "does not say how its keys are made" in tarn.fails("ingest", "--from", source, *flags, status=2)
     wrong = sets(f"{WRITE}.hive_style_partitioning=true")
-    assert '"p=a", and it has "a"' in tarn.fails("ingest", "--from", source, *flags, *layout, *wrong, status=2)
+    assert '"p=a", and it has "a"' in tarn.fails(
+        "ingest", "--from", source, *flags, *layout, *wrong, status=2
+    )
     tarn.run("ingest", "--from", source, *flags, *layout)
     tarn.ingest([{"id": 3, "p": None, "v": 3}], *flags)
     assert tarn.scan("db.t", "--columns", "_hoodie_record_key,_hoodie_partition_path,v") == [

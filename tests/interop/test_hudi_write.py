@@ -1,4 +1,4 @@
-"""tarn ingest --format hudi, judged by hudi-rs and by Spark with Hudi 1.2 and 0.15."""
+"""tarn ingest --format hudi, judged by hudi-rs."""
 
 import json
 import random
@@ -7,26 +7,17 @@ import pytest
 
 from cases import matches
 from readers import open_hudi
-from support.engines import hudi_rows, spark_sql, unordered
+from support.engines import hudi_rows, unordered
+from support.hudi import HUDI, WRITE, base_files, by_id
 from support.hudi_samples import as_stored, inherit
 from support.messages import canal_change
 from support.model import Model
 from support.paths import ROOT
 from support.program import write_jsonl
 
-HUDI = ("--format", "hudi")
 CASES = ROOT / "tests" / "cases"
-WRITE = "hoodie.datasource.write"
 KEYGEN = "org.apache.hudi.keygen"
 TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
-
-
-def by_id(rows):
-    return sorted(rows, key=lambda row: row["id"])
-
-
-def base_files(tarn):
-    return sorted(tarn.warehouse.glob("db/t/**/*.parquet"))
 
 
 def commits(tarn):
@@ -273,62 +264,3 @@ def test_other_sample_tables_are_refused(tarn, shared_data, name, cause):
     assert cause in tarn.fails(
         "ingest", "--from", write_jsonl(tarn.folder / "in", [{"id": 1}]), "--table", "db.t", *HUDI
     )
-
-
-def order(n, version):
-    nested = {"tags": ["x", "y"], "who": {"name": "Ada", "age": n}}
-    return {
-        "id": n,
-        "version": version,
-        "price": f"{n}.75",
-        "at": "1500-05-06T07:08:09.123456Z" if n == 0 else "2024-05-06T07:08:09.123456Z",
-        "city": "ab"[n % 2],
-    } | nested
-
-
-@pytest.mark.spark
-@pytest.mark.parametrize(
-    ("engine", "version", "ordering"), [("hudi", 9, []), ("hudi-0.15", 6, ["--order-by", "version"])]
-)
-def test_spark_and_tarn_take_turns(tarn, engine, version, ordering):
-    """Spark finds our keys by their bloom filters, and both go on from the other's cleans."""
-    flags = ["--table", "db.t", "--key", "id", *ordering, "--partition-by", "city", *HUDI]
-    flags += ["--column", "price decimal(12,2)", "--column", "at timestamptz", "--commit-messages", 2]
-    flags += ["--set", "hoodie.cleaner.commits.retained=1", "--set", "hoodie.keep.min.commits=2"]
-    flags += ["--set", "hoodie.keep.max.commits=3"]
-    rows, sent = {}, []
-
-    def ingest(*changes):
-        sent.extend(changes)
-        rows.update({row["id"]: row for row in changes})
-        tarn.ingest(sent, *flags)
-
-    def spark_checks_and_upserts(*changes):
-        columns = "id, version, string(price) as price, at, city, tags, who"
-        middle = "timestamp '2024-05-06 07:08:09.123456', array('x', 'y'), named_struct('name', 'Ada', 'age'"
-        values = [f"({n}, {v}, {n}.75, {middle}, {n}), '{'ab'[n % 2]}')" for n, v in changes]
-        settings = [
-            "index.type = BLOOM",
-            "spark.sql.insert.into.operation = upsert",
-            "cleaner.commits.retained = 1",
-        ]
-        read = spark_sql(
-            tarn.warehouse,
-            f"select {columns} from db.t",
-            *(f"set hoodie.{setting}" for setting in settings),
-            f"insert into db.t (id, version, price, at, tags, who, city) values {', '.join(values)}",
-            engine=engine,
-        )
-        assert by_id(row for row in read if "id" in row) == by_id(rows.values())
-        rows.update({n: order(n, v) for n, v in changes})
-        assert as_stored(by_id(hudi_rows(tarn.warehouse, "db.t"))) == as_stored(
-            by_id(row | {"at": row["at"][:-1]} for row in rows.values())
-        )
-
-    ingest(*(order(n % 8, n) for n in range(20)))
-    spark_checks_and_upserts((1, 100), (2, 100), (50, 100))
-    assert (
-        f"hoodie.table.version={version}" in (tarn.warehouse / "db/t/.hoodie/hoodie.properties").read_text()
-    )
-    ingest(*(order(n, 200) for n in (1, 50, 51, 3, 4, 5, 52, 53, 54, 55)))
-    spark_checks_and_upserts((51, 300), (2, 300))

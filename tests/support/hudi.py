@@ -35,4 +35,6 @@ def log_files(tarn: Tarn) -> list[Path]:
 def actions(tarn: Tarn, table: str = "t") -> list[str]:
     """Those of the completed commits, oldest first."""
     timeline = tarn.warehouse / "db" / table / ".hoodie"
-    return [path.suffix[1:] for path in sorted([*timeline.glob("*commit"), *timeline.glob("timeline/*commit")])]
+    return [
+        path.suffix[1:] for path in sorted([*timeline.glob("*commit"), *timeline.glob("timeline/*commit")])
+    ]
