@@ -10,6 +10,7 @@
 
 #define WRITE "hoodie.datasource.write."
 #define HIVE_SYNC "hoodie.datasource.hive_sync."
+#define META_SYNC "hoodie.datasource.meta.sync.enable"
 #define PAYLOADS "org.apache.hudi.common.model."
 #define RECORD_KEY WRITE "recordkey.field"
 #define PRECOMBINE WRITE "precombine.field"
@@ -87,9 +88,24 @@ static void check_flags(tarn_job_draft *draft)
         refuse_hive(draft);
 }
 
+/* Java's client ignores a listener's name before an address, as in PLAINTEXT://host:9092. */
+static const char *take_brokers(tarn_job_draft *draft)
+{
+    tarn_strings items = {0};
+    const char *list = "";
+    split(draft, tarn_draft_take(draft, TARN_JOB_BROKERS), &items);
+    for (size_t i = 0; i < items.count; i++) {
+        const char *mark = strstr(items.items[i], "://");
+        list = tarn_draft_text(draft, "%s%s%s", list, i > 0 ? "," : "",
+                               mark ? mark + strlen("://") : items.items[i]);
+    }
+    tarn_strings_dispose(&items);
+    return list;
+}
+
 static void translate_source(tarn_job_draft *draft)
 {
-    const char *brokers = tidy(draft, tarn_draft_take(draft, TARN_JOB_BROKERS));
+    const char *brokers = take_brokers(draft);
     const char *topics = tidy(draft, tarn_draft_take(draft, TARN_JOB_TOPICS));
     tarn_draft_add(draft, "from", tarn_draft_text(draft, "kafka://%s/%s", brokers, topics));
     tarn_draft_add(draft, "on-gap", "skip");
@@ -155,10 +171,11 @@ static void take_hudi_setting(tarn_job_draft *draft, const char *key, const char
             return;
         }
     }
-    if (strncmp(key, HIVE_SYNC, strlen(HIVE_SYNC)) != 0)
-        tarn_draft_set(draft, key, value);
-    else if (strcmp(key, HIVE_SYNC "enable") == 0 && strcasecmp(value, "true") == 0)
+    bool switches_sync = strcmp(key, HIVE_SYNC "enable") == 0 || strcmp(key, META_SYNC) == 0;
+    if (switches_sync && strcasecmp(value, "true") == 0)
         refuse_hive(draft);
+    else if (!switches_sync && strncmp(key, HIVE_SYNC, strlen(HIVE_SYNC)) != 0)
+        tarn_draft_set(draft, key, value);
 }
 
 /* As in the Spark jobs, a value ends at a comma or a second "=", and a comma may end the list. */

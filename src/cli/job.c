@@ -103,12 +103,11 @@ int cli_run_job(const cli_command *command, char **words)
     ", as the Spark job of this name does, and goes on from that job's checkpoint. A letter that several "   \
     "flags share fills them in the order below."
 #define COMMON_FLAGS " -e prod -b localhost:9092 -t events -p lake -c /lake/checkpoint -w upsert \\\n    "
-#define CDC_FLAGS                                                                                            \
-    COMMON_FLAGS                                                                                             \
-        "-g /lake/ -m '{\"tableInfo\":[{\"database\":\"shop\",\"table\":\"orders\",\"recordKey\":\"id\",\n"  \
-        "      "                                                                                             \
-        "\"precombineKey\":\"modified\",\"partitionTimeColumn\":\"created\",\"hudiPartitionField\":"         \
-        "\"month\"}]}'"
+#define TABLE_INFO                                                                                           \
+    "{\"database\":\"shop\",\"table\":\"orders\",\"recordKey\":\"id\",\n      "                              \
+    "\"precombineKey\":\"modified\","                                                                        \
+    "\"partitionTimeColumn\":\"created\",\"hudiPartitionField\":\"month\"}"
+#define CDC_FLAGS COMMON_FLAGS "-g /lake/ -m '{\"tableInfo\":[" TABLE_INFO "]}'"
 
 static const cli_example log_examples[] = {
     {"Keep the newest event of each id, in partitions of ten minutes.",

@@ -28,6 +28,7 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
                                    .start_latest = settings->start_latest && !feed->spark.exists,
                                    .floors = floors->items,
                                    .floor_count = floors->count,
+                                   .floors_outrank_mark = feed->spark.exists,
                                    .skips_gaps = settings->skips_gaps,
                                    .until_end = settings->until_end,
                                    .memory_bytes = tarn_memory_limit() / KAFKA_SHARE};
@@ -44,6 +45,29 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
         run->can_rewind &= (*source)->ops->contains != NULL;
     }
     skip_endless(feed);
+    return TARN_OK;
+}
+
+static bool reads(const tarn_streams *streams, const tarn_position *position)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->items[i]->kind == TARN_STREAM_PARTITION &&
+            streams->items[i]->partition == position->partition &&
+            strcmp(streams->items[i]->name, position->source_id) == 0)
+            return true;
+    return false;
+}
+
+/* After a slip in a topic's name, the topic that was meant would be read from its beginning. */
+static tarn_status check_start(const tarn_run *run, tarn_error *err)
+{
+    const tarn_positions *start = &run->settings->start_offsets;
+    for (size_t i = 0; i < start->count; i++)
+        if (!reads(&run->streams, &start->items[i]))
+            return tarn_fail(err, TARN_MISUSE,
+                             "the start offsets name %s[%" PRId32
+                             "], which is not among the partitions to read",
+                             start->items[i].source_id, start->items[i].partition);
     return TARN_OK;
 }
 
@@ -91,6 +115,8 @@ tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions 
                                         !settings->spark_replay, &feed->spark, err);
     if (rc == TARN_OK)
         rc = open_sources(feed, run, start, err);
+    if (rc == TARN_OK && start->count == 0 && !feed->spark.exists)
+        rc = check_start(run, err);
     return rc == TARN_OK ? check_overlap(feed, run, err) : rc;
 }
 

@@ -79,15 +79,13 @@ static tarn_status meet_gap(const tarn_source_options *options, const tarn_strea
     return TARN_OK;
 }
 
-/* Moves a partition that stands at its first offset to where the pipeline resumes. */
-static tarn_status resume(const tarn_source_options *options, tarn_kafka_partition *partition,
-                          tarn_error *err)
+/* Moves a partition that stands at its first offset to where the pipeline resumes. `floor` may be NULL. */
+static tarn_status resume(const tarn_source_options *options, const tarn_position *floor,
+                          tarn_kafka_partition *partition, tarn_error *err)
 {
     tarn_stream *stream = &partition->stream;
     const tarn_position *mark =
         find_position(options->mark, options->mark_count, stream->id, stream->partition);
-    const tarn_position *floor =
-        find_position(options->floors, options->floor_count, stream->name, stream->partition);
 
     if (floor && floor->offset > partition->known_end)
         return tarn_fail(err, TARN_INVALID,
@@ -109,8 +107,14 @@ static tarn_status resume(const tarn_source_options *options, tarn_kafka_partiti
 
 /* `first` has the partition's first offset, and gets the one to read from. */
 static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_partition_t *first, int64_t end,
-                                 bool at_end, tarn_error *err)
+                                 bool is_new_pipeline, tarn_error *err)
 {
+    const tarn_source_options *options = set->options;
+    const tarn_position *floor =
+        is_new_pipeline || options->floors_outrank_mark
+            ? find_position(options->floors, options->floor_count, first->topic, first->partition)
+            : NULL;
+    bool at_end = is_new_pipeline && (floor ? floor->offset == TARN_OFFSET_LATEST : options->start_latest);
     char name[NAME_SIZE];
     char *id = tarn_sprintf("kafka:%s/%s", set->cluster_id, first->topic);
     const char *kept_id = id ? tarn_arena_copy(&set->arena, tarn_bytes_of(id)) : NULL;
@@ -126,12 +130,12 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
                                                    .partition = first->partition,
                                                    .next_offset = at_end ? end : first->offset},
                                         .known_end = end,
-                                        .stop_offset = set->options->until_end ? end : INT64_MAX};
-    if (tarn_streams_find(set->options->streams, kept_id, first->partition))
+                                        .stop_offset = options->until_end ? end : INT64_MAX};
+    if (tarn_streams_find(options->streams, kept_id, first->partition))
         return tarn_fail(err, TARN_MISUSE,
                          "two of --from take the topic %s; list the topics in one, with commas",
                          first->topic);
-    tarn_status rc = resume(set->options, partition, err);
+    tarn_status rc = resume(options, floor, partition, err);
     if (rc != TARN_OK)
         return rc;
     int64_t witness = tarn_witness_offset(partition->last_read);
@@ -161,13 +165,6 @@ static bool has_run_before(const tarn_kafka_partitions *set)
     return false;
 }
 
-static bool starts_latest(const tarn_source_options *options, const rd_kafka_topic_partition_t *partition)
-{
-    const tarn_position *floor =
-        find_position(options->floors, options->floor_count, partition->topic, partition->partition);
-    return floor ? floor->offset == TARN_OFFSET_LATEST : options->start_latest;
-}
-
 static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, bool opening, tarn_error *err)
 {
     const tarn_source_options *options = set->options;
@@ -180,8 +177,7 @@ static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, boo
     if (rc == TARN_OK)
         rc = tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_END, timeout_ms, ends, err);
     for (int i = 0; rc == TARN_OK && i < fresh->cnt; i++)
-        rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset,
-                           is_new && starts_latest(options, &fresh->elems[i]), err);
+        rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset, is_new, err);
     rd_kafka_topic_partition_list_destroy(ends);
     if (rc != TARN_OK)
         return rc;

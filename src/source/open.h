@@ -20,13 +20,13 @@ typedef struct tarn_source_options {
     size_t mark_count;
     bool start_latest; /* For a pipeline with no mark. A partition that a mark lacks is new: it starts
                           earliest. */
-    /* Partitions are read from here at the earliest, whatever the mark. Each has a topic as its `source_id`.
-     * TARN_OFFSET_LATEST counts only as `start_latest` does. */
+    /* Where a pipeline with no mark starts. Each has a topic as its `source_id`. */
     const tarn_position *floors;
     size_t floor_count;
-    bool skips_gaps;     /* Messages that were deleted before the source opened are only a warning. */
-    bool until_end;      /* End where the partitions ended when the source was opened. */
-    size_t memory_bytes; /* For fetched messages that wait. */
+    bool floors_outrank_mark; /* Another program has stored all that is before them. */
+    bool skips_gaps;          /* Messages that were deleted before the source opened are only a warning. */
+    bool until_end;           /* End where the partitions ended when the source was opened. */
+    size_t memory_bytes;      /* For fetched messages that wait. */
 } tarn_source_options;
 
 /* `from` is a path, "-", or "kafka://host:port[,host:port]/topic[,topic]". A Kafka source has reached its

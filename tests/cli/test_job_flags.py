@@ -92,6 +92,14 @@ def changed(words, flag, value):
             ],
             id="spellings",
         ),
+        pytest.param(
+            changed(CANAL, "-b", "PLAINTEXT://127.0.0.1:9, 127.0.0.1:7"),
+            ["- kafka://127.0.0.1:9,127.0.0.1:7/events"],
+            id="a listener's name",
+        ),
+        pytest.param(
+            [*CANAL, "-x", "hoodie.datasource.meta.sync.enable=false"], ["mode: cow"], id="sync is off"
+        ),
         pytest.param([*CANAL, "-y", "other"], ["mode: cow"], id="an unknown type"),
         pytest.param(changed(CANAL, "-g", "lake/x_"), ["location: lake/x_db/t"], id="no slash is added"),
         pytest.param(changed(CANAL, "-g", "${A}"), ["location: $${A}db/t"], id="no variable"),
@@ -175,6 +183,7 @@ def test_a_wrong_word_gives_the_usage_and_255(tarn, words, cause):
     [
         ([*CANAL, "-s", "True"], "-s (syncHive): Hive sync is not"),
         ([*CANAL, "-x", "hoodie.datasource.hive_sync.enable=true"], "-x (hudiConf): Hive sync is not"),
+        ([*CANAL, "-x", "hoodie.datasource.meta.sync.enable=true"], "-x (hudiConf): Hive sync is not"),
         ([*CANAL, "-u", "yes"], '-u (concurrent): "yes" is neither true nor false'),
         (changed(CANAL, "-g", "s3://bucket/"), "-g (hudiEventBasePath): s3:// storage is not"),
         (changed(LOG, "-g", "s3a://bucket/"), "-g (hudiEventBasePath): s3a:// storage is not"),

@@ -325,6 +325,14 @@ def test_sparks_sample_tables_are_mirrored(tarn, shared_data, name, key, column)
     assert before.num_rows == len(rows) and 7 not in before[column].to_pylist()
 
 
+def test_a_table_elsewhere_leaves_its_namesakes_mirror_alone(tarn):
+    flags = ["--table", "db.t", "--key", "id"]
+    tarn.ingest([{"id": 1}], *flags, *BOTH)
+    for n, location in ((2, "elsewhere"), (3, "warehouse/db/t2"), (4, "warehouse/db/t/")):
+        tarn.ingest([{"id": n}], *flags, "--format", "hudi", "--location", location)
+    assert sorted(row["id"] for row in tarn.scan("db.t", "--format", "iceberg")) == [1, 4]
+
+
 def test_a_file_without_ids_or_statistics(tarn):
     rows = [{"id": n, "a b": {"c d": [n]}, "p": 5} for n in (1, 2)]
     tarn.ingest(rows, *KEYED, "--partition-by", "p", *BOTH)

@@ -234,6 +234,56 @@ def test_where_a_takeover_starts(tarn, job, start, ends, last_done, flags, wante
     assert "read 0 messages" in tarn.run(*job.cdc(*flags)).stderr
 
 
+@pytest.mark.parametrize("later", [3, 99, -1], ids=["ahead", "past the end", "the end"])
+def test_start_offsets_count_only_in_the_first_run(tarn, job, later):
+    for ids, offset in (((0, 1), 1), ((2, 3), later)):
+        job.send(*inserts(*ids))
+        tarn.run(*job.cdc("-o", json.dumps({job.topic: {0: offset}})))
+    assert job.ids() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("suffix", "partition"), [("s", 0), ("", 2)], ids=["topic", "partition"])
+def test_start_offsets_for_what_is_not_read_are_refused(tarn, job, suffix, partition):
+    job.send(*inserts(0, 1))
+    line = tarn.fails(*job.cdc("-o", json.dumps({job.topic + suffix: {partition: 1}})), status=2)
+    assert f"{job.topic}{suffix}[{partition}], which is not among" in line
+    assert list(tarn.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("index", ["SIMPLE", "BUCKET"])
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_keys_stored_without_their_name_stay_so(tarn, job, kind, index):
+    """Hudi 0.14.1, 0.15.0 and 1.0 spell a complex key of one column as the simple generator does."""
+    settings = f"hoodie.index.type={index},hoodie.bucket.index.num.buckets=3"
+    simple = "hoodie.datasource.write.keygenerator.class=org.apache.hudi.keygen.SimpleKeyGenerator"
+    flags = [*UPSERT, "-o", "earliest", "-y", kind, "-x"]
+    job.send(*inserts(1, 2))
+    tarn.run(*job.cdc(*flags, f"{settings},{simple}"))
+    properties = tarn.warehouse / "db/t/.hoodie/hoodie.properties"
+    assert "SimpleKeyGenerator" in properties.read_text()
+    properties.write_text(properties.read_text().replace("SimpleKeyGenerator", "ComplexKeyGenerator"))
+    for change in (row(1, 2), row(3, 1, JULY)):
+        job.send(canal_change("UPDATE", change))
+        tarn.run(*job.cdc(*flags, settings))
+    assert job.stored("t", "modified") == [("202106", "1", "2"), ("202106", "2", "1"), ("202107", "3", "1")]
+
+
+def test_the_printed_configuration_makes_the_same_log_table(tarn, job):
+    sample = {"id": "a", "ts": 1, "k": "x", "a b": [{"c, d": 0.5}], "#e: ${F}": {"null": True}}
+    job.send(sample, sample | {"ts": 0}, sample | {"id": "b", "other": 1}, {"ts": 1})
+    flags = [*UPSERT, "-o", "earliest", "-z", "id,ts", "-q", "k", "-j", json.dumps(sample)]
+    words = job.words("Log2Hudi", *flags, "-g", "warehouse/db/t")
+    (tarn.folder / "other").mkdir()
+    other = Tarn(tarn.folder / "other")
+    (other.folder / "job.yaml").write_text(tarn.run(*words, "--print-config").stdout)
+    tarn.run(*words)
+    other.run("ingest", "-c", "job.yaml")
+    ours, theirs = (open_hudi(program.warehouse / "db/t") for program in (tarn, other))
+    assert ours.schema == theirs.schema and ours.num_rows == 2
+    timeless = [name for name in ours.column_names[2:] if name not in ("_hoodie_file_name", "logday", "hm")]
+    assert ours.select(timeless).sort_by("id") == theirs.select(timeless).sort_by("id")
+
+
 def test_inserts_never_repeat_a_batch_that_may_be_stored(tarn, job):
     job.send(*inserts(0, 1, 2, 3))
     write_checkpoint(job.checkpoint, {job.topic: {0: 0}}, {n: {job.topic: {0: n + 1}} for n in (0, 1)}, 0)
