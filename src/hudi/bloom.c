@@ -2,11 +2,12 @@
 
 #include <openssl/evp.h>
 
-/* A false hit, one in 15,000, costs a writer only a look into the file. Java's one in a billion takes twice
- * the hashing and the space. */
+/* A false hit, one in 15,000, costs a writer only a look into the file. Java's one in a billion takes four
+ * times the hashing, and nearly twice the space. */
 enum {
-    HASH_COUNT = 14,
-    BITS_PER_KEY = 20,
+    HASH_COUNT = 7,
+    BITS_PER_KEY = 24,
+    LANES = 16,
     LEAST_BITS = 1024,
     MURMUR = 1,
     HEAD_BYTES = 13,
@@ -44,14 +45,19 @@ static void put_head(tarn_buf *out, uint32_t bit_count)
     put_int(out, bit_count);
 }
 
-static void set_bits(uint8_t *bits, uint32_t bit_count, tarn_bytes key)
+/* Each of a key's hashes needs the one before, so several keys take turns to keep the processor busy. */
+static void set_bits(uint8_t *bits, uint32_t bit_count, const tarn_column *keys, size_t first, size_t count)
 {
-    int32_t hash = 0;
-    for (int i = 0; i < HASH_COUNT; i++) {
-        hash = tarn_hudi_murmur(key, hash);
-        uint32_t bit = (hash < 0 ? 0 - (uint32_t)hash : (uint32_t)hash) % bit_count;
-        bits[bit / 8] |= (uint8_t)(1 << bit % 8);
-    }
+    const uint32_t *offsets = tarn_column_offsets(keys) + first;
+    int32_t hashes[LANES] = {0};
+    for (int round = 0; round < HASH_COUNT; round++)
+        for (size_t i = 0; i < count; i++) {
+            tarn_bytes rest = tarn_bytes_after(tarn_buf_bytes(&keys->values), offsets[i]);
+            int32_t hash = hashes[i] =
+                tarn_hudi_murmur(tarn_bytes_over(rest.data, offsets[i + 1] - offsets[i]), hashes[i]);
+            uint32_t bit = (hash < 0 ? 0 - (uint32_t)hash : (uint32_t)hash) % bit_count;
+            bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+        }
 }
 
 void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
@@ -63,8 +69,8 @@ void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
     if (!tarn_buf_fill(&bloom->filters, 0, byte_count))
         return;
     uint8_t *bits = bloom->filters.data + bloom->filters.size - byte_count;
-    for (size_t row = 0; row < keys->length; row++)
-        set_bits(bits, byte_count * 8, tarn_column_value(keys, row).bytes);
+    for (size_t row = 0; row < keys->length; row += LANES)
+        set_bits(bits, byte_count * 8, keys, row, TARN_MIN(keys->length - row, LANES));
 }
 
 /* Appends `size` of the bytes that the base64 `text` spells, from `offset` on. */

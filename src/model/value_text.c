@@ -1,6 +1,4 @@
 /* Values to and from text. */
-#include <inttypes.h>
-
 #include "base/runtime.h"
 #include "base/utf8.h"
 #include "model/calendar.h"
@@ -22,6 +20,19 @@ static void format_bytes(const tarn_value *value, tarn_buf *out)
     }
 }
 
+/* Hudi's keys and sequence numbers make this hot, too hot for printf. */
+static void format_integer(int64_t number, tarn_buf *out)
+{
+    char text[sizeof "-9223372036854775808"], *end = text + sizeof text, *at = end;
+    uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    do
+        *--at = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (number < 0)
+        *--at = '-';
+    tarn_buf_append(out, at, (size_t)(end - at));
+}
+
 void tarn_value_format(const tarn_value *value, tarn_buf *out)
 {
     switch (value->type.kind) {
@@ -30,7 +41,7 @@ void tarn_value_format(const tarn_value *value, tarn_buf *out)
         break;
     case TARN_INT:
     case TARN_LONG:
-        tarn_buf_printf(out, "%" PRId64, value->integer);
+        format_integer(value->integer, out);
         break;
     case TARN_FLOAT:
     case TARN_DOUBLE:

@@ -1,8 +1,10 @@
 """Merge-on-read tables, buckets and partition transforms, judged by hudi-rs."""
 
+import base64
 import json
 import random
 import re
+import struct
 from collections import Counter
 
 import pyarrow.parquet as pq
@@ -269,6 +271,34 @@ def chunk_bytes(path, row_group, column):
     ]
 
 
+def murmur(key, seed):
+    def times(value):
+        return value * 0x5BD1E995 % 2**32
+
+    result, whole = seed ^ len(key), len(key) // 4 * 4
+    for (word,) in struct.iter_unpack("<I", key[:whole]):
+        result = times(result) ^ times(times(word) ^ times(word) >> 24)
+    if key[whole:]:
+        result = times(result ^ int.from_bytes(key[whole:], "big"))
+    result = times(result ^ result >> 13)
+    return result ^ result >> 15
+
+
+def filters_with(file, key):
+    """The numbers of the simple filters that have an ASCII key."""
+    rest, found = base64.b64decode(file.metadata.metadata[b"org.apache.hudi.bloomfilter"]), []
+    (count,), rest = struct.unpack_from(">i", rest, 21), rest[25:]
+    for number in range(count):
+        _, rounds, _, size = struct.unpack_from(">iiBi", rest)
+        bits, rest, hashes = rest[13 : 13 + size // 8], rest[13 + size // 8 :], [0]
+        while len(hashes) <= rounds:
+            hashes.append(murmur(key.encode(), hashes[-1]))
+        places = [min(value, 2**32 - value) % size for value in hashes[1:]]
+        found += [number] * all(bits[place // 8] >> place % 8 & 1 for place in places)
+    assert not rest
+    return found
+
+
 def test_untouched_row_groups_are_copied(tarn):
     flags = ["--table", "db.t", "--key", "id", "--commit-messages", 20_000, *HUDI]
     tarn.ingest([{"id": n, "text": f"row {n}", "tags": [n, None]} for n in range(60_000)], *flags)
@@ -290,6 +320,9 @@ def test_untouched_row_groups_are_copied(tarn):
     copied = file.read_row_group(2)
     assert copied["tags"].to_pylist() == [[n, None] for n in range(40_000, 60_000)]
     assert set(copied["_hoodie_file_name"].to_pylist()) == {after.name}
+    assert murmur(b"id:12", 0) == 599406925
+    keys = (0, 19_999, 20_000, 40_000, 59_999, 30_000)
+    assert [filters_with(file, str(key)) for key in keys] == [[0], [0], [1], [2], [2], [3]]
 
 
 @pytest.mark.parametrize("version", [1, 2])
