@@ -49,7 +49,7 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
     tarn_status rc = tarn_allocated(tarn_schema_copy(&sink->shape.schema, &draft->schema), err);
     if (rc == TARN_OK && !sink->is_ready && sink->rules.sample.size > 0)
         rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings, &sink->name, err);
-    if (rc == TARN_OK && !is_fixed && event->layout)
+    if (rc == TARN_OK && !is_fixed && !draft->as_text && event->layout)
         rc = tarn_follow_wire(draft, &event->layout->row, err);
     if (rc == TARN_OK && !is_fixed)
         rc = tarn_infer_fields(draft, image, err);

@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "ingest/index.h"
+#include "model/calendar.h"
 
 typedef struct derived_slot {
     const tarn_derived_column *bound;
@@ -182,8 +183,9 @@ TARN_COLD static bool start_reader(const tarn_lane *lane, projection *into)
     static const tarn_unknown_policy policies[] = {[TARN_SCHEMA_FOLLOWS] = TARN_UNKNOWN_VALUE_FAILS,
                                                    [TARN_SCHEMA_TEXT] = TARN_UNKNOWN_NAME_FAILS,
                                                    [TARN_SCHEMA_FIXED] = TARN_UNKNOWN_IS_SKIPPED};
+    bool is_typed = lane->layout && lane->shape->schema_policy != TARN_SCHEMA_TEXT;
     return tarn_row_reader_init(
-        &into->reader, into->root, lane->layout ? &lane->layout->row : NULL, lane->converter,
+        &into->reader, into->root, is_typed ? &lane->layout->row : NULL, lane->converter,
         into == &lane->whole ? policies[lane->shape->schema_policy] : TARN_UNKNOWN_IS_SKIPPED);
 }
 
@@ -215,6 +217,21 @@ static bool is_filler(const tarn_value *value)
     }
 }
 
+/* The same where columns are text, so that only the message's spelling tells. */
+static bool spells_filler(const tarn_lane *lane, tarn_bytes image, int32_t id)
+{
+    tarn_json_token token;
+    tarn_moment moment;
+    if (lane->shape->schema_policy != TARN_SCHEMA_TEXT || !tarn_json_find(image, name_of(lane, id), &token))
+        return false;
+    tarn_bytes text = token.text;
+    size_t zeros = 0; /* Of a number, a uuid or a time of day. */
+    while (zeros < text.size && strchr("0.-:Z", text.data[zeros]))
+        zeros++;
+    return (zeros == text.size && zeros > 0 && text.data[0] == '0') || tarn_bytes_is(text, "false") ||
+           tarn_bytes_is(text, "AA==") || (tarn_parse_moment(text, &moment) && moment.wall_us == 0);
+}
+
 static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
 {
     const char *name = name_of(lane, id);
@@ -224,6 +241,13 @@ static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
            tarn_bytes_equal(tarn_json_source(&token), wire->default_json);
 }
 
+/* Whether `value`, which an earlier row's `image` gave the column `id`, may stand for one that was not
+ * logged. */
+static bool may_be_unlogged(const tarn_lane *lane, const tarn_value *value, tarn_bytes image, int32_t id)
+{
+    return is_filler(value) || spells_filler(lane, image, id) || holds_default(lane, image, id);
+}
+
 /* Whether an earlier row's `image` tells the value of the scope's column `index`, which was just read. */
 static bool tells_scope(const tarn_lane *lane, const tarn_event *event, tarn_bytes image, size_t index)
 {
@@ -231,7 +255,7 @@ static bool tells_scope(const tarn_lane *lane, const tarn_event *event, tarn_byt
     tarn_value value = last_value(lane->key.scope[index]);
     tarn_json_token token;
     if (event->has_filler)
-        return !value.null && !is_filler(&value) && !holds_default(lane, image, id);
+        return !value.null && !may_be_unlogged(lane, &value, image, id);
     return !value.null || tarn_json_find(image, name_of(lane, id), &token);
 }
 
@@ -293,8 +317,8 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
                              "partition; have the source log whole rows",
                              name_of(lane, lane->shape->scope.source_ids[i]));
     tarn_value value = order ? last_value(order) : (tarn_value){.null = true};
-    if (value.null || (event->has_filler &&
-                       (is_filler(&value) || holds_default(lane, image, lane->shape->identity.order_id))))
+    if (value.null ||
+        (event->has_filler && may_be_unlogged(lane, &value, image, lane->shape->identity.order_id)))
         order = NULL;
     return add_change(lane, start, order, true, err);
 }
@@ -308,8 +332,9 @@ static bool key_has_changed(const tarn_lane *lane, const tarn_event *event, tarn
 
     for (size_t i = 0; i < identity->key_count; i++) {
         tarn_value before = last_value(lane->key.key[i]), now = last_value(lane->whole.key[i]);
-        changed |= !before.null && !now.null && tarn_value_compare(&before, &now) != 0 &&
-                   !(event->has_filler && is_filler(&before));
+        changed |=
+            !before.null && !now.null && tarn_value_compare(&before, &now) != 0 &&
+            !(event->has_filler && (is_filler(&before) || spells_filler(lane, old, identity->key_ids[i])));
     }
     /* A column that `old` leaves out is unchanged. One that was null means that no row had that key. */
     for (size_t i = 0; changed && i < identity->key_count; i++)

@@ -118,8 +118,6 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
     const tarn_sink *sink = at->sink;
     lane_slot *slot = &self->slots[self->route->number];
 
-    if (TARN_UNLIKELY(sink->rules.schema_policy == TARN_SCHEMA_TEXT))
-        at->event.layout = NULL;
     at->key_names = tarn_buf_bytes(&sink->rules.key_names);
     tarn_status rc =
         at->key_names.size > 0 ? TARN_OK : tarn_decode_key_names(self->decoder, message, &at->key_names, err);

@@ -3,7 +3,7 @@
 import pytest
 
 from support.engines import hudi_rows, pyiceberg_rows, unordered
-from support.messages import Raw, canal_change, debezium, debezium_change
+from support.messages import Raw, canal_change, connect, connect_struct, debezium, debezium_change
 from support.program import write_jsonl
 
 TABLE = ("--table", "db.t")
@@ -31,6 +31,50 @@ def test_text_columns_follow_neither_types_nor_renames(tarn):
     messages = [canal_change("INSERT", {"id": 1, "a": 1}), rename, canal_change("INSERT", {"id": 2, "b": 2})]
     tarn.ingest(messages, "--decode", "canal", "--schema", "text")
     assert tarn.scan("db.t") == [{"a": "1", "id": "1", "b": None}, {"a": None, "id": "2", "b": "2"}]
+
+
+def postgres_change(op, image, fields=None):
+    message = debezium_change(op, *((image, None) if op == "d" else (None, image)))
+    message["source"]["connector"] = "postgresql"
+    if not fields:
+        return message
+    parts = [{**connect_struct(**fields), "field": side} for side in ("before", "after")]
+    return {"schema": {"type": "struct", "fields": parts}, "payload": message}
+
+
+@pytest.mark.parametrize(
+    ("stored", "in_delete", "fields", "stays"),
+    [
+        pytest.param(5, 0, None, False, id="integer"),
+        pytest.param(0.5, 0.0, None, False, id="double"),
+        pytest.param(True, False, None, False, id="boolean"),
+        pytest.param("BQ==", "AA==", None, False, id="decimal"),
+        pytest.param("2024-05-06T07:08:09Z", "1970-01-01T00:00:00.000000Z", None, False, id="timestamptz"),
+        pytest.param(
+            5, 1, {"id": connect("int32"), "v": connect("int32") | {"default": 1}}, False, id="default"
+        ),
+        pytest.param(5, 1, None, True, id="an older version"),
+    ],
+)
+def test_a_postgres_filler_is_known_as_text_too(tarn, stored, in_delete, fields, stays):
+    changes = [("c", {"id": 1, "v": stored}), ("d", {"id": 1, "v": in_delete})]
+    messages = [postgres_change(op, image, fields) for op, image in changes]
+    tarn.ingest(messages, "--decode", "debezium", "--schema", "text", "--key", "id", "--order-by", "v")
+    assert len(tarn.scan("db.t")) == stays
+
+
+def test_a_filler_as_text_names_no_partition(tarn):
+    messages = [postgres_change("c", {"id": 1, "p": 5}), postgres_change("d", {"id": 1, "p": 0})]
+    flags = ["--schema", "text", "--key", "id", "--partition-by", "p", "--set", "hoodie.index.type=SIMPLE"]
+    tarn.ingest(messages, "--decode", "debezium", "--format", "hudi", *flags)
+    assert ["does not tell its row's p" in reason for reason in reasons(tarn)] == [True]
+
+
+def test_text_columns_hold_the_spelling_whatever_the_wire_type(tarn):
+    fields = {"d": connect("int32", "time.Date"), "k": connect("int32")}
+    flags = ["--decode", "debezium", "--schema", "text"]
+    tarn.ingest([debezium({"k": 1, "d": 19000}, fields)], *flags)
+    assert tarn.scan("shop.things") == [{"d": "19000", "k": "1"}]
 
 
 def test_a_fixed_schema_drops_other_fields_at_any_depth(tarn):
