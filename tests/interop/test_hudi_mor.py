@@ -13,6 +13,7 @@ import pytest
 from readers import open_hudi
 from support.engines import hudi_rows, unordered
 from support.hudi import BUCKET, HUDI, WRITE, actions, base_files, by_id, folder, log_files, sets
+from support.hudi_samples import inherit
 from support.messages import canal_change, debezium_change
 from support.program import write_jsonl
 
@@ -359,3 +360,21 @@ def test_the_oldest_versions_are_continued_as_the_settings_say(tarn, version):
     ]
     assert [bool(re.fullmatch(r"\d{14}", path.stem)) for path in commit.parent.glob("*.commit")] == [True] * 3
     assert (commit.parent / "hoodie.properties").read_text() == properties
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "column"),
+    [
+        ("v6_trips_8i1u", "uuid", "fare"),
+        ("v8_trips_8i3u1d", "uuid", "fare"),
+    ],
+)
+def test_sparks_logs_are_continued_and_compacted(tarn, shared_data, name, key, column):
+    inherit(tarn, shared_data, f"mor/{name}")
+    rows = hudi_rows(tarn.warehouse, "db.t")
+    flags = ["--table", "db.t", "--key", key, *HUDI, *sets("hoodie.compact.inline.max.delta.commits=2")]
+    for row, action in zip(rows, ("deltacommit", "replacecommit"), strict=False):
+        row[column] = 0.5
+        tarn.ingest([row], *flags)
+        assert unordered(read_both_ways(tarn)) == unordered(rows)
+        assert actions(tarn)[-1] == action
