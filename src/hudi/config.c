@@ -11,8 +11,8 @@
 /* An empty value counts as none. */
 static const char *value_or(const tarn_hudi_properties *properties, const char *key, const char *otherwise)
 {
-    const char *value = tarn_hudi_properties_get(properties, key);
-    return value && value[0] ? value : otherwise;
+    const char *value = tarn_hudi_properties_text(properties, key);
+    return value[0] ? value : otherwise;
 }
 
 static bool is(const char *value, const char *expected)

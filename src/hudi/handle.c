@@ -12,11 +12,6 @@ static tarn_hudi_table *handle_of(tarn_table *self)
     return (tarn_hudi_table *)self;
 }
 
-tarn_status tarn_hudi_refuse_write(tarn_error *err)
-{
-    return tarn_fail(err, TARN_UNSUPPORTED, "the table is open only for reading");
-}
-
 tarn_status tarn_hudi_load_view(tarn_hudi_table *table, tarn_error *err)
 {
     if (table->has_view)
@@ -71,50 +66,6 @@ static const char *table_property(const tarn_table *self, const char *key)
     return tarn_hudi_properties_get(&((const tarn_hudi_table *)self)->properties, key);
 }
 
-static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
-{
-    (void)self, (void)key, (void)value;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn_error *err)
-{
-    (void)self, (void)schema;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_write(tarn_table *self, const tarn_slice *slices, size_t count,
-                               tarn_locator *locators, tarn_error *err)
-{
-    (void)self, (void)slices, (void)count, (void)locators;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_remove(tarn_table *self, tarn_locator row, tarn_error *err)
-{
-    (void)self, (void)row;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_truncate(tarn_table *self, tarn_error *err)
-{
-    (void)self;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_commit(tarn_table *self, const char *state, tarn_commit_report *report,
-                                tarn_error *err)
-{
-    (void)self, (void)state, (void)report;
-    return tarn_hudi_refuse_write(err);
-}
-
-static tarn_status table_refresh(tarn_table *self, bool *rows_changed, tarn_error *err)
-{
-    (void)self, (void)rows_changed;
-    return tarn_hudi_refuse_write(err);
-}
-
 static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
 {
     const tarn_hudi_view *view = &handle_of(self)->view;
@@ -129,12 +80,6 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
             *out += (int64_t)slice->logs[i].size;
     }
     return rc;
-}
-
-static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
-{
-    (void)self, (void)out;
-    return tarn_hudi_refuse_write(err);
 }
 
 static void table_destroy(tarn_table *self)
@@ -155,15 +100,7 @@ static const tarn_table_ops ops = {
     .travel = table_travel,
     .narrow = table_narrow,
     .property = table_property,
-    .set_property = table_set_property,
-    .alter = table_alter,
-    .write = table_write,
-    .remove = table_remove,
-    .truncate = table_truncate,
-    .commit = table_commit,
-    .refresh = table_refresh,
     .size = table_size,
-    .state = table_state,
     .destroy = table_destroy,
 };
 

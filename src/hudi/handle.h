@@ -22,5 +22,3 @@ TARN_NODISCARD tarn_status tarn_hudi_table_open(tarn_storage *storage, const cha
                                                 tarn_hudi_table **out, tarn_error *err);
 /* Loads and audits the view, unless the handle has it. */
 TARN_NODISCARD tarn_status tarn_hudi_load_view(tarn_hudi_table *table, tarn_error *err);
-/* TARN_UNSUPPORTED. */
-tarn_status tarn_hudi_refuse_write(tarn_error *err);

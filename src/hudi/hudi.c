@@ -51,7 +51,7 @@ static tarn_status format_create(tarn_format *self, const tarn_table_name *name,
 {
     const hudi_format *format = (hudi_format *)self;
     char *location = NULL;
-    tarn_status rc = format->writes ? place(format, name, &location, err) : tarn_hudi_refuse_write(err);
+    tarn_status rc = format->writes ? place(format, name, &location, err) : tarn_refuse_write(err);
     if (rc == TARN_OK)
         rc = tarn_hudi_writer_create(format->storage, location, name, definition, mode == TARN_MERGE_ON_READ,
                                      out, err);

@@ -104,6 +104,7 @@ static bool replace(tarn_hudi_writer *writer, const tarn_hudi_live_group *group)
 
 static bool retire(tarn_hudi_writer *writer, tarn_hudi_live_group *target)
 {
+    TARN_ASSERT(target);
     for (const tarn_hudi_live_group *source = target; source; source = source->packed) {
         if (tarn_hudi_group_is_new(source))
             continue;

@@ -1,5 +1,10 @@
 #include "table/table.h"
 
+tarn_status tarn_refuse_write(tarn_error *err)
+{
+    return tarn_fail(err, TARN_UNSUPPORTED, "the table is open only for reading");
+}
+
 tarn_status tarn_format_open(tarn_format *format, const tarn_table_name *name, tarn_write_mode mode,
                              tarn_table **out, tarn_error *err)
 {
@@ -65,7 +70,8 @@ const char *tarn_table_property(const tarn_table *table, const char *key)
 
 tarn_status tarn_table_set_property(tarn_table *table, const char *key, const char *value, tarn_error *err)
 {
-    return table->ops->set_property(table, key, value, err);
+    return table->ops->set_property ? table->ops->set_property(table, key, value, err)
+                                    : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_identify(tarn_table *table, const tarn_identity *identity, tarn_error *err)
@@ -75,34 +81,35 @@ tarn_status tarn_table_identify(tarn_table *table, const tarn_identity *identity
 
 tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err)
 {
-    return table->ops->alter(table, schema, err);
+    return table->ops->alter ? table->ops->alter(table, schema, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t count,
                              tarn_locator *locators, tarn_error *err)
 {
-    return table->ops->write(table, slices, count, locators, err);
+    return table->ops->write ? table->ops->write(table, slices, count, locators, err)
+                             : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err)
 {
-    return table->ops->remove(table, row, err);
+    return table->ops->remove ? table->ops->remove(table, row, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err)
 {
-    return table->ops->truncate(table, err);
+    return table->ops->truncate ? table->ops->truncate(table, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_commit(tarn_table *table, const char *state, tarn_commit_report *report,
                               tarn_error *err)
 {
-    return table->ops->commit(table, state, report, err);
+    return table->ops->commit ? table->ops->commit(table, state, report, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_refresh(tarn_table *table, bool *rows_changed, tarn_error *err)
 {
-    return table->ops->refresh(table, rows_changed, err);
+    return table->ops->refresh ? table->ops->refresh(table, rows_changed, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err)
@@ -112,7 +119,7 @@ tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err)
 
 tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err)
 {
-    return table->ops->state(table, out, err);
+    return table->ops->state ? table->ops->state(table, out, err) : tarn_refuse_write(err);
 }
 
 tarn_status tarn_table_list(tarn_table *table, tarn_listing *out, tarn_error *err)

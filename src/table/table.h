@@ -75,6 +75,7 @@ typedef struct tarn_commit_report {
     int64_t rows_added, rows_removed, files_added, bytes_added;
 } tarn_commit_report;
 
+/* A handle that only reads may leave out `state` and the operations that change the table. */
 typedef struct tarn_table_ops {
     tarn_status (*scan)(tarn_table *self, const tarn_scan *scan, tarn_error *err);
     /* Makes the handle read-only, with that version's schema. TARN_NOT_FOUND says which versions exist. */
@@ -165,6 +166,9 @@ struct tarn_format {
     const tarn_format_ops *ops;
     const char *name; /* "iceberg" or "hudi" */
 };
+
+/* TARN_UNSUPPORTED. */
+tarn_status tarn_refuse_write(tarn_error *err);
 
 TARN_NODISCARD tarn_status tarn_format_open(tarn_format *format, const tarn_table_name *name,
                                             tarn_write_mode mode, tarn_table **out, tarn_error *err);
