@@ -15,8 +15,12 @@ tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err)
     tarn_status rc = writer->is_keyed ? TARN_OK : tarn_hudi_settle_layout(writer, err);
     if (rc != TARN_OK || writer->pending.lock)
         return rc;
-    return tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
-                                   writer->base.exists ? NULL : &writer->properties, err);
+    rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
+                                 writer->base.exists ? NULL : &writer->properties, err);
+    /* If another writer has committed, its cleaner may have removed the files that logs would need read. */
+    tarn_hudi_time newest = tarn_hudi_newest_commit(&writer->pending.timeline);
+    writer->must_rewrite |= tarn_hudi_time_compare(&newest, &writer->newest) != 0;
+    return rc;
 }
 
 tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group, char **path,

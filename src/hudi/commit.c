@@ -111,7 +111,7 @@ static tarn_commit_report move_on(tarn_hudi_writer *writer)
     json_decref(writer->replaced);
     writer->replaced = NULL;
     writer->base.exists = writer->has_committed_groups = true;
-    writer->is_truncated = writer->is_rewritten = writer->is_rebased = false;
+    writer->is_truncated = writer->is_rewritten = writer->must_rewrite = false;
     writer->rows_added = writer->rows_removed = 0;
     return report;
 }

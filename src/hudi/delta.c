@@ -18,7 +18,7 @@ enum {
 bool tarn_hudi_may_log(const tarn_hudi_writer *writer)
 {
     return writer->merges_on_read && writer->version >= PARQUET_BLOCK_VERSION && !writer->is_truncated &&
-           !writer->is_rewritten && !writer->is_rebased &&
+           !writer->is_rewritten && !writer->must_rewrite &&
            (writer->is_upserted || writer->keying.bucket_count == 0);
 }
 
@@ -94,8 +94,11 @@ tarn_status tarn_hudi_check_logs(tarn_hudi_writer *writer, bool *out, tarn_error
     bool is_needed = false;
     *out = tarn_hudi_may_log(writer);
     for (size_t i = 0; i < writer->group_count; i++) {
-        is_needed |= needs_log(writer->groups[i]);
-        *out &= writer->groups[i]->takes_logs || !needs_log(writer->groups[i]);
+        const tarn_hudi_live_group *group = writer->groups[i];
+        if (!needs_log(group))
+            continue;
+        is_needed = true;
+        *out &= group->takes_logs && !tarn_hudi_path_is_ambiguous(&writer->keying, group->partition);
     }
     if (!*out || !is_needed)
         return TARN_OK;

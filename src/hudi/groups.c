@@ -5,6 +5,7 @@
 
 #include "base/runtime.h"
 #include "hudi/layout.h"
+#include "hudi/rollback.h"
 #include "hudi/vacancies.h"
 
 enum {
@@ -170,12 +171,15 @@ tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
     tarn_status rc = tarn_hudi_table_open(writer->base.storage, writer->location, &writer->found, err);
     if (rc != TARN_OK)
         return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_CONFLICT, "another writer dropped the table") : rc;
-    const tarn_hudi_view *view = &writer->found->view;
+    tarn_hudi_view *view = &writer->found->view;
     writer->found->as_of = writer->newest;
     rc = tarn_hudi_load_view(writer->found, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_skip_pending_logs(writer->location, &writer->found->timeline, view, err);
     bool is_bucketed = rc == TARN_OK && has_buckets(view);
     for (size_t i = 0; rc == TARN_OK && i < view->group_count; i++)
-        if (!view->groups[i].replaced.text[0])
+        if (!view->groups[i].replaced.text[0] &&
+            (view->groups[i].current.base || view->groups[i].current.log_count > 0))
             rc = tarn_allocated(add_committed(writer, &view->groups[i], is_bucketed), err);
     tarn_hudi_groups_drop(writer, is_joined);
     writer->has_committed_groups = true;

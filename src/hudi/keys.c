@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "table/key_rules.h"
 
 #define NULL_PART "__null__"
 #define EMPTY_PART "__empty__"
@@ -75,10 +76,10 @@ tarn_status tarn_hudi_keying_init(tarn_hudi_keying *out, const tarn_hudi_propert
 {
     const char *generator = tarn_hudi_generator(properties);
     bool is_known = !generator[0];
-    *out = (tarn_hudi_keying){.hive_style = is_true(properties, TARN_HUDI_HIVE_STYLE),
-                              .url_encode = is_true(properties, TARN_HUDI_URL_ENCODE),
-                              .null_partition =
-                                  version < HIVE_NULL_VERSION ? "default" : "__HIVE_DEFAULT_PARTITION__"};
+    *out =
+        (tarn_hudi_keying){.hive_style = is_true(properties, TARN_HUDI_HIVE_STYLE),
+                           .url_encode = is_true(properties, TARN_HUDI_URL_ENCODE),
+                           .null_partition = version < HIVE_NULL_VERSION ? "default" : TARN_NULL_PARTITION};
     for (size_t i = 0; i < TARN_COUNT(generators); i++)
         is_known |= strcmp(generator, generators[i][0]) == 0;
     if (!is_known)
@@ -158,6 +159,13 @@ bool tarn_hudi_key_is_ambiguous(const tarn_hudi_keying *keying, tarn_bytes key)
     size_t parts = keying->key.names.count;
     return (parts > 1 && count_text(key, ",") >= parts && count_text(key, ":") > parts) ||
            (count_text(key, "_") > 0 && count_text(key, NULL_PART) + count_text(key, EMPTY_PART) > 0);
+}
+
+bool tarn_hudi_path_is_ambiguous(const tarn_hudi_keying *keying, const char *partition)
+{
+    size_t parts = keying->partition_names.count;
+    return !keying->url_encode &&
+           (strchr(partition, '%') || (parts > 1 && count_text(tarn_bytes_of(partition), "/") >= parts));
 }
 
 /* Java's String.hashCode, which goes by UTF-16 units, from `hash` on. */

@@ -55,6 +55,8 @@ void tarn_hudi_keying_dispose(tarn_hudi_keying *keying);
 TARN_NODISCARD bool tarn_hudi_add_keys(const tarn_hudi_keying *keying, tarn_slice rows, tarn_column *keys);
 /* Whether rows that differ in their key's columns could share this text. */
 bool tarn_hudi_key_is_ambiguous(const tarn_hudi_keying *keying, tarn_bytes key);
+/* The same for a partition's path and its columns. */
+bool tarn_hudi_path_is_ambiguous(const tarn_hudi_keying *keying, const char *partition);
 /* Sets one bucket for each row. */
 TARN_NODISCARD bool tarn_hudi_find_buckets(const tarn_hudi_keying *keying, tarn_slice rows, uint32_t *out);
 /* Appends the path for one value of each partition column. It never leaves the table, nor names a hidden

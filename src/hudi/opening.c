@@ -186,7 +186,7 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
         for (size_t i = 0; i < writer->group_count; i++)
             writer->groups[i]->home = NULL;
         tarn_hudi_groups_drop(writer, is_committed);
-        writer->is_rebased = true;
+        writer->must_rewrite = true;
         writer->has_committed_groups = false;
         writer->rows_removed = 0;
     }

@@ -61,6 +61,51 @@ static tarn_status roll_back_log(tarn_storage *storage, const char *location, co
     return rc == TARN_OK && has_own ? tarn_hudi_remove_file(storage, location, log->path, err) : rc;
 }
 
+static tarn_status find_if_needed(const char *location, const tarn_hudi_timeline *timeline,
+                                  const tarn_hudi_file *log, bool *out, tarn_error *err)
+{
+    tarn_buf bytes = {0};
+    bool is_present = true;
+    tarn_status rc = (*out = log->spans != NULL)
+                         ? TARN_OK
+                         : get_if_present(timeline->storage, tarn_sprintf("%s/%s", location, log->path),
+                                          &bytes, &is_present, err);
+    for (size_t offset = 0; rc == TARN_OK && !*out && offset < bytes.size;) {
+        tarn_hudi_block block = tarn_hudi_block_at(tarn_buf_bytes(&bytes), offset);
+        tarn_hudi_time time;
+        *out = block.type == TARN_HUDI_COMMAND_BLOCK ||
+               (tarn_hudi_time_parse(block.header[TARN_HUDI_HEADER_INSTANT], &time) &&
+                tarn_hudi_timeline_committed(timeline, &time));
+        offset += block.size;
+    }
+    tarn_buf_dispose(&bytes);
+    /* One that is gone was rolled back or cleaned, and the caller learns of that when it reads the slice. */
+    *out |= !is_present;
+    return rc;
+}
+
+tarn_status tarn_hudi_skip_pending_logs(const char *location, const tarn_hudi_timeline *timeline,
+                                        tarn_hudi_view *view, tarn_error *err)
+{
+    bool has_pending = false;
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; i < timeline->count; i++)
+        has_pending |= timeline->instants[i].state != TARN_HUDI_COMPLETED;
+    for (size_t g = 0; has_pending && g < view->group_count; g++) {
+        tarn_hudi_group *group = &view->groups[g];
+        tarn_hudi_file *logs = group->files + (group->current.logs - group->files);
+        size_t kept = 0;
+        for (size_t i = 0; rc == TARN_OK && !group->replaced.text[0] && i < group->current.log_count; i++) {
+            bool is_needed = false;
+            rc = find_if_needed(location, timeline, &logs[i], &is_needed, err);
+            if (is_needed)
+                logs[kept++] = logs[i];
+        }
+        group->current.log_count = kept;
+    }
+    return rc;
+}
+
 /* A merge-on-read write may have been cut off while it changed its action. */
 static tarn_status remove_instant(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time,
                                   tarn_error *err)

@@ -138,7 +138,10 @@ tarn_status tarn_hudi_settle_groups(tarn_hudi_writer *writer, tarn_error *err)
     tarn_status rc = tarn_hudi_check_logs(writer, &logs, err);
     if (rc == TARN_OK)
         rc = carry_out(writer, logs ? LOG : REWRITE, err);
-    return rc == TARN_OK && logs ? tarn_hudi_write_logs(writer, err) : rc;
+    if (rc == TARN_OK && logs)
+        rc = tarn_hudi_write_logs(writer, err);
+    writer->is_rewritten |= rc != TARN_OK; /* Half settled, the groups cannot move onto another commit. */
+    return rc;
 }
 
 tarn_status tarn_hudi_compact_groups(tarn_hudi_writer *writer, tarn_error *err)

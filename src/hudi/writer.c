@@ -59,7 +59,7 @@ static tarn_status table_identify(tarn_table *self, const tarn_identity *identit
     bool is_open =
         !writer->is_keyed &&
         (!self->exists || (writer->version < TARN_HUDI_DESCRIBED_VERSION && key->names.count == 0));
-    writer->is_rebased |= writer->rows_added > 0;
+    writer->must_rewrite |= writer->rows_added > 0;
     writer->is_upserted = identity->key_count > 0;
     if (is_open)
         return tarn_hudi_describe_key(&writer->properties, &writer->stored, identity->key_ids,
@@ -90,6 +90,14 @@ static bool is_described(const void *properties, const char *name)
     return false;
 }
 
+static bool only_adds_columns(const tarn_field *before, const tarn_field *next)
+{
+    for (size_t i = 0; i < before->child_count; i++)
+        if (i == next->child_count || !tarn_field_equal(&before->children[i], &next->children[i]))
+            return false;
+    return true;
+}
+
 static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn_error *err)
 {
     tarn_hudi_writer *writer = writer_of(self);
@@ -107,6 +115,8 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
     if (converts && (rc = tarn_hudi_begin(writer, err)) == TARN_OK)
         rc = tarn_hudi_groups_load(writer, err);
     if (rc == TARN_OK) {
+        /* hudi-rs cannot read a log of an older schema, unless whole columns are all that it lacks. */
+        writer->must_rewrite |= !only_adds_columns(&writer->stored, &other_stored);
         other.last_id = TARN_MAX(other.last_id, self->schema.last_id);
         TARN_SWAP(tarn_schema, self->schema, other);
         TARN_SWAP(tarn_field, writer->stored, other_stored);

@@ -103,7 +103,7 @@ typedef struct tarn_hudi_writer {
     json_t *replaced; /* The ids of the groups that the pending write replaces, by partition; or NULL. */
     bool is_truncated;
     bool is_rewritten; /* Committed groups have been, so what is staged holds only on this commit. */
-    bool is_rebased;   /* What is staged was meant for an earlier commit's groups. */
+    bool must_rewrite; /* The pending write may neither add logs nor leave any. */
     int64_t rows_added, rows_removed;
 } tarn_hudi_writer;
 

@@ -254,7 +254,7 @@ tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row
     tarn_shape shape = {.schema = draft.schema};
     bool is_bad_row = rc == TARN_INVALID;
     if (rc == TARN_OK)
-        rc = tarn_vet_types(sink, &shape.schema, &refusal, err);
+        rc = tarn_vet_types(sink, &shape.schema, key_names, &refusal, err);
     if (rc == TARN_OK)
         is_bad_row = (rc = try_row(sink, &shape, event, row, key_names, err)) == TARN_INVALID;
     if (rc == TARN_OK)

@@ -9,6 +9,7 @@ enum {
 typedef struct vetting {
     tarn_sink *sink;
     tarn_schema *draft;
+    tarn_bytes key_names;
     const char **refusal;
     bool must_renumber; /* A placeholder within the current field cannot be rewritten. */
 } vetting;
@@ -89,6 +90,26 @@ static tarn_status check_values(tarn_sink *sink, const tarn_field *field, tarn_b
     return rc;
 }
 
+static bool is_in_key(const vetting *self, int32_t id)
+{
+    const char *names = (const char *)self->key_names.data;
+    for (size_t at = 0; at < self->key_names.size; at += strlen(names + at) + 1) {
+        const tarn_field *part = tarn_field_resolve(&self->draft->root, tarn_bytes_of(names + at));
+        if (part && part->id == id)
+            return true;
+    }
+    return false;
+}
+
+/* An integer keeps its text as a string or a whole decimal, and so its bucket. */
+static bool moves_buckets(const vetting *self, tarn_type old, const tarn_field *field)
+{
+    bool keeps_text =
+        (old.kind == TARN_INT || old.kind == TARN_LONG) &&
+        (field->type.kind == TARN_STRING || (field->type.kind == TARN_DECIMAL && field->type.scale == 0));
+    return self->sink->hashes_keys && !keeps_text && is_in_key(self, field->id);
+}
+
 /* Leaves `why` empty if the table can be rewritten with the field's new type. */
 static tarn_status find_obstacle(tarn_sink *sink, const tarn_field *field, bool only_nulls, tarn_buf *why,
                                  tarn_error *err)
@@ -132,7 +153,9 @@ static tarn_status vet_change(vetting *self, const tarn_field *old, tarn_field *
     tarn_status rc = TARN_OK;
 
     if (!tarn_map_get(&sink->refusals, key, &known))
-        rc = find_obstacle(sink, field, only_nulls, &why, err);
+        rc = moves_buckets(self, old->type, field)
+                 ? tarn_allocated(tarn_buf_text(&why, "the table's buckets go by its text"), err)
+                 : find_obstacle(sink, field, only_nulls, &why, err);
     if (rc == TARN_OK && why.size > 0 && only_nulls)
         self->must_renumber = true;
     else if (rc == TARN_OK && why.size > 0)
@@ -164,8 +187,9 @@ static tarn_status vet_field(vetting *self, const tarn_field *old, tarn_field *f
     return rc;
 }
 
-tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, const char **refusal, tarn_error *err)
+tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, tarn_bytes key_names, const char **refusal,
+                           tarn_error *err)
 {
-    vetting self = {sink, draft, refusal, false};
+    vetting self = {sink, draft, key_names, refusal, false};
     return vet_field(&self, &sink->shape.schema.root, &draft->root, err);
 }

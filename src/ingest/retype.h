@@ -6,5 +6,5 @@
 /* Undoes each change in `draft` that needs a rewrite which cannot be made, and warns of it once. A declared
  * type that cannot be given is TARN_MISUSE. `*refusal` becomes the reason for one of them, if there is any;
  * it belongs to the sink. */
-TARN_NODISCARD tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, const char **refusal,
-                                          tarn_error *err);
+TARN_NODISCARD tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, tarn_bytes key_names,
+                                          const char **refusal, tarn_error *err);

@@ -1,5 +1,7 @@
 #include "ingest/shape.h"
 
+#include "table/key_rules.h"
+
 static tarn_status find_column(const tarn_schema *schema, const char *name, const char *role, int32_t *out,
                                tarn_error *err)
 {
@@ -80,8 +82,9 @@ size_t tarn_shape_indexed_ids(const tarn_shape *shape, int32_t out[TARN_MAX_INDE
 void tarn_key_scope_encode(const tarn_key_scope *scope, size_t index, const tarn_value *value, tarn_buf *out)
 {
     tarn_value part = tarn_transform_apply(scope->transforms[index], value);
-    /* The empty string shares null's folder. */
-    part.null = part.null || (part.type.kind == TARN_STRING && part.bytes.size == 0);
+    /* The empty string shares null's folder, and so does that folder's name. */
+    part.null = part.null || (part.type.kind == TARN_STRING &&
+                              (part.bytes.size == 0 || tarn_bytes_is(part.bytes, TARN_NULL_PARTITION)));
     tarn_value_encode(&part, out);
 }
 

@@ -30,11 +30,19 @@ static const char *setting(const tarn_sink *sink, const char *key)
     return given || !sink->table ? given : tarn_table_property(sink->table, key);
 }
 
+/* An Iceberg table that was migrated from Hudi may still carry such properties, and they mean nothing there.
+ */
+static const char *key_rule(const tarn_sink *sink, const char *key)
+{
+    return strcmp(sink->run->warehouse->format->name, "iceberg") == 0 ? NULL : setting(sink, key);
+}
+
 static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
 {
     const char *origin = setting(sink, "tarn.origin"), *remember = setting(sink, REMEMBER_PROPERTY);
-    sink->has_keys_per_partition = tarn_index_is_per_partition(setting(sink, TARN_INDEX_PROPERTY));
-    sink->later_commit_wins = tarn_payload_overwrites(setting(sink, TARN_PAYLOAD_PROPERTY));
+    sink->hashes_keys = tarn_index_hashes_keys(key_rule(sink, TARN_INDEX_PROPERTY));
+    sink->has_keys_per_partition = tarn_index_is_per_partition(key_rule(sink, TARN_INDEX_PROPERTY));
+    sink->later_commit_wins = tarn_payload_overwrites(key_rule(sink, TARN_PAYLOAD_PROPERTY));
     sink->remember_ms = DEFAULT_REMEMBER_MS;
     if (remember &&
         (!tarn_parse_integer(tarn_bytes_of(remember), &sink->remember_ms) || sink->remember_ms < 0))

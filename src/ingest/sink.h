@@ -22,7 +22,7 @@ typedef struct tarn_sink {
     tarn_stub stub;
     tarn_cursors cursors;
     int64_t remember_ms;
-    bool has_keys_per_partition, later_commit_wins;
+    bool has_keys_per_partition, hashes_keys, later_commit_wins;
 
     /* A row may be decoded only if the sink is ready, and has admitted its origin, key and layout. */
     bool is_ready;

@@ -2,10 +2,15 @@
 
 #include <strings.h>
 
+bool tarn_index_hashes_keys(const char *index)
+{
+    return index && strcasecmp(index, "BUCKET") == 0;
+}
+
 bool tarn_index_is_per_partition(const char *index)
 {
     return index && (strcasecmp(index, "BLOOM") == 0 || strcasecmp(index, "SIMPLE") == 0 ||
-                     strcasecmp(index, "BUCKET") == 0);
+                     tarn_index_hashes_keys(index));
 }
 
 bool tarn_payload_overwrites(const char *payload)

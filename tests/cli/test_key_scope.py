@@ -3,9 +3,10 @@
 import pytest
 
 from support.engines import unordered
+from support.hudi import HUDI
 from support.messages import canal_change, debezium_change
 
-LOCAL = ("--set", "hoodie.index.type=SIMPLE")
+LOCAL = (*HUDI, "--set", "hoodie.index.type=SIMPLE")
 
 
 def row(p, v=0):
@@ -17,11 +18,17 @@ def row(p, v=0):
     [("BLOOM", True), ("simple", True), ("BUCKET", True), ("GLOBAL_BLOOM", False), ("GLOBAL_SIMPLE", False)],
 )
 def test_the_index_decides_and_the_table_remembers_it(tarn, index, is_local):
-    flags = ["--table", "db.t", "--key", "id", "--partition-by", "truncate(1,p)"]
+    flags = ["--table", "db.t", "--key", "id", "--partition-by", "truncate(1,p)", *HUDI]
     tarn.ingest([row("a"), row("b"), row(None)], *flags, "--set", f"hoodie.index.type={index}")
     later = [row("ax", 1), row("", 1), row("c", 1)]
     tarn.ingest(later, *flags)
-    assert unordered(tarn.scan("db.t")) == unordered([row("b"), *later] if is_local else later[-1:])
+    rows = tarn.scan("db.t", "--columns", "id,p,v")
+    assert unordered(rows) == unordered([row("b"), *later] if is_local else later[-1:])
+
+
+def test_an_iceberg_table_ignores_hudis_index(tarn):
+    tarn.ingest([row("a"), row("b")], "--table", "db.t", "--key", "id", "--partition-by", "p", *LOCAL[2:])
+    assert tarn.scan("db.t") == [row("b")]
 
 
 @pytest.mark.parametrize(
@@ -65,5 +72,5 @@ def test_the_overwriting_payload_orders_only_within_a_commit(tarn):
         "hoodie.datasource.write.payload.class=org.apache.hudi.common.model.OverwriteWithLatestAvroPayload"
     )
     flags = ["--table", "db.t", "--key", "id", "--order-by", "v", "--set", payload, "--commit-messages", 2]
-    tarn.ingest([row("a", 9), row("b", 8), row("c", 2), row("d", 1)], *flags)
+    tarn.ingest([row("a", 9), row("b", 8), row("c", 2), row("d", 1)], *flags, *HUDI)
     assert tarn.scan("db.t") == [row("c", 2)]

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import struct
+import subprocess
 from collections import Counter
 
 import pyarrow.parquet as pq
@@ -147,8 +148,10 @@ def test_a_deleted_key_comes_back_with_a_lower_ordering_value(tarn, runs):
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 40, 10**9])
-def test_a_failed_writes_log_is_rolled_back(tarn, kept_bytes):
-    flags = ["--table", "db.t", "--key", "id", *MOR]
+@pytest.mark.parametrize("index", [[], sets("hoodie.index.type=BUCKET", "hoodie.bucket.index.num.buckets=1")])
+def test_a_failed_writes_log_is_rolled_back(tarn, index, kept_bytes):
+    """The next rows come through a pipe, which cannot be read again."""
+    flags = ["--table", "db.t", "--key", "id", *index, *MOR]
     for rows in ([{"id": 1, "v": 1}, {"id": 2, "v": 1}], [{"id": 1, "v": 2}]):
         tarn.ingest(rows, *flags)
     [log], last = log_files(tarn), max(folder(tarn).glob(".hoodie/*.deltacommit"))
@@ -157,9 +160,50 @@ def test_a_failed_writes_log_is_rolled_back(tarn, kept_bytes):
     marker = last.parent / ".temp" / last.stem / f"{log.name}.marker.APPEND"
     marker.parent.mkdir()
     marker.touch()
-    tarn.ingest([{"id": 3, "v": 1}], *flags)
-    assert [row["v"] for row in read_both_ways(tarn)] == [1, 1, 1]
-    assert not log_files(tarn) and not list(last.parent.glob(f"{last.stem}.*"))
+    assert "warning" not in tarn.run("ingest", "--from", "-", *flags, stdin='{"id": 2, "v": 3}\n').stderr
+    assert [row["v"] for row in by_id(read_both_ways(tarn))] == [1, 3]
+    assert not any(last.stem.encode() in path.read_bytes() for path in log_files(tarn))
+    assert len(log_files(tarn)) == 1 and not list(last.parent.glob(f"{last.stem}.*"))
+
+
+def test_an_idle_writer_goes_on_after_another_has_cleaned_its_files(tarn):
+    flags = ["--table", "db.t", "--key", "id", "--commit-messages", 1, *MOR]
+    idle = tarn.start("ingest", "--from", "-", *flags, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    idle.stdin.write(b'{"id": 1, "v": 0}\n')
+    idle.stdin.flush()
+    assert b"committed" in idle.stderr.readline()
+    tarn.ingest([{"id": 1, "v": v} for v in range(20)], *flags)
+    idle.communicate(b'{"id": 1, "v": 99}\n')
+    assert idle.returncode == 0 and read_both_ways(tarn) == [{"id": 1, "v": 99}]
+
+
+def test_no_log_outlives_a_change_within_a_column(tarn):
+    rows = [{"id": n, "s": {"a": 1}} for n in (1, 2)]
+    for run in (rows, rows[:1], [{"id": 3, "s": {"a": 1, "b": "x"}}]):
+        tarn.ingest(run, "--table", "db.t", "--key", "id", *MOR)
+    assert [row["s"]["b"] for row in by_id(read_both_ways(tarn))] == [None, None, "x"]
+
+
+@pytest.mark.parametrize(("kind", "is_taken"), [("decimal(12,2)", False), ("varchar(9)", True)])
+def test_a_hashed_key_keeps_its_text(tarn, kind, is_taken):
+    tarn.ingest([change("INSERT", *({"id": n, "v": 0} for n in range(8)))], *CANAL, *BUCKET)
+    for v in (1, 2):
+        done = tarn.ingest(
+            [canal_change("UPDATE", {"id": 2, "v": v}, mysqlType={"id": kind, "v": "int"})], *CANAL
+        )
+        assert ("buckets go by its text" in done.stderr) != is_taken
+    assert sorted(row["v"] for row in read_both_ways(tarn)) == [0] * 7 + [2]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "wanted"), [("a/", "a%2F", [1, 3]), (None, "__HIVE_DEFAULT_PARTITION__", [3])]
+)
+def test_partition_values_that_share_a_folder(tarn, one, other, wanted):
+    flags = ["--table", "db.t", "--key", "id", "--partition-by", "p", "--column", "p string", *MOR]
+    flags += sets("hoodie.index.type=SIMPLE", f"{WRITE}.partitionpath.urlencode=false")
+    tarn.ingest([{"id": 1, "p": one, "v": 1}, {"id": 1, "p": other, "v": 2}], *flags)
+    tarn.ingest([{"id": 1, "p": other, "v": 3}], *flags)
+    assert sorted(row["v"] for row in read_both_ways(tarn)) == wanted
 
 
 def java_hash(text):
