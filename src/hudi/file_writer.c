@@ -10,7 +10,7 @@ enum {
     /* A smaller row group is decoded and joins its neighbours, or packing would add one with each commit. */
     LEAST_COPIED_ROWS = 16384,
     LEAST_COPIED_BYTES = 1 << 20,
-    MOST_GROUP_ROWS = 128 * 1024,
+    MOST_GROUP_ROWS = 64 * 1024,
 };
 
 struct tarn_hudi_file_writer {
@@ -74,9 +74,19 @@ tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi
     return TARN_OK;
 }
 
+/* A new row of a table with no key takes its sequence number as one. */
+static bool makes_up_keys(const tarn_hudi_file_writer *self)
+{
+    return self->seqno.size > 0 && self->spec.keying->key.names.count == 0;
+}
+
 bool tarn_hudi_file_take_new_rows(tarn_hudi_file_writer *writer, const tarn_strings *derived)
 {
+    if (!tarn_buf_printf(&writer->seqno, "%s_%zu_", writer->spec.time.text, writer->spec.serial))
+        return false;
     set_meta(writer, TARN_HUDI_COMMIT_TIME, writer->spec.time.text);
+    if (makes_up_keys(writer))
+        tarn_parquet_set_echo(writer->parquet, tarn_hudi_meta_fields.children[TARN_HUDI_RECORD_KEY].id);
     for (size_t i = 0; i < derived->count; i++) {
         if (!tarn_strings_add(&writer->derived, tarn_bytes_of(derived->items[i])))
             return false;
@@ -84,7 +94,7 @@ bool tarn_hudi_file_take_new_rows(tarn_hudi_file_writer *writer, const tarn_stri
             tarn_parquet_set_constant(writer->parquet, writer->spec.derived->children[i].id,
                                       writer->derived.items[i]);
     }
-    return tarn_buf_printf(&writer->seqno, "%s_%zu_", writer->spec.time.text, writer->spec.serial);
+    return true;
 }
 
 void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer)
@@ -119,8 +129,7 @@ static bool make_keys(tarn_hudi_file_writer *self, size_t count)
     tarn_slice rows = {&self->batch, NULL, self->batch.length - count, count};
     tarn_column *keys = &self->batch.children[TARN_HUDI_RECORD_KEY];
     tarn_column_truncate(keys, rows.first);
-    return self->spec.keying->key.names.count > 0 ? tarn_hudi_add_keys(self->spec.keying, rows, keys)
-                                                  : number_rows(self, keys, count);
+    return tarn_hudi_add_keys(self->spec.keying, rows, keys);
 }
 
 static bool make_seqnos(tarn_hudi_file_writer *self, size_t count)
@@ -141,6 +150,26 @@ static bool is_key_retyped(const tarn_hudi_file_writer *self, const tarn_column 
     return false;
 }
 
+static tarn_status flush_part(void *context, size_t part, tarn_error *err)
+{
+    tarn_hudi_file_writer *self = context;
+    tarn_slice rows = tarn_slice_all(&self->batch);
+    if (part == 0)
+        return tarn_parquet_write(self->parquet, &rows, 1, err);
+    tarn_hudi_bloom_add(
+        &self->bloom,
+        &self->batch.children[makes_up_keys(self) ? TARN_HUDI_COMMIT_SEQNO : TARN_HUDI_RECORD_KEY]);
+    return TARN_OK;
+}
+
+/* Keeps the batch's memory for the next. */
+static tarn_status write_row_group(tarn_hudi_file_writer *self, tarn_error *err)
+{
+    tarn_status rc = tarn_parallel(1 + self->spec.has_bloom, flush_part, self, err);
+    tarn_column_truncate(&self->batch, 0);
+    return rc;
+}
+
 tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, tarn_error *err)
 {
     tarn_column *batch = &writer->batch;
@@ -151,12 +180,13 @@ tarn_status tarn_hudi_file_add(tarn_hudi_file_writer *writer, tarn_slice rows, t
     if (rc != TARN_OK)
         return rc;
     if ((is_new && !make_seqnos(writer, rows.count)) ||
-        ((is_new || is_key_retyped(writer, rows.batch)) && !make_keys(writer, rows.count)))
+        (!makes_up_keys(writer) && (is_new || is_key_retyped(writer, rows.batch)) &&
+         !make_keys(writer, rows.count)))
         return tarn_nomem(err);
     writer->row_count += (int64_t)rows.count;
-    return batch->length >= MOST_GROUP_ROWS || tarn_column_memory(batch) >= tarn_parquet_group_bytes()
-               ? tarn_hudi_file_flush(writer, err)
-               : TARN_OK;
+    if (tarn_column_memory(batch) >= tarn_parquet_group_bytes())
+        return tarn_hudi_file_flush(writer, err);
+    return batch->length >= MOST_GROUP_ROWS ? write_row_group(writer, err) : TARN_OK;
 }
 
 tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, const tarn_parquet_reader *from,
@@ -179,21 +209,9 @@ tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, const tarn_parque
     return rc == TARN_OK ? tarn_parquet_copy(writer->parquet, from, group->index, err) : rc;
 }
 
-static tarn_status flush_part(void *context, size_t part, tarn_error *err)
-{
-    tarn_hudi_file_writer *self = context;
-    tarn_slice rows = tarn_slice_all(&self->batch);
-    if (part == 0)
-        return tarn_parquet_write(self->parquet, &rows, 1, err);
-    tarn_hudi_bloom_add(&self->bloom, &self->batch.children[TARN_HUDI_RECORD_KEY]);
-    return TARN_OK;
-}
-
 tarn_status tarn_hudi_file_flush(tarn_hudi_file_writer *writer, tarn_error *err)
 {
-    tarn_status rc = writer->batch.length > 0
-                         ? tarn_parallel(1 + writer->spec.has_bloom, flush_part, writer, err)
-                         : TARN_OK;
+    tarn_status rc = writer->batch.length > 0 ? write_row_group(writer, err) : TARN_OK;
     tarn_column_dispose(&writer->batch);
     return rc;
 }

@@ -24,6 +24,7 @@ struct tarn_parquet_writer {
     tarn_pq_layout layout;
     tarn_pq_codec codec;
     size_t row_group_rows;
+    size_t echo; /* The leaf that repeats the one before, or 0. */
     int64_t row_count, size_bytes;
     tarn_buf unwritten;
     tarn_buf row_groups;        /* The RowGroup structs of the footer. */
@@ -142,6 +143,8 @@ static tarn_status encode_chunk(void *context, size_t thread, size_t index, tarn
     const tarn_pq_leaf *leaf = &layout->leaves[index % layout->leaf_count];
     tarn_bytes constant = work->writer->constants[index % layout->leaf_count];
     tarn_pq_rows rows = work->row_groups[index / layout->leaf_count];
+    if (work->writer->echo > 0 && index % layout->leaf_count == work->writer->echo)
+        return TARN_OK;
     return constant.data ? tarn_pq_encode_constant(&work->encoders[thread], leaf, constant, rows.count,
                                                    &work->chunks[index], err)
                          : tarn_pq_encode(&work->encoders[thread], leaf, rows, &work->chunks[index], err);
@@ -188,7 +191,12 @@ static tarn_status write_chunk(void *context, size_t index, tarn_error *err)
 
     if (leaf == 0)
         begin_row_group(work);
-    tarn_status rc = emit_chunk(work, &writer->layout.leaves[leaf], chunk, err);
+    /* An echo's own chunk is empty. */
+    tarn_status rc = leaf > 0 && leaf == writer->echo
+                         ? TARN_OK
+                         : emit_chunk(work, &writer->layout.leaves[leaf], chunk, err);
+    if (rc == TARN_OK && leaf + 1 == writer->echo)
+        rc = emit_chunk(work, &writer->layout.leaves[leaf + 1], chunk, err);
     tarn_pq_statistics_absorb(&writer->statistics[leaf], &chunk->statistics);
     writer->metrics[leaf].size_bytes += tarn_pq_chunk_size(chunk);
     if (rc == TARN_OK && leaf + 1 == leaf_count)
@@ -258,6 +266,13 @@ void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const ch
     for (size_t i = 0; i < writer->layout.leaf_count; i++)
         if (writer->layout.leaves[i].self->field->id == id)
             writer->constants[i] = tarn_bytes_of(text);
+}
+
+void tarn_parquet_set_echo(tarn_parquet_writer *writer, int32_t id)
+{
+    for (size_t i = 1; i < writer->layout.leaf_count; i++)
+        if (writer->layout.leaves[i].self->field->id == id)
+            writer->echo = i;
 }
 
 bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from)

@@ -52,6 +52,9 @@ TARN_NODISCARD tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const
                                               size_t count, tarn_error *err);
 /* Gives a top-level string column this value in all later rows, whatever they hold. `text` is borrowed. */
 void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const char *text);
+/* Gives a column the values of the one before it in all later rows, which are then encoded once. Both are
+ * top-level columns of one type. The summary's `columns` leave it out. */
+void tarn_parquet_set_echo(tarn_parquet_writer *writer, int32_t id);
 /* Whether tarn wrote the reader's file, with just this writer's columns and codec. */
 bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from);
 /* Appends a row group of such a file without decoding it. The summary's `columns` leave those rows out. */

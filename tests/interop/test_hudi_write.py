@@ -264,3 +264,11 @@ def test_other_sample_tables_are_refused(tarn, shared_data, name, cause):
     assert cause in tarn.fails(
         "ingest", "--from", write_jsonl(tarn.folder / "in", [{"id": 1}]), "--table", "db.t", *HUDI
     )
+
+
+def test_made_up_keys_are_unique_and_outlast_packing(tarn):
+    for run in (range(70_000), range(3)):
+        tarn.ingest([{"n": n} for n in run], "--table", "db.t", *HUDI)
+    table = open_hudi(tarn.warehouse / "db" / "t")
+    keys = table["_hoodie_record_key"].to_pylist()
+    assert keys == table["_hoodie_commit_seqno"].to_pylist() and len(set(keys)) == 70_003
