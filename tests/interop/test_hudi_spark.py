@@ -118,9 +118,9 @@ def test_spark_and_tarn_take_turns(tarn, monkeypatch, engine):
     def check_all(read, before):
         for table, rows in before:
             Table(table.name, [], rows=rows).check(read)
-        monkeypatch.setenv("TZ", "UTC")
         for table in tables:
             table.check_hudi_rs(tarn)
+        monkeypatch.setenv("TZ", "UTC")
 
     for table in ours:
         table.ingest(tarn, 1, range(8))
