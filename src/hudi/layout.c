@@ -19,7 +19,7 @@ static const struct twin {
     {TARN_HUDI_SET_KEY, TARN_HUDI_KEY_FIELDS, .is_list = true},
     {TARN_HUDI_SET_PARTITIONS, TARN_HUDI_PARTITION_FIELDS, .is_list = true},
     {TARN_HUDI_SET_PRECOMBINE, TARN_HUDI_PRECOMBINE, .is_list = true, .may_differ = true},
-    {TARN_HUDI_SET_PAYLOAD, TARN_HUDI_PAYLOAD, .may_differ = true},
+    {TARN_PAYLOAD_PROPERTY, TARN_HUDI_PAYLOAD, .may_differ = true},
     {TARN_HUDI_SET_GENERATOR, TARN_HUDI_GENERATOR, .is_list = false},
     {TARN_HUDI_HIVE_STYLE, TARN_HUDI_HIVE_STYLE, .is_list = false},
     {TARN_HUDI_URL_ENCODE, TARN_HUDI_URL_ENCODE, .is_list = false},
@@ -157,7 +157,7 @@ static bool describe_buckets(tarn_hudi_writer *writer, const char *hashed)
 {
     char count[16];
     snprintf(count, sizeof count, "%" PRIu32, writer->keying.bucket_count);
-    return tarn_hudi_properties_set(&writer->properties, TARN_HUDI_INDEX, "BUCKET") &&
+    return tarn_hudi_properties_set(&writer->properties, TARN_INDEX_PROPERTY, "BUCKET") &&
            tarn_hudi_properties_set(&writer->properties, TARN_HUDI_BUCKETS, count) &&
            (!hashed[0] || tarn_hudi_properties_set(&writer->properties, TARN_HUDI_HASH_FIELDS, hashed));
 }

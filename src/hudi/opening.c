@@ -1,7 +1,5 @@
 #include "hudi/opening.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "hudi/derived.h"
 #include "hudi/description.h"
@@ -34,9 +32,9 @@ static bool take_record_name(tarn_hudi_writer *writer, const char *avro)
 /* A table that tarn made says how it is hashed, whoever has archived its commits since. */
 static bool take_buckets(tarn_hudi_writer *writer)
 {
-    static const char *const keys[] = {TARN_HUDI_INDEX, TARN_HUDI_BUCKETS, TARN_HUDI_HASH_FIELDS};
+    static const char *const keys[] = {TARN_INDEX_PROPERTY, TARN_HUDI_BUCKETS, TARN_HUDI_HASH_FIELDS};
     json_t *settings = tarn_hudi_writer_properties(writer);
-    if (strcasecmp(tarn_hudi_properties_text(&writer->properties, TARN_HUDI_INDEX), "BUCKET") != 0)
+    if (!tarn_index_hashes_keys(tarn_hudi_properties_text(&writer->properties, TARN_INDEX_PROPERTY)))
         return true;
     for (size_t i = 0; i < TARN_COUNT(keys); i++) {
         const char *value = tarn_hudi_properties_get(&writer->properties, keys[i]);

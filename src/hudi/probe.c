@@ -28,7 +28,7 @@ tarn_status tarn_hudi_check_buckets(const tarn_hudi_writer *writer, tarn_error *
         tarn_buf_printf(&place, "%d/%s", group->bucket, group->partition);
         if (count == 0)
             rc = tarn_fail(err, TARN_MISUSE,
-                           "the table has the bucket index; give --set " TARN_HUDI_INDEX
+                           "the table has the bucket index; give --set " TARN_INDEX_PROPERTY
                            "=BUCKET, and what its "
                            "writer had for " TARN_HUDI_BUCKETS " and " TARN_HUDI_HASH_FIELDS);
         else if (group->bucket == TARN_HUDI_NO_BUCKET)

@@ -55,8 +55,8 @@ static const struct rule {
     {.glob = TARN_HUDI_SET_PRECOMBINE},
     {TARN_HUDI_SET_GENERATOR,
      .words = WORDS(TARN_HUDI_SIMPLE_GENERATOR, TARN_HUDI_COMPLEX_GENERATOR, TARN_HUDI_FLAT_GENERATOR)},
-    {TARN_HUDI_SET_PAYLOAD, .words = payloads},
-    {TARN_HUDI_INDEX, .words = WORDS("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "BLOOM", "SIMPLE", "BUCKET")},
+    {TARN_PAYLOAD_PROPERTY, .words = payloads},
+    {TARN_INDEX_PROPERTY, .words = WORDS("GLOBAL_BLOOM", "GLOBAL_SIMPLE", "BLOOM", "SIMPLE", "BUCKET")},
     {TARN_HUDI_BUCKETS, NULL, 1, MOST_BUCKETS},
     {.glob = TARN_HUDI_HASH_FIELDS},
     /* These have only the value that tarn works by. */
@@ -147,8 +147,7 @@ static bool is_on(const json_t *properties, const char *key)
 
 tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties)
 {
-    bool has_buckets =
-        word_index(WORDS("BUCKET"), tarn_json_member_text(properties, TARN_HUDI_INDEX), -1) == 0;
+    bool has_buckets = tarn_index_hashes_keys(tarn_json_member_text(properties, TARN_INDEX_PROPERTY));
     tarn_hudi_settings settings = {
         .parquet = {.codec =
                         (tarn_codec)word_index(codecs, tarn_json_member_text(properties, CODEC), TARN_ZSTD),

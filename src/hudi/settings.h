@@ -3,13 +3,12 @@
 
 #include "catalog/json.h"
 #include "parquet/writer.h"
+#include "table/key_rules.h"
 
 #define TARN_HUDI_SET_KEY "hoodie.datasource.write.recordkey.field"
 #define TARN_HUDI_SET_PARTITIONS "hoodie.datasource.write.partitionpath.field"
 #define TARN_HUDI_SET_PRECOMBINE "hoodie.datasource.write.precombine.field"
 #define TARN_HUDI_SET_GENERATOR "hoodie.datasource.write.keygenerator.class"
-#define TARN_HUDI_SET_PAYLOAD "hoodie.datasource.write.payload.class"
-#define TARN_HUDI_INDEX "hoodie.index.type"
 #define TARN_HUDI_BUCKETS "hoodie.bucket.index.num.buckets"
 #define TARN_HUDI_HASH_FIELDS "hoodie.bucket.index.hash.field"
 
