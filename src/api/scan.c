@@ -166,7 +166,10 @@ static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan
         return tarn_nomem(err);
 
     const tarn_printer_ops *ops = self->printer->ops;
-    tarn_scan scan = {settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED, &wanted, print_rows, self};
+    tarn_scan scan = {.view = settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED,
+                      .columns = &wanted,
+                      .visit = print_rows,
+                      .context = self};
     if (ops->begin)
         ops->begin(self->printer, &self->text);
     self->rows_left = settings->limit;

@@ -37,7 +37,8 @@ tarn_status tarn_iceberg_rewrite(const tarn_iceberg_table *table, const tarn_dat
     const tarn_content_file model = {TARN_DATA, .spec_id = file->stored.spec_id, .tuple = file->stored.tuple};
     const tarn_partitioning *partitioning = NULL;
     copier self = {&table->base.schema.root, .group_bytes = tarn_parquet_group_bytes()};
-    const tarn_scan scan = {TARN_VIEW_STAGED, self.root, copy_rows, &self};
+    const tarn_scan scan = {
+        .view = TARN_VIEW_STAGED, .columns = self.root, .visit = copy_rows, .context = &self};
 
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, model.spec_id, &partitioning, err);
     if (rc == TARN_OK)

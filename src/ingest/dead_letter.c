@@ -169,7 +169,11 @@ tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *con
     tarn_status rc =
         tarn_allocated(tarn_field_project(&tarn_letter_schema.root, ids, TARN_COUNT(ids), &wanted), err);
     if (rc == TARN_OK)
-        rc = tarn_table_scan(table, &(tarn_scan){TARN_VIEW_COMMITTED, &wanted, visit_rows, &scan}, err);
+        rc = tarn_table_scan(
+            table,
+            &(tarn_scan){
+                .view = TARN_VIEW_COMMITTED, .columns = &wanted, .visit = visit_rows, .context = &scan},
+            err);
     tarn_field_dispose(&wanted);
     return rc;
 }

@@ -80,8 +80,10 @@ static tarn_status check_values(tarn_sink *sink, const tarn_field *field, tarn_b
     tarn_field columns;
     if (!tarn_field_project(&sink->shape.schema.root, &field->id, 1, &columns))
         return tarn_nomem(err);
-    tarn_status rc =
-        tarn_table_scan(sink->table, &(tarn_scan){TARN_VIEW_STAGED, &columns, check_rows, &check}, err);
+    tarn_status rc = tarn_table_scan(
+        sink->table,
+        &(tarn_scan){.view = TARN_VIEW_STAGED, .columns = &columns, .visit = check_rows, .context = &check},
+        err);
     if (check.misfit.size > 0)
         tarn_buf_printf(why, "%.*s", TARN_SHOW(tarn_buf_bytes(&check.misfit)));
     tarn_buf_dispose(&check.scratch);

@@ -131,7 +131,8 @@ static tarn_status scan_keys(tarn_upserts *upserts, tarn_table *table, const tar
     self.ids[self.indexed_count] = shape->identity.order_id;
     if (!tarn_field_project(&shape->schema.root, self.ids, self.indexed_count + 1, &columns))
         return tarn_nomem(err);
-    tarn_status rc = tarn_table_scan(table, &(tarn_scan){view, &columns, learn_rows, &self}, err);
+    tarn_status rc = tarn_table_scan(
+        table, &(tarn_scan){.view = view, .columns = &columns, .visit = learn_rows, .context = &self}, err);
     tarn_field_dispose(&columns);
     tarn_buf_dispose(&self.encoded);
     return rc;

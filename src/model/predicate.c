@@ -30,6 +30,8 @@ bool tarn_predicate_tests(const tarn_predicate *predicate, int32_t field_id)
 
 static bool holds(tarn_predicate_op op, const tarn_value *value, const tarn_value *literal)
 {
+    if (op == TARN_STARTS_WITH)
+        return tarn_bytes_starts(value->bytes, literal->bytes);
     bool is_real = value->type.kind == TARN_FLOAT || value->type.kind == TARN_DOUBLE;
     int order = is_real && value->real == literal->real ? 0 : tarn_value_compare(value, literal);
     switch (op) {

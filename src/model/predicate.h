@@ -21,6 +21,7 @@ typedef enum tarn_predicate_op {
     TARN_AT_MOST,
     TARN_GREATER,
     TARN_AT_LEAST,
+    TARN_STARTS_WITH, /* Of a string or a binary. */
 } tarn_predicate_op;
 
 typedef struct tarn_predicate {

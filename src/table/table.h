@@ -7,9 +7,11 @@
 
 #include "model/column.h"
 #include "model/partition.h"
+#include "model/predicate.h"
 #include "model/table_name.h"
 #include "storage/storage.h"
 #include "table/listing.h"
+#include "table/scan_report.h"
 
 /* Set in a table that only describes the files of another. */
 #define TARN_MIRROR_PROPERTY "tarn.mirror"
@@ -56,6 +58,11 @@ typedef struct tarn_scan {
     const tarn_field *columns; /* A struct of the wanted fields. Values are converted to its types. */
     tarn_rows_fn visit;        /* Called on the caller's thread, oldest file first. */
     void *context;
+    /* May be NULL. The scan may leave out rows for which it is not true; the caller still filters. The fields
+     * that it tests are among `columns`. */
+    const tarn_predicate *filter;
+    bool plan_only;           /* Chooses the files, and reads no rows. */
+    tarn_scan_report *report; /* May be NULL. The scan adds to its counts. */
 } tarn_scan;
 
 /* A version, by its id or as the newest at a time. */

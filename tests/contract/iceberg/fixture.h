@@ -145,7 +145,9 @@ static inline tarn_status note_rows(void *context, tarn_slice slice, const tarn_
 static inline tarn_status try_scan(tarn_table *table, tarn_scan_view view, rows *out, tarn_error *err)
 {
     *out = (rows){0};
-    return tarn_table_scan(table, &(tarn_scan){view, &table->schema.root, note_rows, out}, err);
+    return tarn_table_scan(
+        table, &(tarn_scan){.view = view, .columns = &table->schema.root, .visit = note_rows, .context = out},
+        err);
 }
 
 static inline size_t count_rows(tarn_table *table, tarn_scan_view view)

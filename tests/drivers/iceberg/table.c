@@ -103,7 +103,10 @@ static tarn_status remove_rows(session *self, const char *condition, tarn_error 
     tarn_arena arena = {0};
     tarn_status rc = tarn_predicate_parse(condition, root, &arena, &self->condition, err);
     if (rc == TARN_OK)
-        rc = tarn_table_scan(self->table, &(tarn_scan){TARN_VIEW_STAGED, root, remove_matches, self}, err);
+        rc = tarn_table_scan(
+            self->table,
+            &(tarn_scan){.view = TARN_VIEW_STAGED, .columns = root, .visit = remove_matches, .context = self},
+            err);
     tarn_arena_dispose(&arena);
     return rc;
 }
@@ -123,7 +126,9 @@ static tarn_status dump_rows(session *self, const char *path, tarn_error *err)
         tarn_parquet_writer_new(self->storage, path, root, &(tarn_parquet_options){0}, &self->output, err);
     if (rc != TARN_OK)
         return rc;
-    rc = tarn_table_scan(self->table, &(tarn_scan){TARN_VIEW_STAGED, root, copy_rows, self}, err);
+    rc = tarn_table_scan(
+        self->table,
+        &(tarn_scan){.view = TARN_VIEW_STAGED, .columns = root, .visit = copy_rows, .context = self}, err);
     if (rc == TARN_OK)
         rc = tarn_parquet_finish(self->output, &(tarn_parquet_summary){0}, err);
     tarn_parquet_writer_free(self->output);

@@ -1,0 +1,18 @@
+/* What a scan's planning left out. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Each count is of what the steps before it kept. A scan that stops early counts only what it reached. */
+typedef struct tarn_scan_report {
+    int64_t manifests, manifests_dropped; /* Of data files. */
+    int64_t files, files_dropped_by_partition, files_dropped_by_statistics;
+    int64_t delete_files, delete_files_dropped; /* Those that apply to no file that is kept. */
+    bool read_data;                             /* If not, the rest is 0. */
+    int64_t row_groups, row_groups_dropped;
+    int64_t pages, pages_dropped; /* Of the tested columns, where they have a page index. */
+    int64_t planning_us;
+} tarn_scan_report;
+
+/* Appends a line for each step. */
+void tarn_scan_report_format(const tarn_scan_report *report, tarn_buf *out);
