@@ -40,6 +40,7 @@ find_package(PkgConfig REQUIRED)
 foreach(package jansson libcrypto libbrotlidec libdeflate liblz4 libxxhash libzstd rdkafka snappy yaml-0.1 zlib)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
+find_package(roaring REQUIRED) # Debian 12 gives it no pkg-config file.
 
 # One library per folder of src/. USES names lower layers only, and PACKAGES pkg-config modules.
 function(tarn_layer name)
@@ -63,7 +64,8 @@ tarn_layer(catalog USES model storage PACKAGES jansson zlib)
 tarn_layer(source USES model json PACKAGES rdkafka)
 tarn_layer(event USES model json PACKAGES libcrypto)
 tarn_layer(table USES model parquet catalog)
-tarn_layer(iceberg USES table avro)
+tarn_layer(iceberg USES table avro PACKAGES libdeflate)
+target_link_libraries(tarn_iceberg PUBLIC roaring::roaring)
 tarn_layer(hudi USES table avro PACKAGES libcrypto zlib)
 tarn_layer(mirror USES table)
 tarn_layer(ingest USES table source event)

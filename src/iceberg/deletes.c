@@ -51,7 +51,7 @@ static tarn_status read_batch(const reader *self, const tarn_column *batch, tarn
                              self->file->stored.path);
         if (!tarn_bytes_equal(path.bytes, previous))
             rc = find_target(self, previous = path.bytes, &target, err);
-        if (rc == TARN_OK && target && position.integer >= 0 &&
+        if (rc == TARN_OK && target && !target->has_vector && position.integer >= 0 &&
             position.integer < target->stored.record_count)
             rc = tarn_allocated(tarn_bitset_add(&target->deleted, (uint64_t)position.integer), err);
     }

@@ -5,6 +5,7 @@
 #include "base/runtime.h"
 #include "iceberg/projection.h"
 #include "iceberg/schema.h"
+#include "model/defaults.h"
 #include "table/tuple.h"
 
 typedef struct group {
@@ -25,7 +26,8 @@ static bool copy_path(const tarn_field *from, int32_t id, tarn_field *to)
         if (child->id != id && !tarn_field_find(child, id))
             continue;
         tarn_field *copy = tarn_field_find(to, child->id);
-        if (!copy && !(copy = tarn_field_add(to, child->id, tarn_bytes_of(child->name), child->type)))
+        if (!copy && !((copy = tarn_field_add(to, child->id, tarn_bytes_of(child->name), child->type)) &&
+                       tarn_field_copy_defaults(child, copy)))
             return false;
         return copy_path(child, id, copy);
     }

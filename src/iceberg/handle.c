@@ -5,6 +5,7 @@
 #include "iceberg/append.h"
 #include "iceberg/commit.h"
 #include "iceberg/equality.h"
+#include "iceberg/lineage.h"
 #include "iceberg/scan.h"
 #include "iceberg/schema.h"
 
@@ -38,6 +39,8 @@ tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_er
             "writing to a table of format-version 1 is not supported; upgrade it with ALTER TABLE "
             "%s SET TBLPROPERTIES ('format-version' = '2') in Spark",
             table->name.text);
+    if (table->metadata.format_version == 3)
+        return tarn_fail(err, TARN_UNSUPPORTED, "writing to a table of format-version 3 is not supported");
     if (json_object_get(table->properties, "encryption.key-id"))
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "the table has an encryption.key-id, and encryption is not supported");
@@ -71,6 +74,7 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
     table->metadata = *next;
     *next = (tarn_iceberg_metadata){0};
     table->base.spec = table->metadata.default_spec->spec;
+    table->base.hidden = table->metadata.format_version >= 3 ? &tarn_lineage_fields : NULL;
     follow_schema(table);
     json_t *stored = tarn_iceberg_member(&table->metadata, "properties");
     json_object_clear(table->properties);

@@ -19,6 +19,7 @@ void tarn_delete_file_dispose(tarn_delete_file *file)
     tarn_content_file_dispose(&file->stored);
     tarn_free(file->targets);
     tarn_buf_dispose(&file->equality_ids);
+    tarn_buf_dispose(&file->referenced_file);
     *file = (tarn_delete_file){0};
 }
 

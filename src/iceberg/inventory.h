@@ -21,6 +21,7 @@ typedef struct tarn_data_file {
     tarn_bitset gone;        /* Logical: left out by rewrites. */
     tarn_bitset removed;     /* Logical: staged removals. */
     tarn_bitset deleted;     /* Physical: committed deletes of either kind. */
+    bool has_vector; /* It holds all the file's deletes by position, so older delete files do not count. */
     bool staged;
     bool located; /* The caller has locators of its rows. */
     bool retyped; /* It is staged, and has since stopped being valid under the schema. */
@@ -30,7 +31,8 @@ typedef struct tarn_delete_file {
     tarn_content_file stored;
     uint32_t *targets; /* The numbers of the live data files that it deletes from. */
     size_t target_count, target_capacity;
-    tarn_buf equality_ids; /* int32_t each. Empty for position deletes. */
+    tarn_buf equality_ids;    /* int32_t each. Empty for position deletes. */
+    tarn_buf referenced_file; /* The path of a deletion vector's data file, if it was read from a manifest. */
 } tarn_delete_file;
 
 /* A zeroed inventory is empty. */
@@ -56,7 +58,7 @@ void tarn_inventory_forget(tarn_inventory *inventory, size_t number);
 void tarn_inventory_forget_committed(tarn_inventory *inventory);
 TARN_NODISCARD tarn_status tarn_inventory_remove_row(tarn_inventory *inventory, tarn_locator row,
                                                      tarn_error *err);
-/* Adds the current snapshot's other files, and reads their position deletes. */
+/* Adds the current snapshot's other files, and reads their vectors and position deletes. */
 TARN_NODISCARD tarn_status tarn_inventory_load(tarn_inventory *inventory, tarn_storage *storage,
                                                const tarn_iceberg_metadata *metadata, tarn_error *err);
 

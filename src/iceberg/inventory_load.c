@@ -3,12 +3,15 @@
 #include "iceberg/deletes.h"
 #include "iceberg/inventory.h"
 #include "iceberg/paths.h"
+#include "iceberg/puffin.h"
 
 typedef struct loader {
     tarn_inventory *inventory;
     const tarn_iceberg_metadata *metadata;
-    tarn_map data_files, delete_files; /* From tarn_iceberg_path_key to the place in the inventory. */
-    size_t known_files;                /* Those with lower numbers were there before. */
+    tarn_map data_files;   /* From tarn_iceberg_path_key to the place in the inventory. */
+    tarn_map delete_files; /* Likewise from tarn_content_file_key. */
+    tarn_buf key;
+    size_t known_files; /* Those with lower numbers were there before. */
 } loader;
 
 static tarn_bytes key_of(const tarn_content_file *file)
@@ -24,7 +27,8 @@ static bool index_known_files(loader *self)
         if (inventory->files[i] && !inventory->files[i]->staged)
             ok = tarn_map_put(&self->data_files, key_of(&inventory->files[i]->stored), i);
     for (size_t i = 0; ok && i < inventory->delete_count; i++)
-        ok = tarn_map_put(&self->delete_files, key_of(&inventory->deletes[i].stored), i);
+        ok = tarn_content_file_key(&inventory->deletes[i].stored, &self->key) &&
+             tarn_map_put(&self->delete_files, tarn_buf_bytes(&self->key), i);
     return ok;
 }
 
@@ -49,19 +53,23 @@ static tarn_status add_delete_file(loader *self, const tarn_manifest_entry *entr
     const tarn_content_file *file = entry->file;
     const tarn_partitioning *partitioning = NULL;
     tarn_inventory *inventory = self->inventory;
-    if (tarn_map_get(&self->delete_files, key_of(file), &(size_t){0}))
+    if (!tarn_content_file_key(file, &self->key))
+        return tarn_nomem(err);
+    if (tarn_map_get(&self->delete_files, tarn_buf_bytes(&self->key), &(size_t){0}))
         return TARN_OK;
     tarn_status rc = tarn_iceberg_find_spec(self->metadata, file->spec_id, &partitioning, err);
     if (rc != TARN_OK)
         return rc;
     if (!TARN_RESERVE(inventory->deletes, inventory->delete_capacity, inventory->delete_count + 1) ||
-        !tarn_map_put(&self->delete_files, key_of(file), inventory->delete_count))
+        !tarn_map_put(&self->delete_files, tarn_buf_bytes(&self->key), inventory->delete_count))
         return tarn_nomem(err);
     tarn_delete_file *added = &inventory->deletes[inventory->delete_count++];
     *added = (tarn_delete_file){0};
     return tarn_allocated(
         tarn_content_file_copy(file, partitioning->spec.count, &added->stored) &&
-            (entry->equality_ids.size == 0 || tarn_buf_add(&added->equality_ids, entry->equality_ids)),
+            (entry->equality_ids.size == 0 || tarn_buf_add(&added->equality_ids, entry->equality_ids)) &&
+            (!tarn_content_file_is_vector(file) ||
+             tarn_buf_add(&added->referenced_file, entry->referenced_file)),
         err);
 }
 
@@ -88,6 +96,24 @@ static tarn_status read_manifests(loader *self, tarn_storage *storage, tarn_erro
     return rc;
 }
 
+/* Vectors come first, since they take the place of their data files' position deletes. */
+static tarn_status read_deletes(loader *self, tarn_storage *storage, size_t first, tarn_error *err)
+{
+    const tarn_inventory *inventory = self->inventory;
+    tarn_delete_file *deletes = inventory->deletes;
+    tarn_status rc = TARN_OK;
+    for (size_t i = first; rc == TARN_OK && i < inventory->delete_count; i++)
+        if (tarn_content_file_is_vector(&deletes[i].stored))
+            rc = tarn_puffin_read(storage, self->metadata, &deletes[i], &self->data_files, inventory->files,
+                                  err);
+    for (size_t i = first; rc == TARN_OK && i < inventory->delete_count; i++)
+        if (deletes[i].stored.content == TARN_POSITION_DELETES &&
+            !tarn_content_file_is_vector(&deletes[i].stored))
+            rc = tarn_deletes_read(storage, self->metadata, &deletes[i], &self->data_files, inventory->files,
+                                   err);
+    return rc;
+}
+
 /* The files that the handle wrote are newer than any that it does not know, so no delete that is read here
  * applies to them, and their rewrites need no thought. */
 tarn_status tarn_inventory_load(tarn_inventory *inventory, tarn_storage *storage,
@@ -98,12 +124,11 @@ tarn_status tarn_inventory_load(tarn_inventory *inventory, tarn_storage *storage
     loader self = {inventory, metadata, .known_files = inventory->count};
     size_t known_deletes = inventory->delete_count;
     tarn_status rc = index_known_files(&self) ? read_manifests(&self, storage, err) : tarn_nomem(err);
-    for (size_t i = known_deletes; rc == TARN_OK && i < inventory->delete_count; i++)
-        if (inventory->deletes[i].stored.content == TARN_POSITION_DELETES)
-            rc = tarn_deletes_read(storage, metadata, &inventory->deletes[i], &self.data_files,
-                                   inventory->files, err);
+    if (rc == TARN_OK)
+        rc = read_deletes(&self, storage, known_deletes, err);
     inventory->complete = rc == TARN_OK;
     tarn_map_dispose(&self.data_files);
     tarn_map_dispose(&self.delete_files);
+    tarn_buf_dispose(&self.key);
     return rc;
 }

@@ -1,4 +1,4 @@
-/* Manifests (spec, "Manifests"). Reads versions 1 and 2, and writes version 2. */
+/* Manifests (spec, "Manifests"). */
 #pragma once
 
 #include "avro/container.h"
@@ -24,6 +24,9 @@ typedef struct tarn_content_file {
     tarn_value *tuple;
     int64_t record_count, size_bytes;
     int64_t sequence; /* Of its data. */
+    bool has_row_ids; /* A data file, from version 3 on, once a snapshot has given them out. */
+    int64_t first_row_id;
+    int64_t content_offset, content_size; /* Of a deletion vector within its file. Otherwise 0. */
     /* The fields from `column_sizes` to `referenced_data_file`, which tarn only carries, encoded as it writes
      * them. Empty if all are null, or if they were not read. */
     tarn_buf details;
@@ -31,12 +34,23 @@ typedef struct tarn_content_file {
 
 void tarn_content_file_dispose(tarn_content_file *file);
 
+static inline bool tarn_content_file_is_vector(const tarn_content_file *file)
+{
+    return file->content_size > 0;
+}
+
+/* Replaces `out` with what tells the file from the table's others, since vectors share paths. False if memory
+ * ran out. */
+TARN_NODISCARD bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out);
+
 /* What was inherited from the list is filled in. */
 typedef struct tarn_manifest_entry {
     tarn_entry_status status;
     int64_t snapshot_id, file_sequence;
     const tarn_content_file *file;
-    tarn_bytes equality_ids; /* int32_t each. Only read: a writer takes them from the file's details. */
+    /* These are only read: a writer takes them from the file's details. */
+    tarn_bytes equality_ids;    /* int32_t each. */
+    tarn_bytes referenced_file; /* The path of the one data file that it deletes from, or empty. */
 } tarn_manifest_entry;
 
 /* The entry is borrowed for the call. */

@@ -45,6 +45,7 @@ enum {
     FILES,
     ROWS = FILES + TARN_ENTRY_STATUS_COUNT,
     PARTITIONS = ROWS + TARN_ENTRY_STATUS_COUNT,
+    FIRST_ROW_ID,
     FIELD_COUNT,
 };
 
@@ -56,6 +57,7 @@ static const tarn_avro_wanted manifest_fields[FIELD_COUNT] = {
     {505, "existing_files_count", TARN_AVRO_INT, false}, {506, "deleted_files_count", TARN_AVRO_INT, false},
     {512, "added_rows_count", TARN_AVRO_LONG, false},    {513, "existing_rows_count", TARN_AVRO_LONG, false},
     {514, "deleted_rows_count", TARN_AVRO_LONG, false},  {507, "partitions", TARN_AVRO_ARRAY, false},
+    {520, "first_row_id", TARN_AVRO_LONG, false},
 };
 
 static const tarn_avro_wanted summary_fields[] = {
@@ -127,6 +129,8 @@ static tarn_status load_record(void *context, const tarn_avro_datum *record, tar
         .min_sequence = got[MIN_SEQUENCE].integer,
         .snapshot_id = got[SNAPSHOT_ID].integer,
         .counted = true,
+        .has_row_ids = got[FIRST_ROW_ID].kind != TARN_AVRO_NULL,
+        .first_row_id = got[FIRST_ROW_ID].integer,
         .partitions = tarn_buf_bytes(&self->partitions),
     };
     for (size_t i = 0; i < TARN_COUNT(counted); i++) {

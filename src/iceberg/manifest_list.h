@@ -1,4 +1,4 @@
-/* A snapshot's list of manifests (spec, "Manifest Lists"). Reads versions 1 and 2, and writes version 2. */
+/* A snapshot's list of manifests (spec, "Manifest Lists"). */
 #pragma once
 
 #include "iceberg/metadata.h"
@@ -19,6 +19,8 @@ typedef struct tarn_manifest_file {
     int64_t sequence, min_sequence, snapshot_id;
     bool counted; /* Version 1 may leave out the counts. */
     int64_t files[TARN_ENTRY_STATUS_COUNT], rows[TARN_ENTRY_STATUS_COUNT];
+    bool has_row_ids; /* From version 3 on, once a snapshot has given them out. */
+    int64_t first_row_id;
     tarn_bytes partitions; /* The optional array of field summaries, encoded as we write it. */
 } tarn_manifest_file;
 

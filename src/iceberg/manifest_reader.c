@@ -1,8 +1,10 @@
 /* Fields are found by id, whatever the writer called them and in whatever order it put them. */
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/runtime.h"
 #include "iceberg/manifest.h"
+#include "iceberg/paths.h"
 
 enum {
     STATUS,
@@ -30,6 +32,10 @@ enum {
     SIZE,
     DETAILS,
     EQUALITY_IDS = DETAILS + 8,
+    REFERENCED_FILE = DETAILS + 10,
+    FIRST_ROW_ID, /* The first that is not among the details. */
+    CONTENT_OFFSET,
+    CONTENT_SIZE,
 };
 
 static const tarn_avro_wanted file_fields[] = {
@@ -50,6 +56,9 @@ static const tarn_avro_wanted file_fields[] = {
     {135, "equality_ids", TARN_AVRO_ARRAY, false},
     {140, "sort_order_id", TARN_AVRO_INT, false},
     {143, "referenced_data_file", TARN_AVRO_STRING, false},
+    {142, "first_row_id", TARN_AVRO_LONG, false},
+    {144, "content_offset", TARN_AVRO_LONG, false},
+    {145, "content_size_in_bytes", TARN_AVRO_LONG, false},
 };
 
 /* The first details are maps. Each value's id follows its key's. */
@@ -65,6 +74,8 @@ typedef struct reader {
     tarn_manifest_visitor visitor;
     tarn_content_file file;
     tarn_buf equality_ids;
+    tarn_bytes referenced_file;
+    int64_t next_row_id; /* Every live entry must be counted towards it, even one that nobody wants. */
 } reader;
 
 void tarn_content_file_dispose(tarn_content_file *file)
@@ -73,6 +84,13 @@ void tarn_content_file_dispose(tarn_content_file *file)
     tarn_free(file->tuple);
     tarn_buf_dispose(&file->details);
     *file = (tarn_content_file){0};
+}
+
+bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out)
+{
+    out->size = 0;
+    return tarn_buf_add(out, tarn_iceberg_path_key(tarn_bytes_of(file->path))) &&
+           tarn_buf_append(out, &file->content_offset, sizeof file->content_offset);
 }
 
 static tarn_status recode_item(const tarn_avro_datum *item, size_t detail, tarn_buf *out, tarn_error *err)
@@ -97,7 +115,7 @@ static tarn_status recode_details(const tarn_avro_datum *details, tarn_buf *out,
 {
     tarn_status rc = TARN_OK;
     out->size = 0;
-    for (size_t i = 0; rc == TARN_OK && DETAILS + i < TARN_COUNT(file_fields); i++) {
+    for (size_t i = 0; rc == TARN_OK && DETAILS + i < FIRST_ROW_ID; i++) {
         if (!tarn_avro_put_optional(out, details[i].kind != TARN_AVRO_NULL))
             continue;
         if (details[i].kind != TARN_AVRO_ARRAY) {
@@ -122,6 +140,39 @@ static tarn_status read_equality_ids(const tarn_avro_datum *array, tarn_buf *out
     return tarn_buf_status(out, err);
 }
 
+/* Spec, "First Row ID Inheritance". */
+static tarn_status read_first_row_id(reader *self, const tarn_avro_datum *stored, tarn_error *err)
+{
+    tarn_content_file *file = &self->file;
+    bool inherits = stored->kind == TARN_AVRO_NULL;
+    int64_t end;
+    if (!(file->has_row_ids = self->manifest->has_row_ids))
+        return TARN_OK;
+    file->first_row_id = inherits ? self->next_row_id : stored->integer;
+    if (file->first_row_id < 0 || __builtin_add_overflow(file->first_row_id, file->record_count, &end))
+        return tarn_fail(err, TARN_CORRUPT, "the entry of %s has impossible row ids", file->path);
+    if (inherits)
+        self->next_row_id = end;
+    return TARN_OK;
+}
+
+static tarn_status read_delete_fields(reader *self, const tarn_avro_datum *got, tarn_error *err)
+{
+    tarn_content_file *file = &self->file;
+    bool is_vector = file->content == TARN_POSITION_DELETES && strcasecmp(file->format, "PUFFIN") == 0;
+    self->referenced_file = got[REFERENCED_FILE].bytes;
+    file->content_offset = is_vector ? got[CONTENT_OFFSET].integer : 0;
+    file->content_size = is_vector ? got[CONTENT_SIZE].integer : 0;
+    if (is_vector &&
+        (file->content_offset <= 0 || file->content_size <= 0 || self->referenced_file.size == 0))
+        return tarn_fail(err, TARN_CORRUPT, "a deletion vector in %s lacks its place or its data file",
+                         file->path);
+    self->equality_ids.size = 0;
+    return file->content == TARN_EQUALITY_DELETES
+               ? read_equality_ids(&got[EQUALITY_IDS], &self->equality_ids, err)
+               : TARN_OK;
+}
+
 static tarn_status read_file(reader *self, const tarn_avro_datum *record, tarn_error *err)
 {
     tarn_content_file *file = &self->file;
@@ -142,9 +193,9 @@ static tarn_status read_file(reader *self, const tarn_avro_datum *record, tarn_e
     file->record_count = got[RECORD_COUNT].integer;
     file->size_bytes = got[SIZE].integer;
     rc = tarn_partitioning_decode(self->partitioning, &got[PARTITION], file->tuple, err);
-    self->equality_ids.size = 0;
-    if (rc == TARN_OK && file->content == TARN_EQUALITY_DELETES)
-        rc = read_equality_ids(&got[EQUALITY_IDS], &self->equality_ids, err);
+    if (rc == TARN_OK)
+        rc = file->content == TARN_DATA ? read_first_row_id(self, &got[FIRST_ROW_ID], err)
+                                        : read_delete_fields(self, got, err);
     return rc == TARN_OK && self->visitor.wants_details ? recode_details(&got[DETAILS], &file->details, err)
                                                         : rc;
 }
@@ -171,14 +222,17 @@ static tarn_status read_entry(void *context, const tarn_avro_datum *record, tarn
     tarn_manifest_entry entry = {(tarn_entry_status)got[STATUS].integer,
                                  integer_or(&got[SNAPSHOT_ID], self->manifest->snapshot_id),
                                  integer_or(&got[FILE_SEQUENCE], inherits ? sequence : TARN_NO_SEQUENCE),
-                                 &self->file, tarn_buf_bytes(&self->equality_ids)};
+                                 &self->file,
+                                 tarn_buf_bytes(&self->equality_ids),
+                                 self->referenced_file};
     return self->visitor.visit(self->visitor.context, &entry, err);
 }
 
 tarn_status tarn_manifest_read(const tarn_iceberg_metadata *metadata, const tarn_manifest_file *manifest,
                                tarn_bytes contents, tarn_manifest_visitor visitor, tarn_error *err)
 {
-    reader self = {manifest, NULL, visitor, .file = {.spec_id = manifest->spec_id}};
+    reader self = {manifest, NULL, visitor, .file = {.spec_id = manifest->spec_id},
+                   .next_row_id = manifest->first_row_id};
     tarn_status rc = tarn_iceberg_find_spec(metadata, manifest->spec_id, &self.partitioning, err);
     if (rc == TARN_OK) {
         self.file.tuple = tarn_alloc(self.partitioning->spec.count, sizeof *self.file.tuple);

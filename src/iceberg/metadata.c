@@ -77,7 +77,7 @@ static tarn_status parse(tarn_iceberg_metadata *metadata, tarn_error *err)
     metadata->snapshot = tarn_iceberg_find_snapshot(json, snapshot_id);
     if (metadata->format_version < 1 || !metadata->location)
         return tarn_fail(err, TARN_CORRUPT, "this is not the metadata of an Iceberg table");
-    if (metadata->format_version > 2)
+    if (metadata->format_version > 3)
         return tarn_fail(err, TARN_UNSUPPORTED, "Iceberg format-version %" PRId64 " is not supported",
                          metadata->format_version);
     if (!metadata->snapshot && snapshot_id != TARN_NO_SNAPSHOT)

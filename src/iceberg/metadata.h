@@ -1,4 +1,4 @@
-/* One version of a table's metadata (spec, "Table Metadata"), of format version 1 or 2. */
+/* One version of a table's metadata (spec, "Table Metadata"), of format version 1, 2 or 3. */
 #pragma once
 
 #include "catalog/catalog.h"

@@ -46,6 +46,8 @@ tarn_status tarn_iceberg_fetch(tarn_storage *storage, const tarn_iceberg_metadat
     char *located = tarn_iceberg_locate(metadata, uri);
     tarn_status rc = located ? tarn_storage_get(storage, located, out, err) : tarn_nomem(err);
     tarn_free(located);
+    if (rc == TARN_OK && tarn_bytes_starts(tarn_buf_bytes(out), tarn_bytes_of("AGS1")))
+        return tarn_fail(err, TARN_UNSUPPORTED, "%s is encrypted, and encryption is not supported", uri);
     /* To a caller, TARN_NOT_FOUND would mean that there is no such table. */
     return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_CORRUPT, "%s", err->message) : rc;
 }

@@ -2,7 +2,9 @@
 
 #include "base/runtime.h"
 #include "iceberg/files.h"
+#include "iceberg/lineage.h"
 #include "iceberg/name_mapping.h"
+#include "model/defaults.h"
 
 enum {
     ABSENT_ID = INT32_MAX
@@ -71,12 +73,34 @@ static void find_constants(tarn_projection *self, const tarn_partition_spec *spe
                 self->constants[i] = &tuple[f];
 }
 
+/* `shape` is `wanted` with the file's ids. The defaults are the table's, which a caller need not copy. */
+static bool find_defaults(tarn_projection *self, const tarn_field *wanted, const tarn_field *shape,
+                          const tarn_field *root)
+{
+    for (size_t i = 0; i < wanted->child_count; i++) {
+        const tarn_field *child = &wanted->children[i];
+        if (wanted->type.kind != TARN_STRUCT ||
+            tarn_field_find(tarn_parquet_schema(self->reader), shape->children[i].id)) {
+            if (!find_defaults(self, child, &shape->children[i], root))
+                return false;
+            continue;
+        }
+        const tarn_field *current = tarn_field_find(root, child->id), *field = current ? current : child;
+        if (!field->defaults[TARN_INITIAL_DEFAULT])
+            continue;
+        if (!TARN_RESERVE(self->defaulted, self->defaulted_capacity, self->defaulted_count + 1))
+            return false;
+        self->defaulted[self->defaulted_count++] = field;
+    }
+    return true;
+}
+
 tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table *table,
                                  const tarn_content_file *file, const tarn_field *wanted, tarn_error *err)
 {
     const tarn_partitioning *partitioning = NULL;
-    *out = (tarn_projection){.wanted = wanted,
-                             .constants = tarn_alloc(wanted->child_count, sizeof *out->constants)};
+    *out = (tarn_projection){
+        .file = file, .wanted = wanted, .constants = tarn_alloc(wanted->child_count, sizeof *out->constants)};
     if (!out->constants || !tarn_column_init(&out->batch, wanted))
         return tarn_nomem(err);
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, file->spec_id, &partitioning, err);
@@ -84,9 +108,12 @@ tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table 
         rc = tarn_iceberg_open_file(table->base.storage, &table->metadata, file, &out->reader, err);
     if (rc == TARN_OK && !tarn_parquet_has_ids(out->reader))
         rc = map_names(out, table->properties, err);
-    if (rc == TARN_OK)
-        find_constants(out, &partitioning->spec, file->tuple);
-    return rc;
+    if (rc != TARN_OK)
+        return rc;
+    find_constants(out, &partitioning->spec, file->tuple);
+    return tarn_allocated(table->metadata.format_version < 3 ||
+                              find_defaults(out, wanted, shape_in_file(out), &table->base.schema.root),
+                          err);
 }
 
 static void relabel(tarn_column *column, const tarn_field *shape)
@@ -111,12 +138,35 @@ static tarn_status fill(tarn_column *column, tarn_value value, tarn_error *err)
     return rc;
 }
 
+/* Gives the field, wherever it is below `parent`, its default in the rows where its struct is not null. */
+static tarn_status fill_default(tarn_column *parent, const tarn_field *field, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < parent->child_count; i++) {
+        tarn_column *child = &parent->children[i];
+        if (child->id != field->id) {
+            rc = fill_default(child, field, err);
+            continue;
+        }
+        tarn_column_truncate(child, 0);
+        for (size_t row = 0; rc == TARN_OK && row < parent->length; row++)
+            rc = tarn_column_is_null(parent, row)
+                     ? tarn_allocated(tarn_column_add_nulls(child, 1), err)
+                     : tarn_column_add_default(child, field, TARN_INITIAL_DEFAULT, err);
+    }
+    return rc;
+}
+
 tarn_status tarn_projection_read(tarn_projection *projection, tarn_error *err)
 {
     tarn_column *batch = &projection->batch;
     relabel(batch, shape_in_file(projection));
     tarn_status rc = tarn_parquet_read(projection->reader, batch, err);
     relabel(batch, projection->wanted);
+    tarn_lineage_inherit(batch, projection->file, projection->position);
+    projection->position += batch->length;
+    for (size_t i = 0; rc == TARN_OK && i < projection->defaulted_count; i++)
+        rc = fill_default(batch, projection->defaulted[i], err);
     for (size_t i = 0; rc == TARN_OK && i < batch->child_count; i++)
         if (projection->constants[i])
             rc = fill(&batch->children[i], *projection->constants[i], err);
@@ -129,5 +179,6 @@ void tarn_projection_dispose(tarn_projection *projection)
     tarn_column_dispose(&projection->batch);
     tarn_field_dispose(&projection->renumbered);
     tarn_free(projection->constants);
+    tarn_free(projection->defaulted);
     *projection = (tarn_projection){0};
 }

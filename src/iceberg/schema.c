@@ -1,6 +1,8 @@
 #include "iceberg/schema.h"
 
 #include "base/runtime.h"
+#include "iceberg/default_json.h"
+#include "model/defaults.h"
 
 static tarn_status parse_type(const json_t *json, int depth, tarn_field *field, int32_t *last_id,
                               tarn_error *err);
@@ -46,6 +48,8 @@ static tarn_status parse_struct(const json_t *json, int depth, tarn_field *field
         child.name = tarn_json_member_text(item, "name");
         child.doc = tarn_json_member_text(item, "doc");
         rc = parse_member(child, depth, field, last_id, err);
+        if (rc == TARN_OK)
+            rc = tarn_iceberg_defaults_parse(item, &field->children[i], err);
     }
     return rc;
 }
@@ -90,7 +94,7 @@ static json_t *fields_json(const tarn_field *parent)
         const tarn_field *child = &parent->children[i];
         json_t *item = json_pack("{si ss sb so}", "id", child->id, "name", child->name, "required",
                                  child->required, "type", type_json(child));
-        if (!tarn_json_push(fields, item) ||
+        if (!tarn_json_push(fields, item) || !tarn_iceberg_defaults_json(child, item) ||
             (child->doc && json_object_set_new(item, "doc", json_string(child->doc)) != 0)) {
             json_decref(fields);
             return NULL;
@@ -124,17 +128,17 @@ json_t *tarn_iceberg_schema_json(const tarn_field *root, int64_t schema_id)
 }
 
 /* `a` and `b` are of one shape. */
-static bool same_docs(const tarn_field *a, const tarn_field *b)
+static bool same_docs_and_defaults(const tarn_field *a, const tarn_field *b)
 {
     for (size_t i = 0; i < a->child_count; i++)
-        if (!same_docs(&a->children[i], &b->children[i]))
+        if (!same_docs_and_defaults(&a->children[i], &b->children[i]))
             return false;
-    return strcmp(a->doc ? a->doc : "", b->doc ? b->doc : "") == 0;
+    return strcmp(a->doc ? a->doc : "", b->doc ? b->doc : "") == 0 && tarn_field_same_defaults(a, b);
 }
 
 bool tarn_iceberg_schema_same(const tarn_field *a, const tarn_field *b)
 {
-    return tarn_field_equal(a, b) && same_docs(a, b);
+    return tarn_field_equal(a, b) && same_docs_and_defaults(a, b);
 }
 
 /* The child of `other` with the id of child `index` of `parent`. It is nearly always at the same place. */
@@ -163,7 +167,8 @@ static bool requires_more(const tarn_field *from, const tarn_field *to)
 {
     for (size_t i = 0; i < to->child_count; i++) {
         const tarn_field *old = counterpart(to, i, from);
-        if (old ? requires_more(old, &to->children[i]) : to->children[i].required)
+        const tarn_field *child = &to->children[i];
+        if (old ? requires_more(old, child) : child->required && !child->defaults[TARN_INITIAL_DEFAULT])
             return true;
     }
     return to->required && !from->required;

@@ -8,7 +8,7 @@
 TARN_NODISCARD tarn_status tarn_iceberg_schema_parse(const json_t *json, tarn_schema *out, tarn_error *err);
 /* NULL if memory ran out. */
 json_t *tarn_iceberg_schema_json(const tarn_field *root, int64_t schema_id);
-/* Whether ids, names, types, nullability and docs all agree. */
+/* Whether ids, names, types, nullability, docs and defaults all agree. */
 bool tarn_iceberg_schema_same(const tarn_field *a, const tarn_field *b);
 /* Whether a field that both have changes its type in a way that stored files do not follow. */
 bool tarn_iceberg_schema_retypes(const tarn_field *from, const tarn_field *to);

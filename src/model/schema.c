@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "model/defaults.h"
 
 void tarn_field_dispose(tarn_field *field)
 {
@@ -10,6 +11,7 @@ void tarn_field_dispose(tarn_field *field)
     tarn_free(field->children);
     tarn_free(field->name);
     tarn_free(field->doc);
+    tarn_field_clear_defaults(field);
     *field = (tarn_field){0};
 }
 
@@ -19,7 +21,7 @@ bool tarn_field_copy(const tarn_field *field, tarn_field *out)
         .id = field->id, .required = field->required, .type = field->type, .typing = field->typing};
     bool ok =
         (!field->name || (out->name = tarn_strdup(field->name))) &&
-        (!field->doc || (out->doc = tarn_strdup(field->doc))) &&
+        (!field->doc || (out->doc = tarn_strdup(field->doc))) && tarn_field_copy_defaults(field, out) &&
         (!field->child_count || (out->children = tarn_alloc(field->child_count, sizeof *out->children)));
     for (size_t i = 0; ok && i < field->child_count; i++)
         ok = tarn_field_copy(&field->children[i], &out->children[out->child_count++]);

@@ -17,7 +17,13 @@ typedef enum tarn_typing {
     TARN_PLACEHOLDER, /* The element of a list that has so far held only nulls, or nothing. */
 } tarn_typing;
 
-/* Owns its name, doc and children. */
+typedef enum tarn_default_kind {
+    TARN_INITIAL_DEFAULT, /* For the rows that were stored before the field was added. */
+    TARN_WRITE_DEFAULT,   /* For new rows that do not give the field. */
+    TARN_DEFAULT_KIND_COUNT,
+} tarn_default_kind;
+
+/* Owns its name, doc, children and defaults. */
 typedef struct tarn_field {
     int32_t id;
     char *name;
@@ -27,6 +33,7 @@ typedef struct tarn_field {
     tarn_typing typing;
     struct tarn_field *children;
     size_t child_count;
+    struct tarn_column *defaults[TARN_DEFAULT_KIND_COUNT]; /* One row each, or NULL: see model/defaults.h. */
 } tarn_field;
 
 /* `root` is a struct with id 0 and no name, whose children are the columns. */

@@ -690,8 +690,8 @@ def test_an_equality_delete_of_a_public_table_stays_in_its_partition(table, shar
     assert len(table.read("open-path", path)) == 3
 
 
-def test_version_3_is_refused_by_name(table):
+def test_version_4_is_refused_by_name(table):
     table.create(events([0]))
     path = table.folder / "metadata/v1.metadata.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format-version": 3}))
-    assert "format-version 3 is not supported" in table.run("open", "", status=1)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format-version": 4}))
+    assert "format-version 4 is not supported" in table.run("open", "", status=1)
