@@ -28,7 +28,7 @@ bool tarn_predicate_tests(const tarn_predicate *predicate, int32_t field_id)
     return false;
 }
 
-static bool holds(tarn_predicate_op op, const tarn_value *value, const tarn_value *literal)
+bool tarn_predicate_holds(tarn_predicate_op op, const tarn_value *value, const tarn_value *literal)
 {
     if (op == TARN_STARTS_WITH)
         return tarn_bytes_starts(value->bytes, literal->bytes);
@@ -60,7 +60,7 @@ static truth test(const tarn_predicate *predicate, const tarn_column *column, si
     for (size_t i = 0; i < predicate->count; i++) {
         if (predicate->literals[i].null)
             result = UNKNOWN;
-        else if (holds(predicate->op, &value, &predicate->literals[i]))
+        else if (tarn_predicate_holds(predicate->op, &value, &predicate->literals[i]))
             return YES;
     }
     return result;

@@ -43,3 +43,5 @@ bool tarn_predicate_tests(const tarn_predicate *predicate, int32_t field_id);
 /* Fills `out`, which has room for all of `rows`, with the numbers in the batch of those for which the
  * predicate is true, and returns how many. The batch must hold the tested fields. */
 size_t tarn_predicate_filter(const tarn_predicate *predicate, tarn_slice rows, uint32_t *out);
+/* Whether a comparison, or IN with this one literal, is true of two values that are not null. */
+bool tarn_predicate_holds(tarn_predicate_op op, const tarn_value *value, const tarn_value *literal);
