@@ -98,14 +98,17 @@ static bool read_header(tarn_cursor *in, header *out)
 }
 
 static tarn_status read_records(tarn_bytes block, int64_t count, const tarn_avro_type *type,
-                                tarn_avro_record_fn visit, void *context, tarn_error *err)
+                                tarn_avro_picker *picker, tarn_avro_record_fn visit, void *context,
+                                tarn_error *err)
 {
     tarn_cursor in = tarn_cursor_over(block.data, block.size);
     tarn_avro_datum record;
     /* Each record must take a byte, which bounds the work that a short file can cause. */
     bool plausible = (uint64_t)count <= block.size;
-    for (; plausible && count > 0 && tarn_avro_decode(&in, type, &record); count--) {
-        tarn_status rc = visit(context, &record, err);
+    for (; plausible && count > 0 && (picker || tarn_avro_decode(&in, type, &record)); count--) {
+        tarn_status rc = picker ? tarn_avro_decode_fields(&in, type, picker, &record, err) : TARN_OK;
+        if (rc == TARN_OK)
+            rc = visit(context, &record, err);
         if (rc != TARN_OK)
             return rc;
     }
@@ -114,7 +117,8 @@ static tarn_status read_records(tarn_bytes block, int64_t count, const tarn_avro
     return TARN_OK;
 }
 
-tarn_status tarn_avro_read(tarn_bytes file, tarn_avro_record_fn visit, void *context, tarn_error *err)
+tarn_status tarn_avro_read_fields(tarn_bytes file, tarn_avro_picker *picker, tarn_avro_record_fn visit,
+                                  void *context, tarn_error *err)
 {
     tarn_cursor in = tarn_cursor_over(file.data, file.size);
     tarn_arena arena = {0};
@@ -134,9 +138,14 @@ tarn_status tarn_avro_read(tarn_bytes file, tarn_avro_record_fn visit, void *con
         else
             rc = tarn_fail(err, TARN_CORRUPT, "an Avro block is damaged or cut short");
         if (rc == TARN_OK)
-            rc = read_records(tarn_buf_bytes(&block), count, type, visit, context, err);
+            rc = read_records(tarn_buf_bytes(&block), count, type, picker, visit, context, err);
     }
     tarn_buf_dispose(&block);
     tarn_arena_dispose(&arena);
     return rc;
+}
+
+tarn_status tarn_avro_read(tarn_bytes file, tarn_avro_record_fn visit, void *context, tarn_error *err)
+{
+    return tarn_avro_read_fields(file, NULL, visit, context, err);
 }

@@ -33,3 +33,6 @@ typedef tarn_status (*tarn_avro_record_fn)(void *context, const tarn_avro_datum 
 /* Visits the file's records in order, decoded with the schema in its header. */
 TARN_NODISCARD tarn_status tarn_avro_read(tarn_bytes file, tarn_avro_record_fn visit, void *context,
                                           tarn_error *err);
+/* The same, but each visit finds the record's fields in the picker's `out`. */
+TARN_NODISCARD tarn_status tarn_avro_read_fields(tarn_bytes file, tarn_avro_picker *picker,
+                                                 tarn_avro_record_fn visit, void *context, tarn_error *err);

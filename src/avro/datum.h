@@ -32,6 +32,30 @@ typedef struct tarn_avro_wanted {
 TARN_NODISCARD tarn_status tarn_avro_pick(const tarn_avro_datum *record, const tarn_avro_wanted *wanted,
                                           size_t count, tarn_avro_datum *out, tarn_error *err);
 
+enum {
+    TARN_AVRO_USUAL_FIELDS = 32
+};
+
+/* Does the same for many records, in one pass over each. The caller sets the first members. */
+typedef struct tarn_avro_picker {
+    const tarn_avro_wanted *wanted;
+    size_t count; /* Below 256. */
+    tarn_avro_datum *out;
+    struct tarn_avro_picker *inner; /* May be NULL. It picks from the record `wanted[inner_at]`. */
+    size_t inner_at;
+
+    const tarn_avro_type *type;             /* Of the last record. */
+    uint8_t places[TARN_AVRO_USUAL_FIELDS]; /* In `wanted`, of its first fields. */
+} tarn_avro_picker;
+
+/* Decodes a record, and sets the picker's `out`. */
+TARN_NODISCARD tarn_status tarn_avro_decode_fields(tarn_cursor *in, const tarn_avro_type *type,
+                                                   tarn_avro_picker *picker, tarn_avro_datum *out,
+                                                   tarn_error *err);
+/* Finds a key in an array of records of an int and a value, which is how a map with such keys is stored.
+ * False if it is not there, or if the array is of another shape. */
+bool tarn_avro_look_up(const tarn_avro_datum *pairs, int32_t key, tarn_avro_kind kind, tarn_avro_datum *out);
+
 /* Walks an array or a map that tarn_avro_decode gave. A null has no items. */
 typedef struct tarn_avro_items {
     const tarn_avro_type *type;

@@ -56,6 +56,8 @@ TARN_NODISCARD tarn_status tarn_parallel(size_t count, tarn_task_fn fn, void *co
 /* Since 1970, UTC. It can step back. */
 int64_t tarn_now_ms(void);
 int64_t tarn_monotonic_ms(void);
+/* For times that are only reported. Nothing may depend on it, since a test's runtime does not replace it. */
+int64_t tarn_stopwatch_us(void);
 void tarn_sleep_ms(int64_t duration_ms);
 void tarn_random(void *out, size_t size);
 

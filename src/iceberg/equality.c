@@ -10,6 +10,7 @@
 
 typedef struct group {
     tarn_iceberg_table *table;
+    size_t first_file;
     const tarn_delete_file *first;
     const tarn_partitioning *partitioning;
     tarn_field columns;
@@ -65,14 +66,6 @@ static int32_t id_at(const tarn_delete_file *file, size_t index)
     int32_t id;
     memcpy(&id, file->equality_ids.data + index * sizeof id, sizeof id);
     return id;
-}
-
-static bool is_unpartitioned(const tarn_partition_spec *spec)
-{
-    for (size_t i = 0; i < spec->count; i++)
-        if (spec->fields[i].transform.kind != TARN_VOID)
-            return false;
-    return true;
 }
 
 static bool shares_partition(const group *self, const tarn_content_file *file)
@@ -132,8 +125,8 @@ static tarn_status mark_rows(group *self, tarn_data_file *file, tarn_error *err)
 static bool note_targets(group *self, tarn_delete_file *file)
 {
     const tarn_inventory *inventory = &self->table->inventory;
-    bool everywhere = is_unpartitioned(&self->partitioning->spec), ok = true;
-    for (size_t i = 0; ok && i < inventory->count; i++) {
+    bool everywhere = tarn_partition_spec_is_void(&self->partitioning->spec), ok = true;
+    for (size_t i = self->first_file; ok && i < inventory->count; i++) {
         const tarn_data_file *data = inventory->files[i];
         if (data && data->stored.sequence < file->stored.sequence &&
             (everywhere || shares_partition(self, &data->stored)))
@@ -166,8 +159,9 @@ static tarn_status apply_group(group *self, size_t first, tarn_bitset *done, tar
                               tarn_buf_bytes(&self->first->equality_ids)) ||
             !shares_partition(self, &file->stored))
             continue;
+        size_t known_targets = file->target_count;
         rc = tarn_allocated(tarn_bitset_add(done, i) && note_targets(self, file), err);
-        if (rc == TARN_OK && file->target_count > 0)
+        if (rc == TARN_OK && file->target_count > known_targets)
             rc = collect_keys(self, i, err);
     }
     for (uint64_t number = 0; rc == TARN_OK && tarn_bitset_seek(&self->targets, &number); number++)
@@ -175,7 +169,7 @@ static tarn_status apply_group(group *self, size_t first, tarn_bitset *done, tar
     return rc;
 }
 
-tarn_status tarn_equality_deletes_apply(tarn_iceberg_table *table, tarn_error *err)
+tarn_status tarn_equality_deletes_apply(tarn_iceberg_table *table, size_t first_file, tarn_error *err)
 {
     const tarn_inventory *inventory = &table->inventory;
     tarn_bitset done = {0};
@@ -183,7 +177,7 @@ tarn_status tarn_equality_deletes_apply(tarn_iceberg_table *table, tarn_error *e
     for (size_t i = 0; rc == TARN_OK && i < inventory->delete_count; i++) {
         if (inventory->deletes[i].stored.content != TARN_EQUALITY_DELETES || tarn_bitset_has(&done, i))
             continue;
-        group self = {table, &inventory->deletes[i], .columns = TARN_EMPTY_SCHEMA.root};
+        group self = {table, first_file, &inventory->deletes[i], .columns = TARN_EMPTY_SCHEMA.root};
         rc = apply_group(&self, i, &done, err);
         tarn_field_dispose(&self.columns);
         tarn_map_dispose(&self.keys);

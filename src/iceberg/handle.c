@@ -57,8 +57,9 @@ tarn_status tarn_iceberg_load_files(tarn_iceberg_table *table, tarn_error *err)
 {
     if (table->truncated || table->inventory.complete)
         return TARN_OK;
+    size_t known_files = table->inventory.count;
     tarn_status rc = tarn_inventory_load(&table->inventory, table->base.storage, &table->metadata, err);
-    return rc == TARN_OK ? tarn_equality_deletes_apply(table, err) : rc;
+    return rc == TARN_OK ? tarn_equality_deletes_apply(table, known_files, err) : rc;
 }
 
 /* A promotion of a partition's source promotes its values too. */

@@ -31,6 +31,7 @@ typedef struct tarn_delete_file {
     tarn_content_file stored;
     uint32_t *targets; /* The numbers of the live data files that it deletes from. */
     size_t target_count, target_capacity;
+    bool has_other_targets;   /* It may also delete from files that a filter has kept out of the inventory. */
     tarn_buf equality_ids;    /* int32_t each. Empty for position deletes. */
     tarn_buf referenced_file; /* The path of a deletion vector's data file, if it was read from a manifest. */
 } tarn_delete_file;

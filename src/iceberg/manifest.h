@@ -43,15 +43,28 @@ static inline bool tarn_content_file_is_vector(const tarn_content_file *file)
  * ran out. */
 TARN_NODISCARD bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out);
 
+/* The maps of an entry that tell what its file's columns hold. */
+typedef enum tarn_metric {
+    TARN_NULL_COUNTS,
+    TARN_NAN_COUNTS,
+    TARN_LOWER_BOUNDS,
+    TARN_UPPER_BOUNDS,
+} tarn_metric;
+
 /* What was inherited from the list is filled in. */
 typedef struct tarn_manifest_entry {
     tarn_entry_status status;
     int64_t snapshot_id, file_sequence;
     const tarn_content_file *file;
     /* These are only read: a writer takes them from the file's details. */
-    tarn_bytes equality_ids;    /* int32_t each. */
-    tarn_bytes referenced_file; /* The path of the one data file that it deletes from, or empty. */
+    tarn_bytes equality_ids;        /* int32_t each. */
+    tarn_bytes referenced_file;     /* The path of the one data file that it deletes from, or empty. */
+    const tarn_avro_datum *metrics; /* By tarn_metric, and not yet decoded. */
 } tarn_manifest_entry;
+
+/* Looks up a column in an entry that was read. False if the map says nothing of it. */
+bool tarn_manifest_entry_metric(const tarn_manifest_entry *entry, tarn_metric metric, int32_t field_id,
+                                tarn_avro_datum *out);
 
 /* The entry is borrowed for the call. */
 typedef tarn_status (*tarn_manifest_fn)(void *context, const tarn_manifest_entry *entry, tarn_error *err);

@@ -1,5 +1,4 @@
 /* Fields are found by id, whatever the writer called them and in whatever order it put them. */
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/runtime.h"
@@ -31,6 +30,7 @@ enum {
     RECORD_COUNT,
     SIZE,
     DETAILS,
+    METRICS = DETAILS + 2,
     EQUALITY_IDS = DETAILS + 8,
     REFERENCED_FILE = DETAILS + 10,
     FIRST_ROW_ID, /* The first that is not among the details. */
@@ -72,8 +72,9 @@ typedef struct reader {
     const tarn_manifest_file *manifest;
     const tarn_partitioning *partitioning;
     tarn_manifest_visitor visitor;
-    tarn_content_file file;
-    tarn_buf equality_ids;
+    tarn_avro_datum entry_values[ENTRY_FIELD_COUNT], file_values[TARN_COUNT(file_fields)];
+    tarn_content_file file; /* Its path lies in `path`. */
+    tarn_buf path, equality_ids;
     tarn_bytes referenced_file;
     int64_t next_row_id; /* Every live entry must be counted towards it, even one that nobody wants. */
 } reader;
@@ -91,6 +92,13 @@ bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out)
     out->size = 0;
     return tarn_buf_add(out, tarn_iceberg_path_key(tarn_bytes_of(file->path))) &&
            tarn_buf_append(out, &file->content_offset, sizeof file->content_offset);
+}
+
+bool tarn_manifest_entry_metric(const tarn_manifest_entry *entry, tarn_metric metric, int32_t field_id,
+                                tarn_avro_datum *out)
+{
+    return tarn_avro_look_up(&entry->metrics[metric], field_id, maps[METRICS - DETAILS + metric].value_kind,
+                             out);
 }
 
 static tarn_status recode_item(const tarn_avro_datum *item, size_t detail, tarn_buf *out, tarn_error *err)
@@ -173,26 +181,25 @@ static tarn_status read_delete_fields(reader *self, const tarn_avro_datum *got, 
                : TARN_OK;
 }
 
-static tarn_status read_file(reader *self, const tarn_avro_datum *record, tarn_error *err)
+static tarn_status read_file(reader *self, tarn_error *err)
 {
     tarn_content_file *file = &self->file;
-    tarn_avro_datum got[TARN_COUNT(file_fields)];
-    tarn_status rc = tarn_avro_pick(record, file_fields, TARN_COUNT(got), got, err);
-    if (rc != TARN_OK)
-        return rc;
+    const tarn_avro_datum *got = self->file_values;
     if ((uint64_t)got[CONTENT].integer >= TARN_CONTENT_COUNT ||
         (got[CONTENT].integer != TARN_DATA) != self->manifest->has_deletes || got[RECORD_COUNT].integer < 0 ||
         got[SIZE].integer < 0)
         return tarn_fail(err, TARN_CORRUPT, "the entry of %.*s has an impossible content, count or size",
                          TARN_SHOW(got[PATH].bytes));
-    tarn_free(file->path);
-    if (!(file->path = tarn_copy_text(got[PATH].bytes)))
+    self->path.size = 0;
+    if (!tarn_buf_add(&self->path, got[PATH].bytes) || !tarn_buf_byte(&self->path, 0))
         return tarn_nomem(err);
-    snprintf(file->format, sizeof file->format, "%.*s", TARN_SHOW(got[FORMAT].bytes));
+    file->path = (char *)self->path.data;
+    memset(file->format, 0, sizeof file->format);
+    memcpy(file->format, got[FORMAT].bytes.data, TARN_MIN(got[FORMAT].bytes.size, sizeof file->format - 1));
     file->content = (tarn_content)got[CONTENT].integer;
     file->record_count = got[RECORD_COUNT].integer;
     file->size_bytes = got[SIZE].integer;
-    rc = tarn_partitioning_decode(self->partitioning, &got[PARTITION], file->tuple, err);
+    tarn_status rc = tarn_partitioning_decode(self->partitioning, &got[PARTITION], file->tuple, err);
     if (rc == TARN_OK)
         rc = file->content == TARN_DATA ? read_first_row_id(self, &got[FIRST_ROW_ID], err)
                                         : read_delete_fields(self, got, err);
@@ -208,13 +215,14 @@ static int64_t integer_or(const tarn_avro_datum *datum, int64_t otherwise)
 static tarn_status read_entry(void *context, const tarn_avro_datum *record, tarn_error *err)
 {
     reader *self = context;
-    tarn_avro_datum got[ENTRY_FIELD_COUNT];
-    tarn_status rc = tarn_avro_pick(record, entry_fields, ENTRY_FIELD_COUNT, got, err);
-    if (rc != TARN_OK || got[STATUS].integer == TARN_DELETED)
-        return rc;
+    const tarn_avro_datum *got = self->entry_values;
+    (void)record;
+    if (got[STATUS].integer == TARN_DELETED)
+        return TARN_OK;
     if ((uint64_t)got[STATUS].integer >= TARN_ENTRY_STATUS_COUNT)
         return tarn_fail(err, TARN_CORRUPT, "an entry has an unknown status");
-    if ((rc = read_file(self, &got[DATA_FILE], err)) != TARN_OK)
+    tarn_status rc = read_file(self, err);
+    if (rc != TARN_OK)
         return rc;
     int64_t sequence = self->manifest->sequence;
     bool inherits = got[STATUS].integer == TARN_ADDED || sequence == 0;
@@ -224,7 +232,8 @@ static tarn_status read_entry(void *context, const tarn_avro_datum *record, tarn
                                  integer_or(&got[FILE_SEQUENCE], inherits ? sequence : TARN_NO_SEQUENCE),
                                  &self->file,
                                  tarn_buf_bytes(&self->equality_ids),
-                                 self->referenced_file};
+                                 self->referenced_file,
+                                 &self->file_values[METRICS]};
     return self->visitor.visit(self->visitor.context, &entry, err);
 }
 
@@ -233,12 +242,18 @@ tarn_status tarn_manifest_read(const tarn_iceberg_metadata *metadata, const tarn
 {
     reader self = {manifest, NULL, visitor, .file = {.spec_id = manifest->spec_id},
                    .next_row_id = manifest->first_row_id};
+    tarn_avro_picker files = {file_fields, TARN_COUNT(file_fields), .out = self.file_values};
+    tarn_avro_picker entries = {entry_fields, ENTRY_FIELD_COUNT, self.entry_values, &files,
+                                .inner_at = DATA_FILE};
     tarn_status rc = tarn_iceberg_find_spec(metadata, manifest->spec_id, &self.partitioning, err);
     if (rc == TARN_OK) {
         self.file.tuple = tarn_alloc(self.partitioning->spec.count, sizeof *self.file.tuple);
-        rc = self.file.tuple ? tarn_avro_read(contents, read_entry, &self, err) : tarn_nomem(err);
+        rc = self.file.tuple ? tarn_avro_read_fields(contents, &entries, read_entry, &self, err)
+                             : tarn_nomem(err);
     }
+    self.file.path = NULL;
     tarn_content_file_dispose(&self.file);
+    tarn_buf_dispose(&self.path);
     tarn_buf_dispose(&self.equality_ids);
     return rc == TARN_CORRUPT ? tarn_wrap(err, "read the manifest %s", manifest->path) : rc;
 }

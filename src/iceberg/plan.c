@@ -142,7 +142,7 @@ static bool is_obsolete(const tarn_iceberg_plan *plan, const tarn_delete_file *f
     for (size_t i = 0; i < file->target_count; i++)
         if (!tarn_bitset_has(&plan->leaving, file->targets[i]))
             return false;
-    return file->target_count > 0;
+    return file->target_count > 0 && !file->has_other_targets;
 }
 
 static bool list_add(tarn_file_list *list, const tarn_content_file *file)

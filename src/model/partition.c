@@ -33,6 +33,14 @@ void tarn_partition_spec_dispose(tarn_partition_spec *spec)
     *spec = (tarn_partition_spec){0};
 }
 
+bool tarn_partition_spec_is_void(const tarn_partition_spec *spec)
+{
+    for (size_t i = 0; i < spec->count; i++)
+        if (spec->fields[i].transform.kind != TARN_VOID)
+            return false;
+    return true;
+}
+
 bool tarn_partition_spec_add(tarn_partition_spec *spec, tarn_partition_field field, tarn_bytes name)
 {
     tarn_partition_field *fields = tarn_realloc(spec->fields, (spec->count + 1) * sizeof *fields);

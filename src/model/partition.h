@@ -48,6 +48,8 @@ typedef struct tarn_partition_spec {
 } tarn_partition_spec;
 
 void tarn_partition_spec_dispose(tarn_partition_spec *spec);
+/* Whether it puts all rows into one partition: it has no fields, or only void ones. */
+bool tarn_partition_spec_is_void(const tarn_partition_spec *spec);
 /* Appends a field with a copy of `name`. */
 TARN_NODISCARD bool tarn_partition_spec_add(tarn_partition_spec *spec, tarn_partition_field field,
                                             tarn_bytes name);

@@ -142,7 +142,8 @@ bool tarn_sieve_init(tarn_sieve *out, const tarn_predicate *predicate, const tar
 static bool may_start_with(const tarn_value *lower, const tarn_value *upper, tarn_bytes prefix)
 {
     return (!upper || tarn_bytes_compare(upper->bytes, prefix) >= 0) &&
-           (!lower || tarn_bytes_starts(lower->bytes, prefix) || tarn_bytes_compare(lower->bytes, prefix) < 0);
+           (!lower || tarn_bytes_starts(lower->bytes, prefix) ||
+            tarn_bytes_compare(lower->bytes, prefix) < 0);
 }
 
 /* Whether the test, less its negation, may hold for a value within the bounds. Either may be NULL. */

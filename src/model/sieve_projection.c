@@ -68,10 +68,12 @@ static bool is_projectable(const tarn_sieve_node *test, tarn_transform transform
     if (test->op != TARN_STARTS_WITH || transform.kind != TARN_TRUNCATE)
         return transform.kind != TARN_BUCKET;
     /* Values that do not start with a longer prefix may share a partition with those that do. */
-    return !test->negated || tarn_transform_apply(transform, test->literals).bytes.size == test->literals->bytes.size;
+    return !test->negated ||
+           tarn_transform_apply(transform, test->literals).bytes.size == test->literals->bytes.size;
 }
 
-static bool project_test(const projector *self, const tarn_sieve_node *test, size_t place, tarn_sieve_node *out)
+static bool project_test(const projector *self, const tarn_sieve_node *test, size_t place,
+                         tarn_sieve_node *out)
 {
     tarn_transform transform = self->spec->fields[place].transform;
     *out = *test;
