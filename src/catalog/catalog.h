@@ -8,6 +8,10 @@
 #include "base/error.h"
 #include "model/table_name.h"
 
+/* The new name of a table that is being copied there. It stops tarn's writers, whose commits would be lost.
+ */
+#define TARN_RENAME_PROPERTY "tarn.renaming-to"
+
 typedef struct tarn_catalog tarn_catalog;
 
 /* One version of a table's metadata. Owns its members. */

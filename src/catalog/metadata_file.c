@@ -7,6 +7,7 @@
 
 #include "base/runtime.h"
 #include "catalog/json.h"
+#include "catalog/legacy.h"
 
 enum {
     GZIP_WINDOW = 16 + MAX_WBITS,
@@ -68,7 +69,8 @@ tarn_status tarn_metadata_file_read(tarn_storage *storage, const char *uri, tarn
     if (rc == TARN_OK)
         rc = tarn_json_load(tarn_buf_bytes(&text), &entry.metadata, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated((entry.metadata_location = tarn_strdup(uri)), err);
+        rc = tarn_allocated(
+            tarn_legacy_complete(entry.metadata) && (entry.metadata_location = tarn_strdup(uri)), err);
     if (rc == TARN_OK) {
         *out = entry;
     } else {

@@ -10,6 +10,8 @@ static const struct {
     {"assert-current-schema-id", "current-schema-id", "current-schema-id"},
     {"assert-last-assigned-field-id", "last-assigned-field-id", "last-column-id"},
     {"assert-default-spec-id", "default-spec-id", "default-spec-id"},
+    {"assert-last-assigned-partition-id", "last-assigned-partition-id", "last-partition-id"},
+    {"assert-default-sort-order-id", "default-sort-order-id", "default-sort-order-id"},
 };
 
 static tarn_status changed(const char *what, tarn_error *err)
@@ -48,6 +50,11 @@ static tarn_status check(const json_t *requirement, const json_t *metadata, tarn
     return tarn_fail(err, TARN_UNSUPPORTED, "the requirement \"%s\" is not supported", type ? type : "");
 }
 
+static bool is_leaving(const json_t *metadata)
+{
+    return json_object_get(json_object_get(metadata, "properties"), TARN_RENAME_PROPERTY) != NULL;
+}
+
 tarn_status tarn_requirements_check(const tarn_change *change, const json_t *metadata, tarn_error *err)
 {
     if (change->base && !metadata)
@@ -56,6 +63,8 @@ tarn_status tarn_requirements_check(const tarn_change *change, const json_t *met
     if (change->base && tarn_json_integer(change->base->metadata, "format-version", 0) !=
                             tarn_json_integer(metadata, "format-version", 0))
         return changed("format-version", err);
+    if (change->base && is_leaving(metadata) && !is_leaving(change->base->metadata))
+        return changed("name", err);
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(change->requirements); i++)
         rc = check(json_array_get(change->requirements, i), metadata, err);

@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "catalog/json.h"
+#include "catalog/legacy.h"
 #include "model/number.h"
 
 enum {
@@ -114,17 +115,30 @@ static tarn_status set_ref(json_t *metadata, const action *self, json_t *name, c
         return tarn_nomem(err);
     json_object_del(ref, "action");
     json_object_del(ref, self->argument);
-    if (strcmp(json_string_value(name), "main") != 0)
+    if (strcmp(json_string_value(name), "main") != 0 ||
+        id == tarn_json_integer(metadata, "current-snapshot-id", -1))
         return TARN_OK;
 
-    bool is_newest = snapshot == json_array_get(snapshots, json_array_size(snapshots) - 1);
-    json_int_t now_ms = tarn_json_integer(metadata, "last-updated-ms", 0);
-    json_int_t since_ms = is_newest ? tarn_json_integer(snapshot, "timestamp-ms", now_ms) : now_ms;
+    json_int_t since_ms = tarn_json_integer(metadata, "last-updated-ms", 0);
     return tarn_allocated(
         tarn_json_set_integer(metadata, "current-snapshot-id", id) &&
             tarn_json_push(editable(metadata, "snapshot-log", JSON_ARRAY),
                            json_pack("{sI sI}", "timestamp-ms", since_ms, "snapshot-id", id)),
         err);
+}
+
+/* Without a main branch there is no current snapshot. */
+static tarn_status remove_ref(json_t *metadata, const action *self, json_t *name, const json_t *update,
+                              tarn_error *err)
+{
+    json_t *refs = editable(metadata, self->member, JSON_OBJECT);
+    json_object_del(refs, json_string_value(name));
+    if (tarn_json_member_is(update, self->argument, "main"))
+        json_object_del(metadata, "current-snapshot-id");
+    return tarn_allocated(refs && (json_object_get(metadata, "current-snapshot-id") ||
+                                   tarn_json_integer(metadata, "format-version", 0) > 2 ||
+                                   tarn_json_set_integer(metadata, "current-snapshot-id", -1)),
+                          err);
 }
 
 static bool is_listed(const json_t *ids, const json_t *item, const char *key)
@@ -170,6 +184,16 @@ static tarn_status set_properties(json_t *metadata, const action *self, json_t *
                           err);
 }
 
+static tarn_status remove_properties(json_t *metadata, const action *self, json_t *keys, const json_t *update,
+                                     tarn_error *err)
+{
+    json_t *properties = editable(metadata, self->member, JSON_OBJECT);
+    (void)update;
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        json_object_del(properties, json_string_value(json_array_get(keys, i)));
+    return tarn_allocated(properties, err);
+}
+
 static const action actions[] = {
     {"assign-uuid", set_member, "uuid", "table-uuid", NULL, NULL},
     {"upgrade-format-version", set_member, "format-version", "format-version", NULL, NULL},
@@ -185,6 +209,8 @@ static const action actions[] = {
     {"set-snapshot-ref", set_ref, "ref-name", "refs", "snapshots", "snapshot-id"},
     {"remove-snapshots", remove_snapshots, "snapshot-ids", "refs", "snapshots", "snapshot-id"},
     {"set-properties", set_properties, "updates", "properties", NULL, NULL},
+    {"remove-properties", remove_properties, "removals", "properties", NULL, NULL},
+    {"remove-snapshot-ref", remove_ref, "ref-name", "refs", NULL, NULL},
 };
 
 static tarn_status apply(json_t *metadata, const json_t *update, tarn_error *err)
@@ -217,6 +243,19 @@ static bool log_previous_version(json_t *metadata, const tarn_catalog_entry *bas
     return true;
 }
 
+/* A snapshot that is current from the start has been so since its own time, which people travel to. */
+static bool backdate_new_snapshot(json_t *metadata, const tarn_catalog_entry *base)
+{
+    const json_t *log = json_object_get(metadata, "snapshot-log");
+    json_t *last = json_array_get(log, json_array_size(log) - 1);
+    int64_t id = tarn_json_integer(last, "snapshot-id", -1);
+    const json_t *snapshot = tarn_json_item(json_object_get(metadata, "snapshots"), "snapshot-id", id);
+    json_t *time_ms = json_object_get(snapshot, "timestamp-ms");
+    return !time_ms ||
+           (base && tarn_json_item(json_object_get(base->metadata, "snapshots"), "snapshot-id", id)) ||
+           json_object_set(last, "timestamp-ms", time_ms) == 0;
+}
+
 static json_t *blank_metadata(void)
 {
     return json_pack("{si si si si si s{} s{} s[] s[] s[]}", "format-version", 2, "last-sequence-number", 0,
@@ -236,8 +275,10 @@ tarn_status tarn_updates_apply(const tarn_catalog_entry *base, const json_t *upd
                        err);
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(updates); i++)
         rc = apply(metadata, json_array_get(updates, i), err);
-    if (rc == TARN_OK && base)
-        rc = tarn_allocated(log_previous_version(metadata, base), err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(backdate_new_snapshot(metadata, base) && tarn_legacy_follow(metadata) &&
+                                (!base || log_previous_version(metadata, base)),
+                            err);
     if (rc == TARN_OK)
         *out = metadata;
     else

@@ -42,6 +42,11 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
 static tarn_status table_travel(tarn_table *self, tarn_version version, tarn_error *err)
 {
     tarn_hudi_table *table = handle_of(self);
+    if (version.ref)
+        return tarn_fail(
+            err, TARN_UNSUPPORTED,
+            "\"%.80s\" is neither an instant nor a time, and a Hudi table has no tags or branches",
+            version.ref);
     table->has_view = false;
     tarn_status rc = tarn_hudi_find_version(&table->timeline, &table->config, version, &table->as_of, err);
     return rc == TARN_OK ? load_schema(table, err) : rc;

@@ -61,11 +61,13 @@ json_t *tarn_iceberg_next_schema(const tarn_iceberg_table *table)
 }
 
 /* The schema and the spec are asserted even if they stay, since the new files were written for them. */
-static json_t *requirements(const tarn_iceberg_table *table)
+json_t *tarn_iceberg_requirements(const tarn_iceberg_table *table)
 {
     const tarn_iceberg_metadata *metadata = &table->metadata;
     if (!table->base.exists)
         return json_pack("[{ss}]", "type", "assert-create");
+    if (table->requirements)
+        return json_incref(table->requirements);
     // clang-format off
     return json_pack("[{ss sO?} {ss ss sO?} {ss sI} {ss sO?} {ss si}]",
         "type", "assert-table-uuid", "uuid", tarn_iceberg_member(metadata, "table-uuid"),
@@ -78,7 +80,7 @@ static json_t *requirements(const tarn_iceberg_table *table)
     // clang-format on
 }
 
-static bool add_schema(json_t *updates, json_t *schema, int32_t last_id)
+bool tarn_iceberg_add_schema(json_t *updates, json_t *schema, int32_t last_id)
 {
     return tarn_json_push(updates, json_pack("{ss sO si}", "action", "add-schema", "schema", schema,
                                              "last-column-id", last_id)) &&
@@ -95,8 +97,7 @@ static bool set_properties(json_t *updates, const tarn_iceberg_table *table, con
            (!state || json_object_set_new(properties, TARN_STATE_PROPERTY, json_string(state)) == 0);
 }
 
-/* The branch keeps its retention settings. */
-static bool move_branch(json_t *updates, const tarn_iceberg_metadata *metadata, int64_t snapshot_id)
+bool tarn_iceberg_move_main(json_t *updates, const tarn_iceberg_metadata *metadata, int64_t snapshot_id)
 {
     json_t *old = json_object_get(tarn_iceberg_member(metadata, "refs"), "main");
     json_t *update = json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name", "main", "type",
@@ -106,22 +107,27 @@ static bool move_branch(json_t *updates, const tarn_iceberg_metadata *metadata, 
 }
 
 bool tarn_iceberg_change_init(tarn_change *out, const tarn_iceberg_table *table, json_t *schema,
-                              json_t *snapshot, const char *state)
+                              const char *state)
 {
     const tarn_table *base = &table->base;
     json_t *updates = base->exists ? json_array()
                                    : tarn_iceberg_creation(table->metadata.location, &base->schema,
                                                            &base->spec, table->properties);
-    *out = (tarn_change){&table->name, base->exists ? &table->metadata.entry : NULL, requirements(table),
-                         updates};
-    bool ok = out->requirements &&
+    const tarn_catalog_entry *before = table->updates ? &table->unamended : &table->metadata.entry;
+    *out =
+        (tarn_change){&table->name, base->exists ? before : NULL, tarn_iceberg_requirements(table), updates};
+    bool ok = out->requirements && (!table->updates || json_array_extend(updates, table->updates) == 0) &&
               (!base->exists || !tarn_iceberg_schema_is_staged(table) ||
-               add_schema(updates, schema, base->schema.last_id)) &&
-              set_properties(updates, table, state) &&
-              tarn_json_push(updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot)) &&
-              move_branch(updates, &table->metadata, tarn_snapshot_id(snapshot));
-    json_decref(snapshot);
+               tarn_iceberg_add_schema(updates, schema, base->schema.last_id)) &&
+              set_properties(updates, table, state);
     return ok;
+}
+
+bool tarn_iceberg_change_add_snapshot(tarn_change *change, const tarn_iceberg_table *table, json_t *snapshot)
+{
+    return tarn_json_push(change->updates,
+                          json_pack("{ss sO}", "action", "add-snapshot", "snapshot", snapshot)) &&
+           tarn_iceberg_move_main(change->updates, &table->metadata, tarn_snapshot_id(snapshot));
 }
 
 void tarn_iceberg_change_dispose(tarn_change *change)

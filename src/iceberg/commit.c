@@ -5,6 +5,7 @@
 
 #include "base/runtime.h"
 #include "catalog/updates.h"
+#include "iceberg/amend.h"
 #include "iceberg/append.h"
 #include "iceberg/change.h"
 #include "iceberg/snapshot.h"
@@ -29,7 +30,10 @@ static tarn_status prepare(tarn_iceberg_table *table, const char *state, attempt
     if (rc != TARN_OK)
         return rc;
     json_t *snapshot = tarn_new_snapshot_json(&self->snapshot, table, self->schema, state);
-    return tarn_allocated(tarn_iceberg_change_init(&self->change, table, self->schema, snapshot, state), err);
+    bool ok = tarn_iceberg_change_init(&self->change, table, self->schema, state) &&
+              tarn_iceberg_change_add_snapshot(&self->change, table, snapshot);
+    json_decref(snapshot);
+    return tarn_allocated(ok, err);
 }
 
 /* Whether a commit of unknown outcome is in the table. If others have followed it, the result is still the
@@ -70,7 +74,7 @@ static tarn_commit_report report_of(const attempt *self, bool truncated)
 static tarn_status move_on(tarn_iceberg_table *table, attempt *self, tarn_error *err)
 {
     tarn_iceberg_metadata next;
-    tarn_iceberg_plan_apply(&self->plan, table, self->snapshot.header.sequence);
+    tarn_iceberg_amendments_clear(table);
     json_object_clear(table->staged_properties);
     table->truncated = false;
     table->base.exists = true;
@@ -95,6 +99,7 @@ tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const char *state, ta
     if (rc == TARN_OK) {
         if (report)
             *report = report_of(&self, table->truncated);
+        tarn_iceberg_plan_apply(&self.plan, table, self.snapshot.header.sequence);
         rc = move_on(table, &self, err);
     } else if (rc == TARN_COMMIT_UNKNOWN) {
         table->in_doubt = true;
@@ -107,5 +112,25 @@ tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const char *state, ta
     json_decref(self.schema);
     tarn_new_snapshot_dispose(&self.snapshot);
     tarn_iceberg_plan_dispose(&self.plan);
+    return rc;
+}
+
+tarn_status tarn_iceberg_commit_metadata(tarn_table *base, tarn_error *err)
+{
+    tarn_iceberg_table *table = (tarn_iceberg_table *)base;
+    attempt self = {0};
+    TARN_ASSERT(!table->truncated && table->open_count == 0);
+    tarn_status rc = tarn_iceberg_check_alterable(table, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated((self.schema = tarn_iceberg_next_schema(table)) &&
+                                tarn_iceberg_change_init(&self.change, table, self.schema, NULL),
+                            err);
+    if (rc == TARN_OK)
+        rc = tarn_catalog_commit(table->format->catalog, &self.change, &self.result, err);
+    if (rc == TARN_OK)
+        rc = move_on(table, &self, err);
+    tarn_catalog_entry_dispose(&self.result);
+    tarn_iceberg_change_dispose(&self.change);
+    json_decref(self.schema);
     return rc;
 }

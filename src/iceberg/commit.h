@@ -5,6 +5,8 @@
 
 TARN_NODISCARD tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const char *state,
                                                tarn_commit_report *report, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_iceberg_commit_metadata(tarn_table *base, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_iceberg_was_altered(tarn_table *base, bool *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed,
                                                 tarn_error *err);
 /* Returns `rc`, the outcome of reading the handle's version. But a missing file, TARN_CORRUPT, is a

@@ -2,12 +2,15 @@
 #include "iceberg/handle.h"
 
 #include "base/runtime.h"
+#include "iceberg/amend.h"
 #include "iceberg/append.h"
 #include "iceberg/commit.h"
 #include "iceberg/equality.h"
+#include "iceberg/inspect.h"
 #include "iceberg/lineage.h"
 #include "iceberg/scan.h"
 #include "iceberg/schema.h"
+#include "iceberg/sort_order.h"
 
 static tarn_iceberg_table *handle_of(tarn_table *self)
 {
@@ -27,17 +30,31 @@ static tarn_status refuse_mirror(const tarn_iceberg_table *table, tarn_error *er
                      table->name.text);
 }
 
-tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_error *err)
+tarn_status tarn_iceberg_check_alterable(const tarn_iceberg_table *table, tarn_error *err)
 {
+    const char *new_name = tarn_json_member_text(table->properties, TARN_RENAME_PROPERTY);
     if (table->read_only)
         return refuse_read_only(err);
     if (json_object_get(table->properties, TARN_MIRROR_PROPERTY))
         return refuse_mirror(table, err);
+    if (new_name)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "it is being renamed; if that was cut short, finish it with tarn sql \"ALTER TABLE "
+                         "%s RENAME TO %s\"",
+                         table->name.text, new_name);
+    return TARN_OK;
+}
+
+tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_error *err)
+{
+    tarn_status rc = tarn_iceberg_check_alterable(table, err);
+    if (rc != TARN_OK)
+        return rc;
     if (table->metadata.format_version == 1)
         return tarn_fail(
             err, TARN_UNSUPPORTED,
-            "writing to a table of format-version 1 is not supported; upgrade it with ALTER TABLE "
-            "%s SET TBLPROPERTIES ('format-version' = '2') in Spark",
+            "writing to a table of format-version 1 is not supported; upgrade it with tarn sql \"ALTER TABLE "
+            "%s SET TBLPROPERTIES ('format-version' = '2')\"",
             table->name.text);
     if (table->metadata.format_version == 3)
         return tarn_fail(err, TARN_UNSUPPORTED, "writing to a table of format-version 3 is not supported");
@@ -79,9 +96,11 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
     follow_schema(table);
     json_t *stored = tarn_iceberg_member(&table->metadata, "properties");
     json_object_clear(table->properties);
-    return tarn_allocated((!json_is_object(stored) || json_object_update(table->properties, stored) == 0) &&
-                              json_object_update(table->properties, table->staged_properties) == 0,
-                          err);
+    return tarn_allocated(
+        tarn_iceberg_order_load(&table->metadata, &table->base.order) &&
+            (!json_is_object(stored) || json_object_update(table->properties, stored) == 0) &&
+            json_object_update(table->properties, table->staged_properties) == 0,
+        err);
 }
 
 static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
@@ -111,7 +130,7 @@ static const char *table_property(const tarn_table *self, const char *key)
 static tarn_status table_set_property(tarn_table *self, const char *key, const char *value, tarn_error *err)
 {
     tarn_iceberg_table *table = handle_of(self);
-    tarn_status rc = tarn_iceberg_check_writable(table, err);
+    tarn_status rc = tarn_iceberg_check_alterable(table, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_check_property(key, value, err);
     /* The format's version is set like a property, but is not stored as one. */
@@ -231,6 +250,8 @@ static void table_destroy(tarn_table *self)
     tarn_append_abandon(table);
     tarn_free(table->open_files);
     tarn_inventory_dispose(&table->inventory);
+    tarn_iceberg_amendments_clear(table);
+    tarn_free(self->order.fields);
     json_decref(table->properties);
     json_decref(table->staged_properties);
     tarn_iceberg_metadata_dispose(&table->metadata);
@@ -253,6 +274,10 @@ static const tarn_table_ops ops = {
     .size = table_size,
     .state = table_state,
     .destroy = table_destroy,
+    .amend = tarn_iceberg_amend,
+    .commit_metadata = tarn_iceberg_commit_metadata,
+    .describe = tarn_iceberg_describe,
+    .was_altered = tarn_iceberg_was_altered,
 };
 
 tarn_status tarn_iceberg_table_new(tarn_iceberg *format, const tarn_table_name *name,

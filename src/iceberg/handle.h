@@ -20,6 +20,9 @@ typedef struct tarn_iceberg_table {
     tarn_iceberg_metadata metadata; /* The version that changes are staged on. Made up, for a new table. */
     json_t *properties;             /* The metadata's, with the staged ones. */
     json_t *staged_properties;
+    /* Staged amendments, which `metadata` has already: the version under them, and their change to it. */
+    tarn_catalog_entry unamended;
+    json_t *requirements, *updates;
     tarn_inventory inventory;
     struct tarn_open_file *open_files; /* Staged files that take more rows. */
     size_t open_count, open_capacity;
@@ -35,6 +38,8 @@ TARN_NODISCARD tarn_status tarn_iceberg_table_new(tarn_iceberg *format, const ta
 /* Moves the handle onto `next`, which it takes over. `base.schema` stays as it is. */
 TARN_NODISCARD tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_metadata *next,
                                                     tarn_error *err);
+/* Whether its metadata may change, and whether its rows may. */
+TARN_NODISCARD tarn_status tarn_iceberg_check_alterable(const tarn_iceberg_table *table, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_error *err);
 bool tarn_iceberg_schema_is_staged(const tarn_iceberg_table *table);
 /* Makes the inventory hold every file that is not staged to go. */

@@ -114,8 +114,14 @@ static void format_destroy(tarn_format *self)
 
 tarn_status tarn_iceberg_new(tarn_storage *storage, tarn_catalog *catalog, tarn_format **out, tarn_error *err)
 {
-    static const tarn_format_ops ops = {format_open,           format_open_path, format_create,
-                                        format_check_property, format_destroy,   tarn_iceberg_mirror};
+    static const tarn_format_ops ops = {
+        .open = format_open,
+        .open_path = format_open_path,
+        .create = format_create,
+        .check_property = format_check_property,
+        .destroy = format_destroy,
+        .mirror = tarn_iceberg_mirror,
+    };
     tarn_json_use_runtime();
     tarn_iceberg *format = tarn_alloc(1, sizeof *format);
     if (!format)

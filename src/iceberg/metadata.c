@@ -168,14 +168,29 @@ static tarn_status no_such_version(const tarn_iceberg_metadata *metadata, tarn_v
     return TARN_NOT_FOUND;
 }
 
+tarn_status tarn_iceberg_find_version(const tarn_iceberg_metadata *metadata, tarn_version version,
+                                      const json_t **out, tarn_error *err)
+{
+    int64_t id = version.ref       ? tarn_snapshot_id(tarn_iceberg_ref(metadata, version.ref))
+                 : version.by_time ? current_at(metadata, version.id_or_ms)
+                                   : version.id_or_ms;
+    if ((*out = tarn_iceberg_find_snapshot(metadata->entry.metadata, id)))
+        return TARN_OK;
+    if (version.ref)
+        return tarn_fail(err, TARN_NOT_FOUND, "the table has no tag or branch \"%.200s\"", version.ref);
+    return no_such_version(metadata, version, err);
+}
+
 tarn_status tarn_iceberg_metadata_travel(tarn_iceberg_metadata *metadata, tarn_version version,
                                          tarn_error *err)
 {
-    int64_t id = version.by_time ? current_at(metadata, version.id_or_ms) : version.id_or_ms;
-    const json_t *snapshot = tarn_iceberg_find_snapshot(metadata->entry.metadata, id);
-    if (!snapshot)
-        return no_such_version(metadata, version, err);
+    const json_t *snapshot = NULL;
+    tarn_status rc = tarn_iceberg_find_version(metadata, version, &snapshot, err);
+    if (rc != TARN_OK)
+        return rc;
     metadata->snapshot = snapshot;
+    if (version.ref && tarn_json_member_is(tarn_iceberg_ref(metadata, version.ref), "type", "branch"))
+        return TARN_OK;
     metadata->schema_id = tarn_json_integer(snapshot, "schema-id", metadata->schema_id);
     tarn_schema_dispose(&metadata->schema);
     return parse_schema(metadata, metadata->schema_id, &metadata->schema, err);

@@ -39,6 +39,16 @@ static inline int64_t tarn_snapshot_id(const json_t *snapshot)
     return tarn_json_integer(snapshot, "snapshot-id", TARN_NO_SNAPSHOT);
 }
 
+/* A tag or a branch, or NULL. */
+static inline json_t *tarn_iceberg_ref(const tarn_iceberg_metadata *metadata, const char *name)
+{
+    return json_object_get(tarn_iceberg_member(metadata, "refs"), name);
+}
+
+/* TARN_NOT_FOUND says which snapshots exist. */
+TARN_NODISCARD tarn_status tarn_iceberg_find_version(const tarn_iceberg_metadata *metadata,
+                                                     tarn_version version, const json_t **out,
+                                                     tarn_error *err);
 /* NULL if there is none with that id. */
 const json_t *tarn_iceberg_find_snapshot(const json_t *metadata, int64_t id);
 TARN_NODISCARD tarn_status tarn_iceberg_find_spec(const tarn_iceberg_metadata *metadata, int32_t id,
@@ -46,6 +56,9 @@ TARN_NODISCARD tarn_status tarn_iceberg_find_spec(const tarn_iceberg_metadata *m
 /* Makes an earlier snapshot, and its schema, the current ones of this copy. */
 TARN_NODISCARD tarn_status tarn_iceberg_metadata_travel(tarn_iceberg_metadata *metadata, tarn_version version,
                                                         tarn_error *err);
+/* The name of the state file that `snapshot` goes with, or NULL. TARN_INVALID if expiry has lost it. */
+TARN_NODISCARD tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata,
+                                                 const json_t *snapshot, const char **out, tarn_error *err);
 /* See tarn_table_ops.state. */
 TARN_NODISCARD tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata,
                                                        const char **out, tarn_error *err);

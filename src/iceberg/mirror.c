@@ -152,7 +152,10 @@ static bool make_change(const attempt *self, json_t *schema, tarn_change *out)
     json_t *snapshot = tarn_new_snapshot_json(&self->snapshot, table, schema, NULL);
     bool ok = json_object_set_new(json_object_get(snapshot, "summary"), VERSION_KEY,
                                   json_string(self->listing.version)) == 0;
-    return tarn_iceberg_change_init(out, table, schema, snapshot, NULL) && ok &&
+    ok = tarn_iceberg_change_init(out, table, schema, NULL) && ok &&
+         tarn_iceberg_change_add_snapshot(out, table, snapshot);
+    json_decref(snapshot);
+    return ok &&
            (table->base.exists || table->base.spec.count == 0 ||
             tarn_json_push(out->updates, mixed_spec_update())) &&
            tarn_json_push(out->updates, json_pack("{ss sO}", "action", "remove-snapshots", "snapshot-ids",

@@ -69,6 +69,8 @@ static const struct rule {
     {DATA_FOLDER, FOLDER, NULL},
     {TARN_STATE_PROPERTY, RESERVED, NULL},
     {TARN_MIRROR_PROPERTY, RESERVED, NULL},
+    {TARN_RENAME_PROPERTY, RESERVED, NULL},
+    {TARN_ROLLBACK_PROPERTY, RESERVED, NULL},
     {"uuid", RESERVED, NULL},
     {"snapshot-count", RESERVED, NULL},
     {"current-schema", RESERVED, NULL},

@@ -74,6 +74,8 @@ tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed, 
     tarn_catalog_entry entry = {0};
     tarn_iceberg_metadata next = {0};
     *rows_changed = false;
+    if (table->updates)
+        return tarn_fail(err, TARN_CONFLICT, "another writer changed the table while it was being altered");
     tarn_status rc = tarn_catalog_load(table->format->catalog, &table->name, &entry, err);
     if (rc == TARN_NOT_FOUND)
         return table->base.exists ? tarn_fail(err, TARN_CONFLICT, "another writer dropped the table")
@@ -84,6 +86,20 @@ tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed, 
         rc = move_onto(table, &next, rows_changed, err);
     tarn_iceberg_metadata_dispose(&next);
     return rc;
+}
+
+tarn_status tarn_iceberg_was_altered(tarn_table *base, bool *out, tarn_error *err)
+{
+    const tarn_iceberg_table *table = (tarn_iceberg_table *)base;
+    tarn_catalog_entry newest = {0};
+    if (!base->exists || table->read_only)
+        return TARN_OK;
+    tarn_status rc = tarn_catalog_load(table->format->catalog, &table->name, &newest, err);
+    *out = rc == TARN_OK &&
+           (tarn_json_integer(newest.metadata, "current-schema-id", 0) != table->metadata.schema_id ||
+            tarn_json_integer(newest.metadata, "default-spec-id", 0) != table->metadata.default_spec->id);
+    tarn_catalog_entry_dispose(&newest);
+    return rc == TARN_NOT_FOUND ? TARN_OK : rc;
 }
 
 tarn_status tarn_iceberg_allow_for_expiry(const tarn_iceberg_table *table, tarn_status rc, tarn_error *err)

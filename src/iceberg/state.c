@@ -1,5 +1,7 @@
 /* The name of a table's state file is kept twice. A snapshot's summary follows a rollback but is lost to
  * expiry; a table property survives expiry but not in step with a rollback. Each checks the other. */
+#include <inttypes.h>
+
 #include "iceberg/metadata.h"
 
 static const char *state_of(const json_t *snapshot)
@@ -13,9 +15,8 @@ static int64_t sequence_of(const json_t *snapshot)
 }
 
 /* The newest ancestor that names a state, or else the oldest that has not expired. */
-static const json_t *walk_back(const tarn_iceberg_metadata *metadata)
+static const json_t *walk_back(const tarn_iceberg_metadata *metadata, const json_t *at)
 {
-    const json_t *at = metadata->snapshot;
     for (size_t left = json_array_size(tarn_iceberg_member(metadata, "snapshots")); left > 0 && !state_of(at);
          left--) {
         const json_t *parent = tarn_iceberg_find_snapshot(
@@ -42,21 +43,44 @@ static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state
     return sequence_of(oldest) > 1;
 }
 
+tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata, const json_t *snapshot,
+                                  const char **out, tarn_error *err)
+{
+    const char *property =
+        tarn_json_member_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
+    const json_t *ancestor = walk_back(metadata, snapshot);
+    if ((*out = state_of(ancestor)) || !property)
+        return TARN_OK;
+    if (may_precede(metadata, property, ancestor))
+        *out = property;
+    else if (tarn_json_integer(ancestor, "parent-snapshot-id", TARN_NO_SNAPSHOT) != TARN_NO_SNAPSHOT)
+        return tarn_fail(err, TARN_INVALID,
+                         "the snapshots that told which messages that one holds have expired, so tarn ingest "
+                         "could not go on from it");
+    return TARN_OK;
+}
+
 tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata, const char **out,
                                         tarn_error *err)
 {
     const char *property =
         tarn_json_member_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
-    const json_t *ancestor = walk_back(metadata);
+    const json_t *ancestor = walk_back(metadata, metadata->snapshot);
     const char *summary = state_of(ancestor);
     if (summary ? property && strcmp(summary, property) == 0
                 : !property || may_precede(metadata, property, ancestor)) {
         *out = property;
         return TARN_OK;
     }
+    if (!metadata->snapshot)
+        return tarn_fail(err, TARN_INVALID,
+                         "the table has the property " TARN_STATE_PROPERTY
+                         " but no snapshot, as after it was replaced; to start afresh, unset the property "
+                         "with ALTER TABLE");
     return tarn_fail(
         err, TARN_INVALID,
         "the table's property " TARN_STATE_PROPERTY " is %.200s, but its current snapshot goes with "
-        "%.200s, as after a rollback; to go on from that snapshot, %s the property",
-        property ? property : "unset", summary ? summary : "none", summary ? "put that in" : "unset");
+        "%.200s, as after a rollback; to go on from that snapshot, run tarn sql \"CALL "
+        "system.set_current_snapshot('DB.TABLE', %" PRId64 ")\"",
+        property ? property : "unset", summary ? summary : "none", tarn_snapshot_id(metadata->snapshot));
 }

@@ -36,6 +36,31 @@ tarn_status tarn_format_mirror(tarn_format *format, const tarn_table_name *name,
     return format->ops->mirror(format, name, original, err);
 }
 
+static tarn_status refuse_for(const tarn_format *format, const char *what, tarn_error *err)
+{
+    return tarn_fail(err, TARN_UNSUPPORTED, "%s tables of the format %s is not supported", what,
+                     format->name);
+}
+
+tarn_status tarn_format_list(tarn_format *format, const char *database, tarn_strings *out, tarn_error *err)
+{
+    return format->ops->list ? format->ops->list(format, database, out, err)
+                             : refuse_for(format, "listing", err);
+}
+
+tarn_status tarn_format_drop(tarn_format *format, const tarn_table_name *name, bool purge, tarn_error *err)
+{
+    return format->ops->drop ? format->ops->drop(format, name, purge, err)
+                             : refuse_for(format, "dropping", err);
+}
+
+tarn_status tarn_format_rename(tarn_format *format, const tarn_table_name *from, const tarn_table_name *to,
+                               tarn_error *err)
+{
+    return format->ops->rename ? format->ops->rename(format, from, to, err)
+                               : refuse_for(format, "renaming", err);
+}
+
 void tarn_format_free(tarn_format *format)
 {
     if (format)
@@ -125,6 +150,35 @@ tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *er
 tarn_status tarn_table_list(tarn_table *table, tarn_listing *out, tarn_error *err)
 {
     return table->ops->list(table, out, err);
+}
+
+tarn_status tarn_table_amend(tarn_table *table, const tarn_amendment *amendment, tarn_error *err)
+{
+    return table->ops->amend ? table->ops->amend(table, amendment, err) : tarn_refuse_write(err);
+}
+
+tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err)
+{
+    return table->ops->commit_metadata ? table->ops->commit_metadata(table, err) : tarn_refuse_write(err);
+}
+
+tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err)
+{
+    *out = (tarn_description){.location = "", .version = -1};
+    return table->ops->describe ? table->ops->describe(table, out, err) : TARN_OK;
+}
+
+tarn_status tarn_table_inspect(tarn_table *table, const char *name, tarn_table **out, tarn_error *err)
+{
+    if (!table->ops->inspect)
+        return tarn_fail(err, TARN_NOT_FOUND, "only an Iceberg table has metadata tables such as snapshots");
+    return table->ops->inspect(table, name, out, err);
+}
+
+tarn_status tarn_table_was_altered(tarn_table *table, bool *out, tarn_error *err)
+{
+    *out = false;
+    return table->ops->was_altered ? table->ops->was_altered(table, out, err) : TARN_OK;
 }
 
 tarn_status tarn_table_check_mirror(const tarn_table *table, tarn_error *err)

@@ -10,11 +10,14 @@
 #include "model/predicate.h"
 #include "model/table_name.h"
 #include "storage/storage.h"
+#include "table/amendment.h"
 #include "table/listing.h"
 #include "table/scan_report.h"
 
 /* Set in a table that only describes the files of another. */
 #define TARN_MIRROR_PROPERTY "tarn.mirror"
+/* The name of the state file that a rollback went back to. */
+#define TARN_ROLLBACK_PROPERTY "tarn.rolled-back"
 
 typedef struct tarn_table tarn_table;
 typedef struct tarn_format tarn_format;
@@ -65,12 +68,6 @@ typedef struct tarn_scan {
     tarn_scan_report *report; /* May be NULL. The scan adds to its counts. */
 } tarn_scan;
 
-/* A version, by its id or as the newest at a time. */
-typedef struct tarn_version {
-    bool by_time;
-    int64_t id_or_ms;
-} tarn_version;
-
 /* Less than a whole version. A zeroed one leaves nothing out. */
 typedef struct tarn_narrowing {
     bool read_optimized; /* Only what is in base files, without the changes that wait in logs. */
@@ -85,7 +82,8 @@ typedef struct tarn_commit_report {
 /* A handle that only reads may leave out `state` and the operations that change the table. */
 typedef struct tarn_table_ops {
     tarn_status (*scan)(tarn_table *self, const tarn_scan *scan, tarn_error *err);
-    /* Makes the handle read-only, with that version's schema. TARN_NOT_FOUND says which versions exist. */
+    /* Makes the handle read-only, with that version's schema, but for a branch with the table's.
+     * TARN_NOT_FOUND says which versions exist. */
     tarn_status (*travel)(tarn_table *self, tarn_version version, tarn_error *err);
     /* Makes the handle read-only, and its scans see less. NULL in a format that cannot. */
     tarn_status (*narrow)(tarn_table *self, tarn_narrowing narrowing, tarn_error *err);
@@ -131,6 +129,20 @@ typedef struct tarn_table_ops {
     tarn_status (*list)(tarn_table *self, tarn_listing *out, tarn_error *err);
     /* Frees the handle, and removes the files of changes that surely did not land. */
     void (*destroy)(tarn_table *self);
+
+    /* A format may leave out any of the rest. */
+
+    /* Stages a change to a table that exists, before any rows or schema. Refreshing cannot carry it over. */
+    tarn_status (*amend)(tarn_table *self, const tarn_amendment *amendment, tarn_error *err);
+    /* As `commit`, when no rows are staged, and adding no version. After TARN_CONFLICT, start again. */
+    tarn_status (*commit_metadata)(tarn_table *self, tarn_error *err);
+    /* `out` starts zeroed, and is disposed even after a failure. */
+    tarn_status (*describe)(tarn_table *self, tarn_description *out, tarn_error *err);
+    /* Opens the metadata table of that name, such as "snapshots", which outlives the handle. TARN_NOT_FOUND
+     * if there is no such kind. */
+    tarn_status (*inspect)(tarn_table *self, const char *name, tarn_table **out, tarn_error *err);
+    /* Whether another writer has since changed the schema or the partitioning. */
+    tarn_status (*was_altered)(tarn_table *self, bool *out, tarn_error *err);
 } tarn_table_ops;
 
 /* The format keeps these members current; callers only read them. */
@@ -142,12 +154,8 @@ struct tarn_table {
     tarn_partition_spec spec; /* Of new files. */
     bool exists;              /* False until a new table's first commit. */
     const tarn_field *hidden; /* A struct of the format's own columns, which a scan may also want; or NULL. */
+    tarn_sort_order order;    /* That the table asks of new files. `write` leaves sorting to its caller. */
 };
-
-typedef struct tarn_table_definition {
-    const tarn_schema *schema;
-    const tarn_partition_spec *spec; /* Bound. */
-} tarn_table_definition;
 
 /* Opens the tables of one format in one warehouse. Threads may use it at once for different tables. */
 typedef struct tarn_format_ops {
@@ -166,6 +174,13 @@ typedef struct tarn_format_ops {
     /* Makes the table of that name, which it creates if need be, a mirror of what `original` lists. After
      * TARN_CONFLICT, call it again. NULL in a format that cannot. */
     tarn_status (*mirror)(tarn_format *self, const tarn_table_name *name, tarn_table *original,
+                          tarn_error *err);
+    /* Appends the names of a database's tables, in any order. */
+    tarn_status (*list)(tarn_format *self, const char *database, tarn_strings *out, tarn_error *err);
+    /* These two are NULL in a format that cannot. `purge` insists that the data files go too. */
+    tarn_status (*drop)(tarn_format *self, const tarn_table_name *name, bool purge, tarn_error *err);
+    /* TARN_EXISTS if `to` is taken. After a crash the table is whole under one name or both. */
+    tarn_status (*rename)(tarn_format *self, const tarn_table_name *from, const tarn_table_name *to,
                           tarn_error *err);
 } tarn_format_ops;
 
@@ -188,6 +203,12 @@ TARN_NODISCARD tarn_status tarn_format_check_property(tarn_format *format, const
                                                       tarn_error *err);
 TARN_NODISCARD tarn_status tarn_format_mirror(tarn_format *format, const tarn_table_name *name,
                                               tarn_table *original, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_list(tarn_format *format, const char *database, tarn_strings *out,
+                                            tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_drop(tarn_format *format, const tarn_table_name *name, bool purge,
+                                            tarn_error *err);
+TARN_NODISCARD tarn_status tarn_format_rename(tarn_format *format, const tarn_table_name *from,
+                                              const tarn_table_name *to, tarn_error *err);
 void tarn_format_free(tarn_format *format);
 
 TARN_NODISCARD tarn_status tarn_table_scan(tarn_table *table, const tarn_scan *scan, tarn_error *err);
@@ -210,6 +231,13 @@ TARN_NODISCARD tarn_status tarn_table_refresh(tarn_table *table, bool *rows_chan
 TARN_NODISCARD tarn_status tarn_table_size(tarn_table *table, int64_t *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_state(tarn_table *table, const char **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_list(tarn_table *table, tarn_listing *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_amend(tarn_table *table, const tarn_amendment *amendment,
+                                            tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_inspect(tarn_table *table, const char *name, tarn_table **out,
+                                              tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_was_altered(tarn_table *table, bool *out, tarn_error *err);
 /* TARN_UNSUPPORTED unless the table is a mirror. */
 TARN_NODISCARD tarn_status tarn_table_check_mirror(const tarn_table *table, tarn_error *err);
 void tarn_table_free(tarn_table *table);

@@ -188,11 +188,12 @@ static void a_retype_keeps_ids_typing_and_history(void **state)
     table = open_table(&place);
     const tarn_field *amount = &table->schema.root.children[AMOUNT];
     assert_true(amount->id == 3 && amount->type.kind == TARN_STRING);
-    assert_ok(tarn_table_travel(table, (tarn_version){false, before}, &err));
+    assert_ok(tarn_table_travel(table, (tarn_version){.id_or_ms = before}, &err));
     assert_int_equal(table->schema.root.children[AMOUNT].type.kind, TARN_LONG);
     assert_int_equal(count_rows(table, TARN_VIEW_PAST), 30);
     assert_fails(tarn_table_truncate(table, &err), TARN_MISUSE, "only to be read");
-    assert_fails(tarn_table_travel(table, (tarn_version){true, 0}, &err), TARN_NOT_FOUND, "it has 4: ");
+    assert_fails(tarn_table_travel(table, (tarn_version){.by_time = true}, &err), TARN_NOT_FOUND,
+                 "it has 4: ");
     tarn_table_free(table);
 }
 
