@@ -68,6 +68,7 @@ void tarn_avro_writer_dispose(tarn_avro_writer *writer)
 
 typedef struct header {
     tarn_bytes schema, codec, sync;
+    tarn_buf *copy; /* Gets the properties but for the codec, a block each. May be NULL. */
 } header;
 
 static const tarn_avro_type bytes_type = {.kind = TARN_AVRO_BYTES};
@@ -84,17 +85,36 @@ static bool read_header(tarn_cursor *in, header *out)
 
     if (!tarn_cursor_match(in, magic, sizeof magic) || !tarn_avro_decode(in, &pairs_type, &pairs))
         return false;
-    *out = (header){.codec = tarn_bytes_of("null")};
+    *out = (header){.codec = tarn_bytes_of("null"), .copy = out->copy};
     for (tarn_avro_items items = tarn_avro_items_of(&pairs); tarn_avro_next_item(&items, &pair);) {
         tarn_cursor fields = tarn_cursor_over(pair.encoded.data, pair.encoded.size);
         if (!tarn_avro_decode(&fields, &bytes_type, &key) || !tarn_avro_decode(&fields, &bytes_type, &value))
             return false;
+        if (out->copy && !tarn_bytes_is(key.bytes, "avro.codec")) {
+            tarn_buf_zigzag(out->copy, 1);
+            tarn_buf_add(out->copy, pair.encoded);
+        }
         if (tarn_bytes_is(key.bytes, "avro.schema"))
             out->schema = value.bytes;
         else if (tarn_bytes_is(key.bytes, "avro.codec"))
             out->codec = value.bytes;
     }
     return out->schema.size > 0 && tarn_cursor_bytes(in, TARN_AVRO_SYNC_BYTES, &out->sync);
+}
+
+tarn_status tarn_avro_writer_init_like(tarn_avro_writer *writer, tarn_bytes file, tarn_error *err)
+{
+    tarn_cursor in = tarn_cursor_over(file.data, file.size);
+    *writer = (tarn_avro_writer){0};
+    tarn_random(writer->sync, sizeof writer->sync);
+    tarn_buf_append(&writer->file, magic, sizeof magic);
+    if (!read_header(&in, &(header){.copy = &writer->file}))
+        return tarn_fail(err, TARN_CORRUPT, "not an Avro file (%zu bytes)", file.size);
+    tarn_buf_zigzag(&writer->file, 1);
+    put_property(&writer->file, "avro.codec", "deflate");
+    tarn_avro_end_array(&writer->file, 1);
+    tarn_buf_append(&writer->file, writer->sync, sizeof writer->sync);
+    return TARN_OK;
 }
 
 static tarn_status read_records(tarn_bytes block, int64_t count, const tarn_avro_type *type,
@@ -124,7 +144,7 @@ tarn_status tarn_avro_read_fields(tarn_bytes file, tarn_avro_picker *picker, tar
     tarn_arena arena = {0};
     tarn_buf block = {0};
     const tarn_avro_type *type = NULL;
-    header head;
+    header head = {0};
 
     if (!read_header(&in, &head))
         return tarn_fail(err, TARN_CORRUPT, "not an Avro file (%zu bytes)", file.size);

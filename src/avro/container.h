@@ -22,6 +22,9 @@ typedef struct tarn_avro_writer {
 /* `schema` goes into the header verbatim, so attributes such as "field-id" reach the reader. */
 void tarn_avro_writer_init(tarn_avro_writer *writer, const char *schema, const tarn_avro_property *properties,
                            size_t count);
+/* With the schema and the properties of `file`. */
+TARN_NODISCARD tarn_status tarn_avro_writer_init_like(tarn_avro_writer *writer, tarn_bytes file,
+                                                      tarn_error *err);
 void tarn_avro_end_record(tarn_avro_writer *writer);
 /* The whole file, borrowed from the writer. */
 TARN_NODISCARD tarn_status tarn_avro_finish(tarn_avro_writer *writer, tarn_bytes *out, tarn_error *err);

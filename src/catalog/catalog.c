@@ -20,6 +20,33 @@ tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_change *change
     return catalog->ops->commit(catalog, change, out, err);
 }
 
+tarn_status tarn_catalog_register(tarn_catalog *catalog, const tarn_table_name *name, json_t *metadata,
+                                  tarn_error *err)
+{
+    return catalog->ops->register_table(catalog, name, metadata, err);
+}
+
+tarn_status tarn_catalog_drop(tarn_catalog *catalog, const tarn_table_name *name, bool with_data,
+                              tarn_error *err)
+{
+    return catalog->ops->drop(catalog, name, with_data, err);
+}
+
+tarn_status tarn_catalog_list(tarn_catalog *catalog, const char *database, tarn_strings *out, tarn_error *err)
+{
+    return catalog->ops->list(catalog, database, out, err);
+}
+
+tarn_status tarn_catalog_create_database(tarn_catalog *catalog, const char *database, tarn_error *err)
+{
+    return catalog->ops->create_database(catalog, database, err);
+}
+
+tarn_status tarn_catalog_drop_database(tarn_catalog *catalog, const char *database, tarn_error *err)
+{
+    return catalog->ops->drop_database(catalog, database, err);
+}
+
 void tarn_catalog_free(tarn_catalog *catalog)
 {
     if (catalog)

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "model/table_name.h"
 
 /* The new name of a table that is being copied there. It stops tarn's writers, whose commits would be lost.
@@ -39,6 +40,17 @@ typedef struct tarn_catalog_ops {
      * TARN_COMMIT_UNKNOWN  The change may have landed, or may yet: do not delete its files. */
     tarn_status (*commit)(tarn_catalog *self, const tarn_change *change, tarn_catalog_entry *out,
                           tarn_error *err);
+    /* Makes a table of metadata whose files are in their place. TARN_CONFLICT if the name is taken. */
+    tarn_status (*register_table)(tarn_catalog *self, const tarn_table_name *name, json_t *metadata,
+                                  tarn_error *err);
+    /* Removes a table, and then the files in its place that are its own: all, or all but its data. */
+    tarn_status (*drop)(tarn_catalog *self, const tarn_table_name *name, bool with_data, tarn_error *err);
+    /* Appends the names of a database's tables, or if `database` is NULL of the databases, in any order. */
+    tarn_status (*list)(tarn_catalog *self, const char *database, tarn_strings *out, tarn_error *err);
+    /* One that exists is no error. */
+    tarn_status (*create_database)(tarn_catalog *self, const char *database, tarn_error *err);
+    /* Only an empty one. */
+    tarn_status (*drop_database)(tarn_catalog *self, const char *database, tarn_error *err);
     void (*destroy)(tarn_catalog *self);
 } tarn_catalog_ops;
 
@@ -52,6 +64,16 @@ TARN_NODISCARD tarn_status tarn_catalog_place(tarn_catalog *catalog, const tarn_
                                               tarn_error *err);
 TARN_NODISCARD tarn_status tarn_catalog_commit(tarn_catalog *catalog, const tarn_change *change,
                                                tarn_catalog_entry *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_register(tarn_catalog *catalog, const tarn_table_name *name,
+                                                 json_t *metadata, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_drop(tarn_catalog *catalog, const tarn_table_name *name,
+                                             bool with_data, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_list(tarn_catalog *catalog, const char *database, tarn_strings *out,
+                                             tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_create_database(tarn_catalog *catalog, const char *database,
+                                                        tarn_error *err);
+TARN_NODISCARD tarn_status tarn_catalog_drop_database(tarn_catalog *catalog, const char *database,
+                                                      tarn_error *err);
 void tarn_catalog_free(tarn_catalog *catalog);
 void tarn_catalog_entry_dispose(tarn_catalog_entry *entry);
 

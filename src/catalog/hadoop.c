@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "base/runtime.h"
+#include "catalog/hadoop_names.h"
 #include "catalog/json.h"
 #include "catalog/metadata_file.h"
 #include "catalog/requirements.h"
@@ -276,6 +277,131 @@ static tarn_status hadoop_commit(tarn_catalog *self, const tarn_change *change, 
     return rc;
 }
 
+static tarn_status hadoop_register(tarn_catalog *self, const tarn_table_name *name, json_t *metadata,
+                                   tarn_error *err)
+{
+    tarn_catalog_entry first = {NULL, json_incref(metadata)};
+    folder f;
+    tarn_status rc = open_folder(self, name, &f, err);
+    if (rc == TARN_OK)
+        rc = find_newest(&f, err);
+    if (rc == TARN_OK)
+        rc = f.newest == NO_VERSION ? publish(&f, NULL, &first, err)
+                                    : tarn_fail(err, TARN_CONFLICT, "another writer created %s", name->text);
+    tarn_catalog_entry_dispose(&first);
+    folder_dispose(&f);
+    return rc;
+}
+
+static tarn_status remove_older(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    folder *f = context, seen = {.newest = NO_VERSION};
+    note_entry(&seen, entry, err);
+    if (seen.newest == NO_VERSION || seen.newest >= f->newest)
+        return TARN_OK;
+    return tarn_storage_remove(f->storage, version_path(f, seen.newest, seen.suffix), err);
+}
+
+/* The newest version goes last, so that a crash leaves the table as it was or not at all. The hint goes
+ * first, since it could lead to an old version that has lost its successor. */
+static tarn_status remove_versions(folder *f, tarn_error *err)
+{
+    tarn_status rc = find_newest(f, err);
+    while (rc == TARN_OK && f->newest != NO_VERSION) {
+        rc = tarn_storage_remove_durably(f->storage, path_of(f, "version-hint.text"), err);
+        if (rc == TARN_OK)
+            rc = tarn_storage_list(f->storage, f->uri, remove_older, f, err);
+        if (rc == TARN_OK)
+            rc = tarn_storage_remove_durably(f->storage, version_path(f, f->newest, f->suffix), err);
+        /* A commit may have landed meanwhile. */
+        int64_t removed = f->newest;
+        f->newest = NO_VERSION;
+        if (rc == TARN_OK)
+            rc = probe(f, removed + 1, err);
+    }
+    return rc;
+}
+
+/* Whether it is a version or the hint, whose names a new table of that name takes again. */
+static bool is_reused(const folder *f, const char *uri)
+{
+    folder seen = {.newest = NO_VERSION};
+    const char *name = strrchr(uri, '/') + 1;
+    note_entry(&seen, &(tarn_storage_entry){.name = name}, NULL);
+    return name == uri + strlen(f->uri) + 1 && tarn_bytes_starts(tarn_bytes_of(uri), tarn_bytes_of(f->uri)) &&
+           (seen.newest != NO_VERSION || strcmp(name, "version-hint.text") == 0);
+}
+
+/* The files are listed while the name is still taken, so none can be a new table's. */
+static tarn_status hadoop_drop(tarn_catalog *self, const tarn_table_name *name, bool with_data,
+                               tarn_error *err)
+{
+    tarn_strings files = {0};
+    char *place = NULL;
+    folder f;
+    tarn_status rc = open_folder(self, name, &f, err);
+    if (rc == TARN_OK)
+        rc = hadoop_place(self, name, &place, err);
+    if (rc == TARN_OK)
+        rc = tarn_hadoop_list_own(f.storage, place, with_data, &files, err);
+    if (rc == TARN_OK)
+        rc = remove_versions(&f, err);
+    for (size_t i = 0; rc == TARN_OK && i < files.count; i++) {
+        const char *uri = files.items[i];
+        if (uri[strlen(uri) - 1] == '/') /* It stays if something else is in it. */
+            tarn_storage_discard(f.storage, uri);
+        else if (!is_reused(&f, uri) && tarn_storage_remove(f.storage, uri, err) != TARN_OK)
+            rc = tarn_wrap(err, "the table is dropped, but some of its files are left");
+    }
+    tarn_strings_dispose(&files);
+    tarn_free(place);
+    folder_dispose(&f);
+    return rc;
+}
+
+static tarn_status hadoop_list(tarn_catalog *self, const char *database, tarn_strings *out, tarn_error *err)
+{
+    const hadoop_catalog *catalog = (hadoop_catalog *)self;
+    if (!database)
+        return tarn_hadoop_list_folders(catalog->storage, catalog->warehouse, out, err);
+    tarn_strings names = {0};
+    char *uri = tarn_sprintf("%s/%s", catalog->warehouse, database);
+    tarn_status rc = uri ? tarn_hadoop_list_folders(catalog->storage, uri, &names, err) : tarn_nomem(err);
+    for (size_t i = 0; rc == TARN_OK && i < names.count; i++) {
+        folder f;
+        rc = folder_init(&f, catalog->storage, tarn_sprintf("%s/%s/metadata", uri, names.items[i]), err);
+        if (rc == TARN_OK)
+            rc = find_newest(&f, err);
+        if (rc == TARN_OK && f.newest != NO_VERSION)
+            rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(names.items[i])), err);
+        folder_dispose(&f);
+    }
+    tarn_strings_dispose(&names);
+    tarn_free(uri);
+    return rc;
+}
+
+static tarn_status on_database(tarn_catalog *self, const char *database,
+                               tarn_status (*act)(tarn_storage *, const char *, tarn_error *),
+                               tarn_error *err)
+{
+    const hadoop_catalog *catalog = (hadoop_catalog *)self;
+    char *uri = tarn_sprintf("%s/%s", catalog->warehouse, database);
+    tarn_status rc = uri ? act(catalog->storage, uri, err) : tarn_nomem(err);
+    tarn_free(uri);
+    return rc;
+}
+
+static tarn_status hadoop_create_database(tarn_catalog *self, const char *database, tarn_error *err)
+{
+    return on_database(self, database, tarn_storage_make_folder, err);
+}
+
+static tarn_status hadoop_drop_database(tarn_catalog *self, const char *database, tarn_error *err)
+{
+    return on_database(self, database, tarn_storage_remove_durably, err);
+}
+
 static void hadoop_destroy(tarn_catalog *self)
 {
     tarn_free(((hadoop_catalog *)self)->warehouse);
@@ -285,7 +411,17 @@ static void hadoop_destroy(tarn_catalog *self)
 tarn_status tarn_hadoop_catalog_new(tarn_storage *storage, const char *warehouse, tarn_catalog **out,
                                     tarn_error *err)
 {
-    static const tarn_catalog_ops ops = {hadoop_load, hadoop_place, hadoop_commit, hadoop_destroy};
+    static const tarn_catalog_ops ops = {
+        .load = hadoop_load,
+        .place = hadoop_place,
+        .commit = hadoop_commit,
+        .register_table = hadoop_register,
+        .drop = hadoop_drop,
+        .list = hadoop_list,
+        .create_database = hadoop_create_database,
+        .drop_database = hadoop_drop_database,
+        .destroy = hadoop_destroy,
+    };
     tarn_json_use_runtime();
     hadoop_catalog *catalog = tarn_alloc(1, sizeof *catalog);
     char *root = catalog ? tarn_copy_text(tarn_location_trim(warehouse)) : NULL;

@@ -87,6 +87,17 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
     return rc;
 }
 
+static tarn_status table_describe(tarn_table *self, tarn_description *out, tarn_error *err)
+{
+    const tarn_hudi_properties *properties = &handle_of(self)->properties;
+    bool ok = true;
+    out->location = handle_of(self)->location;
+    out->format = "hudi";
+    for (size_t i = 0; ok && i < properties->keys.count; i++)
+        ok = tarn_description_add(out, properties->keys.items[i], properties->values.items[i]);
+    return tarn_allocated(ok, err);
+}
+
 static void table_destroy(tarn_table *self)
 {
     tarn_hudi_table *table = handle_of(self);
@@ -107,6 +118,7 @@ static const tarn_table_ops ops = {
     .property = table_property,
     .size = table_size,
     .destroy = table_destroy,
+    .describe = table_describe,
 };
 
 static tarn_status load(tarn_hudi_table *table, tarn_error *err)

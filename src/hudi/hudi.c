@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "catalog/hadoop_names.h"
 #include "hudi/opening.h"
 
 typedef struct hudi_format {
@@ -66,6 +67,28 @@ static tarn_status format_check_property(tarn_format *self, const char *key, con
     return tarn_hudi_check_property(key, value, err);
 }
 
+static tarn_status format_list(tarn_format *self, const char *database, tarn_strings *out, tarn_error *err)
+{
+    const hudi_format *format = (hudi_format *)self;
+    tarn_strings names = {0};
+    char *uri = tarn_sprintf("%s/%s", format->warehouse, database);
+    tarn_status rc = uri ? tarn_hadoop_list_folders(format->storage, uri, &names, err) : tarn_nomem(err);
+    for (size_t i = 0; rc == TARN_OK && i < names.count; i++) {
+        tarn_hudi_properties properties = {0};
+        char *location = tarn_sprintf("%s/%s", uri, names.items[i]);
+        rc = location ? tarn_hudi_properties_load(format->storage, location, &properties, err)
+                      : tarn_nomem(err);
+        if (rc == TARN_OK || rc == TARN_CORRUPT)
+            rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(names.items[i])), err);
+        rc = rc == TARN_NOT_FOUND ? TARN_OK : rc;
+        tarn_hudi_properties_dispose(&properties);
+        tarn_free(location);
+    }
+    tarn_strings_dispose(&names);
+    tarn_free(uri);
+    return rc;
+}
+
 static void format_destroy(tarn_format *self)
 {
     tarn_free(self);
@@ -74,8 +97,9 @@ static void format_destroy(tarn_format *self)
 tarn_status tarn_hudi_new(tarn_storage *storage, const char *warehouse, bool writes, tarn_format **out,
                           tarn_error *err)
 {
-    static const tarn_format_ops ops = {format_open, format_open_path, format_create, format_check_property,
-                                        .destroy = format_destroy};
+    static const tarn_format_ops ops = {
+        format_open,           format_open_path,          format_create,
+        format_check_property, .destroy = format_destroy, .list = format_list};
     tarn_json_use_runtime();
     hudi_format *format = tarn_alloc(1, sizeof *format);
     if (!format)

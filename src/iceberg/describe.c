@@ -39,6 +39,7 @@ tarn_status tarn_iceberg_describe(tarn_table *base, tarn_description *out, tarn_
     tarn_buf text = {0};
     bool ok = true;
 
+    out->format = table->format->base.name;
     out->location = table->metadata.folder;
     out->version = tarn_snapshot_id(table->metadata.snapshot);
     json_object_foreach(table->properties, key, value)

@@ -8,6 +8,7 @@
 #include "iceberg/change.h"
 #include "iceberg/handle.h"
 #include "iceberg/mirror.h"
+#include "iceberg/rename.h"
 #include "iceberg/schema.h"
 
 /* Hands the table to the caller in that mode, or frees it. */
@@ -107,6 +108,11 @@ static tarn_status format_check_property(tarn_format *self, const char *key, con
     return tarn_iceberg_check_property(key, value, err);
 }
 
+static tarn_status format_list(tarn_format *self, const char *database, tarn_strings *out, tarn_error *err)
+{
+    return tarn_catalog_list(((tarn_iceberg *)self)->catalog, database, out, err);
+}
+
 static void format_destroy(tarn_format *self)
 {
     tarn_free(self);
@@ -121,6 +127,9 @@ tarn_status tarn_iceberg_new(tarn_storage *storage, tarn_catalog *catalog, tarn_
         .check_property = format_check_property,
         .destroy = format_destroy,
         .mirror = tarn_iceberg_mirror,
+        .list = format_list,
+        .drop = tarn_iceberg_drop,
+        .rename = tarn_iceberg_rename,
     };
     tarn_json_use_runtime();
     tarn_iceberg *format = tarn_alloc(1, sizeof *format);

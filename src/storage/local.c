@@ -293,6 +293,29 @@ static tarn_status local_lock(tarn_storage *self, const char *uri, tarn_lock **o
     return rc == TARN_OK ? tarn_local_lock(path, out, err) : rc;
 }
 
+static tarn_status local_link(tarn_storage *self, const char *from, const char *to, tarn_error *err)
+{
+    tarn_folders *folders = &((local_storage *)self)->folders;
+    if (tarn_local_path(from, &from, err) != TARN_OK || tarn_local_path(to, &to, err) != TARN_OK ||
+        tarn_folders_make(folders, to, err) != TARN_OK)
+        return tarn_error_status(err);
+    if (linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) != 0)
+        return tarn_local_fail(err, TARN_UNSUPPORTED, "link", to);
+    return tarn_folders_sync(folders, to, err);
+}
+
+static tarn_status local_make_folder(tarn_storage *self, const char *uri, tarn_error *err)
+{
+    tarn_folders *folders = &((local_storage *)self)->folders;
+    const char *path = NULL;
+    tarn_status rc = tarn_local_path(uri, &path, err);
+    if (rc == TARN_OK)
+        rc = tarn_folders_make(folders, path, err);
+    if (rc == TARN_OK && mkdir(path, 0777) != 0 && errno != EEXIST)
+        rc = tarn_local_fail(err, TARN_IO, "make the folder", path);
+    return rc == TARN_OK ? tarn_folders_sync(folders, path, err) : rc;
+}
+
 static tarn_status visit_entries(DIR *folder, const char *path, tarn_entry_fn visit, void *context,
                                  tarn_error *err)
 {
@@ -304,13 +327,16 @@ static tarn_status visit_entries(DIR *folder, const char *path, tarn_entry_fn vi
             return errno == 0 ? TARN_OK : tarn_local_fail(err, TARN_IO, "list", path);
         if (strcmp(found->d_name, ".") == 0 || strcmp(found->d_name, "..") == 0)
             continue;
-        if (fstatat(dirfd(folder), found->d_name, &info, 0) != 0) {
+        int result = fstatat(dirfd(folder), found->d_name, &info, AT_SYMLINK_NOFOLLOW);
+        bool is_link = result == 0 && S_ISLNK(info.st_mode);
+        if ((is_link ? fstatat(dirfd(folder), found->d_name, &info, 0) : result) != 0) {
             if (errno == ENOENT) /* Removed meanwhile. */
                 continue;
             return tarn_local_fail(err, TARN_IO, "list", path);
         }
         tarn_storage_entry entry = {found->d_name, S_ISDIR(info.st_mode), (uint64_t)info.st_size,
-                                    (int64_t)info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000};
+                                    (int64_t)info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000,
+                                    is_link};
         tarn_status rc = visit(context, &entry, err);
         if (rc != TARN_OK)
             return rc;
@@ -352,6 +378,8 @@ tarn_status tarn_local_storage_new(tarn_storage **out, tarn_error *err)
         .lock = local_lock,
         .list = local_list,
         .destroy = local_destroy,
+        .link = local_link,
+        .make_folder = local_make_folder,
     };
     *out = NULL;
     local_storage *storage = tarn_alloc(1, sizeof *storage);

@@ -39,6 +39,44 @@ tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri, 
     return storage->ops->remove_durably(storage, uri, err);
 }
 
+static tarn_status stream(tarn_reader *reader, tarn_writer *writer, tarn_error *err)
+{
+    enum {
+        STEP_BYTES = 1 << 20
+    };
+    tarn_range range = {.into = tarn_alloc(STEP_BYTES, 1)};
+    tarn_status rc = tarn_allocated(range.into, err);
+    for (; rc == TARN_OK && range.offset < reader->size; range.offset += range.size) {
+        range.size = TARN_MIN(reader->size - range.offset, STEP_BYTES);
+        if ((rc = tarn_reader_read(reader, &range, 1, err)) == TARN_OK)
+            rc = tarn_writer_write(writer, tarn_bytes_over(range.into, range.size), err);
+    }
+    tarn_free(range.into);
+    return rc == TARN_OK ? tarn_writer_finish(writer, err) : rc;
+}
+
+tarn_status tarn_storage_copy(tarn_storage *storage, const char *from, const char *to, tarn_error *err)
+{
+    tarn_reader *reader = NULL;
+    tarn_writer *writer = NULL;
+    tarn_status rc = storage->ops->link ? storage->ops->link(storage, from, to, err) : TARN_UNSUPPORTED;
+    if (rc != TARN_UNSUPPORTED)
+        return rc;
+    rc = tarn_storage_open(storage, from, &reader, err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_begin(storage, to, &writer, err);
+    if (rc == TARN_OK)
+        rc = stream(reader, writer, err);
+    tarn_writer_close(writer);
+    tarn_reader_close(reader);
+    return rc;
+}
+
+tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err)
+{
+    return storage->ops->make_folder(storage, uri, err);
+}
+
 typedef struct folder {
     tarn_storage *storage;
     const char *uri;

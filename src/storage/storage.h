@@ -49,6 +49,7 @@ typedef struct tarn_storage_entry {
     bool is_folder;
     uint64_t size;
     int64_t modified_ms;
+    bool is_link; /* The rest is of what it leads to. */
 } tarn_storage_entry;
 
 typedef tarn_status (*tarn_entry_fn)(void *context, const tarn_storage_entry *entry, tarn_error *err);
@@ -74,6 +75,11 @@ typedef struct tarn_storage_ops {
     tarn_status (*list)(tarn_storage *self, const char *uri, tarn_entry_fn visit, void *context,
                         tarn_error *err);
     void (*destroy)(tarn_storage *self);
+    /* Gives a file that will never change a second, durable name, without reading it. TARN_UNSUPPORTED if
+     * that cannot be done for these two. May be NULL. */
+    tarn_status (*link)(tarn_storage *self, const char *from, const char *to, tarn_error *err);
+    /* Makes a durable folder, which may stay empty. One that exists is no error. */
+    tarn_status (*make_folder)(tarn_storage *self, const char *uri, tarn_error *err);
 } tarn_storage_ops;
 
 struct tarn_storage {
@@ -93,6 +99,10 @@ TARN_NODISCARD tarn_status tarn_storage_replace(tarn_storage *storage, const cha
 TARN_NODISCARD tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri,
                                                        tarn_error *err);
+/* Of a file that will never change, to a name that nobody else uses. The copy is durable. */
+TARN_NODISCARD tarn_status tarn_storage_copy(tarn_storage *storage, const char *from, const char *to,
+                                             tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err);
 /* With all that is in it. */
 TARN_NODISCARD tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri,
                                                       tarn_error *err);

@@ -70,6 +70,7 @@ typedef struct tarn_amendment {
 } tarn_amendment;
 
 typedef struct tarn_description {
+    const char *format;        /* Its name. */
     const char *location;      /* Borrowed, as a property is. */
     int64_t version;           /* The current one, or -1. */
     tarn_strings keys, values; /* The properties, in pairs, with those that the format makes up. */

@@ -164,7 +164,7 @@ tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err)
 
 tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err)
 {
-    *out = (tarn_description){.location = "", .version = -1};
+    *out = (tarn_description){.format = "", .location = "", .version = -1};
     return table->ops->describe ? table->ops->describe(table, out, err) : TARN_OK;
 }
 
