@@ -277,6 +277,7 @@ static const tarn_table_ops ops = {
     .amend = tarn_iceberg_amend,
     .commit_metadata = tarn_iceberg_commit_metadata,
     .describe = tarn_iceberg_describe,
+    .inspect = tarn_iceberg_inspect,
     .was_altered = tarn_iceberg_was_altered,
 };
 

@@ -78,7 +78,7 @@ static void put_escaped(tarn_bytes text, tarn_buf *out)
     }
 }
 
-static void format_value(tarn_transform_kind transform, const tarn_value *value, tarn_buf *out)
+void tarn_iceberg_partition_text(tarn_transform_kind transform, const tarn_value *value, tarn_buf *out)
 {
     if (value->null) {
         tarn_buf_text(out, "null");
@@ -101,7 +101,7 @@ void tarn_iceberg_partition_path(const tarn_partition_spec *spec, const tarn_val
     tarn_buf text = {0};
     for (size_t i = 0; i < spec->count; i++) {
         text.size = 0;
-        format_value(spec->fields[i].transform.kind, &tuple[i], &text);
+        tarn_iceberg_partition_text(spec->fields[i].transform.kind, &tuple[i], &text);
         tarn_buf_byte(out, '/');
         put_escaped(tarn_bytes_of(spec->fields[i].name), out);
         tarn_buf_byte(out, '=');

@@ -14,5 +14,7 @@ TARN_NODISCARD tarn_status tarn_iceberg_fetch(tarn_storage *storage, const tarn_
 /* Writes a durable file under a name that nobody else uses. A failure leaves none. */
 TARN_NODISCARD tarn_status tarn_iceberg_store(tarn_storage *storage, const char *uri, tarn_bytes contents,
                                               tarn_error *err);
+/* Appends a partition value as people read it: "2008-01" for a month. */
+void tarn_iceberg_partition_text(tarn_transform_kind transform, const tarn_value *value, tarn_buf *out);
 /* Appends "/name=value" for each field. The folders are only for people: nothing reads values from them. */
 void tarn_iceberg_partition_path(const tarn_partition_spec *spec, const tarn_value *tuple, tarn_buf *out);

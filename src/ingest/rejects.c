@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "ingest/dead_letter.h"
-#include "ingest/retry.h"
+#include "table/retry.h"
 
 enum {
     BATCH_BYTES = 8 << 20,

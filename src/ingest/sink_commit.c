@@ -4,8 +4,8 @@
  * onto that writer's version and tries again, unless the stored positions have moved: then another copy has
  * taken some of the same messages, and what is staged here must not land. */
 #include "base/runtime.h"
-#include "ingest/retry.h"
 #include "ingest/sink.h"
+#include "table/retry.h"
 
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
 {
