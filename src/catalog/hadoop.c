@@ -443,6 +443,19 @@ static bool names_metadata_file(const char *location)
     return false;
 }
 
+/* DuckDB's hint may hold a file's name, less its suffix. Leaves `out` alone if there is no such file. */
+static tarn_status load_by_stem(folder *f, tarn_catalog_entry *out, tarn_error *err)
+{
+    tarn_buf name = {0};
+    tarn_status rc = tarn_storage_get(f->storage, path_of(f, "version-hint.text"), &name, err);
+    name.size = strcspn(tarn_buf_string(&name), "/\r\n");
+    tarn_buf_text(&name, suffixes[0]);
+    if (rc == TARN_OK && (rc = tarn_buf_status(&name, err)) == TARN_OK)
+        rc = tarn_metadata_file_read(f->storage, path_of(f, tarn_buf_string(&name)), out, err);
+    tarn_buf_dispose(&name);
+    return rc == TARN_NOT_FOUND ? TARN_OK : rc;
+}
+
 tarn_status tarn_hadoop_load_path(tarn_storage *storage, const char *location, tarn_catalog_entry *out,
                                   tarn_error *err)
 {
@@ -453,7 +466,8 @@ tarn_status tarn_hadoop_load_path(tarn_storage *storage, const char *location, t
         &f, storage, tarn_sprintf("%.*s/metadata", (int)tarn_location_trim(location).size, location), err);
     if (rc == TARN_OK)
         rc = load_newest(&f, out, err);
-    if (rc == TARN_OK && f.newest == NO_VERSION)
+    if (rc == TARN_OK && f.newest == NO_VERSION && (rc = load_by_stem(&f, out, err)) == TARN_OK &&
+        !out->metadata)
         rc = tarn_fail(err, TARN_NOT_FOUND,
                        "%s holds no metadata/vN.metadata.json; for a table of another catalog, give the path "
                        "of its metadata file",

@@ -6,17 +6,27 @@
 
 /* jansson's parser reports most failed allocations as errors of syntax. */
 static _Thread_local bool ran_out;
+/* Its lexer drops a byte that it has no room for, and then reads past the string's end. So one failure lasts
+ * until jansson has noticed, and frees something. */
+static _Thread_local bool is_refusing;
 
 static void *allocate(size_t size)
 {
-    void *block = tarn_realloc(NULL, size);
+    void *block = is_refusing ? NULL : tarn_realloc(NULL, size);
+    is_refusing = !block;
     ran_out |= !block;
     return block;
 }
 
+static void release(void *block)
+{
+    is_refusing = false;
+    tarn_free(block);
+}
+
 static void set_allocator(void)
 {
-    json_set_alloc_funcs(allocate, tarn_free);
+    json_set_alloc_funcs(allocate, release);
 }
 
 void tarn_json_use_runtime(void)
@@ -29,7 +39,7 @@ tarn_status tarn_json_load(tarn_bytes text, json_t **out, tarn_error *err)
 {
     json_error_t why;
     tarn_json_use_runtime();
-    ran_out = false;
+    ran_out = is_refusing = false;
     json_t *json = json_loadb(text.size ? (const char *)text.data : "", text.size, JSON_ALLOW_NUL, &why);
     if (json_is_object(json) && !ran_out) {
         *out = json;

@@ -72,6 +72,7 @@ bool tarn_legacy_follow(json_t *metadata)
 {
     char uuid[TARN_UUID_TEXT_SIZE];
     if (tarn_json_integer(metadata, "format-version", 0) == 1) {
+        json_object_del(metadata, "last-sequence-number");
         const json_t *spec = current(metadata, "partition-specs", "spec-id", "default-spec-id");
         return json_object_set(metadata, "schema",
                                current(metadata, "schemas", "schema-id", "current-schema-id")) == 0 &&

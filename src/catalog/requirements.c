@@ -34,6 +34,12 @@ static tarn_status check_ref(const json_t *requirement, const json_t *metadata, 
     return TARN_OK;
 }
 
+/* A table of version 1 may have no uuid. */
+static bool holds(const json_t *asserted, const json_t *stored)
+{
+    return json_equal(asserted, stored ? stored : json_null());
+}
+
 static tarn_status check(const json_t *requirement, const json_t *metadata, tarn_error *err)
 {
     const char *type = tarn_json_member_text(requirement, "type");
@@ -43,8 +49,8 @@ static tarn_status check(const json_t *requirement, const json_t *metadata, tarn
         return check_ref(requirement, metadata, err);
     for (size_t i = 0; i < TARN_COUNT(equalities); i++)
         if (tarn_json_member_is(requirement, "type", equalities[i].type))
-            return json_equal(json_object_get(requirement, equalities[i].asserted),
-                              json_object_get(metadata, equalities[i].stored))
+            return holds(json_object_get(requirement, equalities[i].asserted),
+                         json_object_get(metadata, equalities[i].stored))
                        ? TARN_OK
                        : changed(equalities[i].stored, err);
     return tarn_fail(err, TARN_UNSUPPORTED, "the requirement \"%s\" is not supported", type ? type : "");

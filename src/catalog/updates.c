@@ -46,6 +46,16 @@ static tarn_status set_member(json_t *metadata, const action *self, json_t *valu
     return tarn_allocated(json_object_set(metadata, self->member, value) == 0, err);
 }
 
+static tarn_status set_version(json_t *metadata, const action *self, json_t *version, const json_t *update,
+                               tarn_error *err)
+{
+    static const char current[] = "current-snapshot-id";
+    bool ok = json_integer_value(version) < 3 || (raise_to(metadata, "next-row-id", 0) &&
+                                                  (tarn_json_integer(metadata, current, -1) != -1 ||
+                                                   json_object_set(metadata, current, json_null()) == 0));
+    return ok ? set_member(metadata, self, version, update, err) : tarn_nomem(err);
+}
+
 static tarn_status add_item(json_t *metadata, const action *self, json_t *item, const json_t *update,
                             tarn_error *err)
 {
@@ -84,12 +94,26 @@ static tarn_status add_spec(json_t *metadata, const action *self, json_t *spec, 
     return add_item(metadata, self, spec, update, err);
 }
 
+/* A commit to another branch takes row ids too. */
+static tarn_status take_row_ids(json_t *metadata, const json_t *snapshot, tarn_error *err)
+{
+    int64_t first = tarn_json_integer(snapshot, "first-row-id", -1), next;
+    if (first < tarn_json_integer(metadata, "next-row-id", 0))
+        return tarn_fail(err, TARN_CONFLICT, "another writer used row id %" PRId64, first);
+    if (__builtin_add_overflow(first, tarn_json_integer(snapshot, "added-rows", 0), &next))
+        return tarn_fail(err, TARN_MISUSE, "a snapshot adds more rows than there are row ids");
+    return tarn_allocated(raise_to(metadata, "next-row-id", next), err);
+}
+
 static tarn_status add_snapshot(json_t *metadata, const action *self, json_t *snapshot, const json_t *update,
                                 tarn_error *err)
 {
+    int64_t version = tarn_json_integer(metadata, "format-version", 0);
+    if (version >= 3 && take_row_ids(metadata, snapshot, err) != TARN_OK)
+        return tarn_error_status(err);
     /* A commit to another branch takes a sequence number, yet breaks no requirement. */
     int64_t sequence = tarn_json_integer(snapshot, "sequence-number", 0);
-    if (sequence <= tarn_json_integer(metadata, self->member, 0))
+    if (version >= 2 && sequence <= tarn_json_integer(metadata, self->member, 0))
         return tarn_fail(err, TARN_CONFLICT, "another writer used sequence number %" PRId64, sequence);
     if (!raise_to(metadata, self->member, sequence) ||
         !raise_to(metadata, "last-updated-ms", tarn_json_integer(snapshot, "timestamp-ms", 0)))
@@ -196,7 +220,7 @@ static tarn_status remove_properties(json_t *metadata, const action *self, json_
 
 static const action actions[] = {
     {"assign-uuid", set_member, "uuid", "table-uuid", NULL, NULL},
-    {"upgrade-format-version", set_member, "format-version", "format-version", NULL, NULL},
+    {"upgrade-format-version", set_version, "format-version", "format-version", NULL, NULL},
     {"set-location", set_member, "location", "location", NULL, NULL},
     {"add-schema", add_schema, "schema", "last-column-id", "schemas", "schema-id"},
     {"set-current-schema", choose_item, "schema-id", "current-schema-id", "schemas", "schema-id"},

@@ -5,6 +5,7 @@
 #include "iceberg/name_mapping.h"
 #include "iceberg/schema.h"
 #include "iceberg/sort_order.h"
+#include "iceberg/version.h"
 
 #define IDENTIFIERS "identifier-field-ids"
 
@@ -156,7 +157,7 @@ tarn_status tarn_iceberg_amend_definition(const tarn_iceberg_table *table, tarn_
     tarn_partition_spec spec = {0};
     tarn_schema schema;
     if (metadata->format_version == 1)
-        return tarn_iceberg_check_writable(table, err);
+        return tarn_iceberg_refuse_version_1(table, "replacing a table", err);
     bool ok = tarn_schema_copy(definition.schema, &schema);
     schema.last_id = metadata->schema.last_id;
     inherit_ids(&schema.root, &metadata->schema.root, &schema.last_id);

@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "iceberg/files.h"
+#include "iceberg/lineage.h"
 #include "table/split.h"
 #include "table/tuple.h"
 
@@ -14,6 +15,7 @@ typedef struct tarn_open_file {
     tarn_data_file *file;
     tarn_parquet_writer *writer; /* NULL before the first rows, and once it is finished. */
     const tarn_split_part *part; /* Its rows in the current call, if it has any. */
+    bool has_row_ids;            /* It stores the column. */
     bool stays;                  /* It holds one of the places for open files. */
 } open_file;
 
@@ -22,6 +24,7 @@ typedef struct appender {
     tarn_iceberg_table *table;
     tarn_locator *locators;
     int64_t file_bytes;
+    const tarn_field *shape; /* Of new files. */
 } appender;
 
 static bool take_place(tarn_iceberg_table *table, size_t places_held)
@@ -57,10 +60,11 @@ static tarn_status write_part(const appender *self, open_file *open, tarn_error 
     if (self->locators)
         give_locators(open, self->locators);
     file->position_count += open->part->row_count;
-    tarn_status rc = open->writer
-                         ? TARN_OK
-                         : tarn_iceberg_begin_file(self->table, &file->stored, &self->table->base.schema.root,
-                                                   &open->writer, err);
+    tarn_status rc = TARN_OK;
+    if (!open->writer) {
+        open->has_row_ids = self->shape != &self->table->base.schema.root;
+        rc = tarn_iceberg_begin_file(self->table, &file->stored, self->shape, &open->writer, err);
+    }
     if (rc == TARN_OK)
         rc = tarn_parquet_write(open->writer, open->part->slices, open->part->slice_count, err);
     if (rc != TARN_OK)
@@ -112,7 +116,7 @@ static tarn_status stage_file(tarn_iceberg_table *table, const tarn_split_part *
     if (rc != TARN_OK)
         return rc;
     file->staged = true;
-    table->open_files[table->open_count++] = (open_file){file, NULL, part, false};
+    table->open_files[table->open_count++] = (open_file){file, .part = part};
     return TARN_OK;
 }
 
@@ -155,13 +159,37 @@ static void share_places(tarn_iceberg_table *table, size_t first_new)
     }
 }
 
+static bool bring_row_ids(const tarn_slice *slices, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slices[i].count > 0 && tarn_column_child(slices[i].batch, TARN_ROW_ID))
+            return true;
+    return false;
+}
+
+/* Files that were started without the column cannot take these rows. */
+static tarn_status prepare_for_row_ids(tarn_iceberg_table *table, tarn_field *shape, tarn_error *err)
+{
+    if (!tarn_lineage_shape(&table->base.schema.root, 1, shape))
+        return tarn_nomem(err);
+    for (size_t i = 0; i < table->open_count; i++)
+        if (!table->open_files[i].has_row_ids)
+            return tarn_append_finish(table, err);
+    return TARN_OK;
+}
+
 tarn_status tarn_append_rows(tarn_iceberg_table *table, const tarn_slice *slices, size_t count,
                              tarn_locator *locators, tarn_error *err)
 {
-    appender self = {table, locators, tarn_iceberg_settings_of(table->properties).file_bytes};
+    bool with_row_ids = tarn_iceberg_format_version(table) >= 3 && bring_row_ids(slices, count);
+    tarn_field shape = {0};
+    appender self = {table, locators, tarn_iceberg_settings_of(table->properties).file_bytes,
+                     with_row_ids ? &shape : &table->base.schema.root};
+    tarn_split split = {0};
+    tarn_status rc = with_row_ids ? prepare_for_row_ids(table, &shape, err) : TARN_OK;
     size_t first_new = table->open_count;
-    tarn_split split;
-    tarn_status rc = tarn_split_rows(&table->base.schema, &table->base.spec, slices, count, &split, err);
+    if (rc == TARN_OK)
+        rc = tarn_split_rows(&table->base.schema, &table->base.spec, slices, count, &split, err);
     if (rc == TARN_OK)
         rc = assign_parts(table, &split, err);
     if (rc == TARN_OK) {
@@ -169,6 +197,7 @@ tarn_status tarn_append_rows(tarn_iceberg_table *table, const tarn_slice *slices
         rc = serve_all(&self, err);
     }
     tarn_split_dispose(&split);
+    tarn_field_dispose(&shape);
     return rc;
 }
 

@@ -97,6 +97,14 @@ static bool set_properties(json_t *updates, const tarn_iceberg_table *table, con
            (!state || json_object_set_new(properties, TARN_STATE_PROPERTY, json_string(state)) == 0);
 }
 
+static bool set_version(json_t *updates, const tarn_iceberg_table *table)
+{
+    int version = tarn_iceberg_format_version(table);
+    return version == table->metadata.format_version ||
+           tarn_json_push(
+               updates, json_pack("{ss si}", "action", "upgrade-format-version", "format-version", version));
+}
+
 bool tarn_iceberg_move_main(json_t *updates, const tarn_iceberg_metadata *metadata, int64_t snapshot_id)
 {
     json_t *old = json_object_get(tarn_iceberg_member(metadata, "refs"), "main");
@@ -116,7 +124,8 @@ bool tarn_iceberg_change_init(tarn_change *out, const tarn_iceberg_table *table,
     const tarn_catalog_entry *before = table->updates ? &table->unamended : &table->metadata.entry;
     *out =
         (tarn_change){&table->name, base->exists ? before : NULL, tarn_iceberg_requirements(table), updates};
-    bool ok = out->requirements && (!table->updates || json_array_extend(updates, table->updates) == 0) &&
+    bool ok = out->requirements && set_version(updates, table) &&
+              (!table->updates || json_array_extend(updates, table->updates) == 0) &&
               (!base->exists || !tarn_iceberg_schema_is_staged(table) ||
                tarn_iceberg_add_schema(updates, schema, base->schema.last_id)) &&
               set_properties(updates, table, state);

@@ -9,6 +9,7 @@
 #include "iceberg/append.h"
 #include "iceberg/change.h"
 #include "iceberg/snapshot.h"
+#include "iceberg/version.h"
 
 typedef struct attempt {
     tarn_iceberg_plan plan;
@@ -21,6 +22,8 @@ typedef struct attempt {
 static tarn_status prepare(tarn_iceberg_table *table, const char *state, attempt *self, tarn_error *err)
 {
     tarn_status rc = state ? TARN_OK : tarn_iceberg_metadata_state(&table->metadata, &state, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_check_mode(table, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_plan_make(table, &self->plan, err);
     if (rc == TARN_OK)
@@ -121,6 +124,8 @@ tarn_status tarn_iceberg_commit_metadata(tarn_table *base, tarn_error *err)
     attempt self = {0};
     TARN_ASSERT(!table->truncated && table->open_count == 0);
     tarn_status rc = tarn_iceberg_check_alterable(table, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_check_mode(table, err);
     if (rc == TARN_OK)
         rc = tarn_allocated((self.schema = tarn_iceberg_next_schema(table)) &&
                                 tarn_iceberg_change_init(&self.change, table, self.schema, NULL),

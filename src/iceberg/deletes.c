@@ -30,7 +30,7 @@ static tarn_status find_target(const reader *self, tarn_bytes path, tarn_data_fi
     size_t number;
     *out = NULL;
     if (!tarn_map_get(self->numbers, tarn_iceberg_path_key(path), &number) ||
-        self->files[number]->stored.sequence > file->stored.sequence)
+        self->files[number]->stored.sequence > file->stored.sequence || self->files[number]->has_vector)
         return TARN_OK;
     *out = self->files[number];
     if (file->target_count > 0 && file->targets[file->target_count - 1] == number)
@@ -51,7 +51,7 @@ static tarn_status read_batch(const reader *self, const tarn_column *batch, tarn
                              self->file->stored.path);
         if (!tarn_bytes_equal(path.bytes, previous))
             rc = find_target(self, previous = path.bytes, &target, err);
-        if (rc == TARN_OK && target && !target->has_vector && position.integer >= 0 &&
+        if (rc == TARN_OK && target && position.integer >= 0 &&
             position.integer < target->stored.record_count)
             rc = tarn_allocated(tarn_bitset_add(&target->deleted, (uint64_t)position.integer), err);
     }

@@ -20,9 +20,10 @@ tarn_status tarn_iceberg_open_file(tarn_storage *storage, const tarn_iceberg_met
     return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_CORRUPT, "%s", err->message) : rc;
 }
 
-static char *new_path(const tarn_iceberg_table *table, const char *data_folder,
-                      const tarn_partition_spec *spec, const tarn_content_file *file)
+char *tarn_iceberg_new_path(const tarn_iceberg_table *table, const tarn_partition_spec *spec,
+                            const tarn_value *tuple, const char *suffix)
 {
+    const char *data_folder = tarn_iceberg_settings_of(table->properties).data_folder;
     tarn_buf path = {0};
     char uuid[TARN_UUID_TEXT_SIZE];
     tarn_random_uuid(uuid);
@@ -30,8 +31,8 @@ static char *new_path(const tarn_iceberg_table *table, const char *data_folder,
         tarn_buf_add(&path, tarn_location_trim(data_folder));
     else
         tarn_buf_printf(&path, "%s/data", table->metadata.folder);
-    tarn_iceberg_partition_path(spec, file->tuple, &path);
-    tarn_buf_printf(&path, "/%s%s.parquet", uuid, file->content == TARN_DATA ? "" : "-deletes");
+    tarn_iceberg_partition_path(spec, tuple, &path);
+    tarn_buf_printf(&path, "/%s%s", uuid, suffix);
     char *text = path.failed ? NULL : tarn_copy_text(tarn_buf_bytes(&path));
     tarn_buf_dispose(&path);
     return text;
@@ -46,7 +47,8 @@ tarn_status tarn_iceberg_begin_file(const tarn_iceberg_table *table, tarn_conten
     if (rc != TARN_OK)
         return rc;
     memcpy(file->format, parquet, sizeof parquet);
-    if (!(file->path = new_path(table, settings.data_folder, &partitioning->spec, file)))
+    const char *suffix = file->content == TARN_DATA ? ".parquet" : "-deletes.parquet";
+    if (!(file->path = tarn_iceberg_new_path(table, &partitioning->spec, file->tuple, suffix)))
         return tarn_nomem(err);
     return tarn_parquet_writer_new(table->base.storage, file->path, root, &settings.parquet, out, err);
 }

@@ -8,6 +8,9 @@ TARN_NODISCARD tarn_status tarn_iceberg_open_file(tarn_storage *storage,
                                                   const tarn_iceberg_metadata *metadata,
                                                   const tarn_content_file *file, tarn_parquet_reader **out,
                                                   tarn_error *err);
+/* A name for a new file in that partition's folder, or NULL if memory ran out. */
+char *tarn_iceberg_new_path(const tarn_iceberg_table *table, const tarn_partition_spec *spec,
+                            const tarn_value *tuple, const char *suffix);
 /* Names and starts a file whose content, spec and tuple are set. */
 TARN_NODISCARD tarn_status tarn_iceberg_begin_file(const tarn_iceberg_table *table, tarn_content_file *file,
                                                    const tarn_field *root, tarn_parquet_writer **out,

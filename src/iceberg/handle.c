@@ -11,6 +11,7 @@
 #include "iceberg/scan.h"
 #include "iceberg/schema.h"
 #include "iceberg/sort_order.h"
+#include "iceberg/version.h"
 
 static tarn_iceberg_table *handle_of(tarn_table *self)
 {
@@ -50,14 +51,6 @@ tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_er
     tarn_status rc = tarn_iceberg_check_alterable(table, err);
     if (rc != TARN_OK)
         return rc;
-    if (table->metadata.format_version == 1)
-        return tarn_fail(
-            err, TARN_UNSUPPORTED,
-            "writing to a table of format-version 1 is not supported; upgrade it with tarn sql \"ALTER TABLE "
-            "%s SET TBLPROPERTIES ('format-version' = '2')\"",
-            table->name.text);
-    if (table->metadata.format_version == 3)
-        return tarn_fail(err, TARN_UNSUPPORTED, "writing to a table of format-version 3 is not supported");
     if (json_object_get(table->properties, "encryption.key-id"))
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "the table has an encryption.key-id, and encryption is not supported");
@@ -92,7 +85,7 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
     table->metadata = *next;
     *next = (tarn_iceberg_metadata){0};
     table->base.spec = table->metadata.default_spec->spec;
-    table->base.hidden = table->metadata.format_version >= 3 ? &tarn_lineage_fields : NULL;
+    table->base.hidden = tarn_iceberg_format_version(table) >= 3 ? &tarn_lineage_fields : NULL;
     follow_schema(table);
     json_t *stored = tarn_iceberg_member(&table->metadata, "properties");
     json_object_clear(table->properties);
@@ -105,7 +98,10 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
 
 static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
 {
-    return tarn_iceberg_allow_for_expiry(handle_of(self), tarn_iceberg_scan(handle_of(self), scan, err), err);
+    tarn_iceberg_table *table = handle_of(self);
+    tarn_status rc = tarn_lineage_is_among(scan->columns) ? tarn_lineage_catch_up(table, err) : TARN_OK;
+    return tarn_iceberg_allow_for_expiry(table, rc == TARN_OK ? tarn_iceberg_scan(table, scan, err) : rc,
+                                         err);
 }
 
 static tarn_status table_travel(tarn_table *self, tarn_version version, tarn_error *err)
@@ -133,9 +129,9 @@ static tarn_status table_set_property(tarn_table *self, const char *key, const c
     tarn_status rc = tarn_iceberg_check_alterable(table, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_check_property(key, value, err);
-    /* The format's version is set like a property, but is not stored as one. */
-    if (rc != TARN_OK || strcmp(key, "format-version") == 0 ||
-        (self->exists && tarn_json_member_is(table->properties, key, value)))
+    if (rc == TARN_OK && strcmp(key, TARN_VERSION_PROPERTY) == 0)
+        return tarn_iceberg_stage_version(table, value, err);
+    if (rc != TARN_OK || (self->exists && tarn_json_member_is(table->properties, key, value)))
         return rc;
     json_t *text = json_string(value);
     bool ok = json_object_set(table->staged_properties, key, text) == 0 &&

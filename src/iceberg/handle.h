@@ -20,6 +20,7 @@ typedef struct tarn_iceberg_table {
     tarn_iceberg_metadata metadata; /* The version that changes are staged on. Made up, for a new table. */
     json_t *properties;             /* The metadata's, with the staged ones. */
     json_t *staged_properties;
+    int staged_version; /* Of the format, or 0. */
     /* Staged amendments, which `metadata` has already: the version under them, and their change to it. */
     tarn_catalog_entry unamended;
     json_t *requirements, *updates;
@@ -30,6 +31,13 @@ typedef struct tarn_iceberg_table {
     bool read_only;
     bool in_doubt; /* A commit may have landed, so the staged files must stay. */
 } tarn_iceberg_table;
+
+/* The version of the format that the next commit writes. A table that exists never goes back. */
+static inline int tarn_iceberg_format_version(const tarn_iceberg_table *table)
+{
+    int stored = (int)table->metadata.format_version;
+    return table->staged_version > (table->base.exists ? stored : 0) ? table->staged_version : stored;
+}
 
 /* Takes over `entry`. `name` is NULL for a table that can only be read. */
 TARN_NODISCARD tarn_status tarn_iceberg_table_new(tarn_iceberg *format, const tarn_table_name *name,

@@ -21,7 +21,7 @@ typedef struct tarn_data_file {
     tarn_bitset gone;        /* Logical: left out by rewrites. */
     tarn_bitset removed;     /* Logical: staged removals. */
     tarn_bitset deleted;     /* Physical: committed deletes of either kind. */
-    bool has_vector; /* It holds all the file's deletes by position, so older delete files do not count. */
+    bool has_vector;         /* One was read for it, so position delete files do not count. */
     bool staged;
     bool located; /* The caller has locators of its rows. */
     bool retyped; /* It is staged, and has since stopped being valid under the schema. */

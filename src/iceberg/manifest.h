@@ -5,7 +5,8 @@
 #include "iceberg/manifest_list.h"
 
 enum {
-    TARN_NO_SEQUENCE = -1
+    TARN_NO_SEQUENCE = -1,
+    TARN_DETAIL_COUNT = 11, /* The fields in a file's `details`. */
 };
 
 typedef enum tarn_content {
@@ -82,6 +83,7 @@ TARN_NODISCARD tarn_status tarn_manifest_read(const tarn_iceberg_metadata *metad
 
 /* Builds one manifest in memory. A zeroed one may be disposed. */
 typedef struct tarn_manifest_writer {
+    int format_version;
     const tarn_partitioning *partitioning;
     tarn_manifest_file manifest;
     struct tarn_field_summary *summaries;

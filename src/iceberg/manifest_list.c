@@ -9,26 +9,38 @@
 #include "iceberg/paths.h"
 
 // clang-format off
-static const char avro_schema[] = AVRO_RECORD("manifest_file",
-    AVRO_REQUIRED(500, "manifest_path", AVRO_STRING) ","
-    AVRO_REQUIRED(501, "manifest_length", AVRO_LONG) ","
-    AVRO_REQUIRED(502, "partition_spec_id", AVRO_INT) ","
-    AVRO_REQUIRED(517, "content", AVRO_INT) ","
-    AVRO_REQUIRED(515, "sequence_number", AVRO_LONG) ","
+#define LIST_SCHEMA(since_v2, since_v3) AVRO_RECORD("manifest_file",    \
+    AVRO_REQUIRED(500, "manifest_path", AVRO_STRING) ","                \
+    AVRO_REQUIRED(501, "manifest_length", AVRO_LONG) ","                \
+    AVRO_REQUIRED(502, "partition_spec_id", AVRO_INT) ","               \
+    since_v2                                                            \
+    AVRO_REQUIRED(503, "added_snapshot_id", AVRO_LONG) ","              \
+    AVRO_REQUIRED(504, "added_files_count", AVRO_INT) ","               \
+    AVRO_REQUIRED(505, "existing_files_count", AVRO_INT) ","            \
+    AVRO_REQUIRED(506, "deleted_files_count", AVRO_INT) ","             \
+    AVRO_REQUIRED(512, "added_rows_count", AVRO_LONG) ","               \
+    AVRO_REQUIRED(513, "existing_rows_count", AVRO_LONG) ","            \
+    AVRO_REQUIRED(514, "deleted_rows_count", AVRO_LONG) ","             \
+    AVRO_OPTIONAL(507, "partitions", AVRO_LIST(508, AVRO_RECORD("r508", \
+        AVRO_REQUIRED(509, "contains_null", AVRO_BOOLEAN) ","           \
+        AVRO_OPTIONAL(518, "contains_nan", AVRO_BOOLEAN) ","            \
+        AVRO_OPTIONAL(510, "lower_bound", AVRO_BYTES) ","               \
+        AVRO_OPTIONAL(511, "upper_bound", AVRO_BYTES)))) ","            \
+    AVRO_OPTIONAL(519, "key_metadata", AVRO_BYTES)                      \
+    since_v3)
+#define V2_FIELDS                                                       \
+    AVRO_REQUIRED(517, "content", AVRO_INT) ","                         \
+    AVRO_REQUIRED(515, "sequence_number", AVRO_LONG) ","                \
     AVRO_REQUIRED(516, "min_sequence_number", AVRO_LONG) ","
-    AVRO_REQUIRED(503, "added_snapshot_id", AVRO_LONG) ","
-    AVRO_REQUIRED(504, "added_files_count", AVRO_INT) ","
-    AVRO_REQUIRED(505, "existing_files_count", AVRO_INT) ","
-    AVRO_REQUIRED(506, "deleted_files_count", AVRO_INT) ","
-    AVRO_REQUIRED(512, "added_rows_count", AVRO_LONG) ","
-    AVRO_REQUIRED(513, "existing_rows_count", AVRO_LONG) ","
-    AVRO_REQUIRED(514, "deleted_rows_count", AVRO_LONG) ","
-    AVRO_OPTIONAL(507, "partitions", AVRO_LIST(508, AVRO_RECORD("r508",
-        AVRO_REQUIRED(509, "contains_null", AVRO_BOOLEAN) ","
-        AVRO_OPTIONAL(518, "contains_nan", AVRO_BOOLEAN) ","
-        AVRO_OPTIONAL(510, "lower_bound", AVRO_BYTES) ","
-        AVRO_OPTIONAL(511, "upper_bound", AVRO_BYTES)))) ","
-    AVRO_OPTIONAL(519, "key_metadata", AVRO_BYTES));
+
+static const struct {
+    const char *number, *avro_schema;
+    size_t header_size; /* How many of the header's properties it has. */
+} versions[] = {
+    [1] = {"1", LIST_SCHEMA("", ""), 3},
+    [2] = {"2", LIST_SCHEMA(V2_FIELDS, ""), 4},
+    [3] = {"3", LIST_SCHEMA(V2_FIELDS, "," AVRO_OPTIONAL(520, "first_row_id", AVRO_LONG)), 5},
+};
 // clang-format on
 
 /* The order in which the record gives its counts. */
@@ -181,15 +193,33 @@ tarn_status tarn_manifest_list_load(tarn_storage *storage, const tarn_iceberg_me
     return rc;
 }
 
-static void encode_record(const tarn_manifest_file *manifest, tarn_buf *out)
+tarn_status tarn_manifest_list_assign_row_ids(tarn_manifest_list *list, int64_t *next, tarn_error *err)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        tarn_manifest_file *manifest = &list->items[i];
+        if (manifest->has_deletes || manifest->has_row_ids)
+            continue;
+        manifest->has_row_ids = true;
+        manifest->first_row_id = *next;
+        for (tarn_entry_status status = TARN_EXISTING; status <= TARN_ADDED; status++)
+            if (manifest->rows[status] < 0 || __builtin_add_overflow(*next, manifest->rows[status], next))
+                return tarn_fail(err, TARN_CORRUPT, "there are no row ids left for the rows of %s",
+                                 manifest->path);
+    }
+    return TARN_OK;
+}
+
+static void encode_record(const tarn_manifest_file *manifest, int format_version, tarn_buf *out)
 {
     TARN_ASSERT(manifest->counted);
     tarn_avro_put_bytes(out, tarn_bytes_of(manifest->path));
     tarn_buf_zigzag(out, manifest->length);
     tarn_buf_zigzag(out, manifest->spec_id);
-    tarn_buf_zigzag(out, manifest->has_deletes);
-    tarn_buf_zigzag(out, manifest->sequence);
-    tarn_buf_zigzag(out, manifest->min_sequence);
+    if (format_version >= 2) {
+        tarn_buf_zigzag(out, manifest->has_deletes);
+        tarn_buf_zigzag(out, manifest->sequence);
+        tarn_buf_zigzag(out, manifest->min_sequence);
+    }
     tarn_buf_zigzag(out, manifest->snapshot_id);
     for (size_t i = 0; i < TARN_COUNT(counted); i++)
         tarn_buf_zigzag(out, manifest->files[counted[i]]);
@@ -197,27 +227,32 @@ static void encode_record(const tarn_manifest_file *manifest, tarn_buf *out)
         tarn_buf_zigzag(out, manifest->rows[counted[i]]);
     tarn_buf_add(out, manifest->partitions);
     tarn_avro_put_optional(out, false); /* key_metadata */
+    if (format_version >= 3 && tarn_avro_put_optional(out, manifest->has_row_ids))
+        tarn_buf_zigzag(out, manifest->first_row_id);
 }
 
 tarn_status tarn_manifest_list_store(tarn_storage *storage, const char *uri,
                                      const tarn_snapshot_header *snapshot, const tarn_manifest_list *list,
                                      tarn_error *err)
 {
-    char id[24], parent[24] = "null", sequence[24];
+    char id[24], parent[24] = "null", sequence[24], first_row_id[24];
+    int version = snapshot->format_version;
     snprintf(id, sizeof id, "%" PRId64, snapshot->id);
     snprintf(sequence, sizeof sequence, "%" PRId64, snapshot->sequence);
+    snprintf(first_row_id, sizeof first_row_id, "%" PRId64, snapshot->first_row_id);
     if (snapshot->parent_id != TARN_NO_SNAPSHOT)
         snprintf(parent, sizeof parent, "%" PRId64, snapshot->parent_id);
-    const tarn_avro_property header[] = {{"format-version", "2"},
+    const tarn_avro_property header[] = {{"format-version", versions[version].number},
                                          {"snapshot-id", id},
                                          {"parent-snapshot-id", parent},
-                                         {"sequence-number", sequence}};
+                                         {"sequence-number", sequence},
+                                         {"first-row-id", first_row_id}};
 
     tarn_avro_writer writer;
     tarn_bytes file;
-    tarn_avro_writer_init(&writer, avro_schema, header, TARN_COUNT(header));
+    tarn_avro_writer_init(&writer, versions[version].avro_schema, header, versions[version].header_size);
     for (size_t i = 0; i < list->count; i++) {
-        encode_record(&list->items[i], &writer.record);
+        encode_record(&list->items[i], version, &writer.record);
         tarn_avro_end_record(&writer);
     }
     tarn_status rc = tarn_avro_finish(&writer, &file, err);

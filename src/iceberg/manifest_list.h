@@ -33,7 +33,9 @@ typedef struct tarn_manifest_list {
 
 /* What a new snapshot's manifests and list say of it. */
 typedef struct tarn_snapshot_header {
-    int64_t id, parent_id, sequence;
+    int format_version;
+    int64_t id, parent_id, sequence; /* The sequence number is 0 in version 1. */
+    int64_t first_row_id;            /* From version 3 on. */
 } tarn_snapshot_header;
 
 /* Whether it may name a live file. */
@@ -49,6 +51,9 @@ TARN_NODISCARD bool tarn_manifest_list_add(tarn_manifest_list *list, const tarn_
 TARN_NODISCARD tarn_status tarn_manifest_list_load(tarn_storage *storage,
                                                    const tarn_iceberg_metadata *metadata,
                                                    tarn_manifest_list *out, tarn_error *err);
+/* Gives row ids, from `*next` on, to the data manifests that have none, and moves that past them. */
+TARN_NODISCARD tarn_status tarn_manifest_list_assign_row_ids(tarn_manifest_list *list, int64_t *next,
+                                                             tarn_error *err);
 /* Writes a durable file. */
 TARN_NODISCARD tarn_status tarn_manifest_list_store(tarn_storage *storage, const char *uri,
                                                     const tarn_snapshot_header *snapshot,

@@ -3,6 +3,7 @@
 #include "avro/datum.h"
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "iceberg/lineage.h"
 #include "iceberg/properties.h"
 #include "model/number.h"
 
@@ -154,7 +155,8 @@ static void choose_modes(const tarn_parquet_summary *summary, const tarn_field *
             ? INT64_MAX
             : tarn_iceberg_settings_of(properties).measured_columns;
     for (size_t i = 0; i < summary->column_count && (int64_t)i < measured; i++)
-        modes[i] = usual;
+        if (summary->columns[i].id < TARN_LAST_UPDATED_ID) /* Their nulls stand for inherited values. */
+            modes[i] = usual;
 
     const size_t prefix_size = strlen(TARN_COLUMN_METRICS_PREFIX);
     json_t *object = (json_t *)properties;
@@ -190,4 +192,11 @@ void tarn_metrics_encode_deletes(const tarn_parquet_summary *summary, tarn_buf *
     bool one_file =
         !paths->lower.null && !paths->upper.null && tarn_bytes_equal(paths->lower.bytes, paths->upper.bytes);
     encode(summary, modes, one_file ? &paths->lower : NULL, out);
+}
+
+void tarn_metrics_encode_vector(const char *data_path, tarn_buf *out)
+{
+    tarn_buf_fill(out, 0, TARN_DETAIL_COUNT - 1);
+    tarn_avro_put_optional(out, true);
+    tarn_avro_put_bytes(out, tarn_bytes_of(data_path));
 }

@@ -17,3 +17,5 @@ void tarn_metrics_encode_data(const tarn_parquet_summary *summary, const tarn_fi
                               const json_t *properties, tarn_buf *out);
 /* The same for a position delete file, whose bounds stay whole so that readers can tell its data files. */
 void tarn_metrics_encode_deletes(const tarn_parquet_summary *summary, tarn_buf *out);
+/* The same for the deletion vector of that data file. */
+void tarn_metrics_encode_vector(const char *data_path, tarn_buf *out);

@@ -19,14 +19,16 @@ tarn_status tarn_partitioning_parse(const json_t *fields, int32_t id, tarn_parti
         const json_t *item = json_array_get(fields, i);
         const char *name = tarn_json_member_text(item, "name"),
                    *transform = tarn_json_member_text(item, "transform");
+        const json_t *sources = json_object_get(item, "source-ids"), *first = json_array_get(sources, 0);
         tarn_partition_field field = {
-            .source_id = (int32_t)tarn_json_integer(item, "source-id", -1),
+            .source_id = (int32_t)tarn_json_integer(item, "source-id",
+                                                    json_is_integer(first) ? json_integer_value(first) : -1),
             .id = (int32_t)tarn_json_integer(item, "field-id", FIRST_FIELD_ID + (int64_t)i)};
         if (!name || !transform || field.source_id < 0)
             return tarn_fail(err, TARN_CORRUPT, "a field of partition spec %d is incomplete", id);
-        if (!tarn_transform_parse(transform, &field.transform)) {
+        if (json_array_size(sources) > 1 || !tarn_transform_parse(transform, &field.transform)) {
             field.transform = (tarn_transform){TARN_VOID, 0};
-            out->unknown = transform;
+            out->unknown = json_array_size(sources) > 1 ? "that takes several columns" : transform;
         }
         if (!tarn_partition_spec_add(&out->spec, field, tarn_bytes_of(name)))
             return tarn_nomem(err);

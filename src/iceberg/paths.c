@@ -32,11 +32,24 @@ static size_t shared_size(tarn_bytes path, const char *folder)
     return within ? prefix.size : 0;
 }
 
+/* Relative paths mean nothing without their writer's working folder. The manifest list's shows which part of
+ * them is the table, where the table's location does not. */
+static size_t relative_size(const tarn_iceberg_metadata *metadata, const char *uri, tarn_bytes path)
+{
+    const char *list = tarn_json_member_text(metadata->snapshot, "manifest-list");
+    if (!list || uri[0] == '/' || strchr(uri, ':'))
+        return 0;
+    tarn_bytes folder = tarn_iceberg_path_key(tarn_bytes_of(list));
+    const char *end = strstr((const char *)folder.data, "/metadata/");
+    size_t size = end ? (size_t)(end - (const char *)folder.data) : 0;
+    return size && tarn_bytes_starts(path, tarn_bytes_over(folder.data, size + 1)) ? size : 0;
+}
+
 char *tarn_iceberg_locate(const tarn_iceberg_metadata *metadata, const char *uri)
 {
     tarn_bytes path = tarn_iceberg_path_key(tarn_bytes_of(uri));
     size_t old_size = shared_size(path, metadata->location), new_size = shared_size(path, metadata->folder);
-    size_t size = TARN_MAX(old_size, new_size);
+    size_t size = old_size || new_size ? TARN_MAX(old_size, new_size) : relative_size(metadata, uri, path);
     return size ? tarn_sprintf("%s%s", metadata->folder, (const char *)path.data + size) : tarn_strdup(uri);
 }
 

@@ -5,12 +5,14 @@
 #include "base/runtime.h"
 #include "iceberg/deletes.h"
 #include "iceberg/files.h"
+#include "iceberg/lineage.h"
+#include "iceberg/puffin.h"
 #include "iceberg/rewrite.h"
 #include "iceberg/schema.h"
 #include "table/tuple.h"
 
 typedef enum fate {
-    KEEP, /* With position deletes, if it loses rows. */
+    KEEP, /* With position deletes or a new vector, if it loses rows. */
     REWRITE,
     DROP, /* No row is left. */
 } fate;
@@ -46,7 +48,8 @@ static bool decide(tarn_iceberg_plan *plan, step *to, bool copy_on_write, bool r
         to->fate = REWRITE;
     if (to->fate == KEEP)
         return tarn_bitset_add_all(&to->next, &file->deleted) &&
-               tarn_bitset_add_all(&to->next, &to->new_deletes);
+               tarn_bitset_add_all(&to->next, &to->new_deletes) &&
+               (!plan->has_vectors || losses == 0 || tarn_bitset_add(&plan->vectored, file->number));
     tarn_bitset_dispose(&to->new_deletes);
     return tarn_bitset_add(&plan->leaving, file->number) &&
            (to->fate == DROP || tarn_data_file_dead_rows(file, &to->next));
@@ -54,7 +57,10 @@ static bool decide(tarn_iceberg_plan *plan, step *to, bool copy_on_write, bool r
 
 static tarn_status make_steps(tarn_iceberg_table *table, tarn_iceberg_plan *plan, tarn_error *err)
 {
-    bool copy_on_write = tarn_iceberg_settings_of(table->properties).copy_on_write;
+    /* Version 1 has no delete files. */
+    bool copy_on_write =
+        tarn_iceberg_settings_of(table->properties).copy_on_write || tarn_iceberg_format_version(table) == 1;
+    bool rewrites = false;
     bool retypes = tarn_iceberg_schema_retypes(&table->metadata.schema.root, &table->base.schema.root);
     tarn_status rc = retypes ? tarn_iceberg_load_files(table, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < table->inventory.count; i++) {
@@ -66,8 +72,9 @@ static tarn_status make_steps(tarn_iceberg_table *table, tarn_iceberg_plan *plan
         step *added = &plan->steps[plan->step_count++];
         added->file = file;
         rc = tarn_allocated(decide(plan, added, copy_on_write, file->staged ? file->retyped : retypes), err);
+        rewrites |= added->fate == REWRITE;
     }
-    return rc;
+    return rc == TARN_OK && rewrites ? tarn_lineage_catch_up(table, err) : rc;
 }
 
 static int compare_partitions(const tarn_iceberg_table *table, const tarn_content_file *a,
@@ -89,20 +96,23 @@ static int by_partition_and_path(const void *left, const void *right, void *tabl
     return order ? order : strcmp(a->path, b->path);
 }
 
-/* Returns the number of partitions. */
+/* Returns the number of files to write: one for each partition, or one for all vectors. */
 static size_t group_deletions(writer *self)
 {
-    const tarn_iceberg_plan *plan = self->plan;
+    tarn_iceberg_plan *plan = self->plan;
     size_t count = 0, groups = 0;
-    for (size_t i = 0; i < plan->step_count; i++)
-        if (plan->steps[i].new_deletes.word_count > 0)
-            self->deletions[count++] = (tarn_deletion){plan->steps[i].file, &plan->steps[i].new_deletes};
+    for (const step *at = plan->steps; at && at < plan->steps + plan->step_count; at++)
+        if (at->new_deletes.word_count > 0)
+            self->deletions[count++] =
+                (tarn_deletion){at->file, plan->has_vectors ? &at->next : &at->new_deletes};
     qsort_r(self->deletions, count, sizeof *self->deletions, by_partition_and_path, (void *)self->table);
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || compare_partitions(self->table, &self->deletions[i - 1].file->stored,
-                                         &self->deletions[i].file->stored) != 0)
+        if (i == 0 ||
+            (!plan->has_vectors && compare_partitions(self->table, &self->deletions[i - 1].file->stored,
+                                                      &self->deletions[i].file->stored) != 0))
             self->starts[groups++] = i;
     self->starts[groups] = count;
+    plan->delete_count = plan->has_vectors ? count : groups;
     return groups;
 }
 
@@ -116,6 +126,8 @@ static tarn_status write_file(void *context, size_t index, tarn_error *err)
         return at->fate == REWRITE ? tarn_iceberg_rewrite(self->table, at->file, &at->rewritten, err)
                                    : TARN_OK;
     }
+    if (plan->has_vectors)
+        return tarn_puffin_write(self->table, self->deletions, plan->delete_count, plan->deletes, err);
     const size_t *start = &self->starts[index - plan->step_count];
     return tarn_deletes_write(self->table, self->deletions + start[0], start[1] - start[0],
                               &plan->deletes[index - plan->step_count], err);
@@ -127,20 +139,26 @@ static tarn_status write_files(const tarn_iceberg_table *table, tarn_iceberg_pla
                    tarn_alloc(plan->step_count + 1, sizeof *self.starts)};
     plan->deletes = tarn_alloc(plan->step_count, sizeof *plan->deletes);
     tarn_status rc = tarn_allocated(self.deletions && self.starts && plan->deletes, err);
-    if (rc == TARN_OK) {
-        plan->delete_count = group_deletions(&self);
-        rc = tarn_parallel(plan->step_count + plan->delete_count, write_file, &self, err);
-    }
+    if (rc == TARN_OK)
+        rc = tarn_parallel(plan->step_count + group_deletions(&self), write_file, &self, err);
     tarn_free(self.deletions);
     tarn_free(self.starts);
     return rc;
+}
+
+/* Whether the delete file stops mattering to that data file. A new vector takes over all deletes by position.
+ */
+static bool loses_target(const tarn_iceberg_plan *plan, const tarn_delete_file *file, uint32_t number)
+{
+    return tarn_bitset_has(&plan->leaving, number) ||
+           (file->stored.content == TARN_POSITION_DELETES && tarn_bitset_has(&plan->vectored, number));
 }
 
 /* One that never had a live target may be meant for paths that we fail to match, so it is left alone. */
 static bool is_obsolete(const tarn_iceberg_plan *plan, const tarn_delete_file *file)
 {
     for (size_t i = 0; i < file->target_count; i++)
-        if (!tarn_bitset_has(&plan->leaving, file->targets[i]))
+        if (!loses_target(plan, file, file->targets[i]))
             return false;
     return file->target_count > 0 && !file->has_other_targets;
 }
@@ -174,6 +192,7 @@ static bool list_files(tarn_iceberg_plan *plan, const tarn_inventory *inventory)
 tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan *out, tarn_error *err)
 {
     tarn_inventory *inventory = &table->inventory;
+    out->has_vectors = tarn_iceberg_format_version(table) >= 3;
     tarn_status rc = make_steps(table, out, err);
     if (rc == TARN_OK)
         rc = write_files(table, out, err);
@@ -223,8 +242,9 @@ static void apply_deletes(tarn_iceberg_plan *plan, tarn_inventory *inventory, in
             tarn_delete_file_dispose(file);
             continue;
         }
-        for (size_t t = file->target_count; plan->leaving.word_count > 0 && t-- > 0;)
-            if (tarn_bitset_has(&plan->leaving, file->targets[t]))
+        for (size_t t = file->target_count;
+             plan->leaving.word_count + plan->vectored.word_count > 0 && t-- > 0;)
+            if (loses_target(plan, file, file->targets[t]))
                 file->targets[t] = file->targets[--file->target_count];
         inventory->deletes[kept++] = *file;
     }
@@ -248,7 +268,7 @@ void tarn_iceberg_plan_discard(const tarn_iceberg_plan *plan, const tarn_iceberg
 {
     for (size_t i = 0; i < plan->step_count; i++)
         tarn_iceberg_discard_file(table, &plan->steps[i].rewritten);
-    for (size_t i = 0; i < plan->delete_count; i++)
+    for (size_t i = 0; i < plan->delete_count && (i == 0 || !plan->has_vectors); i++)
         tarn_iceberg_discard_file(table, &plan->deletes[i].stored);
 }
 
@@ -266,5 +286,6 @@ void tarn_iceberg_plan_dispose(tarn_iceberg_plan *plan)
     tarn_free(plan->added.items);
     tarn_free(plan->dropped.items);
     tarn_bitset_dispose(&plan->leaving);
+    tarn_bitset_dispose(&plan->vectored);
     *plan = (tarn_iceberg_plan){0};
 }

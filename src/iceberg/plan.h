@@ -17,7 +17,9 @@ typedef struct tarn_iceberg_plan {
     size_t step_count, step_capacity;
     tarn_delete_file *deletes;
     size_t delete_count;
-    tarn_bitset leaving; /* The numbers of the data files that are dropped or rewritten. */
+    tarn_bitset leaving;  /* The numbers of the data files that are dropped or rewritten. */
+    tarn_bitset vectored; /* Those of the data files that get a new deletion vector. */
+    bool has_vectors;     /* Its deletes are vectors, all in one file. */
 } tarn_iceberg_plan;
 
 /* The staged files must be finished. `out` starts zeroed, and is disposed even after a failure. */

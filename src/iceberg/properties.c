@@ -44,12 +44,9 @@ static const struct rule {
     rule_kind kind;
     const char *detail;
 } rules[] = {
-    {"format-version", ONLY, "2"},
+    {TARN_VERSION_PROPERTY, ONLY, "1, 2, 3"},
     {"write.format.default", ONLY, "parquet"},
     {"write.delete.format.default", ONLY, "parquet"},
-    {"write.delete.granularity", ONLY, "partition"},
-    {"write.object-storage.enabled", ONLY, "false"},
-    {"write.avro.compression-codec", ONLY, "gzip"},
     {TARN_CODEC_PROPERTY, ONLY, CODECS},
     {TARN_METADATA_CODEC_PROPERTY, CHOICE, "none, gzip"},
     {TARN_DELETE_VERSIONS_PROPERTY, CHOICE, "true, false"},
@@ -79,8 +76,6 @@ static const struct rule {
     {"current-snapshot-timestamp-ms", RESERVED, NULL},
     {"default-partition-spec", RESERVED, NULL},
     {"default-sort-order", RESERVED, NULL},
-    {"write.parquet.", REFUSED, "this Parquet setting"},
-    {"write.delete.parquet.", REFUSED, "a separate Parquet setting for delete files"},
     {"write.metadata.path", REFUSED, "a separate folder for metadata"},
     {"write.location-provider.impl", REFUSED, "a location provider"},
     {"encryption.", REFUSED, "encryption"},

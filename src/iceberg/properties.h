@@ -1,12 +1,14 @@
 /* The table properties that steer writing (docs/configuration.md in apache/iceberg).
  *
- * Setting one that tarn cannot honour is refused. Where another engine has set one, the default applies. */
+ * Setting one that tarn cannot honour is refused, unless it only tunes how files are laid out: that is stored
+ * for other engines. Where another engine has set one, the default applies. */
 #pragma once
 
 #include "catalog/json.h"
 #include "parquet/writer.h"
 #include "table/table.h"
 
+#define TARN_VERSION_PROPERTY "format-version" /* Set like a property, but not stored as one. */
 #define TARN_CODEC_PROPERTY "write.parquet.compression-codec"
 #define TARN_METRICS_PROPERTY "write.metadata.metrics.default"
 #define TARN_COLUMN_METRICS_PREFIX "write.metadata.metrics.column."

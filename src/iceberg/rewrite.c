@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "iceberg/files.h"
+#include "iceberg/lineage.h"
 #include "iceberg/scan.h"
 #include "parquet/writer.h"
 
@@ -36,13 +37,16 @@ tarn_status tarn_iceberg_rewrite(const tarn_iceberg_table *table, const tarn_dat
 {
     const tarn_content_file model = {TARN_DATA, .spec_id = file->stored.spec_id, .tuple = file->stored.tuple};
     const tarn_partitioning *partitioning = NULL;
-    copier self = {&table->base.schema.root, .group_bytes = tarn_parquet_group_bytes()};
+    size_t kept_hidden = tarn_iceberg_format_version(table) >= 3 ? tarn_lineage_fields.child_count : 0;
+    tarn_field shape = {0};
+    copier self = {&shape, .group_bytes = tarn_parquet_group_bytes()};
     const tarn_scan scan = {
         .view = TARN_VIEW_STAGED, .columns = self.root, .visit = copy_rows, .context = &self};
 
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, model.spec_id, &partitioning, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_content_file_copy(&model, partitioning->spec.count, out) &&
+                                tarn_lineage_shape(&table->base.schema.root, kept_hidden, &shape) &&
                                 tarn_column_init(&self.rows, self.root),
                             err);
     if (rc == TARN_OK)
@@ -55,5 +59,6 @@ tarn_status tarn_iceberg_rewrite(const tarn_iceberg_table *table, const tarn_dat
         rc = tarn_iceberg_finish_file(table, self.writer, out, err);
     tarn_parquet_writer_free(self.writer);
     tarn_column_dispose(&self.rows);
+    tarn_field_dispose(&shape);
     return rc;
 }

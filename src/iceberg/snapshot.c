@@ -14,10 +14,11 @@ typedef struct builder {
     char uuid[TARN_UUID_TEXT_SIZE];
     tarn_manifest_writer *writers; /* For each spec, one for data and one for deletes. */
     tarn_manifest_list parents, written;
-    tarn_bitset copied;     /* The parents that the new manifests replace. */
-    tarn_map dropped_paths; /* To places in the plan's list. */
-    tarn_bitset found;      /* The places whose entries were met. */
-    bool loses_files;       /* The parent that is being looked at. */
+    tarn_bitset copied; /* The parents that the new manifests replace. */
+    tarn_map dropped;   /* From tarn_content_file_key to places in the plan's list. */
+    tarn_buf key;
+    tarn_bitset found; /* The places whose entries were met. */
+    bool loses_files;  /* The parent that is being looked at. */
 } builder;
 
 /* Notes the file before it is written, so that it is discarded whatever fails. NULL if memory ran out. */
@@ -64,8 +65,9 @@ static tarn_status put_entry(builder *self, const tarn_manifest_entry *entry, ta
 static tarn_status look_at_entry(void *context, const tarn_manifest_entry *entry, tarn_error *err)
 {
     builder *self = context;
-    (void)err;
-    self->loses_files |= tarn_map_get(&self->dropped_paths, tarn_bytes_of(entry->file->path), &(size_t){0});
+    if (!tarn_content_file_key(entry->file, &self->key))
+        return tarn_nomem(err);
+    self->loses_files |= tarn_map_get(&self->dropped, tarn_buf_bytes(&self->key), &(size_t){0});
     return TARN_OK;
 }
 
@@ -74,7 +76,9 @@ static tarn_status copy_entry(void *context, const tarn_manifest_entry *entry, t
     builder *self = context;
     tarn_manifest_entry copy = *entry;
     size_t place = 0;
-    bool dropped = tarn_map_get(&self->dropped_paths, tarn_bytes_of(entry->file->path), &place);
+    if (!tarn_content_file_key(entry->file, &self->key))
+        return tarn_nomem(err);
+    bool dropped = tarn_map_get(&self->dropped, tarn_buf_bytes(&self->key), &place);
     if (dropped && !tarn_bitset_add(&self->found, place))
         return tarn_nomem(err);
     copy.status = dropped || self->table->truncated ? TARN_DELETED : TARN_EXISTING;
@@ -158,8 +162,9 @@ static tarn_status write_manifests(builder *self, tarn_error *err)
     tarn_status rc =
         tarn_manifest_list_load(self->table->base.storage, &self->table->metadata, &self->parents, err);
     for (size_t i = 0; rc == TARN_OK && i < plan->dropped.count; i++)
-        rc = tarn_allocated(
-            tarn_map_put(&self->dropped_paths, tarn_bytes_of(plan->dropped.items[i]->path), i), err);
+        rc = tarn_allocated(tarn_content_file_key(plan->dropped.items[i], &self->key) &&
+                                tarn_map_put(&self->dropped, tarn_buf_bytes(&self->key), i),
+                            err);
     if (rc == TARN_OK)
         rc = copy_parents(self, err);
     for (size_t i = 0; rc == TARN_OK && i < plan->added.count; i++) {
@@ -186,23 +191,34 @@ static tarn_status write_list(builder *self, tarn_error *err)
     for (size_t i = 0; ok && i < self->parents.count; i++)
         if (tarn_manifest_is_live(&self->parents.items[i]) && !tarn_bitset_has(&self->copied, i))
             ok = tarn_manifest_list_add(&list, &self->parents.items[i]);
-    tarn_status rc =
-        ok ? tarn_manifest_list_store(self->table->base.storage, uri, header, &list, err) : tarn_nomem(err);
+    tarn_status rc = tarn_allocated(ok, err);
+    self->snapshot->next_row_id = header->first_row_id;
+    if (rc == TARN_OK && header->format_version >= 3)
+        rc = tarn_manifest_list_assign_row_ids(&list, &self->snapshot->next_row_id, err);
+    if (rc == TARN_OK)
+        rc = tarn_manifest_list_store(self->table->base.storage, uri, header, &list, err);
     tarn_manifest_list_dispose(&list);
     return rc;
 }
 
-static tarn_status make_header(const tarn_iceberg_metadata *metadata, tarn_snapshot_header *out,
-                               tarn_error *err)
+static tarn_status make_header(const tarn_iceberg_table *table, tarn_snapshot_header *out, tarn_error *err)
 {
+    const tarn_iceberg_metadata *metadata = &table->metadata;
     uint64_t random;
     tarn_random(&random, sizeof random);
     out->id = (int64_t)TARN_MAX(random >> 1, 1);
     out->parent_id = tarn_snapshot_id(metadata->snapshot);
+    if ((out->format_version = tarn_iceberg_format_version(table)) == 1)
+        return TARN_OK;
     out->sequence = tarn_json_integer(metadata->entry.metadata, "last-sequence-number", 0);
     if (out->sequence < 0 || out->sequence == INT64_MAX)
         return tarn_fail(err, TARN_CORRUPT, "the table's last-sequence-number is out of range");
     out->sequence++;
+    /* Starting again from 0 would give rows the ids of others. */
+    out->first_row_id =
+        tarn_json_integer(metadata->entry.metadata, "next-row-id", metadata->format_version >= 3 ? -1 : 0);
+    if (out->first_row_id < 0)
+        return tarn_fail(err, TARN_CORRUPT, "the table's next-row-id is missing or out of range");
     return TARN_OK;
 }
 
@@ -219,7 +235,7 @@ tarn_status tarn_new_snapshot_write(const tarn_iceberg_table *table, const tarn_
     if (!self.writers)
         return tarn_nomem(err);
     tarn_random_uuid(self.uuid);
-    tarn_status rc = make_header(&table->metadata, &out->header, err);
+    tarn_status rc = make_header(table, &out->header, err);
     if (rc == TARN_OK)
         rc = write_manifests(&self, err);
     if (rc == TARN_OK)
@@ -231,7 +247,8 @@ tarn_status tarn_new_snapshot_write(const tarn_iceberg_table *table, const tarn_
     tarn_manifest_list_dispose(&self.written);
     tarn_bitset_dispose(&self.copied);
     tarn_bitset_dispose(&self.found);
-    tarn_map_dispose(&self.dropped_paths);
+    tarn_map_dispose(&self.dropped);
+    tarn_buf_dispose(&self.key);
     return rc;
 }
 
@@ -249,13 +266,16 @@ json_t *tarn_new_snapshot_json(const tarn_new_snapshot *snapshot, const tarn_ice
     const tarn_snapshot_header *header = &snapshot->header;
     json_t *summary = tarn_snapshot_summary(&snapshot->added, &snapshot->removed,
                                             table->truncated ? NULL : table->metadata.snapshot, state);
-    json_t *json =
-        json_pack("{sI sI sI so ss sI}", "sequence-number", (json_int_t)header->sequence, "snapshot-id",
-                  (json_int_t)header->id, "timestamp-ms", (json_int_t)timestamp_ms(&table->metadata),
-                  "summary", summary, "manifest-list", snapshot->files.items[snapshot->files.count - 1],
-                  "schema-id", (json_int_t)tarn_json_integer(schema, "schema-id", 0));
-    if (header->parent_id == TARN_NO_SNAPSHOT ||
-        tarn_json_set_integer(json, "parent-snapshot-id", header->parent_id))
+    json_t *json = json_pack("{sI sI so ss sI}", "snapshot-id", (json_int_t)header->id, "timestamp-ms",
+                             (json_int_t)timestamp_ms(&table->metadata), "summary", summary, "manifest-list",
+                             snapshot->files.items[snapshot->files.count - 1], "schema-id",
+                             (json_int_t)tarn_json_integer(schema, "schema-id", 0));
+    if ((header->parent_id == TARN_NO_SNAPSHOT ||
+         tarn_json_set_integer(json, "parent-snapshot-id", header->parent_id)) &&
+        (header->format_version < 2 || tarn_json_set_integer(json, "sequence-number", header->sequence)) &&
+        (header->format_version < 3 ||
+         (tarn_json_set_integer(json, "first-row-id", header->first_row_id) &&
+          tarn_json_set_integer(json, "added-rows", snapshot->next_row_id - header->first_row_id))))
         return json;
     json_decref(json);
     return NULL;

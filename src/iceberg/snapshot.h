@@ -11,6 +11,7 @@
 /* A zeroed one may be disposed. */
 typedef struct tarn_new_snapshot {
     tarn_snapshot_header header;
+    int64_t next_row_id; /* The table's, after it. */
     tarn_file_tally added, removed;
     tarn_strings files; /* Those written for it. After success the last is its manifest list. */
 } tarn_new_snapshot;

@@ -12,9 +12,11 @@ static int64_t sum(int64_t a, int64_t b)
 
 void tarn_file_tally_add(tarn_file_tally *tally, const tarn_content_file *file)
 {
+    bool is_vector = tarn_content_file_is_vector(file);
     tally->files[file->content]++;
+    tally->vectors += is_vector;
     tally->rows[file->content] = sum(tally->rows[file->content], file->record_count);
-    tally->size_bytes = sum(tally->size_bytes, file->size_bytes);
+    tally->size_bytes = sum(tally->size_bytes, is_vector ? file->content_size : file->size_bytes);
 }
 
 static int64_t delete_files(const tarn_file_tally *tally)
@@ -70,7 +72,9 @@ json_t *tarn_snapshot_summary(const tarn_file_tally *added, const tarn_file_tall
         {"added-delete-files", "removed-delete-files", "total-delete-files", delete_files(added),
          delete_files(removed)},
         {"added-position-delete-files", "removed-position-delete-files", NULL,
-         added->files[TARN_POSITION_DELETES], removed->files[TARN_POSITION_DELETES]},
+         added->files[TARN_POSITION_DELETES] - added->vectors,
+         removed->files[TARN_POSITION_DELETES] - removed->vectors},
+        {"added-dvs", "removed-dvs", NULL, added->vectors, removed->vectors},
         {"added-position-deletes", "removed-position-deletes", "total-position-deletes",
          added->rows[TARN_POSITION_DELETES], removed->rows[TARN_POSITION_DELETES]},
         {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes",

@@ -6,6 +6,7 @@
 /* Files that a snapshot adds, or that it removes. A zeroed tally is empty. */
 typedef struct tarn_file_tally {
     int64_t files[TARN_CONTENT_COUNT], rows[TARN_CONTENT_COUNT];
+    int64_t vectors; /* These count among the files of position deletes too. */
     int64_t size_bytes;
 } tarn_file_tally;
 

@@ -100,7 +100,8 @@ typedef struct tarn_table_ops {
      * that the field is not a partition source. */
     tarn_status (*alter)(tarn_table *self, const tarn_schema *schema, tarn_error *err);
     /* Writes rows, of this or earlier schemas, to files that the commit will add. If `locators` is not NULL
-     * it gets one for each row, in the order given. */
+     * it gets one for each row, in the order given. Where the table has the hidden column `_row_id`, a batch
+     * may have it too: its rows then keep those ids, as updated rows should, and a null gets a new one. */
     tarn_status (*write)(tarn_table *self, const tarn_slice *slices, size_t count, tarn_locator *locators,
                          tarn_error *err);
     /* Stages the removal of a live row, committed or staged. It does no I/O. */

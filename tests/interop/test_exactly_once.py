@@ -22,6 +22,10 @@ STREAMS = [
     ("canal", ["--mode", "cow", "--partition-by", "status"]),
     ("debezium", ["--order-by", "rev"]),
 ]
+VERSION_3_STREAMS = [
+    ("canal", ["--set", "format-version=3", "--partition-by", "status"]),
+    ("canal", ["--set", "format-version=3", "--mode", "cow"]),
+]
 HUDI_STREAMS = [
     ("log", ["--format", "hudi"]),
     ("canal", ["--format", "hudi", "--partition-by", "status"]),
@@ -76,7 +80,7 @@ def kill_at_some_point(tarn, command, rng):
     return process.wait() == -signal.SIGKILL
 
 
-@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
+@each(STREAMS + VERSION_3_STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     rng = random.Random(seed)
@@ -89,7 +93,7 @@ def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     assert "committed" not in tarn.run(*command).stderr
 
 
-@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
+@each(STREAMS + VERSION_3_STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 def test_copies_that_race(tarn, publish, kind, flags):
     path, bad, command = prepare(tarn, publish, kind, flags, random.Random(3))
     copies = [tarn.start(*command, "--commit-messages", size) for size in (310, 470, 730)]

@@ -3,16 +3,14 @@
 import json
 import re
 import shutil
-import subprocess
 import uuid
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.conversions import from_bytes
 from pyiceberg.expressions import EqualTo, GreaterThanOrEqual, IsNull, LessThanOrEqual
 from pyiceberg.io.pyarrow import schema_to_pyarrow
@@ -22,16 +20,13 @@ from pyiceberg.table import StaticTable
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
 
-from cases import plain
 from support.engines import (
     duckdb_connection,
     duckdb_rows,
-    pyiceberg_rows,
-    pyiceberg_table,
     spark_sql,
     unordered,
 )
-from support.paths import driver
+from support.iceberg import Table, events, rows_of
 
 UTC = timezone.utc
 STAMPS = [
@@ -93,120 +88,11 @@ def transformed(partition_by):
     return partition_by.rstrip(")").replace("(", " ").split()[-1]
 
 
-def with_ids(fields, first=1):
-    """Numbers the columns from `first`, and the fields within each from a hundred times its number."""
-    numbered = []
-    for number, field in enumerate(fields, first):
-        kind = field.type
-        if pa.types.is_struct(kind):
-            kind = pa.struct(with_ids(kind, number * 100))
-        elif pa.types.is_map(kind):
-            kind = pa.map_(*with_ids([kind.key_field, kind.item_field], number * 100))
-        elif pa.types.is_list(kind):
-            kind = pa.list_(*with_ids([kind.value_field], number * 100))
-        numbered.append(field.with_type(kind).with_metadata({"PARQUET:field_id": str(number)}))
-    return numbered
-
-
 def typed_rows(columns):
     arrays = {"id": pa.array(range(4))}
     for name, (kind, values) in columns.items():
         arrays[name] = pa.array([v.bytes if isinstance(v, uuid.UUID) else v for v in values] + [None], kind)
     return pa.table(arrays)
-
-
-def events(ids, **types):
-    columns = {"id": list(ids), "city": [f"c{n % 3}" for n in ids], "amount": [n * 10 for n in ids]}
-    return pa.table(
-        {
-            name: pa.array(values).cast(types.get(name, pa.array(values).type))
-            for name, values in columns.items()
-        }
-    )
-
-
-def rows_of(table):
-    return [plain(row) for row in table.to_pylist(maps_as_pydicts="strict")]
-
-
-class Table:
-    """A table of the database db, through the driver. A command's argument may be an Arrow table."""
-
-    def __init__(self, folder, name="t"):
-        self.name = f"db.{name}"
-        self.scratch = folder
-        self.warehouse = folder / "ware house"
-        self.folder = self.warehouse / "db" / name
-
-    def run(self, *commands, status=0):
-        words = []
-        for word in commands:
-            if isinstance(word, pa.Table):
-                words.append(self.scratch / f"{uuid.uuid4()}.parquet")
-                pq.write_table(word.cast(pa.schema(with_ids(word.schema))), words[-1])
-            else:
-                words.append(word)
-        done = subprocess.run(
-            [driver("iceberg", "table"), self.warehouse, self.name, *words],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert done.returncode == status, done.stderr
-        return (done.stderr if status else done.stdout).strip()
-
-    def create(self, rows, partition_by="", *commands):
-        self.run("partition-by", partition_by, "schema", rows, *commands, "write", rows, "commit", "first")
-
-    def read(self, *opening):
-        path = self.scratch / f"{uuid.uuid4()}.parquet"
-        self.run(*(opening or ("open", "")), "dump", path)
-        return rows_of(pq.read_table(path))
-
-    def open(self):
-        return pyiceberg_table(self.warehouse, self.name)
-
-    def check(self, expected):
-        """All three readers find those rows, and the snapshot's totals are those of its files."""
-        wanted = unordered(rows_of(expected))
-        assert unordered(self.read()) == wanted
-        assert unordered(pyiceberg_rows(self.warehouse, self.name)) == wanted
-        assert unordered(duckdb_rows(self.warehouse, self.name)) == wanted
-        totals = Counter()
-        for file in self.files():
-            totals["total-delete-files" if file.content else "total-data-files"] += 1
-            totals["total-position-deletes" if file.content else "total-records"] += file.record_count
-            totals["total-files-size"] += file.file_size_in_bytes
-        summary = self.open().current_snapshot().summary
-        assert totals == Counter(
-            {k: int(v) for k, v in summary.additional_properties.items() if k.startswith("total-")}
-        )
-
-    def files(self):
-        table = self.open()
-        manifests = table.current_snapshot().manifests(table.io)
-        return [
-            entry.data_file for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io)
-        ]
-
-    def operations(self):
-        return [snapshot.summary.operation.value for snapshot in self.open().snapshots()]
-
-    def newest_version(self):
-        return max((int(p.name[1:].split(".")[0]) for p in self.folder.glob("metadata/v*.json")), default=0)
-
-    def in_pyiceberg(self):
-        """The table for PyIceberg to write. It needs a catalog of its own, so `take_over` must follow."""
-        catalog = SqlCatalog("test", uri="sqlite:///:memory:", warehouse=str(self.warehouse))
-        catalog.create_namespace("db")
-        if not self.newest_version():
-            return catalog
-        return catalog.register_table(self.name, self.open().metadata_location)
-
-    def take_over(self, table):
-        shutil.copy(
-            table.metadata_location, self.folder / f"metadata/v{self.newest_version() + 1}.metadata.json"
-        )
 
 
 @pytest.fixture
@@ -414,22 +300,6 @@ def test_the_state_survives_expiry_but_not_a_rollback(table):
     theirs.maintenance.expire_snapshots().by_ids([first, second]).commit()
     table.take_over(theirs)
     assert table.run("open", "", "state", "") == "second"
-
-
-def test_version_1_is_read_and_continued_once_upgraded(table):
-    catalog = table.in_pyiceberg()
-    theirs = catalog.create_table(
-        "db.t", events([0]).schema, str(table.folder), properties={"format-version": "1"}
-    )
-    theirs.append(events(range(5)))
-    table.take_over(theirs)
-    assert table.read() == rows_of(events(range(5)))
-    assert "format-version 1" in table.run("open", "", "write", events([5]), status=1)
-    with theirs.transaction() as change:
-        change.upgrade_table_version(2)
-    table.take_over(theirs)
-    table.run("open", "", "write", events([5]), "remove", "id = 0", "commit", "")
-    table.check(events(range(1, 6)))
 
 
 def test_a_copied_table_leaves_its_original_alone(table, tmp_path):
@@ -643,55 +513,3 @@ def test_a_table_of_spark_is_continued(after_spark):
     table = after_spark[0]["theirs"]
     table.run("open", "", "remove", "id = 4", "write", events([10]), "commit", "")
     table.check(events([n for n in range(11) if n not in (3, 4)]))
-
-
-@pytest.mark.parametrize(
-    ("path", "count"),
-    [
-        ("impala/iceberg_v2_delete_positional", 2),
-        ("impala/iceberg_v2_partitioned_position_deletes", 10),
-        ("impala/iceberg_spark_compaction_with_dangling_delete", 4),
-        ("impala/iceberg_v2_delete_equality_partitioned", 6),
-        ("impala/iceberg_v2_delete_equality_partition_evolution", 2),
-        ("impala/iceberg_v2_delete_equality_nulls", 3),
-        ("impala/iceberg_v2_delete_both_eq_and_pos", 2),
-        ("impala/iceberg_v2_delete_pos_and_multi_eq_ids", 4),
-        ("duckdb/equality_deletes", 2),
-        ("duckdb/spark_v2_merge_on_read", 6592),
-        ("duckdb/hive_partitioned_table", 6),
-        ("duckdb/partition_decimal_bigint", 10),
-        ("duckdb/uuid/metadata/00001-43fda1f4-1c96-4376-ad16-91beb71d0759.metadata.json", 10),
-        ("duckdb/legacy_v1", 3),
-        ("duckdb/name_mapping", 10000),
-    ],
-)
-def test_public_tables_are_read(table, shared_data, path, count):
-    assert len(table.read("open-path", shared_data / "iceberg-tables" / path)) == count
-
-
-def test_a_table_of_bigquery_is_read(table, shared_data):
-    shutil.copytree(
-        shared_data / "iceberg-tables/duckdb/bigquery_written", table.folder, copy_function=shutil.copyfile
-    )
-    # Its paths were edited by hand, but not its location.
-    path = table.folder / "metadata/v1749025517.metadata.json"
-    path.write_text(
-        json.dumps(json.loads(path.read_text()) | {"location": "data/persistent/big_query_error"})
-    )
-    assert len(table.read("open-path", table.folder)) == 2
-
-
-def test_an_equality_delete_of_a_public_table_stays_in_its_partition(table, shared_data):
-    source = shared_data / "iceberg-tables/duckdb/equality_delete_cross_partition"
-    shutil.copytree(source, table.folder, copy_function=shutil.copyfile)
-    # Its hand-made snapshot id is too great for the long that the specification asks for.
-    path = table.folder / "metadata/vfinal.metadata.json"
-    path.write_text(path.read_text().replace(": 9876543210123456789", ": 1"))
-    assert len(table.read("open-path", path)) == 3
-
-
-def test_version_4_is_refused_by_name(table):
-    table.create(events([0]))
-    path = table.folder / "metadata/v1.metadata.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format-version": 4}))
-    assert "format-version 4 is not supported" in table.run("open", "", status=1)

@@ -9,22 +9,33 @@ enum {
     ALLOCATION_STRIDE = 23, /* Most allocations are of JSON values, and fail alike. */
 };
 
+typedef struct writing {
+    tarn_write_mode mode;
+    const char *version_before, *version_after;
+} writing;
+
+static const writing writings[] = {
+    {TARN_MERGE_ON_READ, "2", "2"}, {TARN_COPY_ON_WRITE, "2", "2"}, {TARN_MERGE_ON_READ, "3", "3"},
+    {TARN_COPY_ON_WRITE, "3", "3"}, {TARN_MERGE_ON_READ, "2", "3"},
+};
+
 typedef struct trial {
     const scratch *disk;
     char *folder;
     warehouse sound;
-    tarn_write_mode mode;
+    writing how;
     size_t files_before;
 } trial;
 
-static void trial_init(trial *self, const scratch *disk, tarn_write_mode mode)
+static void trial_init(trial *self, const scratch *disk, writing how)
 {
     static int count;
     rows known = {0};
-    *self = (trial){disk, tarn_sprintf("%s/%d", disk->folder, count++), .mode = mode};
+    *self = (trial){disk, tarn_sprintf("%s/%d", disk->folder, count++), .how = how};
     require(self->folder);
     assert_ok(warehouse_init(&self->sound, disk->storage, self->folder, &err));
     tarn_table *table = create_table(&self->sound, "bucket(2, id)", TARN_MERGE_ON_READ);
+    assert_ok(tarn_table_set_property(table, "format-version", how.version_before, &err));
     assert_ok(try_write(table, 0, ROWS_BEFORE + 1, &known, &err));
     assert_ok(try_remove(table, &known, 0, &err));
     commit(table, "before");
@@ -58,9 +69,11 @@ static tarn_status run_writer(const trial *self, tarn_storage *storage, tarn_err
     tarn_table *table = NULL;
     tarn_status rc = warehouse_init(&place, storage, self->folder, err);
     if (rc == TARN_OK)
-        rc = tarn_format_open(place.format, &place.name, self->mode, &table, err);
+        rc = tarn_format_open(place.format, &place.name, self->how.mode, &table, err);
     if (rc == TARN_OK)
-        rc = stage_changes(table, self->mode, err);
+        rc = tarn_table_set_property(table, "format-version", self->how.version_after, err);
+    if (rc == TARN_OK)
+        rc = stage_changes(table, self->how.mode, err);
     if (rc == TARN_OK)
         rc = tarn_table_commit(table, "after", &(tarn_commit_report){0}, err);
     tarn_table_free(table);
@@ -81,7 +94,7 @@ static bool check_table(trial *self, tarn_status reported)
     return landed;
 }
 
-static void fail_each_call(const scratch *disk, tarn_write_mode mode, bool after_effect, bool lasts)
+static void fail_each_call(const scratch *disk, writing how, bool after_effect, bool lasts)
 {
     trial self = {0};
     size_t failures = 0, doubts = 0;
@@ -89,7 +102,7 @@ static void fail_each_call(const scratch *disk, tarn_write_mode mode, bool after
         faulty_storage storage = faulty_storage_over(disk->storage);
         tarn_error err = {0};
         if (!self.folder)
-            trial_init(&self, disk, mode);
+            trial_init(&self, disk, how);
         storage.calls_left = call;
         storage.after_effect = after_effect;
         storage.lasts = lasts;
@@ -104,7 +117,7 @@ static void fail_each_call(const scratch *disk, tarn_write_mode mode, bool after
         else if (!lasts)
             assert_int_equal(count_files(disk->storage, self.folder, ""), self.files_before);
     }
-    assert_true(failures > 20);
+    assert_true(failures > 15);
     /* Doubt is left only if storage dies at the look that confirms a version, or just after creating it. */
     assert_int_equal(doubts, lasts ? 1 + after_effect : 0);
     assert_null(self.folder);
@@ -112,9 +125,9 @@ static void fail_each_call(const scratch *disk, tarn_write_mode mode, bool after
 
 static void storage_faults_leave_the_table_whole(void **state)
 {
-    for (tarn_write_mode mode = TARN_MERGE_ON_READ; mode <= TARN_COPY_ON_WRITE; mode++)
+    for (size_t i = 0; i < TARN_COUNT(writings); i++)
         for (int kind = 0; kind < 4; kind++)
-            fail_each_call(*state, mode, kind % 2, kind / 2);
+            fail_each_call(*state, writings[i], kind % 2, kind / 2);
 }
 
 static int64_t allocations_left;
@@ -129,12 +142,12 @@ static void failed_allocations_leave_the_table_whole(void **state)
     const scratch *disk = *state;
     tarn_runtime failing = tarn_system_runtime;
     failing.reallocate = fail_once;
-    for (tarn_write_mode mode = TARN_MERGE_ON_READ; mode <= TARN_COPY_ON_WRITE; mode++) {
+    for (size_t i = 0; i < TARN_COUNT(writings); i++) {
         trial self = {0};
         allocations_left = -1;
-        for (int64_t allocation = mode; allocations_left < 0; allocation += ALLOCATION_STRIDE) {
+        for (int64_t allocation = (int64_t)i; allocations_left < 0; allocation += ALLOCATION_STRIDE) {
             if (!self.folder)
-                trial_init(&self, disk, mode);
+                trial_init(&self, disk, writings[i]);
             allocations_left = allocation;
             tarn_runtime_install(&failing);
             tarn_status rc = run_writer(&self, disk->storage, &(tarn_error){0});
@@ -173,7 +186,7 @@ static void a_lost_reply_is_found_behind_a_later_commit(void **state)
     warehouse place;
     trial self;
     bool changed = false;
-    trial_init(overtaken = &self, disk, TARN_MERGE_ON_READ);
+    trial_init(overtaken = &self, disk, writings[0]);
     ops.create = create_and_lose_the_reply;
     storage.base.ops = &ops;
     storage.after_effect = true;

@@ -1,9 +1,10 @@
 /* Random histories of one handle and a rival, checked against a plain set of ids. Rows are removed by
- * locators that are as old as the contract allows, so those must outlive every kind of rewrite. */
+ * locators that are as old as the contract allows, so those must outlive every kind of rewrite. So must row
+ * ids. */
 #include "contract/iceberg/fixture.h"
 
 enum {
-    HISTORIES = 8,
+    HISTORIES = 12,
     STEPS = 150,
 };
 
@@ -11,8 +12,10 @@ typedef struct history {
     warehouse place;
     tarn_table *table;
     rows known;
-    bool staged[MAX_ID];    /* Written since the last commit. */
-    bool committed[MAX_ID]; /* What other handles should see. */
+    bool staged[MAX_ID];           /* Written since the last commit. */
+    bool committed[MAX_ID];        /* What other handles should see. */
+    tarn_value lineage[MAX_ID][2]; /* What each row's hidden columns first held, or zeroed. */
+    int version;
     bool truncated;
     size_t next_id;
     unsigned random;
@@ -48,6 +51,49 @@ static void check_handle(history *self)
             fail_msg("row %zu is lost, back, or has another locator", id);
 }
 
+static tarn_status check_lineage_of(void *context, tarn_slice slice, const tarn_locator *locators, bool *stop,
+                                    tarn_error *err)
+{
+    history *self = context;
+    (void)locators;
+    (void)stop;
+    (void)err;
+    for (size_t i = 0; i < slice.count; i++) {
+        size_t row = tarn_slice_row(&slice, i),
+               id = (size_t)tarn_column_value(slice.batch->children, row).integer;
+        for (size_t c = 0; c < TARN_COUNT(self->lineage[id]); c++) {
+            tarn_value value = tarn_column_value(&slice.batch->children[1 + c], row),
+                       *first = &self->lineage[id][c];
+            if (value.null || (first->type.kind == TARN_LONG && first->integer != value.integer))
+                fail_msg("row %zu has lost its lineage", id);
+            *first = value;
+        }
+    }
+    return TARN_OK;
+}
+
+static void check_lineage(history *self, tarn_table *table)
+{
+    require(table->hidden && table->hidden->child_count == 2);
+    tarn_field wanted[] = {table->schema.root.children[ID], table->hidden->children[0],
+                           table->hidden->children[1]};
+    const tarn_field columns = {.type = {.kind = TARN_STRUCT}, .children = wanted, .child_count = 3};
+    assert_ok(tarn_table_scan(
+        table,
+        &(tarn_scan){
+            .view = TARN_VIEW_COMMITTED, .columns = &columns, .visit = check_lineage_of, .context = self},
+        &err));
+}
+
+static void check_row_ids_differ(const history *self)
+{
+    for (size_t a = 0; a < self->next_id; a++)
+        for (size_t b = 0; self->lineage[a]->type.kind == TARN_LONG && b < a; b++)
+            if (self->lineage[b]->type.kind == TARN_LONG &&
+                self->lineage[a]->integer == self->lineage[b]->integer)
+                fail_msg("rows %zu and %zu have had one row id", a, b);
+}
+
 static void commit_and_check(history *self)
 {
     rows found;
@@ -57,6 +103,13 @@ static void commit_and_check(history *self)
     memcpy(self->committed, self->known.live, sizeof self->committed);
     read_afresh(&self->place, &found);
     assert_memory_equal(found.live, self->committed, sizeof found.live);
+    if (self->version < 3)
+        return;
+    tarn_table *fresh = open_table(&self->place);
+    check_lineage(self, fresh);
+    tarn_table_free(fresh);
+    if (below(self, 3) == 0)
+        check_lineage(self, self->table);
 }
 
 /* After another writer, removals of committed rows are forgotten and their locators must be looked up again.
@@ -96,7 +149,7 @@ static void let_a_rival_commit(history *self)
 
 static void change_mode(history *self)
 {
-    const char *mode = below(self, 2) ? "copy-on-write" : "merge-on-read";
+    const char *mode = below(self, 2) || self->version == 1 ? "copy-on-write" : "merge-on-read";
     assert_ok(tarn_table_set_property(self->table, "write.delete.mode", mode, &err));
 }
 
@@ -115,8 +168,18 @@ static void sometimes_truncate(history *self)
     self->truncated = true;
 }
 
+static void set_version(history *self, int version)
+{
+    self->version = version;
+    assert_ok(
+        tarn_table_set_property(self->table, "format-version", (char[]){(char)('0' + version), 0}, &err));
+}
+
 static void run_history(const scratch *disk, unsigned number)
 {
+    /* The format's version at the start, and from half way on. */
+    static const int versions[][2] = {{2, 2}, {3, 3}, {2, 3}, {1, 2}, {1, 3}};
+    const int *version = versions[number % TARN_COUNT(versions)];
     static void (*const steps[])(history *) = {
         write_some,  write_some,  write_some,       write_some,         remove_some,
         remove_some, remove_some, commit_and_check, commit_and_check,   commit_and_check,
@@ -131,11 +194,16 @@ static void run_history(const scratch *disk, unsigned number)
         assert_ok(tarn_table_set_property(self.table, "commit.manifest.min-count-to-merge", "4", &err));
     if (number % 3 == 0)
         assert_ok(tarn_table_set_property(self.table, "commit.manifest.target-size-bytes", "1", &err));
+    set_version(&self, version[0]);
     commit_and_check(&self);
-    for (size_t i = 0; i < STEPS; i++)
+    for (size_t i = 0; i < STEPS; i++) {
+        if (i == STEPS / 2)
+            set_version(&self, version[1]);
         steps[below(&self, TARN_COUNT(steps))](&self);
+    }
     commit_and_check(&self);
     check_handle(&self);
+    check_row_ids_differ(&self);
     tarn_table_free(self.table);
     warehouse_dispose(&self.place);
     tarn_free(folder);

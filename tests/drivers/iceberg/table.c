@@ -74,8 +74,11 @@ static tarn_status write_rows(session *self, const char *path, tarn_error *err)
     tarn_parquet_reader *reader = NULL;
     tarn_column batch = {0};
     tarn_status rc = tarn_parquet_reader_new(self->storage, path, &reader, err);
-    if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_column_init(&batch, &self->table->schema.root), err);
+    if (rc == TARN_OK) {
+        const tarn_field *stored = tarn_parquet_schema(reader);
+        bool has_row_ids = tarn_field_child(stored, tarn_bytes_of("_row_id")) != NULL;
+        rc = tarn_allocated(tarn_column_init(&batch, has_row_ids ? stored : &self->table->schema.root), err);
+    }
     while (rc == TARN_OK && (rc = tarn_parquet_read(reader, &batch, err)) == TARN_OK && batch.length > 0)
         rc = tarn_table_write(self->table, &(tarn_slice){&batch, NULL, 0, batch.length}, 1, NULL, err);
     tarn_column_dispose(&batch);
