@@ -37,7 +37,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package jansson libcrypto libbrotlidec libdeflate liblz4 libxxhash libzstd rdkafka snappy yaml-0.1 zlib)
+foreach(package jansson libcrypto libbrotlidec libdeflate libedit liblz4 libxxhash libzstd rdkafka snappy sqlite3
+                yaml-0.1 zlib)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_package(roaring REQUIRED) # Debian 12 gives it no pkg-config file.
@@ -69,12 +70,13 @@ target_link_libraries(tarn_iceberg PUBLIC roaring::roaring)
 tarn_layer(hudi USES table avro PACKAGES libcrypto zlib)
 tarn_layer(mirror USES table)
 tarn_layer(ingest USES table source event)
+tarn_layer(sql USES table PACKAGES sqlite3)
 tarn_layer(generate USES source PACKAGES jansson libcrypto)
-tarn_layer(api USES ingest generate iceberg hudi mirror PACKAGES yaml-0.1)
+tarn_layer(api USES ingest sql generate iceberg hudi mirror PACKAGES yaml-0.1)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(tarn ${cli_sources})
-target_link_libraries(tarn PRIVATE tarn_api)
+target_link_libraries(tarn PRIVATE tarn_api PkgConfig::libedit)
 
 if(TARN_TESTS)
   enable_testing()

@@ -16,7 +16,7 @@ LAYERS = [
     {"parquet", "catalog", "source", "event"},
     {"table"},
     {"iceberg", "hudi", "mirror"},
-    {"ingest", "generate"},
+    {"ingest", "sql", "generate"},
     {"api"},
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')

@@ -38,7 +38,7 @@ typedef struct tarn_option_info {
     bool required;
 } tarn_option_info;
 
-/* `command` is "ingest", "scan" or "generate". */
+/* `command` is "ingest", "scan", "sql" or "generate". */
 TARN_API TARN_NODISCARD tarn_status tarn_options_new(const char *command, tarn_options **out,
                                                      tarn_error *err);
 TARN_API void tarn_options_free(tarn_options *options);

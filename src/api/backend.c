@@ -91,8 +91,14 @@ static tarn_status open_any(tarn_backend *backend, const char *only, const tarn_
     return rc;
 }
 
-static tarn_status open_path(tarn_backend *backend, const char *path, const char *format, tarn_table **out,
-                             tarn_error *err)
+tarn_status tarn_backend_open_named(tarn_backend *backend, const tarn_table_name *name, const char *format,
+                                    tarn_table **out, tarn_error *err)
+{
+    return open_any(backend, format, name, NULL, out, err);
+}
+
+tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, const char *format,
+                                   tarn_table **out, tarn_error *err)
 {
     char *location = NULL;
     tarn_status rc = tarn_backend_check_location(path, err);
@@ -108,13 +114,14 @@ tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, co
                                     tarn_table **out, tarn_error *err)
 {
     if (strchr(table, '/') || table[0] == '.')
-        return open_path(backend, table, format, out, err);
+        return tarn_backend_open_path(backend, table, format, out, err);
     tarn_table_name name;
     if (tarn_table_name_parse(table, &name, err) != TARN_OK)
         return err->status = TARN_MISUSE;
-    tarn_status rc = open_any(backend, format, &name, NULL, out, err);
+    tarn_status rc = tarn_backend_open_named(backend, &name, format, out, err);
     /* A path needs no slash. If it is no path either, the name's failure is the one to report. */
-    if (rc == TARN_NOT_FOUND && open_path(backend, table, format, out, &(tarn_error){0}) == TARN_OK)
+    if (rc == TARN_NOT_FOUND &&
+        tarn_backend_open_path(backend, table, format, out, &(tarn_error){0}) == TARN_OK)
         return TARN_OK;
     return rc;
 }

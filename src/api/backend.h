@@ -30,4 +30,9 @@ TARN_NODISCARD tarn_status tarn_backend_level_mirrors(tarn_backend *backend,
  * it is NULL, a table that is both is read as Iceberg. */
 TARN_NODISCARD tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table,
                                                    const char *format, tarn_table **out, tarn_error *err);
+/* The same, for one that is known to be a name or a path. */
+TARN_NODISCARD tarn_status tarn_backend_open_named(tarn_backend *backend, const tarn_table_name *name,
+                                                   const char *format, tarn_table **out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, const char *format,
+                                                  tarn_table **out, tarn_error *err);
 void tarn_backend_dispose(tarn_backend *backend);

@@ -401,13 +401,13 @@ const tarn_option tarn_option_table[] = {
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
      TARN_INGEST, .apply = apply_decode},
     {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
-     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_warehouse},
+     TARN_INGEST | TARN_SCAN | TARN_SQL, .early = true, .apply = apply_warehouse},
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
-     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_catalog},
+     TARN_INGEST | TARN_SCAN | TARN_SQL, .early = true, .apply = apply_catalog},
     {{"format", "FORMAT",
-      .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a scan reads a "
-              "table that is only Hudi as that."},
-     TARN_INGEST | TARN_SCAN, .early = true, .apply = apply_format},
+      .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a table that is "
+              "only Hudi is read as that."},
+     TARN_INGEST | TARN_SCAN | TARN_SQL, .early = true, .apply = apply_format},
     {{"table", "DB.TABLE", .help = "The table for messages that name none."},
      TARN_INGEST, .apply = apply_table},
     {{"name-by", "PART", "schema",
@@ -513,7 +513,9 @@ const tarn_option tarn_option_table[] = {
     {{"limit", "N", .help = "Stop after N rows."},
      TARN_SCAN, .apply = apply_limit},
     {{"output", "KIND", "table", .help = "How rows are printed: table, jsonl or csv."},
-     TARN_SCAN, .apply = apply_output},
+     TARN_SCAN | TARN_SQL, .apply = apply_output},
+    {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},
+     TARN_SQL, .apply = NULL},
     {.info.name = NULL},
 };
 /* clang-format on */

@@ -12,6 +12,7 @@ typedef enum tarn_command {
     TARN_INGEST = 1 << 0,
     TARN_SCAN = 1 << 1,
     TARN_GENERATE = 1 << 2,
+    TARN_SQL = 1 << 3,
 } tarn_command;
 
 typedef struct tarn_scan_settings {

@@ -24,7 +24,7 @@ typedef struct cli_command {
     int (*run)(const tarn_options *options, const char *operand);
 } cli_command;
 
-extern const cli_command cli_ingest, cli_scan, cli_generate;
+extern const cli_command cli_ingest, cli_scan, cli_sql, cli_generate;
 extern const cli_command cli_log_job, cli_canal_job, cli_debezium_job;
 
 /* Runs a job with the flags among `words`, which ends with NULL, and returns the exit status. */
@@ -40,8 +40,13 @@ int cli_output_status(int error);
 /* The same, once what was printed has been flushed. */
 int cli_finish_printing(void);
 
+/* A tarn_output_fn. `context` is the int where the errno of a failed write goes. */
+bool cli_write_output(void *context, const void *data, size_t size);
+
 /* From now on SIGTERM and Ctrl-C only ask the run to stop. */
 void cli_handle_signals(void);
+/* The same for the next Ctrl-C alone, and an earlier one is forgotten. */
+void cli_handle_interrupt(void);
 bool cli_is_stopping(void);
 
 typedef struct cli_arguments {

@@ -1,32 +1,11 @@
 /* tarn scan: prints a table on standard output. */
-#include <errno.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include "cli/cli.h"
-
-/* `context` is where the errno of a failed write goes. */
-static bool write_output(void *context, const void *data, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(STDOUT_FILENO, (const char *)data + done, size - done);
-        if (written >= 0) {
-            done += (size_t)written;
-        } else if (errno == EAGAIN) { /* Whoever shares the pipe has made it non-blocking. */
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            *(int *)context = errno;
-            return false;
-        }
-    }
-    return true;
-}
 
 static int run(const tarn_options *options, const char *table)
 {
     int write_error = 0;
     tarn_error err;
-    if (tarn_run_scan(options, table, write_output, &write_error, &err) != TARN_OK)
+    if (tarn_run_scan(options, table, cli_write_output, &write_error, &err) != TARN_OK)
         return cli_report(&err);
     return cli_output_status(write_error);
 }

@@ -14,13 +14,23 @@ static void ask_to_stop(int number)
 }
 
 /* There is no SA_RESTART, so that a signal also ends a wait for input. */
+static void handle(int number, int flags)
+{
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = flags};
+    sigemptyset(&action.sa_mask);
+    sigaction(number, &action, NULL);
+}
+
+void cli_handle_interrupt(void)
+{
+    stopping = false;
+    handle(SIGINT, (int)SA_RESETHAND); /* A second Ctrl-C ends the process at once, which tables survive. */
+}
+
 void cli_handle_signals(void)
 {
-    struct sigaction action = {.sa_handler = ask_to_stop};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGTERM, &action, NULL);
-    action.sa_flags = SA_RESETHAND; /* A second Ctrl-C ends the process at once, which tables survive. */
-    sigaction(SIGINT, &action, NULL);
+    cli_handle_interrupt();
+    handle(SIGTERM, 0);
 }
 
 bool cli_is_stopping(void)

@@ -84,7 +84,7 @@ def test_a_wrong_value_is_refused_before_any_work(tarn, flag, value, message):
 
 @pytest.mark.parametrize(
     "command",
-    ["sql", "maintain", "verify", "replay", "status"],
+    ["maintain", "verify", "replay", "status"],
 )
 def test_later_commands_are_refused_by_name(tarn, command):
     assert tarn.fails(command, "--help", status=2) == f"tarn: {command} {LATER}"

@@ -92,6 +92,7 @@ int main(void)
     fputs(introduction, stdout);
     print_command("ingest");
     print_command("scan");
+    print_command("sql");
     print_command("generate");
     fputs(configuration, stdout);
     return EXIT_SUCCESS;
