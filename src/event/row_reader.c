@@ -3,6 +3,7 @@
 #include "event/row_reader.h"
 
 #include "base/runtime.h"
+#include "model/defaults.h"
 #include "model/number.h"
 #include "json/keys.h"
 
@@ -137,6 +138,14 @@ static bool add_null(row_state *row, const slot *self, tarn_column *column)
         return allocated(row, tarn_column_add_nulls(column, 1));
     tarn_error_set(row->err, TARN_INVALID, "it is required, and the row has no value for it");
     return blame(row, self);
+}
+
+/* A database's row is whole, so there a missing field is null whatever its default. */
+static bool add_missing(row_state *row, const slot *self, tarn_column *column)
+{
+    if (TARN_LIKELY(!self->field->defaults[TARN_WRITE_DEFAULT]) || row->reader->converter->from_database)
+        return add_null(row, self, column);
+    return allocated(row, tarn_column_add_default(column, self->field, TARN_WRITE_DEFAULT, row->err) == TARN_OK);
 }
 
 bool tarn_json_is_blank(const tarn_json_token *token)
@@ -302,7 +311,7 @@ static bool read_struct(row_state *row, slot *self, tarn_column *column)
     if (TARN_UNLIKELY(row->in.fault))
         return false;
     for (size_t i = 0; filled < column->child_count && i < column->child_count; i++)
-        if (column->children[i].length == length && !add_null(row, &self->children[i], &column->children[i]))
+        if (column->children[i].length == length && !add_missing(row, &self->children[i], &column->children[i]))
             return false;
     column->length++;
     return true;

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -143,6 +144,17 @@ def test_vectors_take_over_from_position_deletes(table):
     )
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_upgrade_gives_ids_to_the_rows_of_copied_manifests(table, version):
+    table.create(events(range(9)), "city", "set", f"format-version={version}")
+    table.run("open", "cow", *V3, "remove", "id = 1", "commit", "")
+    before = lineage(table)
+    assert len({row_id for row_id, _ in before.values()} - {None}) == 8
+    table.run("open", "", "remove", "id = 0", "commit", "")
+    table.check(events(range(2, 9)))
+    assert lineage(table) == {n: before[n] for n in range(2, 9)}
+
+
 def test_version_1_is_written_by_copying_and_can_be_upgraded(table):
     theirs = table.in_pyiceberg().create_table(
         "db.t", events([0]).schema, str(table.folder), properties={"format-version": "1"}
@@ -247,9 +259,20 @@ def test_defaults_reach_into_structs_and_outlive_a_change_of_schema(table, tarn)
         {"id": 1, "point": None, "path": None} | added,
     ]
     assert scan(table) == wanted
-    tarn.ingest([{"id": 2, "later": 1}], "--warehouse", table.warehouse, "--table", table.name)
+    message = {"id": 2, "later": 1, "path": [{"x": 5}], "small": None}
+    tarn.ingest([message], "--warehouse", table.warehouse, "--table", table.name)
+    assert scan(table)[-1] == added | message | {"point": None, "path": [{"x": 5, "y": 4}], "empty": {"x": None}}
     before, after = (schema["fields"] for schema in table.metadata()["schemas"])
     assert after[:-1] == before
+
+
+def test_a_date_that_was_promoted_reads_as_a_timestamp(table):
+    table.create(pa.table({"d": [date(1969, 12, 31), date(2024, 2, 29)]}), "day(d)", *V3)
+    metadata = table.metadata()
+    metadata["schemas"][0]["fields"][0]["type"] = "timestamp"
+    table.rewrite_metadata(metadata)
+    for day in ("1969-12-31", "2024-02-29"):
+        assert scan(table, "--where", f"d = '{day} 00:00:00'") == [{"d": f"{day}T00:00:00.000000"}]
 
 
 def with_column(kind, **members):
