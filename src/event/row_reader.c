@@ -145,7 +145,8 @@ static bool add_missing(row_state *row, const slot *self, tarn_column *column)
 {
     if (TARN_LIKELY(!self->field->defaults[TARN_WRITE_DEFAULT]) || row->reader->converter->from_database)
         return add_null(row, self, column);
-    return allocated(row, tarn_column_add_default(column, self->field, TARN_WRITE_DEFAULT, row->err) == TARN_OK);
+    return allocated(row,
+                     tarn_column_add_default(column, self->field, TARN_WRITE_DEFAULT, row->err) == TARN_OK);
 }
 
 bool tarn_json_is_blank(const tarn_json_token *token)
@@ -311,7 +312,8 @@ static bool read_struct(row_state *row, slot *self, tarn_column *column)
     if (TARN_UNLIKELY(row->in.fault))
         return false;
     for (size_t i = 0; filled < column->child_count && i < column->child_count; i++)
-        if (column->children[i].length == length && !add_missing(row, &self->children[i], &column->children[i]))
+        if (column->children[i].length == length &&
+            !add_missing(row, &self->children[i], &column->children[i]))
             return false;
     column->length++;
     return true;

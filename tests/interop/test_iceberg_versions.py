@@ -261,7 +261,11 @@ def test_defaults_reach_into_structs_and_outlive_a_change_of_schema(table, tarn)
     assert scan(table) == wanted
     message = {"id": 2, "later": 1, "path": [{"x": 5}], "small": None}
     tarn.ingest([message], "--warehouse", table.warehouse, "--table", table.name)
-    assert scan(table)[-1] == added | message | {"point": None, "path": [{"x": 5, "y": 4}], "empty": {"x": None}}
+    assert scan(table)[-1] == added | message | {
+        "point": None,
+        "path": [{"x": 5, "y": 4}],
+        "empty": {"x": None},
+    }
     before, after = (schema["fields"] for schema in table.metadata()["schemas"])
     assert after[:-1] == before
 

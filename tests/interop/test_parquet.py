@@ -1,5 +1,6 @@
 """tarn reads the Parquet files of pyarrow, DuckDB and others, and pyarrow and DuckDB read tarn's."""
 
+import csv
 import itertools
 import json
 import math
@@ -257,7 +258,11 @@ def test_reads_types_that_iceberg_lacks(save):
 
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize(
-    "options", ["COMPRESSION snappy", "COMPRESSION zstd, PARQUET_VERSION v2", "COMPRESSION lz4"]
+    "options",
+    [
+        *(f"COMPRESSION {codec}" for codec in ("snappy", "lz4", "brotli")),
+        *(f"COMPRESSION {codec}, PARQUET_VERSION v2" for codec in ("zstd", "gzip", "uncompressed")),
+    ],
 )
 def test_reads_duckdb(tmp_path, name, options):
     path = tmp_path / "duckdb.parquet"
@@ -307,6 +312,19 @@ def test_reads_and_rewrites_public_files(shared_data, tmp_path, name):
         expected[-1] = [9_089_380_393_200_000_000]  # Spark's year 290,000, which overflows in pyarrow.
     assert tarn_rows(path) == expected
     assert arrow_rows(copy(path)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["binary_packed", "byte_array", "encoding_optional_column", "encoding_required_column"]
+)
+def test_public_delta_files_have_the_values_of_their_csv(shared_data, name):
+    def as_text(cell):
+        return bytes.fromhex(cell).decode() if isinstance(cell, str) else "" if cell is None else str(cell)
+
+    _, *expected = csv.reader((shared_data / f"parquet/delta_{name}_expect.csv").read_text().splitlines())
+    assert [
+        list(map(as_text, row)) for row in tarn_rows(shared_data / f"parquet/delta_{name}.parquet")
+    ] == expected
 
 
 @pytest.mark.parametrize("name", TABLES)
