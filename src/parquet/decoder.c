@@ -21,6 +21,7 @@ void tarn_pq_decoder_dispose(tarn_pq_decoder *decoder)
     tarn_pq_pages_dispose(&decoder->pages);
     tarn_pq_values_dispose(&decoder->values);
     tarn_column_dispose(&decoder->stored);
+    tarn_pq_page_index_dispose(&decoder->index);
 }
 
 static tarn_pq_rle_decoder levels_over(tarn_bytes bytes, uint32_t highest)
@@ -54,7 +55,9 @@ tarn_status tarn_pq_decoder_start(tarn_pq_decoder *decoder, const tarn_pq_extent
     tarn_pq_pages_start(&decoder->pages, chunk);
     tarn_pq_values_start_chunk(&decoder->values);
     decoder->left_in_chunk = (size_t)chunk->entry_count;
-    decoder->left_in_page = decoder->ahead_at = decoder->ahead_end = 0;
+    decoder->left_in_page = decoder->ahead_at = decoder->ahead_end = decoder->row = 0;
+    decoder->chunk = chunk;
+    decoder->has_skipped = false;
     return find_entries(decoder, err);
 }
 
@@ -113,12 +116,18 @@ static tarn_status look_ahead(tarn_pq_decoder *decoder, tarn_error *err)
                : damaged_levels(err);
 }
 
+static bool has_entries(const tarn_pq_decoder *decoder)
+{
+    return decoder->left_in_chunk > 0 &&
+           !(decoder->has_skipped && decoder->left_in_page == 0 && tarn_pq_pages_ended(&decoder->pages));
+}
+
 /* A row may go on in the next page. */
 static tarn_status read_repeated(tarn_pq_decoder *decoder, size_t row_count, tarn_column *out,
                                  tarn_error *err)
 {
     size_t started = 0;
-    while (decoder->left_in_chunk > 0) {
+    while (has_entries(decoder)) {
         tarn_status rc = look_ahead(decoder, err);
         if (rc != TARN_OK)
             return rc;
@@ -142,21 +151,53 @@ static tarn_status read_repeated(tarn_pq_decoder *decoder, size_t row_count, tar
     return started == row_count ? TARN_OK : tarn_fail(err, TARN_CORRUPT, "the column chunk ends early");
 }
 
+static tarn_status read_rows(tarn_pq_decoder *decoder, size_t row_count, tarn_column *out, tarn_error *err)
+{
+    decoder->entry_count = decoder->value_count = 0;
+    decoder->row += row_count;
+    tarn_buf_clear(&decoder->repetitions);
+    tarn_buf_clear(&decoder->definitions);
+    tarn_column_truncate(&decoder->stored, 0);
+    return decoder->leaf->levels.repetition ? read_repeated(decoder, row_count, out, err)
+                                            : read_flat(decoder, row_count, out, err);
+}
+
 tarn_status tarn_pq_decoder_read(tarn_pq_decoder *decoder, size_t row_count, tarn_column *out,
                                  tarn_error *err)
 {
     const tarn_pq_node *leaf = decoder->leaf;
     tarn_column *stored = out && tarn_pq_needs_converting(&leaf->form) ? &decoder->stored : out;
-    decoder->entry_count = decoder->value_count = 0;
-    tarn_buf_clear(&decoder->repetitions);
-    tarn_buf_clear(&decoder->definitions);
-    tarn_column_truncate(&decoder->stored, 0);
-
-    tarn_status rc = leaf->levels.repetition ? read_repeated(decoder, row_count, stored, err)
-                                             : read_flat(decoder, row_count, stored, err);
+    tarn_status rc = read_rows(decoder, row_count, stored, err);
     if (rc != TARN_OK || !out)
         return rc;
     if (out->type.kind == TARN_STRING && !tarn_pq_strings_valid(out))
         return tarn_fail(err, TARN_CORRUPT, "a string is not valid UTF-8");
     return stored == out ? TARN_OK : tarn_pq_convert(&leaf->form, stored, out, err);
+}
+
+/* Moves to the start of the page that holds `row`, unless the decoder is already in it. */
+static void leap(tarn_pq_decoder *decoder, size_t row)
+{
+    const tarn_pq_indexed_page *pages = decoder->index.pages;
+    size_t count = decoder->index.count;
+    while (count > 0 && (size_t)pages[count - 1].first_row > row)
+        count--;
+    if (count == 0 || (size_t)pages[count - 1].first_row <= decoder->row)
+        return;
+    tarn_pq_pages_seek(&decoder->pages, (uint64_t)pages[count - 1].offset);
+    decoder->row = (size_t)pages[count - 1].first_row;
+    decoder->left_in_page = decoder->ahead_at = decoder->ahead_end = 0;
+}
+
+tarn_status tarn_pq_decoder_skip_to(tarn_pq_decoder *decoder, size_t row, int64_t row_count,
+                                    size_t batch_rows, tarn_error *err)
+{
+    tarn_status rc = decoder->has_skipped ? TARN_OK
+                                          : tarn_pq_page_index_load(&decoder->index, decoder->pages.file,
+                                                                    decoder->chunk, row_count, false, err);
+    decoder->has_skipped = true;
+    leap(decoder, row);
+    while (rc == TARN_OK && decoder->row < row)
+        rc = read_rows(decoder, TARN_MIN(row - decoder->row, batch_rows), &decoder->stored, err);
+    return rc;
 }

@@ -1,6 +1,7 @@
 /* Reads a leaf's chunks some rows at a time, as levels and the values that are not null. */
 #pragma once
 
+#include "parquet/page_index.h"
 #include "parquet/values.h"
 
 enum {
@@ -21,6 +22,10 @@ typedef struct tarn_pq_decoder {
     /* Where a row ends shows only in the repetition level after it, so these are decoded ahead. */
     uint32_t ahead[TARN_PQ_LOOKAHEAD];
     size_t ahead_at, ahead_end;
+    const tarn_pq_extent *chunk;
+    size_t row;               /* The next one, counted from the start of the chunk. */
+    tarn_pq_page_index index; /* Loaded at the chunk's first skip. */
+    bool has_skipped;         /* Then `left_in_chunk` may be too high. */
 } tarn_pq_decoder;
 
 /* Borrows its arguments. Dispose `decoder` even after a failure. */
@@ -34,3 +39,6 @@ TARN_NODISCARD tarn_status tarn_pq_decoder_start(tarn_pq_decoder *decoder, const
  * If that is NULL, as it must then always be, the values are not decoded. */
 TARN_NODISCARD tarn_status tarn_pq_decoder_read(tarn_pq_decoder *decoder, size_t row_count, tarn_column *out,
                                                 tarn_error *err);
+/* Moves on to a later row of the chunk, which has `row_count`. With an offset index it leaps whole pages. */
+TARN_NODISCARD tarn_status tarn_pq_decoder_skip_to(tarn_pq_decoder *decoder, size_t row, int64_t row_count,
+                                                   size_t batch_rows, tarn_error *err);

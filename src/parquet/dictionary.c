@@ -17,6 +17,7 @@ void tarn_pq_dictionary_dispose(tarn_pq_dictionary *dictionary)
     tarn_buf_dispose(&dictionary->indexes);
     tarn_buf_dispose(&dictionary->offsets);
     tarn_buf_dispose(&dictionary->slots);
+    tarn_buf_dispose(&dictionary->marks);
 }
 
 bool tarn_pq_dictionary_start(tarn_pq_dictionary *dictionary, const tarn_pq_form *form, size_t row_count)
@@ -119,4 +120,25 @@ bool tarn_pq_dictionary_add(tarn_pq_dictionary *dictionary, const tarn_pq_draft 
         dictionary->values.size = size_before;
     }
     return indexes && !dictionary->values.failed && !dictionary->offsets.failed;
+}
+
+bool tarn_pq_dictionary_used(tarn_pq_dictionary *dictionary, tarn_buf *out)
+{
+    const uint16_t *indexes = (const void *)dictionary->indexes.data;
+    tarn_buf_clear(&dictionary->marks);
+    tarn_buf_clear(out);
+    if (!tarn_buf_fill(&dictionary->marks, 0, dictionary->count) ||
+        !tarn_buf_reserve(out, dictionary->values.size + TARN_PQ_PADDING))
+        return false;
+    uint8_t *marks = dictionary->marks.data;
+    for (size_t i = 0, count = dictionary->indexes.size / sizeof *indexes; i < count; i++)
+        marks[indexes[i]] = 1;
+    const uint8_t *value = dictionary->values.data;
+    for (size_t i = 0; i < dictionary->count; i++) {
+        size_t size = dictionary->width ? dictionary->width : sizeof(uint32_t) + tarn_pq_load32(value);
+        if (marks[i])
+            tarn_buf_append(out, value, size);
+        value += size;
+    }
+    return true;
 }

@@ -15,6 +15,7 @@ typedef struct tarn_pq_dictionary {
     tarn_buf offsets; /* Where each byte array starts in `values`. */
     tarn_buf slots;   /* A hash table of indexes plus one. */
     unsigned slot_bits;
+    tarn_buf marks; /* Scratch. */
 } tarn_pq_dictionary;
 
 void tarn_pq_dictionary_dispose(tarn_pq_dictionary *dictionary);
@@ -24,3 +25,5 @@ TARN_NODISCARD bool tarn_pq_dictionary_start(tarn_pq_dictionary *dictionary, con
 /* Sets `indexes` for the draft's values; or closes the dictionary, which keeps what earlier drafts added.
  * False if memory ran out. */
 TARN_NODISCARD bool tarn_pq_dictionary_add(tarn_pq_dictionary *dictionary, const tarn_pq_draft *draft);
+/* Replaces `out` with the distinct values of the last draft, PLAIN and padded. False if memory ran out. */
+TARN_NODISCARD bool tarn_pq_dictionary_used(tarn_pq_dictionary *dictionary, tarn_buf *out);

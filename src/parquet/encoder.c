@@ -24,6 +24,7 @@ void tarn_pq_chunk_dispose(tarn_pq_chunk *chunk)
     tarn_buf_dispose(&chunk->dictionary_page);
     tarn_buf_dispose(&chunk->data_pages);
     tarn_pq_statistics_dispose(&chunk->statistics);
+    tarn_pq_page_list_dispose(&chunk->pages);
 }
 
 typedef struct page {
@@ -93,10 +94,23 @@ static void put_indexes(const tarn_pq_dictionary *dictionary, size_t count, tarn
     tarn_pq_rle_encode((const void *)dictionary->indexes.data, count, width, out);
 }
 
-/* A dictionary has the bounds of the pages that use it, but it cannot count their NaNs. */
-static bool dictionary_gives_statistics(const tarn_pq_leaf *leaf)
+/* Adds the draft's statistics to the chunk's, and to its list of pages. False if memory ran out. */
+static bool describe_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_pq_chunk *chunk)
 {
-    return leaf->form.physical != TARN_PQ_FLOAT && leaf->form.physical != TARN_PQ_DOUBLE;
+    const tarn_pq_draft *draft = &encoder->draft;
+    tarn_pq_statistics statistics = {(int64_t)draft->entry_count,
+                                     .null_count = (int64_t)(draft->entry_count - draft->value_count)};
+    /* The distinct strings have the same bounds, and are far fewer to compare. */
+    bool by_dictionary = encoder->dictionary.open && leaf->form.physical == TARN_PQ_BYTE_ARRAY;
+    bool ok = (!by_dictionary || tarn_pq_dictionary_used(&encoder->dictionary, &encoder->page)) &&
+              tarn_pq_statistics_scan(&statistics, leaf,
+                                      tarn_buf_bytes(by_dictionary ? &encoder->page : &draft->values)) &&
+              tarn_pq_page_list_add(&chunk->pages, leaf, chunk->data_pages.size, encoder->paged_rows,
+                                    leaf->self->repetition == 0 ? &statistics : NULL);
+    encoder->paged_rows = encoder->drafted_rows;
+    tarn_pq_statistics_absorb(&chunk->statistics, &statistics);
+    tarn_pq_statistics_dispose(&statistics);
+    return ok;
 }
 
 /* Turns the draft into a data page, and empties it. */
@@ -109,13 +123,9 @@ static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *l
     tarn_buf *body = &encoder->page;
 
     if ((draft->definitions.size > 0 && !tarn_pq_draft_define_all(draft, leaf)) ||
-        (dictionary->open && !tarn_pq_dictionary_add(dictionary, draft)))
+        (dictionary->open && !tarn_pq_dictionary_add(dictionary, draft)) ||
+        !describe_page(encoder, leaf, chunk))
         return tarn_nomem(err);
-    if (!(dictionary->open && dictionary_gives_statistics(leaf)) &&
-        !tarn_pq_statistics_scan(&chunk->statistics, leaf, values))
-        return tarn_nomem(err);
-    chunk->statistics.entry_count += (int64_t)draft->entry_count;
-    chunk->statistics.null_count += (int64_t)(draft->entry_count - draft->value_count);
     if (!dictionary->open && !chunk->has_plain_pages) {
         chunk->has_plain_pages = true;
         encoder->codec.search = TARN_PQ_UNDECIDED;
@@ -136,14 +146,11 @@ static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *l
     return body->failed ? tarn_nomem(err) : add_page(encoder, data, chunk, err);
 }
 
-static tarn_status add_dictionary_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
-                                       tarn_pq_chunk *chunk, tarn_error *err)
+static tarn_status add_dictionary_page(tarn_pq_encoder *encoder, tarn_pq_chunk *chunk, tarn_error *err)
 {
     const tarn_pq_dictionary *dictionary = &encoder->dictionary;
     page entries = {TARN_PQ_DICTIONARY_PAGE, TARN_PQ_PLAIN_DICTIONARY, dictionary->count,
                     tarn_buf_bytes(&dictionary->values)};
-    if (dictionary_gives_statistics(leaf) && !tarn_pq_statistics_scan(&chunk->statistics, leaf, entries.body))
-        return tarn_nomem(err);
     encoder->codec.search = TARN_PQ_THOROUGH;
     return add_page(encoder, entries, chunk, err);
 }
@@ -163,6 +170,7 @@ static tarn_status add_slice(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
         tarn_slice step = rest;
         step.count = TARN_MIN(rest.count, TARN_MAX(room, 1));
         rest = tarn_pq_slice_after(rest, step.count);
+        encoder->drafted_rows += step.count;
         rc = tarn_pq_shred(draft, &trail, step, err);
         if (rc == TARN_OK && (draft->values.size >= PAGE_BYTES / 8 * 7 || draft->entry_count >= PAGE_ENTRIES))
             rc = add_data_page(encoder, leaf, chunk, err);
@@ -173,7 +181,10 @@ static tarn_status add_slice(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf,
 static void start_chunk(tarn_pq_encoder *encoder, tarn_pq_chunk *chunk)
 {
     tarn_pq_statistics_dispose(&chunk->statistics);
-    *chunk = (tarn_pq_chunk){.dictionary_page = chunk->dictionary_page, .data_pages = chunk->data_pages};
+    *chunk = (tarn_pq_chunk){
+        .dictionary_page = chunk->dictionary_page, .data_pages = chunk->data_pages, .pages = chunk->pages};
+    tarn_pq_page_list_clear(&chunk->pages);
+    encoder->paged_rows = encoder->drafted_rows = 0;
     tarn_buf_clear(&chunk->dictionary_page);
     tarn_buf_clear(&chunk->data_pages);
     tarn_pq_draft_clear(&encoder->draft);
@@ -192,7 +203,8 @@ tarn_status tarn_pq_encode_constant(tarn_pq_encoder *encoder, const tarn_pq_leaf
     tarn_buf_byte(body, 1);
     tarn_pq_rle_encode_run(0, count, 1, body);
     if (!tarn_buf_reserve(entry, TARN_PQ_PADDING) || entry->failed || body->failed ||
-        !tarn_pq_statistics_scan(&chunk->statistics, leaf, tarn_buf_bytes(entry)))
+        !tarn_pq_statistics_scan(&chunk->statistics, leaf, tarn_buf_bytes(entry)) ||
+        !tarn_pq_page_list_add(&chunk->pages, leaf, 0, 0, NULL))
         return tarn_nomem(err);
     chunk->statistics.entry_count = (int64_t)count;
     const page entries = {TARN_PQ_DICTIONARY_PAGE, TARN_PQ_PLAIN_DICTIONARY, 1, tarn_buf_bytes(entry)},
@@ -216,7 +228,7 @@ tarn_status tarn_pq_encode(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, t
     if (rc == TARN_OK && encoder->draft.entry_count > 0)
         rc = add_data_page(encoder, leaf, chunk, err);
     if (rc == TARN_OK && encoder->dictionary.count > 0)
-        rc = add_dictionary_page(encoder, leaf, chunk, err);
+        rc = add_dictionary_page(encoder, chunk, err);
     return rc;
 }
 

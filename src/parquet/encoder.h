@@ -3,7 +3,7 @@
 
 #include "parquet/codec.h"
 #include "parquet/dictionary.h"
-#include "parquet/statistics.h"
+#include "parquet/index_writer.h"
 
 /* `count` rows of a run of slices, after the first `skipped` rows of its first. */
 typedef struct tarn_pq_rows {
@@ -17,6 +17,7 @@ typedef struct tarn_pq_chunk {
     int64_t uncompressed_bytes;
     bool has_plain_pages;
     tarn_pq_statistics statistics;
+    tarn_pq_page_list pages;
 } tarn_pq_chunk;
 
 /* One thread's working memory, kept from chunk to chunk. Starts as {.codec = codec}. */
@@ -25,6 +26,7 @@ typedef struct tarn_pq_encoder {
     tarn_pq_draft draft;
     tarn_pq_dictionary dictionary;
     tarn_buf page, compressed;
+    size_t paged_rows, drafted_rows; /* Of the chunk: those in its pages, and those and the draft's. */
 } tarn_pq_encoder;
 
 void tarn_pq_encoder_dispose(tarn_pq_encoder *encoder);

@@ -10,6 +10,7 @@ enum {
 typedef struct parser {
     tarn_thrift_reader in;
     tarn_pq_footer *footer;
+    int64_t file_size;
     tarn_pq_element *elements;
     size_t element_count;
     bool out_of_memory;
@@ -117,15 +118,35 @@ static tarn_pq_extent read_column_metadata(tarn_thrift_reader *in)
     return chunk;
 }
 
+static tarn_pq_span if_within(tarn_pq_span span, int64_t file_size)
+{
+    return span.offset > 0 && span.size > 0 && span.size <= file_size - span.offset ? span
+                                                                                    : (tarn_pq_span){0};
+}
+
+static tarn_pq_extent read_chunk(parser *state)
+{
+    tarn_pq_extent chunk = {0};
+    tarn_pq_span offsets = {0}, bounds = {0};
+    for (tarn_thrift_field field = {0}; tarn_thrift_next_field(&state->in, &field);) {
+        int64_t *const numbers[] = {&offsets.offset, &offsets.size, &bounds.offset, &bounds.size};
+        if (field.id == 3)
+            chunk = read_column_metadata(&state->in);
+        else if (field.id >= 4 && field.id <= 7)
+            *numbers[field.id - 4] = tarn_thrift_i64(&state->in);
+    }
+    chunk.offset_index = if_within(offsets, state->file_size);
+    chunk.column_index = if_within(bounds, state->file_size);
+    return chunk;
+}
+
 static void read_chunks(parser *state, tarn_pq_row_group *group)
 {
     tarn_thrift_list list;
     group->chunks = enter_list(state, &list, sizeof *group->chunks);
     for (group->chunk_count = 0; group->chunks && tarn_thrift_next_item(&state->in, &list);
          group->chunk_count++)
-        for (tarn_thrift_field field = {0}; tarn_thrift_next_field(&state->in, &field);)
-            if (field.id == 3)
-                group->chunks[group->chunk_count] = read_column_metadata(&state->in);
+        group->chunks[group->chunk_count] = read_chunk(state);
 }
 
 static void read_row_groups(parser *state)
@@ -174,7 +195,7 @@ static tarn_status check_row_group(const tarn_pq_row_group *group, size_t leaf_c
 
 static tarn_status parse(tarn_pq_footer *footer, tarn_bytes bytes, int64_t file_size, tarn_error *err)
 {
-    parser state = {.in = tarn_thrift_reader_over(bytes), .footer = footer};
+    parser state = {.in = tarn_thrift_reader_over(bytes), .footer = footer, .file_size = file_size};
     int64_t stated_rows = 0;
     for (tarn_thrift_field field = {0}; tarn_thrift_next_field(&state.in, &field);) {
         if (field.id == 2)

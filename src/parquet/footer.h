@@ -4,11 +4,17 @@
 #include "parquet/tree.h"
 #include "storage/storage.h"
 
+/* Bytes within the file. None if the size is 0. */
+typedef struct tarn_pq_span {
+    int64_t offset, size;
+} tarn_pq_span;
+
 /* Where a column chunk is. It lies within the file. */
 typedef struct tarn_pq_extent {
     tarn_pq_compression compression;
     int64_t offset, size, uncompressed_size, entry_count;
     tarn_bytes description; /* Its ColumnMetaData struct, as the file has it. */
+    tarn_pq_span offset_index, column_index;
 } tarn_pq_extent;
 
 typedef struct tarn_pq_row_group {

@@ -5,6 +5,7 @@
 #include "base/core.h"
 
 #define TARN_PQ_MAGIC "PAR1"
+#define TARN_PQ_CREATOR "tarn version "
 
 enum {
     TARN_PQ_MAGIC_SIZE = 4

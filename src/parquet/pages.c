@@ -29,6 +29,16 @@ void tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk)
     tarn_buf_clear(&pages->window);
 }
 
+void tarn_pq_pages_seek(tarn_pq_pages *pages, uint64_t offset)
+{
+    if (offset <= pages->offset && pages->offset - offset <= pages->window.size) {
+        pages->consumed = pages->window.size - (pages->offset - offset);
+    } else {
+        pages->offset = offset;
+        pages->consumed = pages->window.size = 0;
+    }
+}
+
 static tarn_bytes unread(const tarn_pq_pages *pages)
 {
     return tarn_bytes_after(tarn_buf_bytes(&pages->window), pages->consumed);

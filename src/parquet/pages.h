@@ -25,6 +25,14 @@ typedef struct tarn_pq_pages {
 
 void tarn_pq_pages_dispose(tarn_pq_pages *pages);
 void tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk);
+/* Moves on to the page at that place in the file, which lies within the chunk. */
+void tarn_pq_pages_seek(tarn_pq_pages *pages, uint64_t offset);
+
+static inline bool tarn_pq_pages_ended(const tarn_pq_pages *pages)
+{
+    return pages->offset == pages->end && pages->consumed == pages->window.size;
+}
+
 /* The next dictionary or data page, of a leaf with those levels. TARN_CORRUPT if there is none. */
 TARN_NODISCARD tarn_status tarn_pq_pages_next(tarn_pq_pages *pages, tarn_pq_levels levels, tarn_pq_page *out,
                                               tarn_error *err);

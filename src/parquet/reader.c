@@ -4,6 +4,7 @@
 #include "base/runtime.h"
 #include "parquet/assemble.h"
 #include "parquet/copy.h"
+#include "parquet/selection.h"
 
 enum {
     BATCH_ROWS = 8192,
@@ -30,7 +31,12 @@ struct tarn_parquet_reader {
     source root, *owners;
     tarn_column **staged;
     size_t staged_count, staged_capacity;
-    size_t next_row_group, rows_left, batch_rows;
+    tarn_pq_selection selection;
+    const tarn_field *tested_shape;
+    size_t next_row_group, next_run, batch_rows;
+    size_t rows_left; /* In the current run. */
+    uint64_t group_end,
+        position;        /* In the file: of the rows before `next_row_group`, and of the last batch. */
     tarn_status failure; /* After one, the decoders are out of step. */
 };
 
@@ -73,6 +79,7 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader)
     for (size_t i = 0; i < reader->staged_count; i++)
         tarn_column_dispose(reader->staged[i]);
     tarn_free(reader->staged);
+    tarn_pq_selection_dispose(&reader->selection);
     tarn_arena_dispose(&reader->arena);
     tarn_pq_codec_dispose(&reader->codec);
     tarn_pq_footer_dispose(&reader->footer);
@@ -84,6 +91,18 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader)
 void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape)
 {
     reader->root.named = shape;
+}
+
+bool tarn_parquet_prune(tarn_parquet_reader *reader, const tarn_sieve *sieve, const tarn_field *shape,
+                        tarn_parquet_tally *tally)
+{
+    reader->tested_shape = shape;
+    return tarn_pq_selection_init(&reader->selection, sieve, tally);
+}
+
+uint64_t tarn_parquet_position(const tarn_parquet_reader *reader)
+{
+    return reader->position;
 }
 
 const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader)
@@ -111,9 +130,14 @@ tarn_bytes tarn_parquet_annotation(const tarn_parquet_reader *reader, const char
     return tarn_pq_footer_annotation(&reader->footer, key);
 }
 
+static bool is_within_row_group(const tarn_parquet_reader *reader)
+{
+    return reader->rows_left > 0 || reader->next_run < reader->selection.run_count;
+}
+
 bool tarn_parquet_next_row_group(const tarn_parquet_reader *reader, tarn_parquet_row_group *out)
 {
-    if (reader->rows_left > 0 || reader->next_row_group == reader->footer.row_group_count)
+    if (is_within_row_group(reader) || reader->next_row_group == reader->footer.row_group_count)
         return false;
     const tarn_pq_row_group *group = &reader->footer.row_groups[reader->next_row_group];
     *out = (tarn_parquet_row_group){reader->next_row_group, (size_t)group->row_count, 0};
@@ -124,8 +148,8 @@ bool tarn_parquet_next_row_group(const tarn_parquet_reader *reader, tarn_parquet
 
 void tarn_parquet_skip_row_group(tarn_parquet_reader *reader)
 {
-    TARN_ASSERT(reader->rows_left == 0 && reader->next_row_group < reader->footer.row_group_count);
-    reader->next_row_group++;
+    TARN_ASSERT(!is_within_row_group(reader) && reader->next_row_group < reader->footer.row_group_count);
+    reader->group_end += (uint64_t)reader->footer.row_groups[reader->next_row_group++].row_count;
 }
 
 tarn_pq_original tarn_pq_original_of(const tarn_parquet_reader *reader)
@@ -209,6 +233,34 @@ static bool match(tarn_parquet_reader *reader, source *from, const tarn_column *
     return match_children(reader, from, column) && (from->decoder || add_decoder(reader, from));
 }
 
+/* The leaf that holds a field which is reached through structs, or NULL. */
+static const tarn_pq_node *find_leaf(const source *from, const tarn_field *shape, int32_t id)
+{
+    for (size_t i = 0; i < shape->child_count; i++) {
+        const source *child = &from->children[i];
+        const tarn_field *field = &shape->children[i];
+        const tarn_pq_node *found = NULL;
+        if (child->node && field->id == id)
+            return tarn_type_is_nested(child->node->field->type) ? NULL : child->node;
+        if (child->node && !child->staged && field->type.kind == TARN_STRUCT &&
+            (found = find_leaf(child, field, id)))
+            return found;
+    }
+    return NULL;
+}
+
+static bool match_batch(tarn_parquet_reader *reader, const tarn_column *batch)
+{
+    const tarn_sieve *sieve = reader->selection.sieve;
+    reader->root.node = &reader->footer.tree.root;
+    if (!match_children(reader, &reader->root, batch))
+        return false;
+    for (size_t i = 0; sieve && i < sieve->field_count; i++)
+        reader->selection.tested[i].leaf =
+            find_leaf(&reader->root, reader->tested_shape, sieve->fields[i].id);
+    return true;
+}
+
 static tarn_status in_column(const source *from, tarn_error *err)
 {
     return tarn_wrap(err, "column \"%s\"", from->node->field->name);
@@ -227,14 +279,36 @@ static tarn_status start_row_group(tarn_parquet_reader *reader, tarn_error *err)
 {
     const tarn_pq_row_group *group = &reader->footer.row_groups[reader->next_row_group++];
     size_t bytes = 1;
+    reader->group_end += (uint64_t)group->row_count;
+    reader->next_run = 0;
+    tarn_status rc = tarn_pq_select(&reader->selection, reader->file, &reader->footer, group, err);
+    if (rc != TARN_OK || reader->selection.run_count == 0)
+        return rc;
     for (const source *owner = reader->owners; owner; owner = owner->next_owner) {
         const tarn_pq_extent *chunk = &group->chunks[owner->decoder->leaf->chunk_index];
         if (tarn_pq_decoder_start(owner->decoder, chunk, err) != TARN_OK)
             return in_column(owner, err);
         bytes += row_bytes(owner->decoder, chunk, group->row_count);
     }
-    reader->rows_left = (size_t)group->row_count;
     reader->batch_rows = TARN_MIN(BATCH_ROWS, 1 + BATCH_BYTES / bytes);
+    return TARN_OK;
+}
+
+/* Moves to the next run of chosen rows. At the end of the file, `rows_left` stays 0. */
+static tarn_status start_run(tarn_parquet_reader *reader, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    while (rc == TARN_OK && !is_within_row_group(reader) &&
+           reader->next_row_group < reader->footer.row_group_count)
+        rc = start_row_group(reader, err);
+    if (rc != TARN_OK || !is_within_row_group(reader))
+        return rc;
+    int64_t row_count = reader->footer.row_groups[reader->next_row_group - 1].row_count;
+    tarn_pq_run run = reader->selection.runs[reader->next_run++];
+    for (const source *owner = reader->owners; run.first > 0 && owner; owner = owner->next_owner)
+        if (tarn_pq_decoder_skip_to(owner->decoder, run.first, row_count, reader->batch_rows, err) != TARN_OK)
+            return in_column(owner, err);
+    reader->rows_left = run.end - run.first;
     return TARN_OK;
 }
 
@@ -287,21 +361,22 @@ static tarn_status fill_children(const source *from, size_t row_count, tarn_colu
 
 static tarn_status read_batch(tarn_parquet_reader *reader, tarn_column *batch, tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
-    if (!reader->root.node) {
-        reader->root.node = &reader->footer.tree.root;
-        if (!match_children(reader, &reader->root, batch))
-            return tarn_nomem(err);
-    }
-    if (reader->rows_left == 0 && reader->next_row_group < reader->footer.row_group_count)
-        rc = start_row_group(reader, err);
+    if (!reader->root.node && !match_batch(reader, batch))
+        return tarn_nomem(err);
+    tarn_status rc = reader->rows_left == 0 ? start_run(reader, err) : TARN_OK;
     size_t row_count = TARN_MIN(reader->rows_left, reader->batch_rows);
+    reader->position = reader->group_end;
     if (rc != TARN_OK || row_count == 0)
         return rc;
+    size_t group_rows = (size_t)reader->footer.row_groups[reader->next_row_group - 1].row_count;
+    tarn_pq_run run = reader->selection.runs[reader->next_run - 1];
+    reader->position -= group_rows - (run.end - reader->rows_left);
     reader->rows_left -= row_count;
     rc = fill_children(&reader->root, row_count, batch, err);
-    for (const source *owner = reader->owners; rc == TARN_OK && owner; owner = owner->next_owner)
-        if (reader->rows_left == 0 && owner->decoder->left_in_chunk > 0)
+    bool has_read_all = reader->rows_left == 0 && run.first == 0 && run.end == group_rows;
+    for (const source *owner = reader->owners; rc == TARN_OK && has_read_all && owner;
+         owner = owner->next_owner)
+        if (owner->decoder->left_in_chunk > 0)
             rc = tarn_fail(err, TARN_CORRUPT, "column \"%s\" has more rows than its row group",
                            owner->node->field->name);
     return rc;

@@ -1,7 +1,7 @@
 /* Reads Parquet files, whoever wrote them, into batches. One thread at a time per reader. */
 #pragma once
 
-#include "model/column.h"
+#include "model/sieve.h"
 #include "storage/storage.h"
 
 typedef struct tarn_parquet_reader tarn_parquet_reader;
@@ -17,6 +17,20 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader);
 /* Before the first read: matches columns by the names in `shape`, whatever ids the file has. `shape` is the
  * field that the batch was made from, and is borrowed until that read. */
 void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape);
+
+typedef struct tarn_parquet_tally {
+    int64_t row_groups, row_groups_dropped;
+    int64_t pages, pages_dropped; /* Of the tested columns, where they have a page index. */
+} tarn_parquet_tally;
+
+/* Before the first read: leaves out the row groups and pages that `sieve` does not pass, and counts them in
+ * `tally`. The batch has the shape of `shape`, whose ids are the sieve's. A column that the file lacks may
+ * hold anything. All are borrowed. False if memory ran out. */
+TARN_NODISCARD bool tarn_parquet_prune(tarn_parquet_reader *reader, const tarn_sieve *sieve,
+                                       const tarn_field *shape, tarn_parquet_tally *tally);
+/* The place in the file of the last batch's first row, which the others follow without a gap. At the end, the
+ * number of the file's rows. */
+uint64_t tarn_parquet_position(const tarn_parquet_reader *reader);
 
 /* The file's columns, as children of a struct. A file without field ids has them numbered from 1. */
 const tarn_field *tarn_parquet_schema(const tarn_parquet_reader *reader);

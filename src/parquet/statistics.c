@@ -205,10 +205,11 @@ void tarn_pq_statistics_absorb(tarn_pq_statistics *statistics, tarn_pq_statistic
     take_if_beyond(&statistics->upper, &part->upper, 1);
 }
 
-/* A bound of zero is written as `zero`: the specification wants -0.0 below and 0.0 above. */
-static void put_bound(tarn_thrift_writer *out, int16_t id, const tarn_pq_form *form, tarn_value value,
-                      double zero)
+void tarn_pq_put_bound(tarn_thrift_writer *out, int16_t id, const tarn_pq_leaf *leaf,
+                       const tarn_pq_bound *bound, double zero)
 {
+    const tarn_pq_form *form = &leaf->form;
+    tarn_value value = bound->value;
     uint8_t big_endian[16];
     float single = 0;
     tarn_bytes bytes = tarn_bytes_over(&value.integer, form->width); /* The low bytes of any number. */
@@ -223,7 +224,7 @@ static void put_bound(tarn_thrift_writer *out, int16_t id, const tarn_pq_form *f
         tarn_decimal_to_bytes(value.decimal, big_endian);
         bytes.data = big_endian + sizeof big_endian - form->width;
     }
-    tarn_thrift_put_bytes(out, id, bytes);
+    tarn_thrift_put_bytes(out, id, bound->known ? bytes : (tarn_bytes){0});
 }
 
 void tarn_pq_put_statistics(tarn_thrift_writer *out, int16_t id, const tarn_pq_leaf *leaf,
@@ -235,8 +236,8 @@ void tarn_pq_put_statistics(tarn_thrift_writer *out, int16_t id, const tarn_pq_l
     /* Engines that sort NaN above all numbers would skip it, going by bounds that leave it out. */
     if (lower->known && statistics->nan_count == 0 &&
         TARN_MAX(lower->bytes.size, upper->bytes.size) <= LONGEST_BOUND) {
-        put_bound(out, 5, &leaf->form, upper->value, 0.0);
-        put_bound(out, 6, &leaf->form, lower->value, -0.0);
+        tarn_pq_put_bound(out, 5, leaf, upper, 0.0);
+        tarn_pq_put_bound(out, 6, leaf, lower, -0.0);
         tarn_thrift_put_bool(out, 7, true);
         tarn_thrift_put_bool(out, 8, true);
     }

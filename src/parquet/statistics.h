@@ -24,6 +24,10 @@ TARN_NODISCARD bool tarn_pq_statistics_scan(tarn_pq_statistics *statistics, cons
                                             tarn_bytes plain);
 /* Adds `part`, which afterwards is fit only to be disposed. */
 void tarn_pq_statistics_absorb(tarn_pq_statistics *statistics, tarn_pq_statistics *part);
+/* Writes a bound, empty if it is unknown. A zero is written as `zero`: the specification wants -0.0 below and
+ * 0.0 above. */
+void tarn_pq_put_bound(tarn_thrift_writer *out, int16_t id, const tarn_pq_leaf *leaf,
+                       const tarn_pq_bound *bound, double zero);
 /* Writes a Statistics struct as field `id`. */
 void tarn_pq_put_statistics(tarn_thrift_writer *out, int16_t id, const tarn_pq_leaf *leaf,
                             const tarn_pq_statistics *statistics);

@@ -6,8 +6,6 @@
 #include "parquet/copy.h"
 #include "parquet/encoder.h"
 
-#define CREATOR "tarn version "
-
 enum {
     DEFAULT_ROW_GROUP_ROWS = 256 * 1024,
     CHUNKS_PER_THREAD = 4,     /* Encoded at once, so that threads finish at about the same time. */
@@ -31,6 +29,7 @@ struct tarn_parquet_writer {
     tarn_buf row_group_offsets; /* An int64_t for each. */
     tarn_buf annotations;       /* The KeyValue structs of the footer. */
     size_t annotation_count;
+    tarn_pq_index_writer indexes;
     /* For each leaf. */
     tarn_pq_statistics *statistics;
     tarn_parquet_metrics *metrics;
@@ -60,6 +59,7 @@ void tarn_parquet_writer_free(tarn_parquet_writer *writer)
     tarn_buf_dispose(&writer->row_groups);
     tarn_buf_dispose(&writer->row_group_offsets);
     tarn_buf_dispose(&writer->annotations);
+    tarn_pq_index_writer_dispose(&writer->indexes);
     tarn_free(writer->statistics);
     tarn_free(writer->metrics);
     tarn_free(writer->constants);
@@ -177,6 +177,9 @@ static tarn_status emit_chunk(wave *work, const tarn_pq_leaf *leaf, const tarn_p
 {
     tarn_parquet_writer *writer = work->writer;
     tarn_pq_put_chunk(&work->footer, leaf, chunk, writer->codec.compression, writer->size_bytes);
+    tarn_pq_index_writer_add(&writer->indexes, &chunk->pages,
+                             writer->size_bytes + (int64_t)chunk->dictionary_page.size,
+                             writer->size_bytes + tarn_pq_chunk_size(chunk), &writer->row_groups);
     work->uncompressed_bytes += chunk->uncompressed_bytes;
     tarn_status rc = emit(writer, tarn_buf_bytes(&chunk->dictionary_page), err);
     return rc == TARN_OK ? emit(writer, tarn_buf_bytes(&chunk->data_pages), err) : rc;
@@ -282,12 +285,14 @@ bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet
     tarn_pq_put_schema(&(tarn_thrift_writer){.out = &schema}, TARN_THRIFT_ITEM, &writer->layout);
     bool same = !schema.failed && tarn_bytes_equal(tarn_buf_bytes(&schema), footer->schema);
     tarn_buf_dispose(&schema);
-    return same && tarn_bytes_starts(footer->creator, tarn_bytes_of(CREATOR)) &&
-           footer->row_group_count > 0 &&
+    /* Some readers refuse a file in which only some chunks have an offset index. */
+    return same && tarn_bytes_starts(footer->creator, tarn_bytes_of(TARN_PQ_CREATOR)) &&
+           footer->row_group_count > 0 && footer->row_groups[0].chunks[0].offset_index.size > 0 &&
            footer->row_groups[0].chunks[0].compression == writer->codec.compression;
 }
 
-static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_extent *chunk, tarn_error *err)
+static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_extent *chunk, int64_t row_count,
+                              tarn_error *err)
 {
     tarn_buf *pages = &work->chunks->data_pages;
     size_t size = (size_t)chunk->size;
@@ -298,7 +303,9 @@ static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_exten
         return rc;
     tarn_pq_put_moved_chunk(&work->footer, chunk, work->writer->size_bytes);
     work->uncompressed_bytes += chunk->uncompressed_size;
-    return emit(work->writer, tarn_buf_bytes(pages), err);
+    rc = tarn_pq_index_writer_copy(&work->writer->indexes, file, chunk, row_count, work->writer->size_bytes,
+                                   &work->writer->row_groups, err);
+    return rc == TARN_OK ? emit(work->writer, tarn_buf_bytes(pages), err) : rc;
 }
 
 tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from, size_t row_group,
@@ -315,7 +322,7 @@ tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_re
     for (size_t i = 0; rc == TARN_OK && i < writer->layout.leaf_count; i++) {
         const tarn_pq_leaf *leaf = &writer->layout.leaves[i];
         if (!writer->constants[i].data)
-            rc = copy_chunk(&work, original.file, &group->chunks[i], err);
+            rc = copy_chunk(&work, original.file, &group->chunks[i], group->row_count, err);
         else if ((rc = tarn_pq_encode_constant(&encoder, leaf, writer->constants[i], (size_t)group->row_count,
                                                &chunk, err)) == TARN_OK)
             rc = emit_chunk(&work, leaf, &chunk, err);
@@ -347,6 +354,7 @@ static size_t count_row_groups(const tarn_parquet_writer *writer)
     return writer->row_group_offsets.size / sizeof(int64_t);
 }
 
+/* The indexes are still to be written, and come before it. */
 static void put_footer(const tarn_parquet_writer *writer, tarn_buf *footer)
 {
     tarn_thrift_writer out = {.out = footer};
@@ -355,14 +363,15 @@ static void put_footer(const tarn_parquet_writer *writer, tarn_buf *footer)
     tarn_pq_put_schema(&out, 2, &writer->layout);
     tarn_thrift_put_i64(&out, 3, writer->row_count);
     tarn_thrift_put_list(&out, 4, TARN_THRIFT_STRUCT, count_row_groups(writer));
-    tarn_buf_add(footer, tarn_buf_bytes(&writer->row_groups));
+    tarn_pq_index_writer_link(&writer->indexes, tarn_buf_bytes(&writer->row_groups), writer->size_bytes,
+                              footer);
     if (writer->annotation_count > 0) {
         tarn_thrift_put_list(&out, 5, TARN_THRIFT_STRUCT, writer->annotation_count);
         tarn_buf_add(footer, tarn_buf_bytes(&writer->annotations));
     }
     footer->failed |= writer->annotations.failed;
     /* Java distrusts the statistics of a file unless it can parse this as "NAME version N (build ...)". */
-    tarn_thrift_put_bytes(&out, 6, tarn_bytes_of(CREATOR TARN_VERSION " (build " TARN_VERSION ")"));
+    tarn_thrift_put_bytes(&out, 6, tarn_bytes_of(TARN_PQ_CREATOR TARN_VERSION " (build " TARN_VERSION ")"));
     tarn_thrift_put_list(&out, 7, TARN_THRIFT_STRUCT, writer->layout.leaf_count);
     for (size_t i = 0; i < writer->layout.leaf_count; i++) {
         tarn_thrift_begin(&out, TARN_THRIFT_ITEM);
@@ -393,8 +402,9 @@ tarn_status tarn_parquet_finish(tarn_parquet_writer *writer, tarn_parquet_summar
     tarn_buf footer = {0};
     put_footer(writer, &footer);
     tarn_status rc = tarn_buf_status(&footer, err);
-    if (rc == TARN_OK)
-        rc = emit(writer, tarn_buf_bytes(&footer), err);
+    const tarn_buf *parts[] = {&writer->indexes.column_indexes, &writer->indexes.offset_indexes, &footer};
+    for (size_t i = 0; rc == TARN_OK && i < TARN_COUNT(parts); i++)
+        rc = emit(writer, tarn_buf_bytes(parts[i]), err);
     tarn_buf_dispose(&footer);
     if (rc != TARN_OK || flush(writer, err) != TARN_OK || tarn_writer_finish(writer->file, err) != TARN_OK)
         return tarn_wrap(err, "write %s", writer->uri);

@@ -1,5 +1,5 @@
 /* Writes Parquet files (apache/parquet-format) as Iceberg's Appendix A asks: field ids on every column,
- * three-level lists and maps, statistics, and only encodings that every reader takes. */
+ * three-level lists and maps, statistics, a page index, and only encodings that every reader takes. */
 #pragma once
 
 #include "parquet/reader.h"
@@ -47,7 +47,7 @@ TARN_NODISCARD tarn_status tarn_parquet_writer_new(tarn_storage *storage, const 
                                                    const tarn_parquet_options *options,
                                                    tarn_parquet_writer **out, tarn_error *err);
 /* Appends the slices' rows, in order, as one or more whole row groups, encoding in parallel. Their batches
- * may be of older schemas, as tarn_column_gather allows. Between calls the writer holds only the footer. */
+ * may be of older schemas, as tarn_column_gather allows. Between calls the writer holds only metadata. */
 TARN_NODISCARD tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *slices,
                                               size_t count, tarn_error *err);
 /* Gives a top-level string column this value in all later rows, whatever they hold. `text` is borrowed. */
@@ -55,7 +55,7 @@ void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const ch
 /* Gives a column the values of the one before it in all later rows, which are then encoded once. Both are
  * top-level columns of one type. The summary's `columns` leave it out. */
 void tarn_parquet_set_echo(tarn_parquet_writer *writer, int32_t id);
-/* Whether tarn wrote the reader's file, with just this writer's columns and codec. */
+/* Whether tarn wrote the reader's file, with a page index and just this writer's columns and codec. */
 bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from);
 /* Appends a row group of such a file without decoding it. The summary's `columns` leave those rows out. */
 TARN_NODISCARD tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from,

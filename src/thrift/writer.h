@@ -15,6 +15,12 @@ typedef struct tarn_thrift_writer {
     int16_t last_ids[TARN_THRIFT_MAX_DEPTH];
 } tarn_thrift_writer;
 
+/* A writer that goes on with a struct, after its field `last_id`. */
+static inline tarn_thrift_writer tarn_thrift_writer_within(tarn_buf *out, int16_t last_id)
+{
+    return (tarn_thrift_writer){out, 1, {last_id}};
+}
+
 /* Opens a struct, which tarn_thrift_end closes. */
 void tarn_thrift_begin(tarn_thrift_writer *writer, int16_t id);
 void tarn_thrift_end(tarn_thrift_writer *writer);
