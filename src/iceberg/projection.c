@@ -65,12 +65,16 @@ static const tarn_field *shape_in_file(const tarn_projection *self)
 static void find_constants(tarn_projection *self, const tarn_partition_spec *spec, const tarn_value *tuple)
 {
     for (size_t f = 0; f < spec->count; f++)
-        for (size_t i = 0; i < self->wanted->child_count; i++)
-            if (spec->fields[f].transform.kind == TARN_IDENTITY &&
-                spec->fields[f].source_id == self->wanted->children[i].id &&
-                (!tarn_parquet_has_ids(self->reader) ||
-                 !tarn_field_find(tarn_parquet_schema(self->reader), spec->fields[f].source_id)))
-                self->constants[i] = &tuple[f];
+        for (size_t i = 0; i < self->wanted->child_count; i++) {
+            if (spec->fields[f].transform.kind != TARN_IDENTITY ||
+                spec->fields[f].source_id != self->wanted->children[i].id)
+                continue;
+            if (!tarn_parquet_has_ids(self->reader))
+                self->renumbered.children[i].id = ABSENT_ID;
+            else if (tarn_field_find(tarn_parquet_schema(self->reader), spec->fields[f].source_id))
+                continue;
+            self->constants[i] = &tuple[f];
+        }
 }
 
 /* `shape` is `wanted` with the file's ids. The defaults are the table's, which a caller need not copy. */
@@ -163,8 +167,7 @@ tarn_status tarn_projection_read(tarn_projection *projection, tarn_error *err)
     relabel(batch, shape_in_file(projection));
     tarn_status rc = tarn_parquet_read(projection->reader, batch, err);
     relabel(batch, projection->wanted);
-    tarn_lineage_inherit(batch, projection->file, projection->position);
-    projection->position += batch->length;
+    tarn_lineage_inherit(batch, projection->file, tarn_parquet_position(projection->reader));
     for (size_t i = 0; rc == TARN_OK && i < projection->defaulted_count; i++)
         rc = fill_default(batch, projection->defaulted[i], err);
     for (size_t i = 0; rc == TARN_OK && i < batch->child_count; i++)

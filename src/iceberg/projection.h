@@ -11,8 +11,6 @@ typedef struct tarn_projection {
     tarn_column batch; /* The rows that were last read. */
     tarn_parquet_reader *reader;
     const tarn_content_file *file;
-    uint64_t position; /* In the file, of the next row. Row ids follow it, so it must pass rows that are
-                          skipped. */
     const tarn_field *wanted;
     tarn_field renumbered; /* If the file has no ids: `wanted` with the numbers that the reader gives out. */
     const tarn_value **constants; /* For each wanted column: its value in every row, or NULL. */

@@ -5,7 +5,9 @@
 
 #include "base/runtime.h"
 #include "iceberg/append.h"
+#include "iceberg/equality.h"
 #include "iceberg/projection.h"
+#include "iceberg/search.h"
 
 /* Goes through one file's rows. */
 typedef struct walker {
@@ -16,6 +18,17 @@ typedef struct walker {
     size_t row_capacity, locator_capacity;
 } walker;
 
+/* Passes over rows that were not read. */
+static void move_to(walker *self, uint64_t physical)
+{
+    for (uint64_t left = physical - self->physical; left > 0;) {
+        uint64_t from = self->logical;
+        self->logical += left;
+        left = tarn_bitset_count_between(&self->file->gone, from, self->logical);
+    }
+    self->physical = physical;
+}
+
 static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
 {
     const tarn_data_file *file = self->file;
@@ -23,6 +36,13 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     if (!TARN_RESERVE(self->rows, self->row_capacity, batch->length) ||
         !TARN_RESERVE(self->locators, self->locator_capacity, batch->length))
         return false;
+    if (file->gone.word_count + file->deleted.word_count + file->removed.word_count == 0) {
+        tarn_locator first = tarn_locator_of(file, self->logical), *locators = self->locators;
+        for (size_t row = 0, length = batch->length; row < length; row++)
+            locators[row] = first + row;
+        *out = tarn_slice_all(batch);
+        return true;
+    }
     for (size_t row = 0; row < batch->length; row++, self->physical++, self->logical++) {
         while (tarn_bitset_has(&file->gone, self->logical))
             self->logical++;
@@ -35,12 +55,15 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     return true;
 }
 
-tarn_status tarn_iceberg_scan_file(const tarn_iceberg_table *table, const tarn_data_file *file,
-                                   const tarn_scan *scan, bool *stop, tarn_error *err)
+static tarn_status scan_file(const tarn_iceberg_table *table, const tarn_data_file *file,
+                             const tarn_scan *scan, const tarn_sieve *sieve, bool *stop, tarn_error *err)
 {
     walker self = {.file = file};
     tarn_projection projection;
     tarn_status rc = tarn_projection_init(&projection, table, &file->stored, scan->columns, err);
+    if (rc == TARN_OK && sieve)
+        rc = tarn_allocated(
+            tarn_parquet_prune(projection.reader, sieve, scan->columns, &scan->report->parquet), err);
     /* A commit trusts the count to tell when no row of a file is left. */
     if (rc == TARN_OK && !table->read_only &&
         tarn_parquet_row_count(projection.reader) != file->stored.record_count)
@@ -50,6 +73,7 @@ tarn_status tarn_iceberg_scan_file(const tarn_iceberg_table *table, const tarn_d
     while (rc == TARN_OK && !*stop && (rc = tarn_projection_read(&projection, err)) == TARN_OK &&
            projection.batch.length > 0) {
         tarn_slice live;
+        move_to(&self, tarn_parquet_position(projection.reader));
         if (!select_live(&self, &projection.batch, &live))
             rc = tarn_nomem(err);
         else if (live.count > 0)
@@ -61,6 +85,12 @@ tarn_status tarn_iceberg_scan_file(const tarn_iceberg_table *table, const tarn_d
     return rc;
 }
 
+tarn_status tarn_iceberg_scan_file(const tarn_iceberg_table *table, const tarn_data_file *file,
+                                   const tarn_scan *scan, bool *stop, tarn_error *err)
+{
+    return scan_file(table, file, scan, NULL, stop, err);
+}
+
 static int oldest_first(const void *left, const void *right)
 {
     const tarn_data_file *a = *(const tarn_data_file *const *)left,
@@ -70,29 +100,69 @@ static int oldest_first(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-tarn_status tarn_iceberg_scan(tarn_iceberg_table *table, const tarn_scan *scan, tarn_error *err)
+/* Adds to `out` the numbers of the committed files that may hold a match, which the inventory then has. */
+static tarn_status choose_committed(tarn_iceberg_table *table, const tarn_scan *scan,
+                                    const tarn_iceberg_filter *filter, tarn_bitset *out, tarn_error *err)
+{
+    tarn_storage *storage = table->base.storage;
+    size_t known_files = table->inventory.count;
+    tarn_found_files found = {0};
+    int64_t started_us = tarn_stopwatch_us();
+    tarn_status rc = tarn_iceberg_search(storage, &table->metadata, filter->metrics.root ? filter : NULL,
+                                         &found, scan->report, err);
+    scan->report->planning_us += tarn_stopwatch_us() - started_us;
+    if (rc == TARN_OK && !scan->plan_only)
+        rc = tarn_inventory_take(&table->inventory, storage, &table->metadata, &found, out, err);
+    tarn_found_files_dispose(&found);
+    return rc == TARN_OK && table->inventory.count > known_files
+               ? tarn_equality_deletes_apply(table, known_files, err)
+               : rc;
+}
+
+/* With no `chosen`, all the committed files. */
+static tarn_status scan_files(tarn_iceberg_table *table, const tarn_scan *scan, const tarn_sieve *sieve,
+                              const tarn_bitset *chosen, tarn_error *err)
 {
     const tarn_inventory *inventory = &table->inventory;
-    bool with_staged = scan->view == TARN_VIEW_STAGED, stop = false;
-    tarn_status rc = with_staged ? tarn_append_finish(table, err) : TARN_OK;
-    if (rc == TARN_OK)
-        rc = tarn_iceberg_load_files(table, err);
-    if (rc != TARN_OK)
-        return rc;
     const tarn_data_file **files = tarn_alloc(inventory->count, sizeof *files);
     size_t count = 0;
     if (!files)
         return tarn_nomem(err);
     for (size_t i = 0; i < inventory->count; i++) {
         tarn_data_file *file = inventory->files[i];
-        if (file && (with_staged || !file->staged)) {
+        if (file && (file->staged ? scan->view == TARN_VIEW_STAGED : !chosen || tarn_bitset_has(chosen, i))) {
             file->located = true;
+            scan->report->files += file->staged;
             files[count++] = file;
         }
     }
     qsort(files, count, sizeof *files, oldest_first);
+    tarn_status rc = TARN_OK;
+    bool stop = false;
+    scan->report->read_data = true;
     for (size_t i = 0; rc == TARN_OK && !stop && i < count; i++)
-        rc = tarn_iceberg_scan_file(table, files[i], scan, &stop, err);
+        rc = scan_file(table, files[i], scan, sieve, &stop, err);
     tarn_free(files);
+    return rc;
+}
+
+tarn_status tarn_iceberg_scan(tarn_iceberg_table *table, const tarn_scan *scan, tarn_error *err)
+{
+    tarn_scan_report unwanted = {0};
+    tarn_scan reported = *scan;
+    tarn_iceberg_filter filter = {0};
+    tarn_bitset chosen = {0};
+    reported.report = scan->report ? scan->report : &unwanted;
+
+    tarn_status rc = scan->view == TARN_VIEW_STAGED ? tarn_append_finish(table, err) : TARN_OK;
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_filter_init(&filter, &table->metadata, scan, err);
+    bool searches = !table->truncated && (filter.metrics.root || scan->report || !table->inventory.complete);
+    if (rc == TARN_OK && searches)
+        rc = choose_committed(table, &reported, &filter, &chosen, err);
+    if (rc == TARN_OK && !scan->plan_only)
+        rc = scan_files(table, &reported, &filter.rows, searches ? &chosen : NULL, err);
+    tarn_iceberg_filter_dispose(&filter);
+    tarn_bitset_dispose(&chosen);
     return rc;
 }

@@ -23,8 +23,9 @@ void tarn_scan_report_format(const tarn_scan_report *report, tarn_buf *out)
         format_step("delete files:", report->delete_files, report->delete_files_dropped,
                     "as applying to no kept file", out);
     if (report->read_data) {
-        format_step("row groups:", report->row_groups, report->row_groups_dropped, "by statistics", out);
-        format_step("pages:", report->pages, report->pages_dropped, "by the page index", out);
+        format_step("row groups:", report->parquet.row_groups, report->parquet.row_groups_dropped,
+                    "by statistics", out);
+        format_step("pages:", report->parquet.pages, report->parquet.pages_dropped, "by the page index", out);
     }
     tarn_buf_printf(out, "%-13s %.3f ms\n", "planning:", (double)report->planning_us / 1e3);
 }

@@ -1,16 +1,15 @@
 /* What a scan's planning left out. */
 #pragma once
 
-#include "base/buf.h"
+#include "parquet/reader.h"
 
 /* Each count is of what the steps before it kept. A scan that stops early counts only what it reached. */
 typedef struct tarn_scan_report {
     int64_t manifests, manifests_dropped; /* Of data files. */
     int64_t files, files_dropped_by_partition, files_dropped_by_statistics;
     int64_t delete_files, delete_files_dropped; /* Those that apply to no file that is kept. */
-    bool read_data;                             /* If not, the rest is 0. */
-    int64_t row_groups, row_groups_dropped;
-    int64_t pages, pages_dropped; /* Of the tested columns, where they have a page index. */
+    bool read_data;                             /* If not, `parquet` is zeroed. */
+    tarn_parquet_tally parquet;
     int64_t planning_us;
 } tarn_scan_report;
 
