@@ -169,7 +169,8 @@ static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan
     tarn_scan scan = {.view = settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED,
                       .columns = &wanted,
                       .visit = print_rows,
-                      .context = self};
+                      .context = self,
+                      .filter = &self->filter};
     if (ops->begin)
         ops->begin(self->printer, &self->text);
     self->rows_left = settings->limit;

@@ -88,6 +88,34 @@ static tarn_status pass_row_group(walk *self, tarn_parquet_reader *reader, bool 
     return rc;
 }
 
+static tarn_status scan_pruned(walk *self, tarn_hudi_base_file *file, const char *path, tarn_error *err)
+{
+    const tarn_hudi_group_scan *scan = self->scan;
+    tarn_status rc =
+        tarn_allocated(tarn_parquet_prune(file->reader, scan->sieve, scan->columns, scan->tally), err);
+    for (uint64_t row = 0; rc == TARN_OK && !*self->stop &&
+                           (rc = tarn_hudi_base_file_read(file, err)) == TARN_OK && file->batch.length > 0;
+         row += file->batch.length) {
+        for (; row < tarn_parquet_position(file->reader) && find_row(&self->at); row++)
+            self->at.position++;
+        rc = visit_batch(self, &file->batch, path, err);
+    }
+    return rc;
+}
+
+static tarn_status scan_whole(walk *self, tarn_hudi_base_file *file, const char *path, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (bool passed = false; rc == TARN_OK && !*self->stop; passed = false) {
+        if ((rc = pass_row_group(self, file->reader, &passed, err)) != TARN_OK || passed)
+            continue;
+        if ((rc = tarn_hudi_base_file_read(file, err)) != TARN_OK || file->batch.length == 0)
+            break;
+        rc = visit_batch(self, &file->batch, path, err);
+    }
+    return rc;
+}
+
 static tarn_status scan_file(walk *self, tarn_hudi_segment *first, const tarn_hudi_block_place *source,
                              tarn_error *err)
 {
@@ -100,13 +128,8 @@ static tarn_status scan_file(walk *self, tarn_hudi_segment *first, const tarn_hu
         first->is_counted = true;
     }
     self->at = (place){first, 0};
-    for (bool passed = false; rc == TARN_OK && !*self->stop; passed = false) {
-        if ((rc = pass_row_group(self, file.reader, &passed, err)) != TARN_OK || passed)
-            continue;
-        if ((rc = tarn_hudi_base_file_read(&file, err)) != TARN_OK || file.batch.length == 0)
-            break;
-        rc = visit_batch(self, &file.batch, source->path, err);
-    }
+    if (rc == TARN_OK)
+        rc = (self->scan->sieve ? scan_pruned : scan_whole)(self, &file, source->path, err);
     tarn_hudi_base_file_dispose(&file);
     return rc;
 }

@@ -39,6 +39,8 @@ typedef struct tarn_hudi_group_scan {
     void *context;
     bool of_unnoted;             /* Visits those rows instead of the live ones. */
     tarn_hudi_file_writer *copy; /* If not NULL, whole row groups that it can copy are not visited. */
+    const tarn_sieve *sieve;     /* If not NULL, rows that it does not pass may be left out. */
+    tarn_parquet_tally *tally;
 } tarn_hudi_group_scan;
 
 /* Visits the rows of the group's finished files. Threads may scan different groups. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hudi/timeline.h"
-#include "model/column.h"
+#include "parquet/reader.h"
 
 /* The caller sets the first members, which are borrowed, and zeroes the rest. */
 typedef struct tarn_hudi_reading {
@@ -15,6 +15,9 @@ typedef struct tarn_hudi_reading {
     tarn_hudi_time as_of;     /* Later log blocks are skipped, unless it is empty. */
     tarn_hudi_time since;     /* Rows last changed then or earlier are skipped, unless it is empty. */
     bool with_logs;           /* Otherwise only base files are read. */
+    const tarn_sieve
+        *sieve; /* May be NULL. Of the wanted columns: rows that it does not pass may be left out. */
+    tarn_parquet_tally *tally;
 
     /* The wanted columns, and after them those that filtering and merging need. */
     tarn_field shape;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/runtime.h"
+#include "hudi/partition_filter.h"
 #include "hudi/slice.h"
 
 static int oldest_first(const void *left, const void *right)
@@ -14,11 +15,12 @@ static int oldest_first(const void *left, const void *right)
 }
 
 static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_group **groups, size_t count,
-                               const tarn_scan *scan, tarn_error *err)
+                               const tarn_scan *scan, const tarn_sieve *sieve, tarn_error *err)
 {
     const char *unmergeable = table->config.unmergeable;
-    tarn_hudi_reading reading = {table->location, &table->config, &table->timeline, &table->base.schema.root,
-                                 scan->columns,   table->as_of,   table->since,     .with_logs = false};
+    tarn_hudi_reading reading = {
+        table->location, &table->config, &table->timeline, &table->base.schema.root,       scan->columns,
+        table->as_of,    table->since,   .sieve = sieve,   .tally = &scan->report->parquet};
     for (size_t i = 0; i < count && !table->read_optimized; i++)
         reading.with_logs |= groups[i]->current.log_count > 0;
     if (reading.with_logs && unmergeable)
@@ -27,6 +29,7 @@ static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_gro
                          "--read-optimized",
                          unmergeable, tarn_hudi_properties_get(&table->properties, unmergeable));
     bool stop = false;
+    scan->report->read_data = true;
     tarn_status rc = tarn_hudi_reading_prepare(&reading, err);
     for (size_t i = 0; rc == TARN_OK && !stop && i < count; i++) {
         tarn_locator first = (tarn_locator)(groups[i] - table->view.groups) << TARN_HUDI_ROW_BITS;
@@ -37,22 +40,59 @@ static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_gro
     return rc;
 }
 
+static void report_slice(const tarn_hudi_table *table, const tarn_hudi_slice *slice, bool kept,
+                         tarn_scan_report *report)
+{
+    size_t log_count = table->read_optimized ? 0 : slice->log_count;
+    int64_t files = (slice->base != NULL) + (int64_t)log_count;
+    report->files += files;
+    report->files_dropped_by_partition += kept ? 0 : files;
+    if (kept && slice->base)
+        tarn_scan_report_file(report, slice->base->path);
+    for (size_t i = 0; kept && i < log_count; i++)
+        tarn_scan_report_file(report, slice->logs[i].path);
+}
+
+/* Fills `out`, which has room for all groups. False if memory ran out. */
+static bool choose_groups(const tarn_hudi_table *table, const tarn_sieve *sieve, tarn_scan_report *report,
+                          const tarn_hudi_group **out, size_t *count)
+{
+    tarn_hudi_partition_filter filter;
+    bool ok = tarn_hudi_partition_filter_init(&filter, sieve, &table->properties, &table->base.schema.root);
+    for (size_t i = 0; ok && i < table->view.group_count; i++) {
+        const tarn_hudi_group *group = &table->view.groups[i];
+        if (group->replaced.text[0])
+            continue;
+        bool kept = tarn_hudi_partition_passes(&filter, group->partition);
+        report_slice(table, &group->current, kept, report);
+        if (kept)
+            out[(*count)++] = group;
+    }
+    tarn_hudi_partition_filter_dispose(&filter);
+    qsort(out, *count, sizeof *out, oldest_first);
+    return ok;
+}
+
 tarn_status tarn_hudi_scan(tarn_hudi_table *table, const tarn_scan *scan, tarn_error *err)
 {
-    const tarn_hudi_view *view = &table->view;
+    int64_t started_us = tarn_stopwatch_us();
     tarn_status rc = tarn_hudi_load_view(table, err);
     if (rc != TARN_OK)
         return rc;
-    const tarn_hudi_group **groups = tarn_alloc(view->group_count, sizeof *groups);
+    tarn_scan reported = *scan;
+    tarn_scan_report unwanted = {0};
+    tarn_arena arena = {0};
+    tarn_sieve sieve;
     size_t count = 0;
-    if (!groups)
-        return tarn_nomem(err);
-    for (size_t i = 0; i < view->group_count; i++)
-        if (!view->groups[i].replaced.text[0])
-            groups[count++] = &view->groups[i];
-    qsort(groups, count, sizeof *groups, oldest_first);
-    rc = scan_groups(table, groups, count, scan, err);
-    tarn_free(groups);
+    reported.report = scan->report ? scan->report : &unwanted;
+    const tarn_hudi_group **groups = tarn_arena_alloc(&arena, table->view.group_count, sizeof *groups);
+    rc = tarn_allocated(groups && tarn_sieve_init(&sieve, scan->filter, scan->columns, &arena) &&
+                            choose_groups(table, &sieve, reported.report, groups, &count),
+                        err);
+    reported.report->planning_us += tarn_stopwatch_us() - started_us;
+    if (rc == TARN_OK && !scan->plan_only)
+        rc = scan_groups(table, groups, count, &reported, &sieve, err);
+    tarn_arena_dispose(&arena);
     /* A file that was listed is gone, so a cleaner has passed this version. */
     return rc == TARN_NOT_FOUND ? (err->status = TARN_CONFLICT) : rc;
 }

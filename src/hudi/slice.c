@@ -82,9 +82,16 @@ static tarn_status visit_base(walker *self, const tarn_hudi_file *base, tarn_err
         return TARN_OK;
     tarn_status rc = tarn_hudi_base_file_open(&file, reading->timeline->storage, reading->location,
                                               base->path, &reading->shape, err);
-    while (rc == TARN_OK && !*self->stop && (rc = tarn_hudi_base_file_read(&file, err)) == TARN_OK &&
-           file.batch.length > 0)
+    /* A row that does not match may still be what keeps an older version in a log from counting. */
+    if (rc == TARN_OK && reading->sieve && self->changes.count == 0)
+        rc = tarn_allocated(tarn_parquet_prune(file.reader, reading->sieve, reading->wanted, reading->tally),
+                            err);
+    for (tarn_locator first = self->next; rc == TARN_OK && !*self->stop &&
+                                          (rc = tarn_hudi_base_file_read(&file, err)) == TARN_OK &&
+                                          file.batch.length > 0;) {
+        self->next = first + tarn_parquet_position(file.reader);
         rc = visit_base_batch(self, &file.batch, err);
+    }
     tarn_hudi_base_file_dispose(&file);
     return rc;
 }

@@ -20,17 +20,30 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
 {
     tarn_hudi_writer *writer = writer_of(self);
     tarn_field columns = {0};
-    const tarn_hudi_group_scan named = {&columns, scan->visit, scan->context, .copy = NULL};
+    tarn_scan_report unwanted = {0}, *report = scan->report ? scan->report : &unwanted;
+    tarn_arena arena = {0};
+    tarn_sieve sieve;
+    const tarn_hudi_group_scan named = {&columns, scan->visit, scan->context,
+                                        .sieve = scan->filter || scan->report ? &sieve : NULL,
+                                        .tally = &report->parquet};
     bool with_staged = scan->view == TARN_VIEW_STAGED, stop = false;
 
     tarn_status rc = with_staged ? tarn_hudi_finish_files(writer, err) : TARN_OK;
     if (rc == TARN_OK)
         rc = tarn_hudi_groups_load(writer, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_hudi_stored_names(scan->columns, &writer->stored, &columns), err);
-    for (size_t i = 0; rc == TARN_OK && !stop && i < writer->group_count; i++)
-        if (with_staged || !tarn_hudi_group_is_new(writer->groups[i]))
+        rc = tarn_allocated(tarn_hudi_stored_names(scan->columns, &writer->stored, &columns) &&
+                                tarn_sieve_init(&sieve, scan->filter, scan->columns, &arena),
+                            err);
+    report->read_data |= !scan->plan_only;
+    for (size_t i = 0; rc == TARN_OK && !stop && i < writer->group_count; i++) {
+        if (!with_staged && tarn_hudi_group_is_new(writer->groups[i]))
+            continue;
+        report->files++;
+        if (!scan->plan_only)
             rc = tarn_hudi_scan_group(writer, writer->groups[i], &named, &stop, err);
+    }
+    tarn_arena_dispose(&arena);
     tarn_field_dispose(&columns);
     return rc;
 }

@@ -111,6 +111,8 @@ static tarn_status choose_committed(tarn_iceberg_table *table, const tarn_scan *
     tarn_status rc = tarn_iceberg_search(storage, &table->metadata, filter->metrics.root ? filter : NULL,
                                          &found, scan->report, err);
     scan->report->planning_us += tarn_stopwatch_us() - started_us;
+    for (size_t i = 0; i < found.data_count; i++)
+        tarn_scan_report_file(scan->report, found.data[i].path);
     if (rc == TARN_OK && !scan->plan_only)
         rc = tarn_inventory_take(&table->inventory, storage, &table->metadata, &found, out, err);
     tarn_found_files_dispose(&found);

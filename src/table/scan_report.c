@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+void tarn_scan_report_file(tarn_scan_report *report, const char *path)
+{
+    if (report->kept_files && tarn_buf_text(report->kept_files, path))
+        tarn_buf_byte(report->kept_files, '\n');
+}
+
 static void format_step(const char *name, int64_t total, int64_t dropped, const char *reason, tarn_buf *out)
 {
     tarn_buf_printf(out, "%-13s %" PRId64 " of %" PRId64 " kept; %" PRId64 " dropped %s\n", name,

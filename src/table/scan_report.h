@@ -11,7 +11,9 @@ typedef struct tarn_scan_report {
     bool read_data;                             /* If not, `parquet` is zeroed. */
     tarn_parquet_tally parquet;
     int64_t planning_us;
+    tarn_buf *kept_files; /* If not NULL, it gets a line with the path of each. */
 } tarn_scan_report;
 
+void tarn_scan_report_file(tarn_scan_report *report, const char *path);
 /* Appends a line for each step. */
 void tarn_scan_report_format(const tarn_scan_report *report, tarn_buf *out);
