@@ -110,7 +110,7 @@ static tarn_status visit_keys(void *context, tarn_slice rows, const tarn_locator
 static tarn_status scan_keys(key_scan self, const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
                              bool of_unnoted, tarn_error *err)
 {
-    const tarn_hudi_group_scan scan = {&self.reader->columns, visit_keys, &self, of_unnoted, NULL};
+    const tarn_hudi_group_scan scan = {&self.reader->columns, visit_keys, &self, of_unnoted, .copy = NULL};
     tarn_status rc = tarn_hudi_scan_group(writer, group, &scan, &(bool){false}, err);
     tarn_buf_dispose(&self.rank);
     return rc;

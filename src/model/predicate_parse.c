@@ -4,7 +4,7 @@
  *     all     = factor {AND factor}
  *     factor  = NOT factor | "(" any ")" | column [test]          a column alone is a boolean one
  *     test    = comparison literal | IS [NOT] NULL | [NOT] IN "(" literal {"," literal} ")"
- *             | [NOT] BETWEEN literal AND literal
+ *             | [NOT] BETWEEN literal AND literal | [NOT] LIKE 'prefix%'
  *     literal = NULL | TRUE | FALSE | number | [DATE | TIME | TIMESTAMP | X] 'text'
  */
 #include "model/number.h"
@@ -217,6 +217,21 @@ static tarn_status parse_between(parser *self, const tarn_field *field, tarn_pre
     return rc == TARN_OK ? combine(self, TARN_AND, bounds, 2, out) : rc;
 }
 
+static tarn_status parse_like(parser *self, const tarn_field *field, tarn_predicate *out)
+{
+    tarn_token_text(self->token, &self->text);
+    const char *pattern = tarn_buf_string(&self->text);
+    size_t size = strcspn(pattern, "%_\\");
+    if (self->text.failed)
+        return tarn_nomem(self->err);
+    if (self->token.kind != TARN_TOKEN_STRING || strcmp(pattern + size, "%") != 0)
+        return expected(self, "a pattern like 'abc%', with no other % and no _ or \\");
+    tarn_value prefix = tarn_value_bytes(TARN_STRING, tarn_bytes_over(keep(self, pattern, size), size));
+    advance(self);
+    return prefix.bytes.data ? make_test(self, TARN_STARTS_WITH, field, &prefix, 1, out)
+                             : tarn_nomem(self->err);
+}
+
 /* Parses the test without its negation, which it reports in `negated`. */
 static tarn_status parse_test(parser *self, const tarn_field *field, bool *negated, tarn_predicate *out)
 {
@@ -247,6 +262,8 @@ static tarn_status parse_test(parser *self, const tarn_field *field, bool *negat
         return parse_in(self, field, out);
     if (accept(self, "between"))
         return parse_between(self, field, out);
+    if (field->type.kind == TARN_STRING && accept(self, "like"))
+        return parse_like(self, field, out);
     if (*negated || field->type.kind != TARN_BOOLEAN)
         return expected(self, *negated ? "IN or BETWEEN" : "=, !=, <, <=, >, >=, IS, IN or BETWEEN");
     tarn_value yes = tarn_value_integer(TARN_BOOLEAN, 1);

@@ -106,10 +106,13 @@ static tarn_status remove_rows(session *self, const char *condition, tarn_error 
     tarn_arena arena = {0};
     tarn_status rc = tarn_predicate_parse(condition, root, &arena, &self->condition, err);
     if (rc == TARN_OK)
-        rc = tarn_table_scan(
-            self->table,
-            &(tarn_scan){.view = TARN_VIEW_STAGED, .columns = root, .visit = remove_matches, .context = self},
-            err);
+        rc = tarn_table_scan(self->table,
+                             &(tarn_scan){.view = TARN_VIEW_STAGED,
+                                          .columns = root,
+                                          .visit = remove_matches,
+                                          .context = self,
+                                          .filter = &self->condition},
+                             err);
     tarn_arena_dispose(&arena);
     return rc;
 }
