@@ -331,6 +331,21 @@ static tarn_status apply_read_optimized(tarn_request *request, const char *value
     return either(value, "false", "true", &request->scan.narrowing.read_optimized, err);
 }
 
+static tarn_status apply_explain(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->scan.explains, err);
+}
+
+static tarn_status apply_explain_files(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->scan.lists_files, err);
+}
+
+static tarn_status apply_no_pruning(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->scan.reads_all, err);
+}
+
 static tarn_status apply_limit(tarn_request *request, const char *value, tarn_error *err)
 {
     return tarn_option_count(value, 0, INT64_MAX, &request->scan.limit, err);
@@ -512,6 +527,13 @@ const tarn_option tarn_option_table[] = {
      TARN_SCAN, .apply = apply_read_optimized},
     {{"limit", "N", .help = "Stop after N rows."},
      TARN_SCAN, .apply = apply_limit},
+    {{"explain", .help = "Instead of the rows, print how much each step of planning dropped. With --limit 0 it reads "
+                         "no data."},
+     TARN_SCAN, .apply = apply_explain},
+    {{"explain-files", .help = "As --explain, and then list the data files that were kept."},
+     TARN_SCAN, .apply = apply_explain_files},
+    {{"no-pruning", .help = "Read every row, even where partitions or statistics rule out a match."},
+     TARN_SCAN, .apply = apply_no_pruning},
     {{"output", "KIND", "table", .help = "How rows are printed: table, jsonl or csv."},
      TARN_SCAN | TARN_SQL, .apply = apply_output},
     {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},

@@ -91,8 +91,6 @@ static tarn_status refuse_name(const tarn_options *options, const char *name, ta
     if (place == TARN_AS_KEY)
         tarn_nearest_consider(&nearest, TARN_TABLES_KEY);
 
-    if (place == TARN_AS_FLAG && strcmp(name, "explain") == 0)
-        return tarn_not_yet("--explain", err);
     if (known && belongs(options, known, TARN_AS_KEY))
         return tarn_fail(err, TARN_MISUSE, "%s is for all tables; move it to the top level", name);
     if (nearest.best && (!known || nearest.distance == 1))

@@ -22,6 +22,7 @@ typedef struct tarn_scan_settings {
     tarn_version version;
     tarn_narrowing narrowing;
     int64_t limit;
+    bool explains, lists_files, reads_all;
     tarn_printer_new_fn new_printer;
 } tarn_scan_settings;
 

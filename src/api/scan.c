@@ -1,4 +1,6 @@
 /* tarn_run_scan: reads the columns that are printed or tested, filters the rows, and prints them. */
+#include <inttypes.h>
+
 #include "api/nearest.h"
 #include "api/request.h"
 #include "base/runtime.h"
@@ -16,7 +18,8 @@ typedef struct scanner {
     tarn_predicate filter;
     uint32_t *matches;
     size_t match_capacity;
-    int64_t rows_left;
+    int64_t rows_left, rows_read;
+    int64_t opening_us;
     tarn_printer *printer;
     tarn_buf text;
     tarn_output_fn write;
@@ -127,14 +130,56 @@ static tarn_status flush(scanner *self, tarn_error *err)
     return TARN_OK;
 }
 
+static bool find_matches(scanner *self, tarn_slice rows, size_t *count)
+{
+    if (!TARN_RESERVE(self->matches, self->match_capacity, rows.count))
+        return false;
+    *count = tarn_predicate_filter(&self->filter, rows, self->matches);
+    return true;
+}
+
+static tarn_status count_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                              tarn_error *err)
+{
+    scanner *self = context;
+    size_t count = 0;
+    (void)locators;
+    if (!find_matches(self, rows, &count))
+        return tarn_nomem(err);
+    self->rows_read += (int64_t)rows.count;
+    self->rows_left -= TARN_MIN((int64_t)count, self->rows_left);
+    *stop = self->rows_left == 0;
+    return TARN_OK;
+}
+
+static tarn_status explain(scanner *self, tarn_table *table, tarn_scan scan,
+                           const tarn_scan_settings *settings, tarn_error *err)
+{
+    tarn_buf files = {0};
+    tarn_scan_report report = {.planning_us = self->opening_us,
+                               .kept_files = settings->lists_files ? &files : NULL};
+    scan.visit = count_rows;
+    scan.plan_only = settings->limit == 0;
+    scan.report = &report;
+    tarn_status rc = tarn_table_scan(table, &scan, err);
+    tarn_scan_report_format(&report, &self->text);
+    if (report.read_data)
+        tarn_buf_printf(&self->text, "%-13s %" PRId64 " of %" PRId64 " match\n",
+                        "rows:", settings->limit - self->rows_left, self->rows_read);
+    tarn_buf_add(&self->text, tarn_buf_bytes(&files));
+    self->text.failed |= files.failed;
+    tarn_buf_dispose(&files);
+    return rc == TARN_OK ? flush(self, err) : rc;
+}
+
 static tarn_status print_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
                               tarn_error *err)
 {
     scanner *self = context;
+    size_t count = 0;
     (void)locators;
-    if (!TARN_RESERVE(self->matches, self->match_capacity, rows.count))
+    if (!find_matches(self, rows, &count))
         return tarn_nomem(err);
-    size_t count = tarn_predicate_filter(&self->filter, rows, self->matches);
     for (size_t i = 0; i < self->count; i++) {
         self->columns[i] = tarn_column_find(rows.batch, self->headings[i].field->id);
         TARN_ASSERT(self->columns[i]);
@@ -162,18 +207,20 @@ static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan
         rc = project(self, &root, &wanted, err);
     if (rc != TARN_OK)
         return rc;
+    const tarn_scan scan = {.view = settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED,
+                            .columns = &wanted,
+                            .visit = print_rows,
+                            .context = self,
+                            .filter = settings->reads_all ? NULL : &self->filter};
+    self->rows_left = settings->limit;
+    if (settings->explains || settings->lists_files)
+        return explain(self, table, scan, settings, err);
     if (!(self->printer = settings->new_printer(self->headings, self->count)))
         return tarn_nomem(err);
 
     const tarn_printer_ops *ops = self->printer->ops;
-    tarn_scan scan = {.view = settings->travels ? TARN_VIEW_PAST : TARN_VIEW_COMMITTED,
-                      .columns = &wanted,
-                      .visit = print_rows,
-                      .context = self,
-                      .filter = &self->filter};
     if (ops->begin)
         ops->begin(self->printer, &self->text);
-    self->rows_left = settings->limit;
     if (self->rows_left > 0 && (rc = tarn_table_scan(table, &scan, err)) != TARN_OK)
         return rc;
     if (ops->end)
@@ -197,12 +244,14 @@ tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_o
     tarn_table *opened = NULL;
 
     tarn_status rc = tarn_request_init(&request, options, TARN_SCAN, err);
+    int64_t started_us = tarn_stopwatch_us();
     if (rc == TARN_OK)
         rc = tarn_backend_find_table(&request.backend, table, request.format, &opened, err);
     if (rc == TARN_OK)
         rc = narrow(opened, request.scan.narrowing, err);
     if (rc == TARN_OK && request.scan.travels)
         rc = tarn_table_travel(opened, request.scan.version, err);
+    self.opening_us = tarn_stopwatch_us() - started_us;
     if (rc == TARN_OK)
         rc = print_table(&self, opened, &request.scan, err);
     tarn_printer_free(self.printer);

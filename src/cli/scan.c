@@ -14,6 +14,8 @@ static const cli_example examples[] = {
     {"Look at a table.", "tarn scan shop.orders --limit 20"},
     {"Export some rows and columns.",
      "tarn scan shop.orders --where \"status = 'paid' AND amount > 10\" --columns id,amount --output csv"},
+    {"See how much of the table a query would read.",
+     "tarn scan shop.orders --where 'id = 7' --explain --limit 0"},
     {"See the table as it was.", "tarn scan shop.orders --as-of '2024-05-06 07:00:00+02:00'"},
     {"Fetch what has changed in a Hudi table.", "tarn scan shop.orders --since 20240506070809000"},
     {"Find out why rows were rejected.", "tarn scan tarn.rejected --output jsonl"},

@@ -160,7 +160,18 @@ static bool is_obsolete(const tarn_iceberg_plan *plan, const tarn_delete_file *f
     for (size_t i = 0; i < file->target_count; i++)
         if (!loses_target(plan, file, file->targets[i]))
             return false;
-    return file->target_count > 0 && !file->has_other_targets;
+    return file->target_count > 0;
+}
+
+/* After a filtered scan, only the table's other files can tell whether a delete file has served its time. */
+static tarn_status learn_other_targets(tarn_iceberg_table *table, const tarn_iceberg_plan *plan,
+                                       tarn_error *err)
+{
+    const tarn_inventory *inventory = &table->inventory;
+    for (size_t i = 0; i < inventory->delete_count; i++)
+        if (inventory->deletes[i].has_other_targets && is_obsolete(plan, &inventory->deletes[i]))
+            return tarn_iceberg_load_files(table, err);
+    return TARN_OK;
 }
 
 static bool list_add(tarn_file_list *list, const tarn_content_file *file)
@@ -194,6 +205,8 @@ tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan 
     tarn_inventory *inventory = &table->inventory;
     out->has_vectors = tarn_iceberg_format_version(table) >= 3;
     tarn_status rc = make_steps(table, out, err);
+    if (rc == TARN_OK)
+        rc = learn_other_targets(table, out, err);
     if (rc == TARN_OK)
         rc = write_files(table, out, err);
     if (rc != TARN_OK)

@@ -31,7 +31,6 @@ LATER = "is not in this version of tarn"
         (["scan", "a.b", "--output", "json"], "did you mean jsonl?"),
         (["scan", "a.b", "--limit", "-1"], "--limit"),
         (["scan", "a.b", "--as-of", "yesterday"], "neither a snapshot id nor a time"),
-        (["scan", "a.b", "--explain"], f"--explain {LATER}"),
         (["scan", "s3://bucket/a/b"], f"s3:// storage {LATER}"),
     ],
 )
