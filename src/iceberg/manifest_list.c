@@ -9,7 +9,7 @@
 #include "iceberg/paths.h"
 
 // clang-format off
-#define LIST_SCHEMA(since_v2, since_v3) AVRO_RECORD("manifest_file",    \
+#define FIELDS(since_v2)                                                \
     AVRO_REQUIRED(500, "manifest_path", AVRO_STRING) ","                \
     AVRO_REQUIRED(501, "manifest_length", AVRO_LONG) ","                \
     AVRO_REQUIRED(502, "partition_spec_id", AVRO_INT) ","               \
@@ -26,20 +26,20 @@
         AVRO_OPTIONAL(518, "contains_nan", AVRO_BOOLEAN) ","            \
         AVRO_OPTIONAL(510, "lower_bound", AVRO_BYTES) ","               \
         AVRO_OPTIONAL(511, "upper_bound", AVRO_BYTES)))) ","            \
-    AVRO_OPTIONAL(519, "key_metadata", AVRO_BYTES)                      \
-    since_v3)
+    AVRO_OPTIONAL(519, "key_metadata", AVRO_BYTES)
 #define V2_FIELDS                                                       \
     AVRO_REQUIRED(517, "content", AVRO_INT) ","                         \
     AVRO_REQUIRED(515, "sequence_number", AVRO_LONG) ","                \
     AVRO_REQUIRED(516, "min_sequence_number", AVRO_LONG) ","
+#define V3_FIELD AVRO_OPTIONAL(520, "first_row_id", AVRO_LONG)
 
 static const struct {
     const char *number, *avro_schema;
     size_t header_size; /* How many of the header's properties it has. */
 } versions[] = {
-    [1] = {"1", LIST_SCHEMA("", ""), 3},
-    [2] = {"2", LIST_SCHEMA(V2_FIELDS, ""), 4},
-    [3] = {"3", LIST_SCHEMA(V2_FIELDS, "," AVRO_OPTIONAL(520, "first_row_id", AVRO_LONG)), 5},
+    [1] = {"1", AVRO_RECORD("manifest_file", FIELDS("")), 3},
+    [2] = {"2", AVRO_RECORD("manifest_file", FIELDS(V2_FIELDS)), 4},
+    [3] = {"3", AVRO_RECORD("manifest_file", FIELDS(V2_FIELDS) "," V3_FIELD), 5},
 };
 // clang-format on
 

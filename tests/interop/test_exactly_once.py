@@ -5,12 +5,13 @@ import signal
 import subprocess
 import time
 import uuid
+from functools import partial
 
 import pytest
 
 from readers import read_columns
 from support.broker import wait_for
-from support.engines import hudi_rows, pyiceberg_rows, unordered
+from support.engines import duckdb_connection, hudi_rows, pyiceberg_rows, unordered
 from support.hudi_samples import as_stored
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
@@ -80,7 +81,7 @@ def kill_at_some_point(tarn, command, rng):
     return process.wait() == -signal.SIGKILL
 
 
-@each(STREAMS + VERSION_3_STREAMS + HUDI_STREAMS + BOTH_STREAMS)
+@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     rng = random.Random(seed)
@@ -93,12 +94,26 @@ def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     assert "committed" not in tarn.run(*command).stderr
 
 
-@each(STREAMS + VERSION_3_STREAMS + HUDI_STREAMS + BOTH_STREAMS)
+@each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
 def test_copies_that_race(tarn, publish, kind, flags):
     path, bad, command = prepare(tarn, publish, kind, flags, random.Random(3))
     copies = [tarn.start(*command, "--commit-messages", size) for size in (310, 470, 730)]
     assert [copy.wait() for copy in copies] == [0, 0, 0]
     assert_all_once(tarn, path, bad)
+
+
+@each(VERSION_3_STREAMS)
+@pytest.mark.parametrize("publish", ["file"], indirect=True)
+@pytest.mark.parametrize(
+    "trial", [partial(test_restarts_after_sigkill, seed=1), test_copies_that_race], ids=["sigkill", "race"]
+)
+def test_version_3_gives_no_row_id_twice(tarn, publish, kind, flags, trial):
+    trial(tarn, publish, kind, flags)
+    for folder in [tarn.warehouse / "shop" / f"orders_{n}" for n in range(3)]:
+        with duckdb_connection() as duck:
+            query = "select count(*), count(distinct _row_id) from iceberg_scan(?)"
+            [(rows, row_ids)] = duck.execute(query, [str(folder)]).fetchall()
+        assert rows == row_ids > 0
 
 
 @each(STREAMS)

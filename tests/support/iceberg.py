@@ -68,7 +68,7 @@ def stored_size(file: DataFile) -> int:
     if file.file_format != FileFormat.PUFFIN:
         return int(file.file_size_in_bytes)
     blobs = puffin_blobs(file.file_path)
-    return next(b["length"] for b in blobs if b["properties"]["cardinality"] == str(file.record_count))
+    return next(int(b["length"]) for b in blobs if b["properties"]["cardinality"] == str(file.record_count))
 
 
 class Table:
