@@ -308,10 +308,14 @@ static tarn_status apply_as_of(tarn_request *request, const char *value, tarn_er
 {
     tarn_moment moment;
     request->scan.travels = true;
-    request->scan.version.by_time =
-        !tarn_parse_integer(tarn_bytes_of(value), &request->scan.version.id_or_ms);
-    if (!request->scan.version.by_time)
+    request->scan.version = (tarn_version){0};
+    if (tarn_parse_integer(tarn_bytes_of(value), &request->scan.version.id_or_ms))
         return TARN_OK;
+    /* What starts as a date does is meant for one. */
+    if (value[0] && (strspn(value, "0123456789") != 4 || value[4] != '-'))
+        return tarn_allocated(
+            (request->scan.version.ref = tarn_arena_copy(&request->arena, tarn_bytes_of(value))), err);
+    request->scan.version.by_time = true;
     if (!tarn_parse_moment(tarn_bytes_of(value), &moment))
         return tarn_fail(err, TARN_MISUSE,
                          "\"%.80s\" is neither a snapshot id nor a time such as 2024-05-06T07:08:09Z", value);
@@ -518,8 +522,7 @@ const tarn_option tarn_option_table[] = {
               "IS NULL, IN, BETWEEN, AND, OR and NOT."},
      TARN_SCAN, .apply = apply_where},
     {{"as-of", "VERSION",
-      .help = "Read the snapshot with this id, or the Hudi instant, or the newest at this time, which is UTC "
-              "unless it has an offset."},
+      .help = "Read the snapshot with this id, tag or branch, or the Hudi instant, or the newest at this time, which is UTC unless it has an offset."},
      TARN_SCAN, .apply = apply_as_of},
     {{"since", "INSTANT", .help = "Hudi only: print the rows whose last change came after this instant."},
      TARN_SCAN, .apply = apply_since},

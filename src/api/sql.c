@@ -99,6 +99,7 @@ tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *obser
     self->session = (tarn_sql_session){
         .iceberg = self->request.backend.iceberg,
         .hudi = self->request.backend.hudi,
+        .catalog = self->request.backend.catalog,
         .sink = &self->sink,
         .notices = {self->observer.warn, self->observer.context},
         .context = self,

@@ -1,6 +1,7 @@
 /* What statements run against, and what lasts from one to the next. One thread at a time. */
 #pragma once
 
+#include "catalog/catalog.h"
 #include "table/table.h"
 
 /* Takes the rows of one result. A batch's columns are in the order of the fields. */
@@ -15,6 +16,7 @@ struct tarn_sql_sink {
 
 typedef struct tarn_sql_session {
     tarn_format *iceberg, *hudi;
+    tarn_catalog *catalog;
     tarn_sql_sink *sink;
     tarn_warnings notices; /* What a statement says beside its result. */
     bool reads_all;        /* Filters are kept from the tables' planners. */

@@ -1,5 +1,6 @@
 /* Cuts a script into statements, and hands each to its handler. */
 #include "base/utf8.h"
+#include "sql/ddl.h"
 #include "sql/parser.h"
 #include "sql/session.h"
 
@@ -12,6 +13,28 @@ static const struct {
     const char *words;
     handler_fn run;
 } statements[] = {
+    {"CREATE TABLE", tarn_sql_create_table},
+    {"CREATE OR REPLACE TABLE", tarn_sql_create_or_replace_table},
+    {"REPLACE TABLE", tarn_sql_replace_table},
+    {"DROP TABLE", tarn_sql_drop_table},
+    {"ALTER TABLE", tarn_sql_alter_table},
+    {"COMMENT ON", tarn_sql_comment_on},
+    {"CREATE DATABASE", tarn_sql_create_database},
+    {"CREATE SCHEMA", tarn_sql_create_database},
+    {"CREATE NAMESPACE", tarn_sql_create_database},
+    {"DROP DATABASE", tarn_sql_drop_database},
+    {"DROP SCHEMA", tarn_sql_drop_database},
+    {"DROP NAMESPACE", tarn_sql_drop_database},
+    {"USE", tarn_sql_use},
+    {"SHOW", tarn_sql_show},
+    {"DESCRIBE", tarn_sql_describe},
+    {"DESC", tarn_sql_describe},
+    {"CALL", tarn_sql_call},
+    {"CREATE VIEW", NULL},
+    {"CREATE OR REPLACE VIEW", NULL},
+    {"CREATE TEMPORARY", NULL},
+    {"CREATE EXTERNAL TABLE", NULL},
+    {"ALTER DATABASE", NULL},
     {"MERGE", NULL},
 };
 

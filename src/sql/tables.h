@@ -18,6 +18,9 @@ TARN_NODISCARD tarn_status tarn_sql_table_name(const tarn_sql_session *session, 
 TARN_NODISCARD tarn_status tarn_sql_open_to_read(tarn_sql_session *session, tarn_parser *p,
                                                  tarn_sql_name name, tarn_sql_as_of as_of, tarn_table **out,
                                                  tarn_scan_view *view);
+/* TARN_UNSUPPORTED if a Hudi table has the name. This one leaves the parser alone. */
+TARN_NODISCARD tarn_status tarn_sql_refuse_hudi(tarn_sql_session *session, const tarn_table_name *name,
+                                                tarn_error *err);
 /* An Iceberg table, to be changed. */
 TARN_NODISCARD tarn_status tarn_sql_open_to_write(tarn_sql_session *session, tarn_parser *p,
                                                   tarn_sql_name name, tarn_table **out);

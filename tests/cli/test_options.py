@@ -30,7 +30,7 @@ LATER = "is not in this version of tarn"
         (["scan", "a.b", "--column", "x"], "did you mean --columns?"),
         (["scan", "a.b", "--output", "json"], "did you mean jsonl?"),
         (["scan", "a.b", "--limit", "-1"], "--limit"),
-        (["scan", "a.b", "--as-of", "yesterday"], "neither a snapshot id nor a time"),
+        (["scan", "a.b", "--as-of", "2024-13-45"], "neither a snapshot id nor a time"),
         (["scan", "s3://bucket/a/b"], f"s3:// storage {LATER}"),
     ],
 )
