@@ -17,7 +17,7 @@
 #define MERGE_MANIFESTS "commit.manifest-merge.enabled"
 #define MEASURED_COLUMNS "write.metadata.metrics.max-inferred-column-defaults"
 #define DATA_FOLDER "write.data.path"
-#define CODECS "zstd, snappy, gzip, uncompressed" /* In the order of tarn_codec. */
+#define CODECS "zstd, snappy, gzip, uncompressed, lz4, lz4_raw" /* As tarn_codec; the last two are one. */
 #define MODES "merge-on-read, copy-on-write"
 
 enum {
@@ -175,7 +175,7 @@ static tarn_parquet_options parquet_options(const json_t *properties)
     int64_t level = count_or(tarn_json_member_text(properties, LEVEL), 0);
     int64_t most = codec == TARN_GZIP ? 9 : MAX_LEVEL;
     return (tarn_parquet_options){
-        .codec = codec < 0 ? TARN_ZSTD : (tarn_codec)codec,
+        .codec = codec < 0 ? TARN_ZSTD : (tarn_codec)TARN_MIN(codec, TARN_LZ4),
         .level = (int)TARN_MIN(level, most),
         .row_group_rows = (size_t)count_or(tarn_json_member_text(properties, ROW_GROUP_ROWS), 0),
     };

@@ -117,6 +117,16 @@ static bool compress_gzip(tarn_pq_codec *codec, tarn_bytes page, tarn_buf *out)
     return out->size > 0;
 }
 
+static bool compress_lz4(tarn_bytes page, tarn_buf *out)
+{
+    int room = page.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)page.size) : 0;
+    if (room == 0 || !tarn_buf_reserve(out, (size_t)room))
+        return false;
+    out->size =
+        (size_t)LZ4_compress_default((const char *)page.data, (char *)out->data, (int)page.size, room);
+    return out->size > 0;
+}
+
 bool tarn_pq_compress(tarn_pq_codec *codec, tarn_bytes *page, tarn_buf *scratch)
 {
     bool ok = false;
@@ -130,6 +140,9 @@ bool tarn_pq_compress(tarn_pq_codec *codec, tarn_bytes *page, tarn_buf *scratch)
         break;
     case TARN_PQ_GZIP:
         ok = compress_gzip(codec, *page, scratch);
+        break;
+    case TARN_PQ_LZ4_RAW:
+        ok = compress_lz4(*page, scratch);
         break;
     default:
         TARN_ASSERT(codec->compression == TARN_PQ_UNCOMPRESSED);

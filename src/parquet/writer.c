@@ -115,10 +115,9 @@ tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, cons
                                     tarn_error *err)
 {
     static const tarn_pq_compression compressions[] = {
-        [TARN_ZSTD] = TARN_PQ_ZSTD,
-        [TARN_SNAPPY] = TARN_PQ_SNAPPY,
-        [TARN_GZIP] = TARN_PQ_GZIP,
-        [TARN_UNCOMPRESSED] = TARN_PQ_UNCOMPRESSED,
+        [TARN_ZSTD] = TARN_PQ_ZSTD,   [TARN_SNAPPY] = TARN_PQ_SNAPPY,
+        [TARN_GZIP] = TARN_PQ_GZIP,   [TARN_UNCOMPRESSED] = TARN_PQ_UNCOMPRESSED,
+        [TARN_LZ4] = TARN_PQ_LZ4_RAW,
     };
     tarn_parquet_options chosen = options ? *options : (tarn_parquet_options){0};
     tarn_parquet_writer *writer = tarn_alloc(1, sizeof *writer);

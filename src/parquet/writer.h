@@ -11,6 +11,7 @@ typedef enum tarn_codec {
     TARN_SNAPPY,
     TARN_GZIP,
     TARN_UNCOMPRESSED,
+    TARN_LZ4, /* Parquet's LZ4_RAW, since readers do not agree on its LZ4. */
 } tarn_codec;
 
 /* Zero in any member means its default. With no level, zstd runs at level 1, and searches less in columns

@@ -77,6 +77,8 @@ def test_a_vector_has_every_kind_of_container(table):
     live = [n for n in range(200_000) if n != 5 and not 70_000 <= n < 130_000 and not (n > 140_000 and n % 2)]
     assert table.open().scan().to_arrow()["id"].to_pylist() == live
     assert lineage(table) == {n: (n, 1) for n in live}
+    after_skipped_pages = scan(table, "--columns", LINEAGE, "--where", "id >= 199996 or id = 135000")
+    assert by_id(after_skipped_pages) == {n: (n, 1) for n in (135_000, 199_996, 199_998)}
 
 
 @pytest.mark.parametrize("mode", ["mor", "cow"])
@@ -368,7 +370,7 @@ SPARK_VALUES = (
 
 
 def prepare_for_spark(folder):
-    tables = {name: Table(folder, name) for name in ("mor", "cow", "upgraded", "first", "defaults")}
+    tables = {name: Table(folder, name) for name in ("mor", "cow", "upgraded", "first", "defaults", "lz4")}
     for mode in ("mor", "cow"):
         tables[mode].create(events(range(9)), "city", *V3)
         tables[mode].run(
@@ -376,6 +378,7 @@ def prepare_for_spark(folder):
         )
         update(tables[mode], 2, 10)
     create_and_upgrade(tables["upgraded"])
+    tables["lz4"].create(events(range(500)), "", "set", "write.parquet.compression-codec=lz4")
     tables["first"].create(events(range(9)), "city", *V1)
     tables["first"].run("open", "", "remove", "id = 1", "commit", "")
     tables["defaults"].run("schema", events([0]), *V3, "write", events([0]), "commit", "")
@@ -406,6 +409,7 @@ def turns(tmp_path_factory):
         changed,
         *(f"delete from db.{name} where id = 6" for name in (*changed, "first")),
         *(f"update db.{name} set id = 20, amount = 200, city = 'c2' where id = 7" for name in changed),
+        "select 'lz4' label, * from db.lz4",
         "insert into db.first values (9, 'c0', 90)",
         "select 'defaults' label, id, small, text, price from db.defaults",
         "create table db.theirs (id long, city string, amount long) partitioned by (city) tblproperties"
@@ -472,6 +476,14 @@ def test_spark_continues_version_1(turns):
 @pytest.mark.spark
 def test_spark_finds_the_defaults_in_a_schema_that_tarn_wrote(turns):
     assert {"id": 0, "small": -7, "text": '特"離', "price": 14.2} in turns[2]["defaults"]
+
+
+@pytest.mark.spark
+def test_all_read_tarns_lz4(turns):
+    table = turns[0]["lz4"]
+    assert pq.read_metadata(table.files()[0].file_path).row_group(0).column(0).compression == "LZ4"
+    assert turns[2]["lz4"] == rows_of(events(range(500)))
+    table.check(events(range(500)))
 
 
 @pytest.mark.spark
