@@ -18,7 +18,6 @@ foreach(program ${programs})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
-target_link_libraries(unit_json_reader_test PRIVATE PkgConfig::jansson)
 
 # An x86 machine also checks the NEON code, under QEMU.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT TARN_SANITIZE)

@@ -6,6 +6,7 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "base/runtime.h"
+#include "json/tree.h"
 
 typedef struct parser {
     tarn_arena *arena;
@@ -162,7 +163,7 @@ tarn_status tarn_avro_schema_parse(tarn_bytes json, tarn_arena *arena, const tar
 {
     parser p = {.arena = arena, .err = err};
     json_error_t why;
-    json_t *tree = json_loadb((const char *)json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
+    json_t *tree = tarn_json_tree(json, JSON_DECODE_ANY, &why);
     if (!tree)
         return why.text[0] ? tarn_fail(err, TARN_CORRUPT, "an Avro schema is not JSON: %s", why.text)
                            : tarn_nomem(err);

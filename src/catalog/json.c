@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/runtime.h"
+#include "json/tree.h"
 
 /* jansson's parser reports most failed allocations as errors of syntax. */
 static _Thread_local bool ran_out;
@@ -40,7 +41,7 @@ tarn_status tarn_json_load(tarn_bytes text, json_t **out, tarn_error *err)
     json_error_t why;
     tarn_json_use_runtime();
     ran_out = is_refusing = false;
-    json_t *json = json_loadb(text.size ? (const char *)text.data : "", text.size, JSON_ALLOW_NUL, &why);
+    json_t *json = tarn_json_tree(text, 0, &why);
     if (json_is_object(json) && !ran_out) {
         *out = json;
         return TARN_OK;
