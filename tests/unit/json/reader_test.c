@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "support/test.h"
+#include "json/tree.h"
 #include "json/validate.h"
 
 static const char *const documents[] = {
@@ -110,6 +111,10 @@ static void agree_with_jansson(tarn_bytes text)
     const char *fault = fault_in(text);
     if (comparable && !parsed != !!fault[0])
         fail_msg("%.*s: we say \"%s\", and jansson \"%s\"", TARN_SHOW(text), fault, parsed ? "" : error.text);
+    json_t *built = tarn_json_tree(text, JSON_DECODE_ANY, &error);
+    if ((parsed || built) && !json_equal(parsed, built))
+        fail_msg("%.*s: our tree is not jansson's", TARN_SHOW(text));
+    json_decref(built);
     json_decref(parsed);
 }
 
