@@ -70,7 +70,7 @@ target_link_libraries(tarn_iceberg PUBLIC roaring::roaring)
 tarn_layer(hudi USES table avro PACKAGES libcrypto zlib)
 tarn_layer(mirror USES table)
 tarn_layer(ingest USES table source event)
-tarn_layer(sql USES table PACKAGES sqlite3)
+tarn_layer(sql USES table PACKAGES libcrypto sqlite3)
 tarn_layer(generate USES source PACKAGES jansson libcrypto)
 tarn_layer(api USES ingest sql generate iceberg hudi mirror PACKAGES yaml-0.1)
 

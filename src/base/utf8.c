@@ -62,13 +62,13 @@ static void load_unicode(void)
     unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
-static uint32_t lower(uint32_t code)
+uint32_t tarn_unicode_case(uint32_t code, bool to_upper)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (code < 0x80)
-        return code >= 'A' && code <= 'Z' ? code + ('a' - 'A') : code;
+        return (code | 0x20) < 'a' || (code | 0x20) > 'z' ? code : to_upper ? code & ~0x20U : code | 0x20;
     pthread_once(&once, load_unicode);
-    return unicode ? towlower_l(code, unicode) : code;
+    return !unicode ? code : to_upper ? towupper_l(code, unicode) : towlower_l(code, unicode);
 }
 
 bool tarn_utf8_same_name(tarn_bytes a, tarn_bytes b)
@@ -78,7 +78,7 @@ bool tarn_utf8_same_name(tarn_bytes a, tarn_bytes b)
         size_t a_size = tarn_utf8_decode(a, &in_a), b_size = tarn_utf8_decode(b, &in_b);
         if (a_size == 0 || b_size == 0)
             return tarn_bytes_equal(a, b);
-        if (in_a != in_b && lower(in_a) != lower(in_b))
+        if (in_a != in_b && tarn_unicode_case(in_a, false) != tarn_unicode_case(in_b, false))
             return false;
         a = tarn_bytes_after(a, a_size);
         b = tarn_bytes_after(b, b_size);
