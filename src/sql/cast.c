@@ -12,7 +12,8 @@
 
 static tarn_decimal decimal_of(const tarn_value *value)
 {
-    return (tarn_decimal){value->type.kind == TARN_DECIMAL ? value->decimal : value->integer, value->type.scale};
+    return (tarn_decimal){value->type.kind == TARN_DECIMAL ? value->decimal : value->integer,
+                          value->type.scale};
 }
 
 /* Goes through the text, which rounds once and in the way that Java does. */
@@ -44,7 +45,8 @@ static tarn_reading to_real(tarn_evaluation *e, const tarn_value *value, tarn_va
     tarn_kind from = value->type.kind;
     bool is_single = out->type.kind == TARN_FLOAT;
     /* A quotient of two exact doubles is rounded once. */
-    if (from == TARN_DECIMAL && !is_single && value->type.scale <= 22 && tarn_decimal_digits(value->decimal) <= 15)
+    if (from == TARN_DECIMAL && !is_single && value->type.scale <= 22 &&
+        tarn_decimal_digits(value->decimal) <= 15)
         out->real = (double)value->decimal / (double)tarn_power_of_ten(value->type.scale);
     else if (from == TARN_DECIMAL)
         return reread(e, *value, out);
@@ -72,7 +74,8 @@ static tarn_reading from_bytes(tarn_evaluation *e, const tarn_value *value, tarn
     tarn_kind to = out->type.kind;
     if (to == TARN_BINARY || to == TARN_FIXED) {
         out->bytes = value->bytes;
-        return to == TARN_BINARY || value->bytes.size == tarn_type_width(out->type) ? TARN_READ : TARN_TOO_LARGE;
+        return to == TARN_BINARY || value->bytes.size == tarn_type_width(out->type) ? TARN_READ
+                                                                                    : TARN_TOO_LARGE;
     }
     if (to != TARN_TIME && to != TARN_UUID)
         return tarn_read_text(value->bytes, out);
@@ -144,8 +147,10 @@ static tarn_value refuse(tarn_evaluation *e, const tarn_field *from, const tarn_
     tarn_value text = to_text(e, from, value);
     return tarn_evaluation_fail(e,
                                 reading == TARN_TOO_LARGE ? "overflow: %.*s does not fit %s"
-                                : reading == TARN_UNREADABLE ? "'%.*s' is not a value of type %s"
-                                    : "cannot be sure to read '%.*s' as the %s that Spark would; give a zone as an offset, and a number in plain digits",
+                                : reading == TARN_UNREADABLE
+                                    ? "'%.*s' is not a value of type %s"
+                                    : "cannot be sure to read '%.*s' as the %s that Spark would; give a zone "
+                                      "as an offset, and a number in plain digits",
                                 TARN_SHOW(text.bytes), tarn_type_name(to).text);
 }
 
@@ -191,7 +196,8 @@ tarn_term *tarn_cast(tarn_typist *t, tarn_term *term, const tarn_field *to, tarn
         [TARN_ASSIGN] = {"cast!", "a", evaluate_cast, .variant = TARN_ASSIGN},
     };
     /* A cast between like structs still gives their fields new names. */
-    if (t->p->failed || term->type == to || (tarn_same_type(term->type, to) && !tarn_type_is_nested(to->type)))
+    if (t->p->failed || term->type == to ||
+        (tarn_same_type(term->type, to) && !tarn_type_is_nested(to->type)))
         return term;
     if (!tarn_can_cast(term->type, to, mode))
         tarn_parser_fail(t->p, t->place, "cannot %s %s to %s", mode == TARN_IMPLICIT ? "convert" : "cast",

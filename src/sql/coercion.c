@@ -24,9 +24,10 @@ static bool can_cast_primitive(tarn_kind from, tarn_kind to, tarn_cast_mode mode
     /* Spark stores no string in a column of dates, but people type them so. */
     if (from == TARN_STRING)
         return is_asked || (mode == TARN_IMPLICIT ? to != TARN_BOOLEAN : to > TARN_DECIMAL && !is_binary(to));
-    return is_asked && ((from <= TARN_DECIMAL && to <= TARN_DECIMAL) ||
-                        (from == TARN_TIMESTAMPTZ && (to == TARN_INT || to == TARN_LONG || to == TARN_DOUBLE)) ||
-                        ((from == TARN_INT || from == TARN_LONG) && to == TARN_TIMESTAMPTZ));
+    return is_asked &&
+           ((from <= TARN_DECIMAL && to <= TARN_DECIMAL) ||
+            (from == TARN_TIMESTAMPTZ && (to == TARN_INT || to == TARN_LONG || to == TARN_DOUBLE)) ||
+            ((from == TARN_INT || from == TARN_LONG) && to == TARN_TIMESTAMPTZ));
 }
 
 bool tarn_can_cast(const tarn_field *from, const tarn_field *to, tarn_cast_mode mode)
@@ -63,7 +64,8 @@ static const tarn_field *wider_number(tarn_typist *t, tarn_type a, tarn_type b)
         return tarn_plain_type(TARN_DOUBLE);
     a = as_decimal(a);
     b = as_decimal(b);
-    int32_t scale = TARN_MAX(a.scale, b.scale), whole = TARN_MAX(a.precision - a.scale, b.precision - b.scale);
+    int32_t scale = TARN_MAX(a.scale, b.scale),
+            whole = TARN_MAX(a.precision - a.scale, b.precision - b.scale);
     return tarn_sized_type(t, (tarn_type){TARN_DECIMAL, TARN_MIN(whole + scale, TARN_MAX_PRECISION), scale});
 }
 

@@ -1,4 +1,5 @@
-/* Which types convert to which, and the type in which unlike ones meet: Spark 3's rules with ANSI mode off. */
+/* Which types convert to which, and the type in which unlike ones meet: Spark 3's rules with ANSI mode off.
+ */
 #pragma once
 
 #include "sql/term.h"

@@ -31,7 +31,8 @@ int32_t tarn_decimal_digits(tarn_int128 unscaled)
 
 static bool multiply_narrow(product factors, tarn_int128 *out)
 {
-    return factors.exponent <= TARN_MAX_PRECISION && !__builtin_mul_overflow(factors.first, factors.second, out) &&
+    return factors.exponent <= TARN_MAX_PRECISION &&
+           !__builtin_mul_overflow(factors.first, factors.second, out) &&
            (factors.exponent == 0 || !__builtin_mul_overflow(*out, tarn_power_of_ten(factors.exponent), out));
 }
 
@@ -46,7 +47,9 @@ static bool divide_narrow(const fraction *f, tarn_int128 *out)
     bool rounds_away = magnitude(remainder) >= magnitude(divisor) - magnitude(remainder);
     *out = f->wants_remainder ? remainder
            : divisor == 1     ? sum
-                              : sum / divisor + (!rounds_away ? 0 : (sum < 0) == (divisor < 0) ? 1 : -1);
+                              : sum / divisor + (!rounds_away                 ? 0
+                                                 : (sum < 0) == (divisor < 0) ? 1
+                                                                              : -1);
     return true;
 }
 
@@ -62,7 +65,8 @@ static bool load(tarn_int128 number, BIGNUM *out)
 static BIGNUM *multiply_wide(product factors, BN_CTX *pool)
 {
     BIGNUM *result = BN_CTX_get(pool), *second = BN_CTX_get(pool);
-    bool ok = load(factors.first, result) && load(factors.second, second) && BN_mul(result, result, second, pool);
+    bool ok =
+        load(factors.first, result) && load(factors.second, second) && BN_mul(result, result, second, pool);
     for (int32_t i = 0; ok && i < factors.exponent; i++)
         ok = BN_mul_word(result, 10);
     return ok ? result : NULL;

@@ -1,6 +1,6 @@
 /* A packed value is a byte that says whether it is null, and then big-endian bytes that sort as it does. Text
- * has each zero byte followed by FF, and ends with two zeros. An array or a map has a 1 before each member, and
- * a 0 at its end. */
+ * has each zero byte followed by FF, and ends with two zeros. An array or a map has a 1 before each member,
+ * and a 0 at its end. */
 #include "sql/evaluation.h"
 
 #include <math.h>
@@ -57,7 +57,8 @@ tarn_int128 tarn_decimal_unpack(const uint8_t *bytes)
 {
     uint64_t halves[2];
     memcpy(halves, bytes, sizeof halves);
-    return (tarn_int128)((tarn_uint128)__builtin_bswap64(halves[0] ^ 0x80) << 64 | __builtin_bswap64(halves[1]));
+    return (tarn_int128)((tarn_uint128)__builtin_bswap64(halves[0] ^ 0x80) << 64 |
+                         __builtin_bswap64(halves[1]));
 }
 
 static bool is_real(const tarn_field *type)
@@ -176,12 +177,14 @@ tarn_value tarn_cell_read(tarn_evaluation *e, const tarn_field *type, const tarn
     if (!members.items)
         return TARN_NULL;
     for (size_t i = 0; i < members.count; i++)
-        members.items[i] = tarn_cell_read(e, tarn_member_type(type, i), &column->children[i % type->child_count],
-                                          first + i / type->child_count);
+        members.items[i] =
+            tarn_cell_read(e, tarn_member_type(type, i), &column->children[i % type->child_count],
+                           first + i / type->child_count);
     return tarn_nested_pack(e, type, members);
 }
 
-void tarn_cell_append(tarn_evaluation *e, const tarn_field *type, const tarn_value *value, tarn_column *column)
+void tarn_cell_append(tarn_evaluation *e, const tarn_field *type, const tarn_value *value,
+                      tarn_column *column)
 {
     bool ok = true;
     if (value->null && type->required) {

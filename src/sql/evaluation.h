@@ -49,4 +49,5 @@ tarn_members tarn_nested_unpack(tarn_evaluation *e, const tarn_field *type, cons
 /* The value in a row of a column of that type. */
 tarn_value tarn_cell_read(tarn_evaluation *e, const tarn_field *type, const tarn_column *column, size_t row);
 /* Appends a row. A null in a required field fails. */
-void tarn_cell_append(tarn_evaluation *e, const tarn_field *type, const tarn_value *value, tarn_column *column);
+void tarn_cell_append(tarn_evaluation *e, const tarn_field *type, const tarn_value *value,
+                      tarn_column *column);

@@ -3,7 +3,8 @@
 #include "sql/coercion.h"
 
 /* The first of its names, without the mark of an operator. */
-#define SHOW_NAME(function) (int)strcspn((function)->names, strchr((function)->names, '!') ? "!" : " "), (function)->names
+#define SHOW_NAME(function)                                                                                  \
+    (int)strcspn((function)->names, strchr((function)->names, '!') ? "!" : " "), (function)->names
 
 static bool has_name(const tarn_function *function, const char *name)
 {
@@ -28,8 +29,8 @@ const tarn_function *tarn_function_in(const tarn_function *table, const char *na
 
 const tarn_function *tarn_function_find(const char *name)
 {
-    static const tarn_function *const tables[] = {tarn_logic_functions, tarn_number_functions,
-                                                  tarn_text_functions,  tarn_time_functions,
+    static const tarn_function *const tables[] = {tarn_logic_functions,  tarn_number_functions,
+                                                  tarn_text_functions,   tarn_time_functions,
                                                   tarn_nested_functions, tarn_cast_functions};
     const tarn_function *found = NULL;
     for (size_t i = 0; !found && i < TARN_COUNT(tables); i++)
@@ -59,7 +60,8 @@ static const tarn_field *wanted_type(char letter, tarn_kind kind)
     static const char letters[] = "bildsxDtn";
     static const tarn_kind kinds[] = {TARN_BOOLEAN, TARN_INT,  TARN_LONG,        TARN_DOUBLE, TARN_STRING,
                                       TARN_BINARY,  TARN_DATE, TARN_TIMESTAMPTZ, TARN_DOUBLE};
-    if (letter == 'a' || (letter == 'n' && tarn_kind_is_number(kind)) || (letter == 't' && kind == TARN_TIMESTAMP))
+    if (letter == 'a' || (letter == 'n' && tarn_kind_is_number(kind)) ||
+        (letter == 't' && kind == TARN_TIMESTAMP))
         return NULL;
     return tarn_plain_type(kinds[strchr(letters, letter) - letters]);
 }
@@ -73,7 +75,8 @@ static bool convert_arguments(tarn_typist *t, tarn_term *call)
         next += *next == '|';
         if (*next == '\0')
             return false;
-        const tarn_field *type = wanted_type(*next == '*' ? next[-1] : *next, tarn_term_kind_of(call->args[i]));
+        const tarn_field *type =
+            wanted_type(*next == '*' ? next[-1] : *next, tarn_term_kind_of(call->args[i]));
         if (type && !tarn_can_cast(call->args[i]->type, type, TARN_IMPLICIT))
             return false;
         if (type)
@@ -99,7 +102,9 @@ tarn_term *tarn_apply(tarn_typist *t, const char *name, tarn_term *const *args, 
 {
     const tarn_function *function = tarn_function_find(name);
     if (!function) {
-        tarn_parser_fail(t->p, t->place, "the function %.80s is unknown or not supported; docs/sql.md lists those that are", name);
+        tarn_parser_fail(t->p, t->place,
+                         "the function %.80s is unknown or not supported; docs/sql.md lists those that are",
+                         name);
         return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
     }
     tarn_term *call = tarn_function_bind(t, function, args, count);

@@ -12,14 +12,14 @@ typedef enum tarn_null_policy {
 struct tarn_function {
     const char *names; /* With spaces between them, unless it is an operator's. */
     /* A letter for each argument, which is converted to that: b boolean, i int, l bigint, d double, s string,
-     * x binary, D date, t either timestamp, n any number, a anything. Those after a | are optional, and a * at
-     * the end repeats the last. */
+     * x binary, D date, t either timestamp, n any number, a anything. Those after a | are optional, and a *
+     * at the end repeats the last. */
     const char *parameters;
     /* The result's type is filled in for the caller. */
     tarn_value (*evaluate)(tarn_evaluation *e, const tarn_term *call, const tarn_value *args);
     tarn_kind result;
-    /* May be NULL. Converts the arguments further, and gives the call a type in place of `result`. Returns the
-     * call, or another term that does its job. */
+    /* May be NULL. Converts the arguments further, and gives the call a type in place of `result`. Returns
+     * the call, or another term that does its job. */
     tarn_term *(*resolve)(tarn_typist *t, tarn_term *call);
     tarn_null_policy nulls;
     int variant; /* Tells apart those that share code. */

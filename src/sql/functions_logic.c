@@ -61,7 +61,8 @@ static tarn_value is_in(tarn_evaluation *e, const tarn_term *call, const tarn_va
     (void)args;
     if (answer.null || bsearch(&key, call->args + 1, call->count - 1, sizeof *call->args, list_order))
         return (tarn_value){.integer = true, .null = answer.null};
-    for (size_t i = call->count - 1; i > 0 && (call->args[i]->kind != TARN_TERM_CONSTANT || call->args[i]->value.null); i--) {
+    for (size_t i = call->count - 1;
+         i > 0 && (call->args[i]->kind != TARN_TERM_CONSTANT || call->args[i]->value.null); i--) {
         tarn_value item = tarn_evaluate(e, call->args[i]);
         if (!item.null && tarn_sql_compare(&sought.value, &item) == 0)
             return tarn_integer_result(true);
@@ -111,8 +112,9 @@ static tarn_term *resolve_case(tarn_typist *t, tarn_term *call)
         if (i + 1 == call->count && i % 2 == 0)
             tarn_terms_add(t, &args, tarn_term_constant(t, NULL, tarn_value_integer(TARN_BOOLEAN, true)));
         tarn_terms_add(t, &args,
-                       args.count % 2 ? call->args[i]
-                                      : tarn_cast(t, call->args[i], tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT));
+                       args.count % 2
+                           ? call->args[i]
+                           : tarn_cast(t, call->args[i], tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT));
     }
     if (t->p->failed)
         return call;

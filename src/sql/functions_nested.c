@@ -42,7 +42,8 @@ static tarn_term *resolve_struct(tarn_typist *t, tarn_term *call)
         return tarn_refuse_arguments(t, call);
     for (size_t i = 0; i < count; i++) {
         tarn_value name = tarn_term_value(t, call->args[2 * i], "a field's name");
-        if (name.null || name.type.kind != TARN_STRING || !(names[i] = tarn_arena_copy(t->p->arena, name.bytes)))
+        if (name.null || name.type.kind != TARN_STRING ||
+            !(names[i] = tarn_arena_copy(t->p->arena, name.bytes)))
             return tarn_refuse_arguments(t, call);
         call->args[i] = call->args[2 * i + 1];
         children[i] = call->args[i]->type;
@@ -85,7 +86,8 @@ static tarn_value field_of(tarn_evaluation *e, const tarn_term *call, const tarn
         return member_at(members, args[1].integer);
     for (size_t i = 0; i < members.count; i++)
         if (!members.items[i].null)
-            members.items[i] = member_at(tarn_nested_unpack(e, whole->children, &members.items[i]), args[1].integer);
+            members.items[i] =
+                member_at(tarn_nested_unpack(e, whole->children, &members.items[i]), args[1].integer);
     return tarn_nested_pack(e, call->type, members);
 }
 
@@ -118,7 +120,9 @@ static tarn_value element_of(tarn_evaluation *e, const tarn_term *call, const ta
     }
     if (call->function->variant && index == 0)
         return tarn_evaluation_fail(e, "element_at counts from 1");
-    return member_at(members, !call->function->variant ? index : index < 0 ? (int64_t)members.count + index : index - 1);
+    return member_at(members, !call->function->variant ? index
+                              : index < 0              ? (int64_t)members.count + index
+                                                       : index - 1);
 }
 
 static tarn_term *resolve_size(tarn_typist *t, tarn_term *call)
@@ -142,7 +146,8 @@ static tarn_term *resolve_contains(tarn_typist *t, tarn_term *call)
     if (!element)
         return tarn_refuse_arguments(t, call);
     tarn_check_comparable(t, element);
-    call->args[0] = tarn_cast(t, call->args[0], tarn_nested_type(t, TARN_LIST, &element, NULL, 1), TARN_EXPLICIT);
+    call->args[0] =
+        tarn_cast(t, call->args[0], tarn_nested_type(t, TARN_LIST, &element, NULL, 1), TARN_EXPLICIT);
     call->args[1] = tarn_cast(t, call->args[1], element, TARN_EXPLICIT);
     return call;
 }

@@ -32,11 +32,12 @@ static bool make_numbers(tarn_typist *t, tarn_term *call)
     for (size_t i = 0; i < 2; i++) {
         const tarn_field *other = call->args[1 - i]->type;
         if (tarn_term_kind_of(call->args[i]) == TARN_STRING)
-            call->args[i] = tarn_cast(t, call->args[i],
-                                      tarn_is_void(call->args[i]->type) && tarn_kind_is_number(other->type.kind)
-                                          ? other
-                                          : tarn_plain_type(TARN_DOUBLE),
-                                      TARN_IMPLICIT);
+            call->args[i] =
+                tarn_cast(t, call->args[i],
+                          tarn_is_void(call->args[i]->type) && tarn_kind_is_number(other->type.kind)
+                              ? other
+                              : tarn_plain_type(TARN_DOUBLE),
+                          TARN_IMPLICIT);
     }
     return tarn_kind_is_number(tarn_term_kind_of(call->args[0])) &&
            tarn_kind_is_number(tarn_term_kind_of(call->args[1]));
@@ -56,7 +57,9 @@ static tarn_term *resolve_arithmetic(tarn_typist *t, tarn_term *call)
     tarn_kind kind = tarn_wider_type(t, args[0]->type, args[1]->type, false)->type.kind;
     if (operation == WHOLE_QUOTIENT && kind != TARN_INT && kind != TARN_LONG)
         return tarn_refuse_arguments(t, call);
-    kind = operation == WHOLE_QUOTIENT ? TARN_LONG : operation == '/' && kind != TARN_DECIMAL ? TARN_DOUBLE : kind;
+    kind = operation == WHOLE_QUOTIENT                ? TARN_LONG
+           : operation == '/' && kind != TARN_DECIMAL ? TARN_DOUBLE
+                                                      : kind;
     for (size_t i = 0; i < 2; i++) {
         tarn_type type = kind == TARN_DECIMAL ? tarn_decimal_type_of(args[i]) : tarn_type_of(kind);
         args[i] = tarn_cast(t, args[i], tarn_sized_type(t, type), TARN_EXPLICIT);
@@ -65,7 +68,8 @@ static tarn_term *resolve_arithmetic(tarn_typist *t, tarn_term *call)
     if (kind == TARN_DECIMAL && operation == POSITIVE_REMAINDER)
         return tarn_refuse_arguments(t, call);
     if (kind == TARN_DECIMAL)
-        call->type = tarn_sized_type(t, tarn_decimal_result(args[0]->type->type, (char)operation, args[1]->type->type));
+        call->type = tarn_sized_type(
+            t, tarn_decimal_result(args[0]->type->type, (char)operation, args[1]->type->type));
     return call;
 }
 
@@ -98,7 +102,8 @@ static double compute_reals(const tarn_term *call, double a, double b)
         return a / b;
     default:
         a = fmod(a, b);
-        return call->function->variant == POSITIVE_REMAINDER && a < 0 ? fmod(real_result(call, a + b).real, b) : a;
+        return call->function->variant == POSITIVE_REMAINDER && a < 0 ? fmod(real_result(call, a + b).real, b)
+                                                                      : a;
     }
 }
 
@@ -110,10 +115,12 @@ static tarn_value compute(tarn_evaluation *e, const tarn_term *call, const tarn_
     if (is_integer(call))
         return divides && args[1].integer == 0
                    ? TARN_NULL
-                   : tarn_checked_result(e, call, compute_integers(args[0].integer, operation, args[1].integer));
+                   : tarn_checked_result(e, call,
+                                         compute_integers(args[0].integer, operation, args[1].integer));
     if (tarn_term_kind_of(call) != TARN_DECIMAL)
-        return divides && args[1].real == 0 ? TARN_NULL
-                                            : real_result(call, compute_reals(call, args[0].real, args[1].real));
+        return divides && args[1].real == 0
+                   ? TARN_NULL
+                   : real_result(call, compute_reals(call, args[0].real, args[1].real));
     if (divides && args[1].decimal == 0)
         return TARN_NULL;
     return tarn_decimal_compute(decimal_of(&args[0]), (char)operation, decimal_of(&args[1]), call->type->type,
@@ -163,7 +170,8 @@ static tarn_term *resolve_round(tarn_typist *t, tarn_term *call)
         tarn_parser_fail(t->p, t->place, "round takes from -18 to %d places", TARN_MAX_PRECISION);
     else if (type.kind == TARN_DECIMAL) {
         type.scale = TARN_MAX(TARN_MIN(type.scale, scale), 0);
-        type.precision = TARN_MIN(scale < 0 ? TARN_MAX(whole, 1 - scale) : whole + type.scale, TARN_MAX_PRECISION);
+        type.precision =
+            TARN_MIN(scale < 0 ? TARN_MAX(whole, 1 - scale) : whole + type.scale, TARN_MAX_PRECISION);
     }
     call->type = tarn_sized_type(t, type);
     return call;
@@ -193,7 +201,8 @@ static tarn_value round_half_up(tarn_evaluation *e, const tarn_term *call, const
     tarn_value result = {0};
     if (!tarn_decimal_round(number, rounded, &number.unscaled) ||
         !tarn_decimal_round((tarn_decimal){number.unscaled, rounded.scale},
-                            (tarn_type){TARN_DECIMAL, TARN_MAX_PRECISION, call->type->type.scale}, &result.decimal))
+                            (tarn_type){TARN_DECIMAL, TARN_MAX_PRECISION, call->type->type.scale},
+                            &result.decimal))
         return tarn_overflow(e, call);
     return is_integer(call) ? tarn_checked_result(e, call, result.decimal) : result;
 }
@@ -214,7 +223,8 @@ static tarn_value round_toward(tarn_evaluation *e, const tarn_term *call, const 
     tarn_value value = args[0];
     if (value.type.kind == TARN_DECIMAL) {
         tarn_int128 unit = tarn_power_of_ten(value.type.scale);
-        return (tarn_value){.decimal = value.decimal / unit + (value.decimal % unit * direction > 0 ? direction : 0)};
+        return (tarn_value){.decimal = value.decimal / unit +
+                                       (value.decimal % unit * direction > 0 ? direction : 0)};
     }
     if (tarn_kind_is_real(value.type.kind))
         value.real = direction < 0 ? floor(value.real) : ceil(value.real);
@@ -225,7 +235,10 @@ static tarn_value of_real(tarn_evaluation *e, const tarn_term *call, const tarn_
 {
     double real = args[0].real;
     (void)e;
-    return real_result(call, call->function->variant == 'r' ? sqrt(real) : real > 0 ? 1 : real < 0 ? -1 : real);
+    return real_result(call, call->function->variant == 'r' ? sqrt(real)
+                             : real > 0                     ? 1
+                             : real < 0                     ? -1
+                                                            : real);
 }
 
 static tarn_value is_nan(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)

@@ -65,7 +65,9 @@ static tarn_value cut(const tarn_value *value, int64_t start, int64_t end)
 
 static tarn_value substring(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    int64_t place = args[1].integer, start = place > 0 ? place - 1 : place < 0 ? length_of(&args[0]) + place : 0;
+    int64_t place = args[1].integer, start = place > 0   ? place - 1
+                                             : place < 0 ? length_of(&args[0]) + place
+                                                         : 0;
     (void)e;
     return cut(&args[0], start, start + (call->count > 2 ? args[2].integer : INT32_MAX));
 }
@@ -132,8 +134,8 @@ static tarn_value search(tarn_evaluation *e, const tarn_term *call, const tarn_v
     int place = call->function->variant;
     (void)e;
     if (place == '^' || place == '$')
-        return tarn_integer_result(
-            tarn_bytes_starts(tarn_bytes_after(text, place == '$' ? text.size - TARN_MIN(sought.size, text.size) : 0), sought));
+        return tarn_integer_result(tarn_bytes_starts(
+            tarn_bytes_after(text, place == '$' ? text.size - TARN_MIN(sought.size, text.size) : 0), sought));
     size_t at = find(text, sought);
     return tarn_integer_result(at == SIZE_MAX ? 0
                                : place == '#' ? count_characters(tarn_bytes_over(text.data, at)) + 1
@@ -144,7 +146,8 @@ static tarn_value keep_within_limit(tarn_evaluation *e)
 {
     return e->text.size <= MOST_MADE_BYTES
                ? tarn_evaluation_keep(e)
-               : tarn_evaluation_fail(e, "a function may make a string of at most %d MiB", MOST_MADE_BYTES >> 20);
+               : tarn_evaluation_fail(e, "a function may make a string of at most %d MiB",
+                                      MOST_MADE_BYTES >> 20);
 }
 
 static bool has_room(const tarn_evaluation *e)
@@ -232,7 +235,8 @@ static tarn_value change_case(tarn_evaluation *e, const tarn_term *call, const t
 static tarn_term *resolve_hex(tarn_typist *t, tarn_term *call)
 {
     if (!tarn_kind_is_number(tarn_term_kind_of(call->args[0])))
-        call->args[0] = is_binary(call->args[0]) ? call->args[0] : tarn_cast(t, call->args[0], call->type, TARN_IMPLICIT);
+        call->args[0] =
+            is_binary(call->args[0]) ? call->args[0] : tarn_cast(t, call->args[0], call->type, TARN_IMPLICIT);
     else
         call->args[0] = tarn_cast(t, call->args[0], tarn_plain_type(TARN_LONG), TARN_IMPLICIT);
     return call;

@@ -20,8 +20,9 @@ typedef enum part {
     DAY_OF_YEAR,
 } part;
 
-static const int64_t part_us[] = {[DAY] = TARN_DAY_US,       [HOUR] = TARN_HOUR_US, [MINUTE] = 60 * TARN_SECOND_US,
-                                  [SECOND] = TARN_SECOND_US, [MILLISECOND] = 1000,  [MICROSECOND] = 1};
+static const int64_t part_us[] = {
+    [DAY] = TARN_DAY_US,       [HOUR] = TARN_HOUR_US, [MINUTE] = 60 * TARN_SECOND_US,
+    [SECOND] = TARN_SECOND_US, [MILLISECOND] = 1000,  [MICROSECOND] = 1};
 
 static int64_t floor_mod(int64_t value, int64_t divisor)
 {
@@ -38,7 +39,8 @@ static int64_t first_day(part unit, int64_t days)
 {
     tarn_date date = tarn_date_from_days(days);
     int32_t month = unit == YEAR ? 1 : unit == QUARTER ? (date.month - 1) / 3 * 3 + 1 : date.month;
-    return unit == WEEK ? days - days_since_monday(days) : tarn_date_to_days((tarn_date){date.year, month, 1});
+    return unit == WEEK ? days - days_since_monday(days)
+                        : tarn_date_to_days((tarn_date){date.year, month, 1});
 }
 
 static int64_t part_of_date(part wanted, int64_t days)
@@ -80,12 +82,15 @@ static tarn_value part_of(tarn_evaluation *e, const tarn_term *call, const tarn_
 static tarn_term *resolve_extract(tarn_typist *t, tarn_term *call)
 {
     static const char *const parts[][2] = {
-        {"year", "year"}, {"quarter", "quarter"}, {"month", "month"},   {"week", "weekofyear"},     {"day", "day"},
-        {"hour", "hour"}, {"minute", "minute"},   {"dow", "dayofweek"}, {"dayofweek", "dayofweek"}, {"doy", "dayofyear"}};
+        {"year", "year"},       {"quarter", "quarter"}, {"month", "month"},
+        {"week", "weekofyear"}, {"day", "day"},         {"hour", "hour"},
+        {"minute", "minute"},   {"dow", "dayofweek"},   {"dayofweek", "dayofweek"},
+        {"doy", "dayofyear"}};
     for (size_t i = 0; i < TARN_COUNT(parts); i++)
         if (tarn_bytes_is(call->args[0]->value.bytes, parts[i][0]))
             return TARN_APPLY(t, parts[i][1], call->args[1]);
-    tarn_parser_refuse(t->p, t->place, "EXTRACT of anything but YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, DOW or DOY");
+    tarn_parser_refuse(t->p, t->place,
+                       "EXTRACT of anything but YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, DOW or DOY");
     return call;
 }
 
@@ -99,8 +104,8 @@ static int64_t months_later(int64_t days, int64_t months)
 {
     tarn_date date = tarn_date_from_days(days);
     months += date.year * INT64_C(12) + date.month - 1;
-    int64_t first =
-        tarn_date_to_days((tarn_date){(int32_t)tarn_floor_div(months, 12), (int32_t)floor_mod(months, 12) + 1, 1});
+    int64_t first = tarn_date_to_days(
+        (tarn_date){(int32_t)tarn_floor_div(months, 12), (int32_t)floor_mod(months, 12) + 1, 1});
     return first + TARN_MIN(date.day, days_in_month(first)) - 1;
 }
 
@@ -108,8 +113,9 @@ static int64_t months_later(int64_t days, int64_t months)
 static tarn_value shift_date(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     int sign = call->function->variant;
-    return tarn_checked_result(
-        e, call, sign ? args[0].integer + sign * args[1].integer : months_later(args[0].integer, args[1].integer));
+    return tarn_checked_result(e, call,
+                               sign ? args[0].integer + sign * args[1].integer
+                                    : months_later(args[0].integer, args[1].integer));
 }
 
 static tarn_value last_day(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
@@ -147,11 +153,24 @@ static int find_unit(tarn_bytes word)
     static const struct {
         const char *word;
         part unit;
-    } units[] = {{"year", YEAR}, {"yyyy", YEAR},     {"yy", YEAR},       {"quarter", QUARTER},         {"month", MONTH},
-                 {"mon", MONTH}, {"mm", MONTH},      {"week", WEEK},     {"day", DAY},                 {"dd", DAY},
-                 {"hour", HOUR}, {"minute", MINUTE}, {"second", SECOND}, {"millisecond", MILLISECOND}, {"microsecond", MICROSECOND}};
+    } units[] = {{"year", YEAR},
+                 {"yyyy", YEAR},
+                 {"yy", YEAR},
+                 {"quarter", QUARTER},
+                 {"month", MONTH},
+                 {"mon", MONTH},
+                 {"mm", MONTH},
+                 {"week", WEEK},
+                 {"day", DAY},
+                 {"dd", DAY},
+                 {"hour", HOUR},
+                 {"minute", MINUTE},
+                 {"second", SECOND},
+                 {"millisecond", MILLISECOND},
+                 {"microsecond", MICROSECOND}};
     for (size_t i = 0; i < TARN_COUNT(units); i++)
-        if (word.size == strlen(units[i].word) && strncasecmp((const char *)word.data, units[i].word, word.size) == 0)
+        if (word.size == strlen(units[i].word) &&
+            strncasecmp((const char *)word.data, units[i].word, word.size) == 0)
             return (int)units[i].unit;
     return -1;
 }
@@ -159,7 +178,8 @@ static int find_unit(tarn_bytes word)
 static tarn_value truncate_date(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     int unit = find_unit(args[1].bytes);
-    return unit < 0 || unit > WEEK ? TARN_NULL : tarn_checked_result(e, call, first_day((part)unit, args[0].integer));
+    return unit < 0 || unit > WEEK ? TARN_NULL
+                                   : tarn_checked_result(e, call, first_day((part)unit, args[0].integer));
 }
 
 static tarn_value truncate_time(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
@@ -170,8 +190,9 @@ static tarn_value truncate_time(tarn_evaluation *e, const tarn_term *call, const
         return TARN_NULL;
     return tarn_checked_result(
         e, call,
-        unit > WEEK ? us - floor_mod(args[1].integer, part_us[unit])
-                    : (tarn_int128)first_day((part)unit, tarn_floor_div(args[1].integer, TARN_DAY_US)) * TARN_DAY_US);
+        unit > WEEK
+            ? us - floor_mod(args[1].integer, part_us[unit])
+            : (tarn_int128)first_day((part)unit, tarn_floor_div(args[1].integer, TARN_DAY_US)) * TARN_DAY_US);
 }
 
 /* The variant is the unit in microseconds. */
@@ -210,7 +231,8 @@ static bool format_run(uint8_t letter, size_t width, int64_t us, tarn_buf *out)
             number /= 10;
     } else if (known && (letter == 'y' ? width == 4 : width <= 2)) {
         part wanted = parts[known - letters];
-        number = wanted <= DAY ? part_of_date(wanted, tarn_floor_div(us, TARN_DAY_US)) : part_of_time(wanted, us);
+        number =
+            wanted <= DAY ? part_of_date(wanted, tarn_floor_div(us, TARN_DAY_US)) : part_of_time(wanted, us);
     } else {
         return false;
     }
@@ -237,17 +259,20 @@ static tarn_value format_time(tarn_evaluation *e, const tarn_term *call, const t
             tarn_buf_fill(&e->text, next, run);
         }
     }
-    return ok && !is_quoted
-               ? tarn_evaluation_keep(e)
-               : tarn_evaluation_fail(e, "cannot format with '%.*s': a pattern may have yyyy, MM, dd, HH, mm, ss, "
-                                         "S to SSSSSS and 'text', for the years 1 to 9999", TARN_SHOW(pattern));
+    return ok && !is_quoted ? tarn_evaluation_keep(e)
+                            : tarn_evaluation_fail(
+                                  e,
+                                  "cannot format with '%.*s': a pattern may have yyyy, MM, dd, HH, mm, ss, "
+                                  "S to SSSSSS and 'text', for the years 1 to 9999",
+                                  TARN_SHOW(pattern));
 }
 
 static tarn_term *resolve_from_unixtime(tarn_typist *t, tarn_term *call)
 {
     tarn_term *pattern =
         call->count > 1 ? call->args[1]
-                        : tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of("yyyy-MM-dd HH:mm:ss")));
+                        : tarn_term_constant(
+                              t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of("yyyy-MM-dd HH:mm:ss")));
     return TARN_APPLY(t, "date_format", TARN_APPLY(t, "timestamp_seconds", call->args[0]), pattern);
 }
 

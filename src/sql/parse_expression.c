@@ -42,7 +42,8 @@ static tarn_node *close_call(tarn_parser *p, tarn_node *call)
 }
 
 /* After the parenthesis. */
-static tarn_node *parse_subquery(tarn_parser *p, const uint8_t *start, const char *function, tarn_node *operand)
+static tarn_node *parse_subquery(tarn_parser *p, const uint8_t *start, const char *function,
+                                 tarn_node *operand)
 {
     tarn_select *query = tarn_parse_query(p);
     tarn_node *node = close_call(p, call_of(p, start, function, operand, NULL));
@@ -69,7 +70,8 @@ static tarn_node *parse_case(tarn_parser *p, const uint8_t *start)
     return finish(p, call);
 }
 
-static tarn_node *parse_cast_type(tarn_parser *p, const uint8_t *start, const char *function, tarn_node *operand)
+static tarn_node *parse_cast_type(tarn_parser *p, const uint8_t *start, const char *function,
+                                  tarn_node *operand)
 {
     static const char *const narrow[] = {"TINYINT", "SMALLINT", "BYTE", "SHORT"};
     tarn_field *type = tarn_parser_alloc(p, 1, sizeof *type);
@@ -116,8 +118,8 @@ static tarn_node *parse_call(tarn_parser *p, const uint8_t *start)
     if (!tarn_parser_sees(p, ")"))
         do
             add_argument(p, call, parse_argument(p));
-        while (tarn_parser_take(p, ",") ||
-               (strncmp(name, "substr", 6) == 0 && tarn_parser_take(p, call->args.count == 1 ? "FROM" : "FOR")));
+        while (tarn_parser_take(p, ",") || (strncmp(name, "substr", 6) == 0 &&
+                                            tarn_parser_take(p, call->args.count == 1 ? "FROM" : "FOR")));
     tarn_parser_expect(p, ")");
     if (tarn_parser_take(p, "FILTER ( WHERE")) {
         call->filter = tarn_parse_expression(p);
@@ -193,7 +195,8 @@ static tarn_node *parse_postfix(tarn_parser *p)
             node = call_of(p, start, "[]", node, index);
         } else if (tarn_parser_take(p, ".")) {
             tarn_bytes name = tarn_bytes_of(tarn_parser_identifier(p, "a field's name"));
-            node = call_of(p, start, ".", node, tarn_node_literal(p, start, tarn_value_bytes(TARN_STRING, name)));
+            node = call_of(p, start, ".", node,
+                           tarn_node_literal(p, start, tarn_value_bytes(TARN_STRING, name)));
         } else if (tarn_parser_take(p, "::")) {
             node = parse_cast_type(p, start, "cast!", node);
         } else {
@@ -224,10 +227,10 @@ static const struct {
     const char *symbol, *function;
     int level; /* A higher one binds tighter. */
 } infixes[] = {
-    {"=", "=", 0},   {"==", "=", 0}, {"<=>", "<=>", 0}, {"<>", "<>", 0},     {"!=", "<>", 0}, {"<", "<", 0},
-    {"<=", "<=", 0}, {">", ">", 0},  {">=", ">=", 0},   {"|", "|", 1},       {"^", "^", 2},   {"&", "&", 3},
-    {"+", "+", 4},   {"-", "-", 4},  {"*", "*", 5},     {"||", "concat", 4}, {"/", "/", 5},   {"%", "%", 5},
-    {"DIV", "div", 5},
+    {"=", "=", 0},       {"==", "=", 0},  {"<=>", "<=>", 0}, {"<>", "<>", 0},   {"!=", "<>", 0},
+    {"<", "<", 0},       {"<=", "<=", 0}, {">", ">", 0},     {">=", ">=", 0},   {"|", "|", 1},
+    {"^", "^", 2},       {"&", "&", 3},   {"+", "+", 4},     {"-", "-", 4},     {"*", "*", 5},
+    {"||", "concat", 4}, {"/", "/", 5},   {"%", "%", 5},     {"DIV", "div", 5},
 };
 
 /* Takes operators of that level or higher. */

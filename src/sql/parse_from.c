@@ -4,18 +4,19 @@
 const char *tarn_parse_alias(tarn_parser *p)
 {
     static const char *const keywords[] = {
-        "FROM",   "WHERE", "GROUP",     "HAVING",     "ORDER", "LIMIT",       "OFFSET",  "UNION",
-        "EXCEPT", "MINUS", "INTERSECT", "JOIN",       "INNER", "LEFT",        "RIGHT",   "FULL",
-        "CROSS",  "ON",    "NATURAL",   "USING",      "SEMI",  "ANTI",        "LATERAL", "WINDOW",
-        "SET",    "SORT",  "CLUSTER",   "DISTRIBUTE", "PIVOT", "TABLESAMPLE", "UNPIVOT", "QUALIFY",
-        "SELECT"};
+        "FROM",  "WHERE",       "GROUP",   "HAVING",    "ORDER",   "LIMIT",   "OFFSET",
+        "UNION", "EXCEPT",      "MINUS",   "INTERSECT", "JOIN",    "INNER",   "LEFT",
+        "RIGHT", "FULL",        "CROSS",   "ON",        "NATURAL", "USING",   "SEMI",
+        "ANTI",  "LATERAL",     "WINDOW",  "SET",       "SORT",    "CLUSTER", "DISTRIBUTE",
+        "PIVOT", "TABLESAMPLE", "UNPIVOT", "QUALIFY",   "SELECT"};
     if (tarn_parser_take(p, "AS"))
         return tarn_parser_identifier(p, "an alias");
     for (size_t i = 0; i < TARN_COUNT(keywords); i++)
         if (tarn_parser_sees(p, keywords[i]))
             return NULL;
-    return p->token.kind == TARN_SQL_WORD || p->token.kind == TARN_SQL_NAME ? tarn_parser_identifier(p, "an alias")
-                                                                            : NULL;
+    return p->token.kind == TARN_SQL_WORD || p->token.kind == TARN_SQL_NAME
+               ? tarn_parser_identifier(p, "an alias")
+               : NULL;
 }
 
 tarn_names tarn_parse_names(tarn_parser *p)

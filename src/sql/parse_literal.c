@@ -46,7 +46,8 @@ static tarn_node *parse_number(tarn_parser *p)
     tarn_buf_text(&text, tarn_parser_take(p, "-") ? "-" : "");
     tarn_buf_add(&text, p->token.source);
     if (tarn_parser_check(p, tarn_buf_status(&text, p->err)) && !read_number(tarn_buf_bytes(&text), &value))
-        tarn_parser_fail(p, start, "%.*s is not an int, a bigint, a float, a double or a decimal of 38 digits",
+        tarn_parser_fail(p, start,
+                         "%.*s is not an int, a bigint, a float, a double or a decimal of 38 digits",
                          TARN_SHOW(tarn_buf_bytes(&text)));
     tarn_buf_dispose(&text);
     tarn_parser_advance(p);
@@ -143,7 +144,8 @@ static bool take_spans(tarn_parser *p, interval *sum)
         if (ahead.token.kind == TARN_SQL_STRING)
             digits = tarn_bytes_over(digits.data + 1, digits.size - 2);
         tarn_parser_advance(&ahead);
-        if (!tarn_parse_integer(digits, &count) || count == INT64_MIN || !take_unit(&ahead, sign * count, sum))
+        if (!tarn_parse_integer(digits, &count) || count == INT64_MIN ||
+            !take_unit(&ahead, sign * count, sum))
             return has_any;
         *p = ahead;
     }

@@ -14,8 +14,8 @@ tarn_orderings tarn_parse_orderings(tarn_parser *p)
     do {
         tarn_ordering ordering = {.key = tarn_parse_expression(p)};
         ordering.descending = !tarn_parser_take(p, "ASC") && tarn_parser_take(p, "DESC");
-        ordering.nulls_first =
-            tarn_parser_take(p, "NULLS FIRST") || (!tarn_parser_take(p, "NULLS LAST") && !ordering.descending);
+        ordering.nulls_first = tarn_parser_take(p, "NULLS FIRST") ||
+                               (!tarn_parser_take(p, "NULLS LAST") && !ordering.descending);
         tarn_ordering *slot = TARN_PARSER_PUSH(p, list.items, list.count);
         if (slot)
             *slot = ordering;
@@ -167,8 +167,8 @@ static const char *take_operation(tarn_parser *p, bool intersects)
     const uint8_t *place = tarn_parser_place(p);
     if (!intersects && tarn_parser_take(p, "UNION ALL"))
         return "UNION ALL";
-    const char *operation = intersects                     ? tarn_parser_take(p, "INTERSECT") ? "INTERSECT" : NULL
-                            : tarn_parser_take(p, "UNION") ? "UNION"
+    const char *operation = intersects ? tarn_parser_take(p, "INTERSECT") ? "INTERSECT" : NULL
+                            : tarn_parser_take(p, "UNION")                                  ? "UNION"
                             : tarn_parser_take(p, "EXCEPT") || tarn_parser_take(p, "MINUS") ? "EXCEPT"
                                                                                             : NULL;
     if (operation && !tarn_parser_take(p, "DISTINCT") && tarn_parser_sees(p, "ALL"))

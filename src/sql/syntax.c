@@ -37,7 +37,8 @@ static void list_arguments(const tarn_node *call, const char *separator, tarn_bu
 
 static bool head_call(const tarn_node *call, tarn_buf *out)
 {
-    static const char *const infixes[] = {" + ", " - ", " * ", " / ", " % ", " = ", " < ", " > ", " <= ", " >= "};
+    static const char *const infixes[] = {" + ", " - ", " * ", " / ",  " % ",
+                                          " = ", " < ", " > ", " <= ", " >= "};
     size_t size = strlen(call->function);
     for (size_t i = 0; i < TARN_COUNT(infixes); i++)
         if (strlen(infixes[i]) == size + 2 && strncmp(infixes[i] + 1, call->function, size) == 0) {

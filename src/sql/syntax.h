@@ -1,5 +1,5 @@
-/* Queries and expressions as they were typed. All is in the parser's arena. After a failure any pointer may be
- * NULL, so nothing looks at a tree unless the parser has not failed. */
+/* Queries and expressions as they were typed. All is in the parser's arena. After a failure any pointer may
+ * be NULL, so nothing looks at a tree unless the parser has not failed. */
 #pragma once
 
 #include "model/schema.h"
@@ -116,7 +116,8 @@ tarn_nodes tarn_parse_expressions(tarn_parser *p);
 tarn_orderings tarn_parse_orderings(tarn_parser *p);
 /* NULL, with nothing taken, if no literal is at the cursor. */
 tarn_node *tarn_parse_literal(tarn_parser *p);
-/* After INTERVAL. Appends literals of the months, of the microseconds, and of whether a unit is below a day. */
+/* After INTERVAL. Appends literals of the months, of the microseconds, and of whether a unit is below a day.
+ */
 void tarn_parse_interval(tarn_parser *p, int sign, tarn_node *call);
 /* After OVER. */
 tarn_window *tarn_parse_window(tarn_parser *p);

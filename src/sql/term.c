@@ -7,7 +7,7 @@ const tarn_field tarn_void_type = {.type.kind = TARN_STRING, .typing = TARN_PLAC
 
 const tarn_field *tarn_plain_type(tarn_kind kind)
 {
-#define PLAIN(name) [name] = {.type.kind = (name)}
+#define PLAIN(name) [name] = {.type.kind = (name) }
     static const tarn_field types[] = {PLAIN(TARN_BOOLEAN), PLAIN(TARN_INT),       PLAIN(TARN_LONG),
                                        PLAIN(TARN_FLOAT),   PLAIN(TARN_DOUBLE),    PLAIN(TARN_DATE),
                                        PLAIN(TARN_TIME),    PLAIN(TARN_TIMESTAMP), PLAIN(TARN_TIMESTAMPTZ),
@@ -110,7 +110,8 @@ tarn_term *tarn_term_fold(tarn_typist *t, tarn_term *call)
         call->weight += call->args[i]->weight;
     }
     if (call->weight > TARN_MAX_TERM_WEIGHT)
-        tarn_parser_fail(t->p, t->place, "an expression may have at most %d operations", TARN_MAX_TERM_WEIGHT);
+        tarn_parser_fail(t->p, t->place, "an expression may have at most %d operations",
+                         TARN_MAX_TERM_WEIGHT);
     if (t->p->failed)
         return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
     if (!is_constant)
@@ -137,7 +138,8 @@ bool tarn_term_equal(const tarn_term *a, const tarn_term *b)
     if (a->kind != b->kind || !tarn_same_type(a->type, b->type))
         return false;
     if (a->kind == TARN_TERM_CONSTANT)
-        return a->value.null == b->value.null && (a->value.null || tarn_value_compare(&a->value, &b->value) == 0);
+        return a->value.null == b->value.null &&
+               (a->value.null || tarn_value_compare(&a->value, &b->value) == 0);
     if (a->kind != TARN_TERM_CALL && a->kind != TARN_TERM_AGGREGATE)
         return strcmp(a->sql, b->sql) == 0;
     bool is_equal = a->function == b->function && a->count == b->count && a->is_distinct == b->is_distinct;

@@ -31,8 +31,8 @@ typedef struct tarn_term {
     const tarn_function *function;
     struct tarn_term **args; /* A window or a subquery lists what it uses of the row. */
     size_t count, weight;
-    const char *sql;           /* A leaf's text for SQLite. */
-    struct tarn_input *input;  /* The table that a column comes straight from, or NULL. */
+    const char *sql;          /* A leaf's text for SQLite. */
+    struct tarn_input *input; /* The table that a column comes straight from, or NULL. */
     const uint8_t *place;
 } tarn_term;
 
@@ -92,9 +92,10 @@ tarn_term *tarn_term_new(tarn_typist *t, tarn_term_kind kind, const tarn_field *
 /* `type` may be NULL for the value's own primitive one. */
 tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value value);
 /* With a copy of the array, and no type yet. */
-tarn_term *tarn_term_call(tarn_typist *t, const tarn_function *function, tarn_term *const *args, size_t count);
-/* Completes a call that has its type. One of constants becomes a constant, unless that fails, since its branch
- * may never be taken. */
+tarn_term *tarn_term_call(tarn_typist *t, const tarn_function *function, tarn_term *const *args,
+                          size_t count);
+/* Completes a call that has its type. One of constants becomes a constant, unless that fails, since its
+ * branch may never be taken. */
 tarn_term *tarn_term_fold(tarn_typist *t, tarn_term *call);
 void tarn_terms_add(tarn_typist *t, tarn_terms *terms, tarn_term *term);
 bool tarn_term_equal(const tarn_term *a, const tarn_term *b);

@@ -122,7 +122,9 @@ static tarn_reading read_real(tarn_bytes text, tarn_value *out)
     numeral number;
     if (is_among(text, "nan inf +inf -inf infinity +infinity -infinity ") || tarn_bytes_is(text, "-NaN") ||
         tarn_bytes_is(text, "+NaN")) {
-        out->real = (text.data[text.size - 1] | 0x20) == 'n' ? NAN : text.data[0] == '-' ? -INFINITY : INFINITY;
+        out->real = (text.data[text.size - 1] | 0x20) == 'n' ? NAN
+                    : text.data[0] == '-'                    ? -INFINITY
+                                                             : INFINITY;
         return TARN_READ;
     }
     if (!take_numeral(&in, &number))
@@ -153,7 +155,8 @@ static bool take_date(tarn_cursor *in, size_t most_year_digits, int64_t *days)
 static tarn_reading take_clock(tarn_cursor *in, int64_t *time_us, int64_t *offset_us)
 {
     int64_t hour, minute = 0, second = 0;
-    if (!take_number(in, 1, 2, &hour) || (in->left > 0 && !(take(in, ":") && take_number(in, 1, 2, &minute))) ||
+    if (!take_number(in, 1, 2, &hour) ||
+        (in->left > 0 && !(take(in, ":") && take_number(in, 1, 2, &minute))) ||
         (in->left > 0 && !(take(in, ":") && take_number(in, 1, 2, &second))) || hour > 23 || minute > 59 ||
         second > 59)
         return TARN_UNREADABLE;
@@ -162,8 +165,9 @@ static tarn_reading take_clock(tarn_cursor *in, int64_t *time_us, int64_t *offse
     for (int i = 0; i < 6; i++)
         *time_us = *time_us * 10 + digit_at(&fraction, i);
     tarn_bytes zone = trim(tarn_bytes_over(in->at, in->left));
-    return zone.size == 0 || (!tarn_bytes_is(zone, "z") && tarn_parse_offset(zone, offset_us)) ? TARN_READ
-                                                                                               : TARN_IN_DOUBT;
+    return zone.size == 0 || (!tarn_bytes_is(zone, "z") && tarn_parse_offset(zone, offset_us))
+               ? TARN_READ
+               : TARN_IN_DOUBT;
 }
 
 tarn_reading tarn_read_moment(tarn_bytes text, tarn_kind kind, int64_t *out)

@@ -1,0 +1,285 @@
+/* SELECT with its clauses, and set operations. */
+#include <inttypes.h>
+
+#include "sql/binding.h"
+#include "sql/coercion.h"
+#include "sql/function.h"
+
+enum {
+    MOST_COLUMNS = 1990 /* A little below SQLite's limit. */
+};
+
+/* One SELECT, as its clauses are bound. */
+typedef struct clauses {
+    tarn_query *q;
+    const tarn_select *select;
+    tarn_scope scope;
+    tarn_outputs columns;
+    tarn_terms later; /* Those of HAVING and ORDER BY. */
+    tarn_buf text;    /* From FROM on. */
+} clauses;
+
+tarn_relation tarn_relation_of(tarn_query *q, const char *select, tarn_outputs columns,
+                               const tarn_scope *outer)
+{
+    if (columns.count > MOST_COLUMNS)
+        tarn_parser_fail(q->t.p, q->t.place, "a query may have at most %d columns", MOST_COLUMNS);
+    return (tarn_relation){outer ? tarn_query_text(q, "(%s)", select) : tarn_query_hoist(q, select, false),
+                           columns, false};
+}
+
+static void bind_items(clauses *self)
+{
+    tarn_query *q = self->q;
+    for (size_t i = 0; i < self->select->item_count; i++) {
+        const tarn_select_item *item = &self->select->items[i];
+        tarn_buf heading = {0};
+        q->t.place = item->value->source.data;
+        if (item->value->kind == TARN_NODE_STAR) {
+            tarn_scope_expand(q, &self->scope, item->value->name, &self->columns);
+            continue;
+        }
+        tarn_term *term = tarn_bind_expression(q, item->value, &self->scope);
+        if (item->alias)
+            tarn_outputs_add(q, &self->scope.aliases, item->alias, term);
+        else if (!q->t.p->failed) /* Which may be for its depth. */
+            tarn_node_heading(item->value, &heading);
+        tarn_outputs_add(q, &self->columns, item->alias ? item->alias : tarn_query_keep(q, &heading), term);
+    }
+    self->scope.aliases = self->columns;
+}
+
+/* An integer is the number of a column. */
+static tarn_term *bind_key(clauses *self, const tarn_node *node)
+{
+    tarn_query *q = self->q;
+    tarn_term *key = tarn_bind_expression(q, node, &self->scope);
+    if (key->is_literal && tarn_term_kind_of(key) == TARN_INT) {
+        if (key->value.integer >= 1 && (size_t)key->value.integer <= self->columns.count)
+            key = self->columns.items[key->value.integer - 1].term;
+        else
+            tarn_parser_fail(q->t.p, q->t.place, "there is no column number %" PRId64 ": the query has %zu",
+                             key->value.integer, self->columns.count);
+    }
+    tarn_check_comparable(&q->t, key->type);
+    return key;
+}
+
+static void bind_groups(clauses *self)
+{
+    tarn_query *q = self->q;
+    tarn_terms *groups = &self->scope.groups;
+    tarn_buf list = {0};
+    for (size_t i = 0; i < self->select->groups.count; i++)
+        tarn_terms_add(&q->t, groups, bind_key(self, self->select->groups.items[i]));
+    for (size_t i = 0; self->select->groups_by_all && i < self->columns.count; i++)
+        if (!tarn_term_holds(self->columns.items[i].term, TARN_TERM_AGGREGATE))
+            tarn_terms_add(&q->t, groups, self->columns.items[i].term);
+    for (size_t i = 0; i < groups->count; i++) {
+        tarn_check_comparable(&q->t, groups->items[i]->type);
+        if (tarn_term_holds(groups->items[i], TARN_TERM_AGGREGATE) ||
+            tarn_term_holds(groups->items[i], TARN_TERM_WINDOW))
+            tarn_parser_fail(q->t.p, q->t.place, "GROUP BY cannot hold an aggregate or a window");
+        tarn_render_item(&list, " GROUP BY", tarn_render(q, groups->items[i]));
+    }
+    tarn_buf_text(&self->text, tarn_query_keep(q, &list));
+}
+
+static void bind_having(clauses *self)
+{
+    tarn_query *q = self->q;
+    self->scope.rule = TARN_GROUPED_COLUMNS_FIRST;
+    tarn_term *condition = tarn_cast(&q->t, tarn_bind_expression(q, self->select->having, &self->scope),
+                                     tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT);
+    if (tarn_term_holds(condition, TARN_TERM_WINDOW))
+        tarn_parser_fail(q->t.p, q->t.place, "HAVING cannot hold a window");
+    tarn_terms_add(&q->t, &self->later, condition);
+    tarn_buf_printf(&self->text, " HAVING %s", tarn_render(q, condition));
+}
+
+static bool orders_by_all(const clauses *self)
+{
+    const tarn_orderings *order = &self->select->order;
+    return order->count == 1 && order->items[0].key->kind == TARN_NODE_NAME &&
+           tarn_sql_token_is((tarn_sql_token){TARN_SQL_WORD, order->items[0].key->source},
+                             tarn_bytes_of("ALL"));
+}
+
+static void bind_order(clauses *self)
+{
+    const tarn_orderings *order = &self->select->order;
+    bool by_all = orders_by_all(self);
+    tarn_buf list = {0};
+    self->scope.rule = TARN_ALIASES_FIRST;
+    for (size_t i = 0; i < (by_all ? self->columns.count : order->count); i++) {
+        const tarn_ordering *by = &order->items[by_all ? 0 : i];
+        tarn_term *key = by_all ? self->columns.items[i].term : bind_key(self, by->key);
+        tarn_check_comparable(&self->q->t, key->type);
+        tarn_terms_add(&self->q->t, &self->later, key);
+        tarn_render_ordering(self->q, &list, key, by->descending, by->nulls_first);
+    }
+    tarn_buf_text(&self->text, tarn_query_keep(self->q, &list));
+}
+
+static int64_t bind_count(tarn_query *q, const tarn_node *node, int64_t absent, const char *clause)
+{
+    if (!node)
+        return absent;
+    tarn_value count = tarn_bind_constant(q, node, NULL, clause);
+    if ((count.type.kind != TARN_INT && count.type.kind != TARN_LONG) || count.integer < 0)
+        tarn_parser_fail(q->t.p, q->t.place, "%s takes a whole number of rows", clause);
+    return count.integer;
+}
+
+/* The first column of the scope that the term uses other than within one of `keys`, or NULL. SQLite would
+ * take its value from any row. */
+static const char *find_loose(const clauses *self, const tarn_term *term, tarn_terms keys,
+                              bool takes_aggregates)
+{
+    for (size_t i = 0; i < keys.count; i++)
+        if (tarn_term_equal(keys.items[i], term))
+            return NULL;
+    if (term->kind == TARN_TERM_AGGREGATE)
+        return takes_aggregates ? NULL : "an aggregate";
+    for (size_t i = 0; term->kind == TARN_TERM_COLUMN && i < self->scope.column_count; i++)
+        if (self->scope.columns[i].term == term)
+            return self->scope.columns[i].name;
+    const char *loose = NULL;
+    for (size_t i = 0; !loose && i < term->count; i++)
+        loose = find_loose(self, term->args[i], keys, takes_aggregates);
+    return loose;
+}
+
+/* Returns whether the query aggregates. */
+static bool check_grouping(const clauses *self)
+{
+    tarn_query *q = self->q;
+    tarn_terms all = {0};
+    bool aggregates = self->scope.groups.count > 0 || self->select->having;
+    for (size_t i = 0; i < self->columns.count; i++)
+        tarn_terms_add(&q->t, &all, self->columns.items[i].term);
+    for (size_t i = self->select->having ? 1 : 0; self->select->distinct && i < self->later.count; i++)
+        if (find_loose(self, self->later.items[i], all, false))
+            tarn_parser_fail(q->t.p, self->select->place,
+                             "SELECT DISTINCT can be ordered only by what it selects");
+    for (size_t i = 0; i < self->later.count; i++)
+        tarn_terms_add(&q->t, &all, self->later.items[i]);
+    for (size_t i = 0; i < all.count; i++)
+        aggregates |= tarn_term_holds(all.items[i], TARN_TERM_AGGREGATE);
+    for (size_t i = 0; aggregates && i < all.count; i++) {
+        const char *loose = find_loose(self, all.items[i], self->scope.groups, true);
+        if (loose)
+            tarn_parser_fail(q->t.p, self->select->place, "%.80s must be in GROUP BY, or within an aggregate",
+                             loose);
+    }
+    return aggregates;
+}
+
+/* Of -0.0 and 0.0, which count as one, Spark gives the latter. */
+static void settle_zeros(tarn_query *q, tarn_outputs columns, const tarn_terms *keys)
+{
+    for (size_t i = 0; i < columns.count; i++) {
+        tarn_term *term = columns.items[i].term;
+        bool is_key = !keys;
+        for (size_t k = 0; keys && k < keys->count; k++)
+            is_key |= tarn_term_equal(keys->items[k], term);
+        if (is_key)
+            tarn_check_comparable(&q->t, term->type);
+        if (is_key && tarn_kind_is_real(tarn_term_kind_of(term)))
+            columns.items[i].term =
+                TARN_APPLY(&q->t, "+", term, tarn_term_constant(&q->t, term->type, (tarn_value){0}));
+    }
+}
+
+static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_scope *outer,
+                                 const tarn_with *with)
+{
+    clauses self = {q, select, .scope = {.outer = outer, .with = with}};
+    size_t first_input = q->input_count;
+    if (select->from)
+        tarn_buf_printf(&self.text, " FROM %s", tarn_bind_from(q, select->from, &self.scope));
+    if (select->where)
+        tarn_buf_printf(&self.text, " WHERE %s",
+                        tarn_bind_condition(q, select->where, &self.scope, "WHERE", first_input));
+    bind_items(&self);
+    bind_groups(&self);
+    if (select->having)
+        bind_having(&self);
+    bind_order(&self);
+    if (select->limit || select->offset) {
+        int64_t limit = bind_count(q, select->limit, -1, "LIMIT");
+        tarn_buf_printf(&self.text, " LIMIT %" PRId64 " OFFSET %" PRId64, limit,
+                        bind_count(q, select->offset, 0, "OFFSET"));
+    }
+    q->t.place = select->place;
+    bool is_transparent = !check_grouping(&self) && !select->limit && !select->offset;
+    for (size_t i = 0; i < self.columns.count; i++)
+        is_transparent &= !tarn_term_holds(self.columns.items[i].term, TARN_TERM_WINDOW);
+    settle_zeros(q, self.columns, select->distinct ? NULL : &self.scope.groups);
+    const char *text = tarn_render_select(q, self.columns, select->distinct, tarn_query_keep(q, &self.text));
+    tarn_relation relation = tarn_relation_of(q, text, self.columns, outer);
+    relation.is_transparent = is_transparent;
+    return relation;
+}
+
+static tarn_relation bind_operation(tarn_query *q, const tarn_select *select, tarn_scope *outer,
+                                    const tarn_with *with)
+{
+    tarn_outputs sides[2] = {{0}};
+    const char *texts[2];
+    for (size_t i = 0; i < 2; i++) {
+        tarn_relation side = tarn_bind_query(q, i ? select->right : select->left, outer, with);
+        texts[i] = tarn_query_text(q, " FROM %s", tarn_relation_read(q, &side, &sides[i]));
+    }
+    q->t.place = select->place;
+    if (sides[0].count != sides[1].count)
+        tarn_parser_fail(q->t.p, select->place, "the sides of %s have %zu and %zu columns", select->operation,
+                         sides[0].count, sides[1].count);
+    for (size_t i = 0; i < sides[0].count && i < sides[1].count; i++) {
+        tarn_term *pair[] = {sides[0].items[i].term, sides[1].items[i].term};
+        tarn_unify(&q->t, pair, 2, 1, true);
+        sides[0].items[i].term = pair[0];
+        sides[1].items[i].term = pair[1];
+    }
+    for (size_t i = 0; i < 2; i++) {
+        if (strcmp(select->operation, "UNION ALL") != 0)
+            settle_zeros(q, sides[i], NULL);
+        texts[i] = tarn_render_select(q, sides[i], false, texts[i]);
+    }
+    return tarn_relation_of(q, tarn_query_text(q, "%s %s %s", texts[0], select->operation, texts[1]),
+                            sides[0], outer);
+}
+
+tarn_relation tarn_bind_query(tarn_query *q, const tarn_select *select, tarn_scope *outer,
+                              const tarn_with *with)
+{
+    tarn_with *named = tarn_parser_alloc(q->t.p, select->with_count, sizeof *named);
+    q->t.place = select->place;
+    if (++q->select_count > TARN_MAX_SELECTS)
+        tarn_parser_fail(q->t.p, select->place,
+                         "a statement may have at most %d queries, counting a named one at each use",
+                         TARN_MAX_SELECTS);
+    if (!named || !tarn_parser_enter(q->t.p))
+        return (tarn_relation){.sql = ""};
+    for (size_t i = 0; i < select->with_count; i++) {
+        named[i] = (tarn_with){&select->with[i], with};
+        with = &named[i];
+    }
+    tarn_relation relation = select->operation   ? bind_operation(q, select, outer, with)
+                             : select->row_count ? tarn_bind_values(q, select)
+                                                 : bind_select(q, select, outer, with);
+    q->t.p->depth--;
+    return relation;
+}
+
+tarn_query *tarn_query_prepare(tarn_sql_session *session, tarn_parser *p)
+{
+    tarn_select *select = tarn_parse_query(p);
+    tarn_query *q = p->failed ? NULL : tarn_query_new(session, p);
+    if (q)
+        q->result = tarn_bind_query(q, select, NULL, NULL);
+    if (!p->failed)
+        return q;
+    tarn_query_free(q);
+    return NULL;
+}
