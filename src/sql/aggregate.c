@@ -53,7 +53,7 @@ static tarn_value decimal_total(tarn_evaluation *e, const tarn_term *call, const
         tarn_value mean = {.type.kind = TARN_DOUBLE,
                            .real = (double)sum.unscaled / (double)total->count /
                                    (double)tarn_power_of_ten(sum.scale)};
-        return tarn_convert(e, tarn_plain_type(TARN_DOUBLE), mean, call->type, TARN_EXPLICIT);
+        return tarn_coerce(e, tarn_plain_type(TARN_DOUBLE), mean, call->type, TARN_EXPLICIT);
     }
     return !total->has_overflowed &&
                    tarn_decimal_compute(sum, '/', (tarn_decimal){is_mean ? total->count : 1, 0}, type,
@@ -105,7 +105,7 @@ static tarn_term *resolve_count_if(tarn_typist *t, tarn_term *call)
 }
 
 /* The first name is SQLite's. */
-static const tarn_function aggregates[] = {
+static const tarn_builtin aggregates[] = {
     {"count", "a", .result = TARN_LONG},
     {"count count_if", "b", .result = TARN_LONG, resolve_count_if},
     {"sum", "n", .resolve = resolve_total, .variant = SUM},
@@ -117,7 +117,7 @@ static const tarn_function aggregates[] = {
     {0},
 };
 
-static const tarn_function ordered_functions[] = {
+static const tarn_builtin ordered_functions[] = {
     {"row_number", "", .result = TARN_INT},       {"rank", "", .result = TARN_INT},
     {"dense_rank", "", .result = TARN_INT},       {"lag", "a|ia", .resolve = resolve_pick},
     {"lead", "a|ia", .resolve = resolve_pick},    {"first_value", "a", .resolve = resolve_pick},
@@ -126,7 +126,7 @@ static const tarn_function ordered_functions[] = {
 
 bool tarn_is_aggregate(const char *function)
 {
-    return tarn_function_in(aggregates, function) || tarn_function_in(ordered_functions, function);
+    return tarn_builtin_in(aggregates, function) || tarn_builtin_in(ordered_functions, function);
 }
 
 static const char *render_call(tarn_query *q, tarn_term *call)
@@ -154,7 +154,7 @@ static tarn_term *bind_key(tarn_query *q, const tarn_node *node, tarn_scope *sco
 
 static tarn_term *bind_window(tarn_query *q, const tarn_node *node, tarn_term *call, tarn_scope *scope)
 {
-    const tarn_window *window = node->window;
+    const tarn_over *window = node->window;
     tarn_buf partition = {0}, order = {0};
     tarn_terms used = {0};
     if (window->slides && call->function->variant != SQLITES &&
@@ -204,15 +204,15 @@ static void check_argument(tarn_query *q, const tarn_term *term, const tarn_scop
 
 tarn_term *tarn_bind_aggregate(tarn_query *q, const tarn_node *call, tarn_terms args, tarn_scope *scope)
 {
-    const tarn_function *function = tarn_function_in(aggregates, call->function);
+    const tarn_builtin *function = tarn_builtin_in(aggregates, call->function);
     if (!function && (!call->window || call->window->order.count == 0 || call->filter) &&
         tarn_is_aggregate(call->function))
         tarn_parser_fail(q->t.p, q->t.place, "%s needs OVER (ORDER BY ...), and no FILTER", call->function);
-    if (!function && !(function = tarn_function_in(ordered_functions, call->function))) {
+    if (!function && !(function = tarn_builtin_in(ordered_functions, call->function))) {
         tarn_parser_refuse(q->t.p, q->t.place, tarn_query_text(q, "%.80s with OVER", call->function));
         return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
     }
-    tarn_term *term = tarn_function_bind(&q->t, function, args.items, args.count);
+    tarn_term *term = tarn_builtin_bind(&q->t, function, args.items, args.count);
     if (q->t.p->failed)
         return term;
     if (call->filter) { /* All of them pass over nulls. */

@@ -19,7 +19,7 @@ static tarn_value only_value(tarn_evaluation *e, const tarn_term *call, const ta
 /* Of several rows SQLite would silently take the first. */
 static tarn_term *guard_single_row(tarn_query *q, tarn_term *column)
 {
-    static const tarn_function single = {"subquery!", "aa", only_value, .nulls = TARN_TAKES_NULLS};
+    static const tarn_builtin single = {"subquery!", "aa", only_value, .nulls = TARN_TAKES_NULLS};
     tarn_term *args[] = {tarn_term_new(&q->t, TARN_TERM_AGGREGATE, tarn_plain_type(TARN_LONG)),
                          tarn_term_new(&q->t, TARN_TERM_AGGREGATE, column->type)};
     args[0]->sql = "count(*)";

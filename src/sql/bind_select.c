@@ -187,7 +187,7 @@ static void settle_zeros(tarn_query *q, tarn_outputs columns, const tarn_terms *
             tarn_check_comparable(&q->t, term->type);
         if (is_key && tarn_kind_is_real(tarn_term_kind_of(term)))
             columns.items[i].term =
-                TARN_APPLY(&q->t, "+", term, tarn_term_constant(&q->t, term->type, (tarn_value){0}));
+                TARN_APPLY(&q->t, "+", term, tarn_term_constant(&q->t, term->type, (tarn_value){.real = 0}));
     }
 }
 

@@ -120,7 +120,7 @@ static void write_nested(tarn_evaluation *e, const tarn_field *type, const tarn_
             tarn_write_text(value, out);
         return;
     }
-    tarn_members members = tarn_nested_unpack(e, type, value);
+    tarn_unpacked members = tarn_nested_unpack(e, type, value);
     tarn_buf_byte(out, type->type.kind == TARN_LIST ? '[' : '{');
     for (size_t i = 0; i < members.count; i++) {
         tarn_buf_text(out, i == 0 ? "" : type->type.kind == TARN_MAP && i % 2 ? " -> " : ", ");
@@ -154,8 +154,8 @@ static tarn_value refuse(tarn_evaluation *e, const tarn_field *from, const tarn_
                                 TARN_SHOW(text.bytes), tarn_type_name(to).text);
 }
 
-tarn_value tarn_convert(tarn_evaluation *e, const tarn_field *from, tarn_value value, const tarn_field *to,
-                        tarn_cast_mode mode)
+tarn_value tarn_coerce(tarn_evaluation *e, const tarn_field *from, tarn_value value, const tarn_field *to,
+                       tarn_cast_mode mode)
 {
     tarn_value result = {.type = to->type, .null = value.null};
     if (value.null)
@@ -165,10 +165,10 @@ tarn_value tarn_convert(tarn_evaluation *e, const tarn_field *from, tarn_value v
     if (to->type.kind == TARN_STRING)
         return to_text(e, from, &value);
     if (tarn_type_is_nested(to->type)) {
-        tarn_members members = tarn_nested_unpack(e, from, &value);
+        tarn_unpacked members = tarn_nested_unpack(e, from, &value);
         for (size_t i = 0; i < members.count; i++)
             members.items[i] =
-                tarn_convert(e, tarn_member_type(from, i), members.items[i], tarn_member_type(to, i), mode);
+                tarn_coerce(e, tarn_member_type(from, i), members.items[i], tarn_member_type(to, i), mode);
         return e->failed ? TARN_NULL : tarn_nested_pack(e, to, members);
     }
     /* TRY_CAST reads by ANSI's rules, in which an integer has no point. */
@@ -185,12 +185,12 @@ tarn_value tarn_convert(tarn_evaluation *e, const tarn_field *from, tarn_value v
 
 static tarn_value evaluate_cast(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    return tarn_convert(e, call->args[0]->type, args[0], call->type, (tarn_cast_mode)call->function->variant);
+    return tarn_coerce(e, call->args[0]->type, args[0], call->type, (tarn_cast_mode)call->function->variant);
 }
 
 tarn_term *tarn_cast(tarn_typist *t, tarn_term *term, const tarn_field *to, tarn_cast_mode mode)
 {
-    static const tarn_function casts[] = {
+    static const tarn_builtin casts[] = {
         [TARN_EXPLICIT] = {"cast!", "a", evaluate_cast, .variant = TARN_EXPLICIT},
         [TARN_TRY] = {"cast!", "a", evaluate_cast, .variant = TARN_TRY},
         [TARN_ASSIGN] = {"cast!", "a", evaluate_cast, .variant = TARN_ASSIGN},
@@ -218,7 +218,7 @@ static tarn_term *resolve_typeof(tarn_typist *t, tarn_term *call)
     return tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, name));
 }
 
-const tarn_function tarn_cast_functions[] = {
+const tarn_builtin tarn_cast_functions[] = {
     {"boolean", "a", .result = TARN_BOOLEAN, resolve_named_cast},
     {"int", "a", .result = TARN_INT, resolve_named_cast},
     {"bigint", "a", .result = TARN_LONG, resolve_named_cast},

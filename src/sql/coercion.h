@@ -14,8 +14,8 @@ typedef enum tarn_cast_mode {
 bool tarn_can_cast(const tarn_field *from, const tarn_field *to, tarn_cast_mode mode);
 tarn_term *tarn_cast(tarn_typist *t, tarn_term *term, const tarn_field *to, tarn_cast_mode mode);
 /* What a cast does to one value. */
-tarn_value tarn_convert(tarn_evaluation *e, const tarn_field *from, tarn_value value, const tarn_field *to,
-                        tarn_cast_mode mode);
+tarn_value tarn_coerce(tarn_evaluation *e, const tarn_field *from, tarn_value value, const tarn_field *to,
+                       tarn_cast_mode mode);
 
 /* The decimal that holds an exact number's values. That of a literal has just its digits. */
 tarn_type tarn_decimal_type_of(const tarn_term *term);

@@ -96,7 +96,7 @@ static void pack(const tarn_field *type, tarn_value value, tarn_buf *out)
     }
 }
 
-tarn_value tarn_nested_pack(tarn_evaluation *e, const tarn_field *type, tarn_members members)
+tarn_value tarn_nested_pack(tarn_evaluation *e, const tarn_field *type, tarn_unpacked members)
 {
     size_t marks = type->type.kind != TARN_STRUCT;
     for (size_t i = 0; i < members.count; i++) {
@@ -149,19 +149,19 @@ static tarn_value unpack(tarn_evaluation *e, const tarn_field *type, const uint8
     return value;
 }
 
-tarn_members tarn_nested_unpack(tarn_evaluation *e, const tarn_field *type, const tarn_value *value)
+tarn_unpacked tarn_nested_unpack(tarn_evaluation *e, const tarn_field *type, const tarn_value *value)
 {
-    tarn_members members;
+    tarn_unpacked members;
     const uint8_t *at = value->bytes.data;
     skip_members(type, at, &members.count);
     if (!(members.items = tarn_evaluation_values(e, members.count)))
-        return (tarn_members){0};
+        return (tarn_unpacked){0};
     for (size_t i = 0; i < members.count; i++) {
         const uint8_t *start = at + (type->type.kind != TARN_STRUCT);
         at = skip(tarn_member_type(type, i), start);
         members.items[i] = unpack(e, tarn_member_type(type, i), start, at);
     }
-    return e->failed ? (tarn_members){0} : members;
+    return e->failed ? (tarn_unpacked){0} : members;
 }
 
 tarn_value tarn_cell_read(tarn_evaluation *e, const tarn_field *type, const tarn_column *column, size_t row)
@@ -173,7 +173,7 @@ tarn_value tarn_cell_read(tarn_evaluation *e, const tarn_field *type, const tarn
     bool is_struct = type->type.kind == TARN_STRUCT;
     size_t first = is_struct ? row : tarn_column_offsets(column)[row];
     size_t rows = is_struct ? 1 : tarn_column_offsets(column)[row + 1] - first;
-    tarn_members members = {tarn_evaluation_values(e, rows * type->child_count), rows * type->child_count};
+    tarn_unpacked members = {tarn_evaluation_values(e, rows * type->child_count), rows * type->child_count};
     if (!members.items)
         return TARN_NULL;
     for (size_t i = 0; i < members.count; i++)
@@ -192,7 +192,7 @@ void tarn_cell_append(tarn_evaluation *e, const tarn_field *type, const tarn_val
     } else if (value->null || !tarn_type_is_nested(type->type)) {
         ok = value->null ? tarn_column_add_nulls(column, 1) : tarn_column_add_value(column, value);
     } else {
-        tarn_members members = tarn_nested_unpack(e, type, value);
+        tarn_unpacked members = tarn_nested_unpack(e, type, value);
         for (size_t i = 0; i < members.count; i++)
             tarn_cell_append(e, tarn_member_type(type, i), &members.items[i],
                              &column->children[i % type->child_count]);

@@ -6,7 +6,7 @@
 #define SHOW_NAME(function)                                                                                  \
     (int)strcspn((function)->names, strchr((function)->names, '!') ? "!" : " "), (function)->names
 
-static bool has_name(const tarn_function *function, const char *name)
+static bool has_name(const tarn_builtin *function, const char *name)
 {
     if (strchr(function->names, '!'))
         return strcmp(function->names, name) == 0;
@@ -19,7 +19,7 @@ static bool has_name(const tarn_function *function, const char *name)
     return false;
 }
 
-const tarn_function *tarn_function_in(const tarn_function *table, const char *name)
+const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name)
 {
     for (; table->names; table++)
         if (has_name(table, name))
@@ -27,14 +27,14 @@ const tarn_function *tarn_function_in(const tarn_function *table, const char *na
     return NULL;
 }
 
-const tarn_function *tarn_function_find(const char *name)
+const tarn_builtin *tarn_builtin_find(const char *name)
 {
-    static const tarn_function *const tables[] = {tarn_logic_functions,  tarn_number_functions,
-                                                  tarn_text_functions,   tarn_time_functions,
-                                                  tarn_nested_functions, tarn_cast_functions};
-    const tarn_function *found = NULL;
+    static const tarn_builtin *const tables[] = {tarn_logic_functions,  tarn_number_functions,
+                                                 tarn_text_functions,   tarn_time_functions,
+                                                 tarn_nested_functions, tarn_cast_functions};
+    const tarn_builtin *found = NULL;
     for (size_t i = 0; !found && i < TARN_COUNT(tables); i++)
-        found = tarn_function_in(tables[i], name);
+        found = tarn_builtin_in(tables[i], name);
     return found;
 }
 
@@ -86,8 +86,8 @@ static bool convert_arguments(tarn_typist *t, tarn_term *call)
     return is_optional || strchr("|*", *next);
 }
 
-tarn_term *tarn_function_bind(tarn_typist *t, const tarn_function *function, tarn_term *const *args,
-                              size_t count)
+tarn_term *tarn_builtin_bind(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args,
+                             size_t count)
 {
     tarn_term *call = tarn_term_call(t, function, args, count);
     if (t->p->failed)
@@ -100,14 +100,14 @@ tarn_term *tarn_function_bind(tarn_typist *t, const tarn_function *function, tar
 
 tarn_term *tarn_apply(tarn_typist *t, const char *name, tarn_term *const *args, size_t count)
 {
-    const tarn_function *function = tarn_function_find(name);
+    const tarn_builtin *function = tarn_builtin_find(name);
     if (!function) {
         tarn_parser_fail(t->p, t->place,
                          "the function %.80s is unknown or not supported; docs/sql.md lists those that are",
                          name);
         return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
     }
-    tarn_term *call = tarn_function_bind(t, function, args, count);
+    tarn_term *call = tarn_builtin_bind(t, function, args, count);
     bool is_fresh = call->kind == TARN_TERM_CALL && call->weight == 1;
     return is_fresh || t->p->failed ? tarn_term_fold(t, call) : call;
 }

@@ -9,7 +9,7 @@ typedef enum tarn_null_policy {
     TARN_LAZY,        /* It gets no values, and evaluates the arguments that it needs. */
 } tarn_null_policy;
 
-struct tarn_function {
+struct tarn_builtin {
     const char *names; /* With spaces between them, unless it is an operator's. */
     /* A letter for each argument, which is converted to that: b boolean, i int, l bigint, d double, s string,
      * x binary, D date, t either timestamp, n any number, a anything. Those after a | are optional, and a *
@@ -26,15 +26,15 @@ struct tarn_function {
 };
 
 /* Each ends with a zeroed row. */
-extern const tarn_function tarn_logic_functions[], tarn_number_functions[], tarn_text_functions[],
+extern const tarn_builtin tarn_logic_functions[], tarn_number_functions[], tarn_text_functions[],
     tarn_time_functions[], tarn_nested_functions[], tarn_cast_functions[];
 
 /* NULL if the table has none of that name. */
-const tarn_function *tarn_function_in(const tarn_function *table, const char *name);
-const tarn_function *tarn_function_find(const char *name);
+const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name);
+const tarn_builtin *tarn_builtin_find(const char *name);
 /* Checks and converts the arguments, and types the call. It is not folded. */
-tarn_term *tarn_function_bind(tarn_typist *t, const tarn_function *function, tarn_term *const *args,
-                              size_t count);
+tarn_term *tarn_builtin_bind(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args,
+                             size_t count);
 /* Calls a function of one row by its name. */
 tarn_term *tarn_apply(tarn_typist *t, const char *name, tarn_term *const *args, size_t count);
 #define TARN_APPLY(t, name, ...)                                                                             \

@@ -176,7 +176,7 @@ static tarn_value extreme(tarn_evaluation *e, const tarn_term *call, const tarn_
     return best;
 }
 
-const tarn_function tarn_logic_functions[] = {
+const tarn_builtin tarn_logic_functions[] = {
     {"=", "aa", compare, TARN_BOOLEAN, resolve_comparison, .variant = EQUAL},
     {"<>", "aa", compare, TARN_BOOLEAN, resolve_comparison, .variant = BELOW | ABOVE},
     {"<", "aa", compare, TARN_BOOLEAN, resolve_comparison, .variant = BELOW},

@@ -11,7 +11,7 @@ static tarn_value pack(tarn_evaluation *e, const tarn_term *call, const tarn_val
             if (tarn_value_compare(&args[earlier], &args[i]) == 0)
                 return tarn_evaluation_fail(e, "a map cannot have a key twice");
     }
-    return tarn_nested_pack(e, call->type, (tarn_members){(tarn_value *)args, call->count});
+    return tarn_nested_pack(e, call->type, (tarn_unpacked){(tarn_value *)args, call->count});
 }
 
 static tarn_term *resolve_array(tarn_typist *t, tarn_term *call)
@@ -73,7 +73,7 @@ static tarn_term *resolve_field(tarn_typist *t, tarn_term *call)
     return call;
 }
 
-static tarn_value member_at(tarn_members members, int64_t index)
+static tarn_value member_at(tarn_unpacked members, int64_t index)
 {
     return index >= 0 && (size_t)index < members.count ? members.items[index] : TARN_NULL;
 }
@@ -81,7 +81,7 @@ static tarn_value member_at(tarn_members members, int64_t index)
 static tarn_value field_of(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     const tarn_field *whole = call->args[0]->type;
-    tarn_members members = tarn_nested_unpack(e, whole, &args[0]);
+    tarn_unpacked members = tarn_nested_unpack(e, whole, &args[0]);
     if (whole->type.kind == TARN_STRUCT)
         return member_at(members, args[1].integer);
     for (size_t i = 0; i < members.count; i++)
@@ -110,7 +110,7 @@ static tarn_term *resolve_element(tarn_typist *t, tarn_term *call)
 /* The variant is the number of an array's first element. From 1, negative numbers count from the end. */
 static tarn_value element_of(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    tarn_members members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
+    tarn_unpacked members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
     int64_t index = args[1].integer;
     if (args[0].type.kind == TARN_MAP) {
         for (size_t i = 0; i < members.count; i += 2)
@@ -154,7 +154,7 @@ static tarn_term *resolve_contains(tarn_typist *t, tarn_term *call)
 
 static tarn_value contains(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    tarn_members members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
+    tarn_unpacked members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
     tarn_value answer = tarn_integer_result(false);
     for (size_t i = 0; i < members.count; i++) {
         if (!members.items[i].null && tarn_sql_compare(&members.items[i], &args[1]) == 0)
@@ -176,14 +176,14 @@ static tarn_term *resolve_map_side(tarn_typist *t, tarn_term *call)
 
 static tarn_value map_side(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    tarn_members members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
+    tarn_unpacked members = tarn_nested_unpack(e, call->args[0]->type, &args[0]);
     members.count /= 2;
     for (size_t i = 0; i < members.count; i++)
         members.items[i] = members.items[2 * i + (size_t)call->function->variant];
     return tarn_nested_pack(e, call->type, members);
 }
 
-const tarn_function tarn_nested_functions[] = {
+const tarn_builtin tarn_nested_functions[] = {
     {"array", "|a*", pack, .resolve = resolve_array, .nulls = TARN_TAKES_NULLS},
     {"map", "|a*", pack, .resolve = resolve_map, .nulls = TARN_TAKES_NULLS},
     {"named_struct", "aa*", pack, .resolve = resolve_struct, .nulls = TARN_TAKES_NULLS},

@@ -184,11 +184,11 @@ static tarn_value round_real(tarn_evaluation *e, const tarn_term *call, double r
         return real_result(call, real);
     const tarn_field rounded = {.type = {TARN_DECIMAL, TARN_MAX_PRECISION, places}};
     tarn_value value = {.type.kind = TARN_DOUBLE, .real = real};
-    value = tarn_convert(e, tarn_plain_type(TARN_DOUBLE), value, &rounded, TARN_EXPLICIT);
+    value = tarn_coerce(e, tarn_plain_type(TARN_DOUBLE), value, &rounded, TARN_EXPLICIT);
     const tarn_field plain = {.type = {TARN_DECIMAL, TARN_MAX_PRECISION, TARN_MAX(places, 0)}};
     value.type = plain.type;
     value.decimal *= tarn_power_of_ten(TARN_MAX(-places, 0));
-    return tarn_convert(e, &plain, value, call->type, TARN_EXPLICIT);
+    return tarn_coerce(e, &plain, value, call->type, TARN_EXPLICIT);
 }
 
 static tarn_value round_half_up(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
@@ -228,7 +228,7 @@ static tarn_value round_toward(tarn_evaluation *e, const tarn_term *call, const 
     }
     if (tarn_kind_is_real(value.type.kind))
         value.real = direction < 0 ? floor(value.real) : ceil(value.real);
-    return tarn_convert(e, call->args[0]->type, value, call->type, TARN_EXPLICIT);
+    return tarn_coerce(e, call->args[0]->type, value, call->type, TARN_EXPLICIT);
 }
 
 static tarn_value of_real(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
@@ -248,7 +248,7 @@ static tarn_value is_nan(tarn_evaluation *e, const tarn_term *call, const tarn_v
     return tarn_integer_result(!args[0].null && isnan(args[0].real));
 }
 
-const tarn_function tarn_number_functions[] = {
+const tarn_builtin tarn_number_functions[] = {
     {"+", "aa", compute, .resolve = resolve_arithmetic, .variant = '+'},
     {"-", "aa", compute, .resolve = resolve_arithmetic, .variant = '-'},
     {"*", "aa", compute, .resolve = resolve_arithmetic, .variant = '*'},

@@ -301,7 +301,7 @@ static tarn_value like(tarn_evaluation *e, const tarn_term *call, const tarn_val
     return tarn_integer_result(matches(args[0].bytes, pattern, escape.data[0]));
 }
 
-const tarn_function tarn_text_functions[] = {
+const tarn_builtin tarn_text_functions[] = {
     {"length len char_length character_length", "a", length, TARN_INT, .resolve = resolve_sequence},
     {"octet_length", "a", length, TARN_INT, resolve_sequence, .variant = true},
     {"substring substr", "ai|i", substring, TARN_STRING, .resolve = resolve_sequence},

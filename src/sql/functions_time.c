@@ -286,7 +286,7 @@ static tarn_term *resolve_unix_timestamp(tarn_typist *t, tarn_term *call)
                       tarn_term_constant(t, NULL, tarn_value_integer(TARN_LONG, TARN_SECOND_US)));
 }
 
-const tarn_function tarn_time_functions[] = {
+const tarn_builtin tarn_time_functions[] = {
     {"year", "D", part_of, TARN_INT, .variant = YEAR},
     {"quarter", "D", part_of, TARN_INT, .variant = QUARTER},
     {"month", "D", part_of, TARN_INT, .variant = MONTH},

@@ -39,9 +39,9 @@ static void parse_bound(tarn_parser *p, bool counts_rows, tarn_buf *out)
     tarn_buf_text(out, follows ? " FOLLOWING" : " PRECEDING");
 }
 
-tarn_window *tarn_parse_window(tarn_parser *p)
+tarn_over *tarn_parse_window(tarn_parser *p)
 {
-    tarn_window *window = tarn_parser_alloc(p, 1, sizeof *window);
+    tarn_over *window = tarn_parser_alloc(p, 1, sizeof *window);
     tarn_buf frame = {0};
     if (!window || !tarn_parser_expect(p, "("))
         return NULL;

@@ -1,8 +1,10 @@
 /* Cuts a script into statements, and hands each to its handler. */
 #include "base/utf8.h"
+#include "sql/changes.h"
 #include "sql/ddl.h"
 #include "sql/parser.h"
-#include "sql/session.h"
+#include "sql/select.h"
+#include "sql/syntax.h"
 
 /* The cursor is after the words of the handler's row. A handler reads the whole statement, up to
  * tarn_parser_finish, before it changes anything. It describes a failure in `p->err`. */
@@ -13,6 +15,11 @@ static const struct {
     const char *words;
     handler_fn run;
 } statements[] = {
+    {"INSERT", tarn_sql_insert},
+    {"UPDATE", tarn_sql_update},
+    {"DELETE FROM", tarn_sql_delete},
+    {"TRUNCATE TABLE", tarn_sql_truncate},
+    {"EXPLAIN", tarn_sql_explain},
     {"CREATE TABLE", tarn_sql_create_table},
     {"CREATE OR REPLACE TABLE", tarn_sql_create_or_replace_table},
     {"REPLACE TABLE", tarn_sql_replace_table},
@@ -36,11 +43,14 @@ static const struct {
     {"CREATE EXTERNAL TABLE", NULL},
     {"ALTER DATABASE", NULL},
     {"MERGE", NULL},
+    {"SET", NULL},
 };
 
 static tarn_status run_statement(tarn_sql_session *session, tarn_parser *p)
 {
     const uint8_t *place = tarn_parser_place(p);
+    if (tarn_sees_query(p) || tarn_parser_sees(p, "("))
+        return tarn_sql_select(session, p);
     for (size_t i = 0; i < TARN_COUNT(statements); i++)
         if (tarn_parser_take(p, statements[i].words))
             return statements[i].run ? statements[i].run(session, p)

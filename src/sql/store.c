@@ -43,7 +43,7 @@ static tarn_value transform(tarn_evaluation *e, const tarn_term *call, const tar
 static tarn_term *sort_key(tarn_query *q, tarn_term *term, const tarn_field *field,
                            const tarn_sort_field *key)
 {
-    static const tarn_function function = {"transform!", "aii", transform, .nulls = TARN_STRICT};
+    static const tarn_builtin function = {"transform!", "aii", transform, .nulls = TARN_STRICT};
     for (size_t i = 0; field->type.kind == TARN_STRUCT && i < field->child_count; i++) {
         const tarn_field *child = &field->children[i];
         if (child->id == key->source_id || tarn_field_find(child, key->source_id))

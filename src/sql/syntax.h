@@ -24,12 +24,12 @@ typedef struct tarn_orderings {
     size_t count;
 } tarn_orderings;
 
-typedef struct tarn_window {
+typedef struct tarn_over {
     tarn_nodes partition;
     tarn_orderings order;
     const char *frame; /* In SQLite's words, or "". */
     bool slides;       /* Rows leave the frame. */
-} tarn_window;
+} tarn_over;
 
 typedef enum tarn_node_kind {
     TARN_NODE_LITERAL,
@@ -51,7 +51,7 @@ struct tarn_node {
         struct {
             const tarn_field *type; /* Of a cast. */
             tarn_node *filter;
-            tarn_window *window;
+            tarn_over *window;
             bool distinct;
         };
     };
@@ -120,7 +120,7 @@ tarn_node *tarn_parse_literal(tarn_parser *p);
  */
 void tarn_parse_interval(tarn_parser *p, int sign, tarn_node *call);
 /* After OVER. */
-tarn_window *tarn_parse_window(tarn_parser *p);
+tarn_over *tarn_parse_window(tarn_parser *p);
 
 bool tarn_sees_query(const tarn_parser *p);
 tarn_select *tarn_parse_query(tarn_parser *p);

@@ -86,7 +86,7 @@ tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value
     return term;
 }
 
-tarn_term *tarn_term_call(tarn_typist *t, const tarn_function *function, tarn_term *const *args, size_t count)
+tarn_term *tarn_term_call(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args, size_t count)
 {
     tarn_term **copy = tarn_parser_alloc(t->p, count, sizeof *copy);
     tarn_term *call = tarn_term_new(t, TARN_TERM_CALL, &tarn_void_type);

@@ -12,7 +12,7 @@ enum {
     TARN_MAX_TERM_WEIGHT = 1000000 /* The operations in one expression, counting shared ones each time. */
 };
 
-typedef struct tarn_function tarn_function;
+typedef struct tarn_builtin tarn_builtin;
 
 typedef enum tarn_term_kind {
     TARN_TERM_CONSTANT,
@@ -28,7 +28,7 @@ typedef struct tarn_term {
     tarn_term_kind kind;
     bool is_literal, is_distinct;
     const tarn_field *type; /* Of a column or its field, the table's own. Only its type and children count. */
-    const tarn_function *function;
+    const tarn_builtin *function;
     struct tarn_term **args; /* A window or a subquery lists what it uses of the row. */
     size_t count, weight;
     const char *sql;          /* A leaf's text for SQLite. */
@@ -92,8 +92,7 @@ tarn_term *tarn_term_new(tarn_typist *t, tarn_term_kind kind, const tarn_field *
 /* `type` may be NULL for the value's own primitive one. */
 tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value value);
 /* With a copy of the array, and no type yet. */
-tarn_term *tarn_term_call(tarn_typist *t, const tarn_function *function, tarn_term *const *args,
-                          size_t count);
+tarn_term *tarn_term_call(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args, size_t count);
 /* Completes a call that has its type. One of constants becomes a constant, unless that fails, since its
  * branch may never be taken. */
 tarn_term *tarn_term_fold(tarn_typist *t, tarn_term *call);
