@@ -70,7 +70,10 @@ int cli_parse(const cli_command *command, char **words, tarn_options *options, c
     int status = 0;
     for (bool flags_ended = false; status == 0 && *words; words++) {
         const char *word = *words;
-        bool is_flag = !flags_ended && word[0] == '-' && word[1] != '\0';
+        /* SQL may start with a comment. */
+        bool is_comment =
+            command == &cli_sql && strchr(word, '\n') && strcspn(word, " \n") < strcspn(word, "=");
+        bool is_flag = !flags_ended && !is_comment && word[0] == '-' && word[1] != '\0';
         if (is_flag && strcmp(word, "--") == 0)
             flags_ended = true;
         else if (is_flag)

@@ -275,7 +275,7 @@ tarn_relation tarn_bind_query(tarn_query *q, const tarn_select *select, tarn_sco
 tarn_query *tarn_query_prepare(tarn_sql_session *session, tarn_parser *p)
 {
     tarn_select *select = tarn_parse_query(p);
-    tarn_query *q = p->failed ? NULL : tarn_query_new(session, p);
+    tarn_query *q = tarn_parser_finish(p) == TARN_OK ? tarn_query_new(session, p) : NULL;
     if (q)
         q->result = tarn_bind_query(q, select, NULL, NULL);
     if (!p->failed)

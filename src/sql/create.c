@@ -137,7 +137,7 @@ static tarn_status parse(creation *self)
     if (has_query && self->columns.child_count > 0)
         tarn_parser_fail(p, place, "the query gives the table its columns, so none can be declared");
     else if (has_query)
-        tarn_parser_refuse(p, place, "AS SELECT");
+        self->query = tarn_query_prepare(self->session, p);
     else if (self->columns.child_count == 0)
         tarn_parser_expected(p, "the table's columns, or AS SELECT,");
     if (!p->failed)
@@ -160,6 +160,8 @@ static tarn_status define(creation *self, tarn_error *err)
     tarn_partition_spec unbound = {0};
     tarn_buf path = {0};
     tarn_status rc = tarn_allocated(tarn_field_copy(&self->columns, &self->schema.root), err);
+    if (rc == TARN_OK && self->query)
+        rc = tarn_query_declare(self->query, &self->schema);
     self->schema.last_id = 0;
     number_fields(&self->schema.root, &self->schema.last_id);
     for (size_t i = 0; rc == TARN_OK && i < self->term_count; i++) {
@@ -222,6 +224,8 @@ static tarn_status attempt(creation *self, tarn_error *err)
         rc = check_location(self, table, err);
     if (rc == TARN_OK && table)
         rc = tarn_sql_set_properties(table, &self->properties, err);
+    if (rc == TARN_OK && table && self->query)
+        rc = tarn_query_write(self->query, table);
     /* Not tarn_sql_commit, which would add the rows to a table that another writer has just made. */
     if (rc == TARN_OK && table)
         rc = self->query ? tarn_table_commit(table, NULL, NULL, err) : tarn_table_commit_metadata(table, err);
@@ -242,6 +246,7 @@ static tarn_status run(tarn_sql_session *session, tarn_parser *p, bool creates, 
             break;
         rc = TARN_OK;
     }
+    tarn_query_free(self.query);
     tarn_partition_spec_dispose(&self.spec);
     tarn_schema_dispose(&self.schema);
     return rc;

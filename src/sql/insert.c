@@ -198,10 +198,8 @@ static tarn_status attempt_insert(tarn_sql_session *session, tarn_parser *p)
     parse_head(p, &self);
     tarn_status rc =
         p->failed ? tarn_parser_status(p) : tarn_sql_open_to_write(session, p, self.target.name, &table);
-    if (rc == TARN_OK) {
-        q = tarn_query_prepare(session, p);
-        rc = tarn_parser_finish(p);
-    }
+    if (rc == TARN_OK && !(q = tarn_query_prepare(session, p)))
+        rc = tarn_parser_status(p);
     if (rc == TARN_OK && self.overwrites)
         rc = remove_old_rows(session, p, &self, table);
     if (rc == TARN_OK && q)

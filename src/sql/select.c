@@ -20,9 +20,7 @@ tarn_status tarn_sql_select(tarn_sql_session *session, tarn_parser *p)
     if (!q)
         return tarn_parser_status(p);
     const tarn_destination printer = {tarn_query_shape(q), PRINTED_BATCH_ROWS, print_batch, sink, NULL};
-    tarn_status rc = tarn_parser_finish(p);
-    if (rc == TARN_OK)
-        rc = sink->begin(sink, printer.shape, p->err);
+    tarn_status rc = p->failed ? tarn_parser_status(p) : sink->begin(sink, printer.shape, p->err);
     if (rc == TARN_OK)
         rc = tarn_query_run(q, &q->result, &printer);
     if (rc == TARN_OK)
@@ -135,7 +133,7 @@ tarn_status tarn_sql_explain(tarn_sql_session *session, tarn_parser *p)
     tarn_query *q = tarn_query_prepare(session, p);
     if (!q)
         return tarn_parser_status(p);
-    tarn_status rc = tarn_parser_finish(p);
+    tarn_status rc = TARN_OK;
     tarn_sql_result_init(&result, "plan string");
     for (size_t i = 0; rc == TARN_OK && i < q->input_count; i++)
         if (q->inputs[i]->table)
