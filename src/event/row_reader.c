@@ -59,7 +59,7 @@ static bool init_slot(slot *self, const slot *parent, const tarn_field *field, c
         return false;
     for (size_t i = 0; i < field->child_count; i++) {
         const tarn_field *child = &field->children[self->child_count++];
-        if (!init_slot(&self->children[i], self, child, tarn_wire_child(wire, tarn_bytes_of(child->name))))
+        if (!init_slot(&self->children[i], self, child, tarn_wire_for(wire, child)))
             return false;
     }
     return true;

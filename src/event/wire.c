@@ -28,3 +28,11 @@ void tarn_wire_set_bits(tarn_wire *wire, int32_t count)
 {
     wire->type = count < 64 ? tarn_type_of(TARN_LONG) : (tarn_type){TARN_DECIMAL, 20, 0};
 }
+
+const tarn_wire *tarn_wire_for(const tarn_wire *parent, const tarn_field *field)
+{
+    const tarn_wire *found = tarn_wire_child(parent, tarn_bytes_of(field->name));
+    for (size_t i = 0; !found && i < field->aliases.count; i++)
+        found = tarn_wire_child(parent, tarn_bytes_of(field->aliases.items[i]));
+    return found;
+}

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "model/schema.h"
 #include "model/type.h"
 
 typedef enum tarn_spelling {
@@ -49,6 +50,8 @@ TARN_NODISCARD tarn_status tarn_wire_from_connect(tarn_bytes json, tarn_arena *a
 
 /* The child whose name differs at most in case, or NULL. `parent` may be NULL. */
 const tarn_wire *tarn_wire_child(const tarn_wire *parent, tarn_bytes name);
+/* The child that feeds the field, under any of the field's names. */
+const tarn_wire *tarn_wire_for(const tarn_wire *parent, const tarn_field *field);
 /* Makes `wire` a decimal, or a string if no decimal column is that wide. */
 void tarn_wire_set_decimal(tarn_wire *wire, int32_t precision, int32_t scale);
 /* Makes `wire` the type that holds MySQL's BIT(`count`), for 2 bits or more. */

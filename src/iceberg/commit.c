@@ -8,6 +8,7 @@
 #include "iceberg/amend.h"
 #include "iceberg/append.h"
 #include "iceberg/change.h"
+#include "iceberg/schema.h"
 #include "iceberg/snapshot.h"
 #include "iceberg/version.h"
 
@@ -122,7 +123,8 @@ tarn_status tarn_iceberg_commit_metadata(tarn_table *base, tarn_error *err)
 {
     tarn_iceberg_table *table = (tarn_iceberg_table *)base;
     attempt self = {0};
-    TARN_ASSERT(!table->truncated && table->open_count == 0);
+    if (table->truncated || tarn_iceberg_schema_retypes(&table->metadata.schema.root, &base->schema.root))
+        return tarn_fail(err, TARN_UNSUPPORTED, "what is staged cannot be committed without a snapshot");
     tarn_status rc = tarn_iceberg_check_alterable(table, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_check_mode(table, err);

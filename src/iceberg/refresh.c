@@ -22,6 +22,31 @@ static tarn_status check_identity(const tarn_iceberg_table *table, const tarn_ic
     return TARN_OK;
 }
 
+static bool only_retypes(const tarn_field *from, const tarn_field *to)
+{
+    for (size_t i = 0; i < to->child_count; i++) {
+        const tarn_field *old = tarn_field_find(from, to->children[i].id);
+        if (old ? !only_retypes(old, &to->children[i])
+                : to->children[i].required || to->type.kind != TARN_STRUCT)
+            return false;
+    }
+    return (from->required || !to->required) &&
+           (from->type.kind == to->type.kind ||
+            (!tarn_type_is_nested(from->type) && !tarn_type_is_nested(to->type)));
+}
+
+/* Where another writer has rewritten the table with other types, the commit does the same to the staged
+ * files. */
+static bool convert_staged(tarn_iceberg_table *table, const tarn_field *theirs)
+{
+    const tarn_inventory *inventory = &table->inventory;
+    bool can = only_retypes(&table->base.schema.root, theirs);
+    for (size_t i = 0; can && i < inventory->count; i++)
+        if (inventory->files[i] && inventory->files[i]->staged)
+            inventory->files[i]->retyped = true;
+    return can;
+}
+
 /* Two copies of one pipeline often make the same change of schema. Then the first one's serves both. */
 static tarn_status take_schema(tarn_iceberg_table *table, const tarn_schema *theirs, tarn_error *err)
 {
@@ -34,7 +59,7 @@ static tarn_status take_schema(tarn_iceberg_table *table, const tarn_schema *the
     if (!table->base.exists || tarn_iceberg_schema_is_staged(table)) {
         if (!readable || !tarn_iceberg_schema_includes(&theirs->root, &ours->root))
             return tarn_fail(err, TARN_CONFLICT, "another writer changed the schema in another way");
-    } else if (!readable && has_staged_files(&table->inventory)) {
+    } else if (!readable && has_staged_files(&table->inventory) && !convert_staged(table, &theirs->root)) {
         return tarn_fail(err, TARN_CONFLICT,
                          "another writer changed the schema so that the new rows do not fit");
     }

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "event/evolve.h"
 #include "ingest/lane.h"
+#include "ingest/outside.h"
 #include "ingest/retype.h"
 #include "ingest/sample.h"
 
@@ -182,6 +183,8 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
     if (rc == TARN_OK && !same_fields)
         rc = sink->table ? tarn_table_alter(sink->table, &shape->schema, err)
                          : create_table(sink, &shape->schema, err);
+    if (rc == TARN_OK && !same_fields)
+        rc = tarn_sink_claim_schema(sink, err);
     if (rc == TARN_OK && key_changed)
         rc = tarn_table_identify(sink->table, &shape->identity, err);
     if (rc != TARN_OK || (sink->is_ready && same_fields && !key_changed && same_typings(before, after) &&
@@ -258,6 +261,8 @@ tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row
     if (rc == TARN_OK)
         is_bad_row = (rc = try_row(sink, &shape, event, row, key_names, err)) == TARN_INVALID;
     if (rc == TARN_OK)
+        rc = tarn_sink_check_key(sink, &shape, key_names, err);
+    if (rc == TARN_OK)
         rc = adopt(sink, &shape, err);
     if (rc == TARN_OK)
         rc = become_ready(sink, event, key_names, err);
@@ -286,6 +291,7 @@ static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_fie
         if (!column || !ddl->new_names.items[i][0])
             continue;
         char **name = &draft->children[column - root->children].name;
+        tarn_strings_dispose(&draft->children[column - root->children].aliases);
         tarn_free(*name);
         if (!(*name = tarn_strdup(ddl->new_names.items[i])))
             return false;
@@ -297,6 +303,15 @@ static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_fie
     return true;
 }
 
+/* The source may catch up with a rename that the table has had already. Then only the old name goes. */
+static bool loses_alias(const tarn_field *root, const tarn_field *draft)
+{
+    for (size_t i = 0; i < root->child_count; i++)
+        if (root->children[i].aliases.count > draft->children[i].aliases.count)
+            return true;
+    return false;
+}
+
 tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed, tarn_error *err)
 {
     tarn_shape shape = sink->shape;
@@ -306,7 +321,9 @@ tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed
     bool ok = tarn_schema_copy(&sink->shape.schema, &shape.schema) &&
               rename_columns(&sink->shape.schema.root, ddl, &shape.schema.root, &clash);
     tarn_status rc = tarn_allocated(ok, err);
-    *changed = ok && !clash && !tarn_field_equal(&sink->shape.schema.root, &shape.schema.root);
+    bool forgets = ok && !clash && loses_alias(&sink->shape.schema.root, &shape.schema.root);
+    *changed = forgets || (ok && !clash && !tarn_field_equal(&sink->shape.schema.root, &shape.schema.root));
+    sink->is_ready &= !forgets;
     if (clash)
         tarn_warn(&sink->run->warnings,
                   "%s: the source renamed a column to %s, which the table has already, so earlier rows keep "
@@ -316,6 +333,7 @@ tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed
         rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names) ? adopt(sink, &shape, err)
                                                                                : tarn_nomem(err);
         tarn_map_dispose(&sink->layouts);
+        json_object_clear(sink->key_ids);
     }
     tarn_schema_dispose(&shape.schema);
     return rc;

@@ -139,6 +139,16 @@ static const char *name_of(const tarn_lane *lane, int32_t id)
     return tarn_field_find(&lane->shape->schema.root, id)->name;
 }
 
+/* Finds a column's value in `image`, under any of its names. */
+static bool find_value(const tarn_lane *lane, tarn_bytes image, int32_t id, tarn_json_token *out)
+{
+    const tarn_field *field = tarn_field_find(&lane->shape->schema.root, id);
+    bool found = tarn_json_find(image, field->name, out);
+    for (size_t i = 0; !found && i < field->aliases.count; i++)
+        found = tarn_json_find(image, field->aliases.items[i], out);
+    return found;
+}
+
 TARN_COLD static tarn_status refuse_time(tarn_lane *lane, const tarn_derived_column *bound,
                                          const tarn_value *value, tarn_error *err)
 {
@@ -222,7 +232,7 @@ static bool spells_filler(const tarn_lane *lane, tarn_bytes image, int32_t id)
 {
     tarn_json_token token;
     tarn_moment moment;
-    if (lane->shape->schema_policy != TARN_SCHEMA_TEXT || !tarn_json_find(image, name_of(lane, id), &token))
+    if (lane->shape->schema_policy != TARN_SCHEMA_TEXT || !find_value(lane, image, id, &token))
         return false;
     tarn_bytes text = token.text;
     size_t zeros = 0; /* Of a number, a uuid or a time of day. */
@@ -234,10 +244,10 @@ static bool spells_filler(const tarn_lane *lane, tarn_bytes image, int32_t id)
 
 static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
 {
-    const char *name = name_of(lane, id);
-    const tarn_wire *wire = lane->layout ? tarn_wire_child(&lane->layout->row, tarn_bytes_of(name)) : NULL;
+    const tarn_field *field = tarn_field_find(&lane->shape->schema.root, id);
+    const tarn_wire *wire = lane->layout ? tarn_wire_for(&lane->layout->row, field) : NULL;
     tarn_json_token token;
-    return wire && tarn_json_find(image, name, &token) &&
+    return wire && find_value(lane, image, id, &token) &&
            tarn_bytes_equal(tarn_json_source(&token), wire->default_json);
 }
 
@@ -256,7 +266,7 @@ static bool tells_scope(const tarn_lane *lane, const tarn_event *event, tarn_byt
     tarn_json_token token;
     if (event->has_filler)
         return !value.null && !may_be_unlogged(lane, &value, image, id);
-    return !value.null || tarn_json_find(image, name_of(lane, id), &token);
+    return !value.null || find_value(lane, image, id, &token);
 }
 
 static void encode_scope(tarn_lane *lane, const projection *from, size_t index)
@@ -338,8 +348,7 @@ static bool key_has_changed(const tarn_lane *lane, const tarn_event *event, tarn
     }
     /* A column that `old` leaves out is unchanged. One that was null means that no row had that key. */
     for (size_t i = 0; changed && i < identity->key_count; i++)
-        if (last_value(lane->key.key[i]).null &&
-            tarn_json_find(old, name_of(lane, identity->key_ids[i]), &token))
+        if (last_value(lane->key.key[i]).null && find_value(lane, old, identity->key_ids[i], &token))
             return false;
     return changed;
 }

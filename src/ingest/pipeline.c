@@ -19,10 +19,12 @@
 
 enum {
     POLL_MS = 200,
+    IDLE_MS = 10, /* A run that waits this long for messages has time to spare. */
     POLL_BYTES_PER_THREAD = 2 << 20,
     POLL_SHARE = 16, /* A delivery takes at most this fraction of the memory. */
     /* An endless run cannot know that no good message will come, so it gives up only after this many. */
     HOPELESS_REJECTS = 100,
+    LOOK_SHARE = 200, /* A busy run spends this fraction of its time looking for altered tables. */
 };
 
 typedef struct pipeline {
@@ -37,6 +39,7 @@ typedef struct pipeline {
     tarn_router router;
     tarn_intake *intake;
     int64_t waiting_messages, due_ms; /* The next commit's. */
+    int64_t look_ms;                  /* When to look for altered tables next. */
 } pipeline;
 
 static tarn_status open_parts(pipeline *self, tarn_error *err)
@@ -44,6 +47,7 @@ static tarn_status open_parts(pipeline *self, tarn_error *err)
     tarn_run *run = self->run;
     tarn_status rc =
         tarn_mark_load(&self->mark, run->warehouse->storage, run->warehouse->uri, run->settings->group, err);
+    run->mark = &self->mark.start;
     if (rc == TARN_OK)
         rc = tarn_feed_open(&self->feed, run, &self->mark.start, err);
     if (rc == TARN_OK)
@@ -63,6 +67,7 @@ static void close_parts(pipeline *self)
     tarn_rejects_free(self->rejects);
     tarn_feed_dispose(&self->feed);
     tarn_mark_dispose(&self->mark);
+    self->run->mark = NULL;
     tarn_streams_dispose(&self->run->streams);
 }
 
@@ -136,19 +141,33 @@ static tarn_poll next_poll(const pipeline *self)
         .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS};
 }
 
+/* Each commit would notice too, but by then rows may have been rejected that the new schema takes. */
+static tarn_status follow_tables(pipeline *self, tarn_error *err)
+{
+    int64_t start_ms = tarn_monotonic_ms();
+    if (start_ms < self->look_ms)
+        return TARN_OK;
+    tarn_status rc = tarn_tables_follow(&self->router, err);
+    self->look_ms = start_ms + (tarn_monotonic_ms() - start_ms) * LOOK_SHARE;
+    return rc;
+}
+
 static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
 {
     tarn_delivery delivery;
+    int64_t start_ms = tarn_monotonic_ms();
     tarn_status rc = tarn_feed_poll(&self->feed, next_poll(self), &delivery, err);
     if (rc != TARN_OK)
         return rc;
+    if (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS)
+        self->look_ms = 0;
     *ended = delivery.ended;
     if (self->waiting_messages == 0) {
         self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
         self->run->batch_wall_us = tarn_wall_clock_now_us();
     }
     self->waiting_messages += (int64_t)delivery.count;
-    if (delivery.count > 0)
+    if (delivery.count > 0 && (rc = follow_tables(self, err)) == TARN_OK)
         rc = tarn_intake_take(self->intake, &delivery, err);
     self->totals->lag = tarn_feed_lag(&self->feed);
     if (rc == TARN_OK && self->observer->progress)

@@ -46,6 +46,17 @@ static bool moves_buckets(const vetting *self, tarn_type old, const tarn_field *
     return self->sink->hashes_keys && !keeps_text && is_in_key(self, field->id);
 }
 
+static void refuse_for_size(const tarn_sink *sink, const tarn_field *field, tarn_buf *why)
+{
+    tarn_buf_text(why, "that would rewrite a table of more than 1 GB");
+    if (strcmp(sink->run->warehouse->format->name, "iceberg") != 0)
+        return;
+    tarn_buf_printf(why, " (to do it, run tarn sql \"ALTER TABLE %s ALTER COLUMN ", sink->name.text);
+    tarn_field_path(&sink->shape.schema.root, field->id, why);
+    tarn_buf_printf(why, " TYPE %s%s\")", tarn_type_name(field->type).text,
+                    field->type.kind == TARN_TIMESTAMP ? "_ntz" : "");
+}
+
 /* Leaves `why` empty if the table can be rewritten with the field's new type. */
 static tarn_status find_obstacle(tarn_sink *sink, const tarn_field *field, bool only_nulls, tarn_buf *why,
                                  tarn_error *err)
@@ -58,7 +69,7 @@ static tarn_status find_obstacle(tarn_sink *sink, const tarn_field *field, bool 
     if (rc == TARN_OK)
         rc = tarn_table_size(sink->table, &size, err);
     if (rc == TARN_OK && size > MOST_REWRITTEN_BYTES)
-        tarn_buf_text(why, "that would rewrite a table of more than 1 GB");
+        refuse_for_size(sink, field, why);
     else if (rc == TARN_OK && !only_nulls)
         rc = check_values(sink, field, why, err);
     return rc == TARN_OK ? tarn_buf_status(why, err) : rc;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/pipeline.h"
+#include "ingest/positions.h"
 #include "model/zone.h"
 #include "source/source.h"
 
@@ -11,6 +12,7 @@ typedef struct tarn_run {
     tarn_warnings warnings;
     tarn_zone zone;
     tarn_streams streams;
-    bool can_rewind;       /* No source is a pipe. */
-    int64_t batch_wall_us; /* The local clock when the first message of the next commit was read. */
+    bool can_rewind;            /* No source is a pipe. */
+    int64_t batch_wall_us;      /* The local clock when the first message of the next commit was read. */
+    const tarn_positions *mark; /* Where the pipeline started in Kafka. */
 } tarn_run;

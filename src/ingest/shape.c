@@ -141,7 +141,7 @@ static bool copy_wanted(const tarn_field *from, const int32_t *ids, size_t count
         if (whole && !is_part && count > 0)
             continue;
         tarn_field *copy = tarn_field_add(to, child->id, tarn_bytes_of(child->name), child->type);
-        if (!copy)
+        if (!copy || !tarn_field_copy_aliases(child, copy))
             return false;
         copy->typing = child->typing;
         if (!copy_wanted(child, ids, whole ? 0 : count, copy))

@@ -2,6 +2,7 @@
 #include "ingest/sink.h"
 
 #include "base/runtime.h"
+#include "ingest/outside.h"
 #include "model/number.h"
 #include "table/key_rules.h"
 
@@ -17,9 +18,9 @@ tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn
     tarn_map_dispose(&sink->layouts);
     sink->is_ready = false;
     sink->generation++;
-    if (!tarn_schema_copy(&sink->table->schema, &sink->shape.schema))
+    if (!tarn_schema_copy(&sink->table->schema, &sink->shape.schema) ||
+        !tarn_state_restore_fields(state, &sink->shape.schema.root))
         return tarn_nomem(err);
-    tarn_state_restore_typings(state, &sink->shape.schema.root);
     sink->null_row_bytes = tarn_field_null_bytes(&sink->shape.schema.root);
     return TARN_OK;
 }
@@ -76,7 +77,12 @@ static tarn_status open_table(tarn_sink *sink, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_state_load(sink->table, &sink->state, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_rules_recall_renames(&sink->rules, sink->state.renames), err);
+        rc = tarn_sink_check_rollback(sink, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_rules_recall_renames(&sink->rules, sink->state.renames) &&
+                                (!json_is_object(sink->state.key_ids) ||
+                                 json_object_update(sink->key_ids, sink->state.key_ids) == 0),
+                            err);
     return rc == TARN_OK ? tarn_sink_copy_schema(sink, &sink->state, err) : rc;
 }
 
@@ -85,8 +91,10 @@ tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn
     tarn_sink *sink = tarn_alloc(1, sizeof *sink);
     if (!sink)
         return tarn_nomem(err);
-    *sink = (tarn_sink){.run = run, .name = *name, .shape.schema = TARN_EMPTY_SCHEMA};
-    tarn_status rc = tarn_rules_init(&sink->rules, run->settings, name->text, err);
+    *sink =
+        (tarn_sink){.run = run, .name = *name, .shape.schema = TARN_EMPTY_SCHEMA, .key_ids = json_object()};
+    tarn_status rc =
+        sink->key_ids ? tarn_rules_init(&sink->rules, run->settings, name->text, err) : tarn_nomem(err);
     sink->name.location = sink->rules.location;
     if (rc == TARN_OK)
         rc = open_table(sink, err);
@@ -118,6 +126,7 @@ void tarn_sink_free(tarn_sink *sink)
     tarn_map_dispose(&sink->refusals);
     tarn_map_dispose(&sink->layouts);
     tarn_buf_dispose(&sink->key_names);
+    json_decref(sink->key_ids);
     tarn_free(sink->origin);
     tarn_schema_dispose(&sink->shape.schema);
     tarn_cursors_dispose(&sink->cursors);

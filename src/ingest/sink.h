@@ -31,6 +31,7 @@ typedef struct tarn_sink {
     uint64_t generation;   /* Rises when rows that were decoded earlier would now be decoded otherwise. */
     char *origin;          /* NULL until one is known. */
     tarn_buf key_names;
+    json_t *key_ids;   /* As in the state, but up to date. */
     tarn_map layouts;  /* By the hashes of their texts. */
     tarn_map refusals; /* From a field and a type that it cannot be given, to an index in `reasons`. */
     tarn_strings reasons;
@@ -66,8 +67,11 @@ TARN_NODISCARD tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position
 /* The rest is for the sink's own files. */
 
 tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink);
-/* Makes the shape's schema the table's, with the typings in `state`. */
+/* Makes the shape's schema the table's, with the typings and the names in `state`. */
 TARN_NODISCARD tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);
+/* Moves onto another writer's version. `ours` tells of the fields as they are staged. No row may be buffered.
+ */
+TARN_NODISCARD tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err);
 /* Teaches the index the remembered deletes. `*usable` is false if they were encoded for another key. */
 TARN_NODISCARD tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err);
 void tarn_sink_warn_of_lost_graves(const tarn_sink *sink);

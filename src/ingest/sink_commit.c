@@ -4,12 +4,13 @@
  * onto that writer's version and tries again, unless the stored positions have moved: then another copy has
  * taken some of the same messages, and what is staged here must not land. */
 #include "base/runtime.h"
-#include "ingest/sink.h"
+#include "ingest/outside.h"
 #include "table/retry.h"
 
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
 {
     tarn_status rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, next, err);
+    next->key_ids = json_incref(sink->key_ids);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_cursors_record(&sink->cursors, &sink->run->streams, now, &next->positions),
                             err);
@@ -38,16 +39,6 @@ static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
     return !tarn_cursors_agree(&sink->cursors, &sink->run->streams, seen, &theirs->positions);
 }
 
-static bool still_has_key(const tarn_shape *shape)
-{
-    const tarn_identity *identity = &shape->identity;
-    int32_t ids[TARN_MAX_INDEXED_COLUMNS];
-    for (size_t i = tarn_shape_indexed_ids(shape, ids); i-- > 0;)
-        if (!tarn_field_find(&shape->schema.root, ids[i]))
-            return false;
-    return !identity->order_id || tarn_field_find(&shape->schema.root, identity->order_id);
-}
-
 static tarn_status follow_rows(tarn_sink *sink, tarn_error *err)
 {
     bool usable;
@@ -59,8 +50,7 @@ static tarn_status follow_rows(tarn_sink *sink, tarn_error *err)
     return rc == TARN_OK ? tarn_sink_load_graves(sink, &usable, err) : rc;
 }
 
-/* `ours` has the typings of the fields as they are staged. */
-static tarn_status catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err)
+tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err)
 {
     tarn_state theirs = {0};
     bool rows_changed = false;
@@ -76,9 +66,7 @@ static tarn_status catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error 
                  ? tarn_allocated(json_object_update_missing(ours->typings, theirs.typings) == 0, err)
                  : TARN_OK;
         if (rc == TARN_OK)
-            rc = tarn_sink_copy_schema(sink, ours, err);
-        if (rc == TARN_OK && !still_has_key(&sink->shape))
-            rc = tarn_fail(err, TARN_CONFLICT, "another writer has dropped a column of the key");
+            rc = tarn_sink_take_schema(sink, ours, err);
     }
     tarn_state_dispose(&sink->state);
     sink->state = theirs;
@@ -113,7 +101,7 @@ static tarn_status try_commit(tarn_sink *sink, const tarn_position *now, tarn_co
     else if (rc != TARN_COMMIT_UNKNOWN)
         tarn_state_discard(sink->table, name.text);
     if (rc == TARN_CONFLICT)
-        rc = catch_up(sink, &next, err);
+        rc = tarn_sink_catch_up(sink, &next, err);
 done:
     tarn_state_dispose(&next);
     return rc;

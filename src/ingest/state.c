@@ -24,6 +24,8 @@ void tarn_state_dispose(tarn_state *state)
     tarn_positions_dispose(&state->positions);
     json_decref(state->typings);
     json_decref(state->renames);
+    json_decref(state->names);
+    json_decref(state->key_ids);
     tarn_graves_dispose(&state->graves);
     *state = (tarn_state){0};
 }
@@ -48,6 +50,8 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
         rc = tarn_wrap(err, "read %s", uri);
     out->typings = json_incref(json_object_get(stored, "typings"));
     out->renames = json_incref(json_object_get(stored, "renames"));
+    out->names = json_incref(json_object_get(stored, "names"));
+    out->key_ids = json_incref(json_object_get(stored, "key-ids"));
     out->has_key = json_is_true(json_object_get(stored, "has-key"));
     out->has_order = json_is_true(json_object_get(stored, "has-order"));
     json_decref(stored);
@@ -55,13 +59,23 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
     return rc;
 }
 
-static bool list_typings(const tarn_field *parent, json_t *out)
+static bool list_names(const tarn_field *field, json_t *out)
+{
+    json_t *names = json_pack("[s]", field->name);
+    bool ok = json_object_set_new(out, text_of(field->id).text, names) == 0;
+    for (size_t i = 0; ok && i < field->aliases.count; i++)
+        ok = json_array_append_new(names, json_string(field->aliases.items[i])) == 0;
+    return ok;
+}
+
+static bool list_fields(const tarn_field *parent, tarn_state *out)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
         const tarn_field *field = &parent->children[i];
         const char *typing = typing_names[field->typing];
-        if ((typing && json_object_set_new(out, text_of(field->id).text, json_string(typing)) != 0) ||
-            !list_typings(field, out))
+        if ((typing &&
+             json_object_set_new(out->typings, text_of(field->id).text, json_string(typing)) != 0) ||
+            !list_names(field, out->names) || !list_fields(field, out))
             return false;
     }
     return true;
@@ -72,16 +86,29 @@ tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape, 
 {
     *out = (tarn_state){.typings = json_object(),
                         .renames = tarn_rules_renames(rules),
+                        .names = json_object(),
                         .has_key = shape->identity.key_count > 0,
                         .has_order = shape->identity.order_id != 0};
-    bool ok = out->typings && out->renames && list_typings(&shape->schema.root, out->typings) &&
+    bool ok = out->typings && out->renames && out->names && list_fields(&shape->schema.root, out) &&
               tarn_graves_copy(&state->graves, &out->graves);
     for (size_t i = 0; ok && i < state->positions.count; i++)
         ok = tarn_positions_add(&out->positions, &state->positions.items[i]);
     return tarn_allocated(ok, err);
 }
 
-void tarn_state_restore_typings(const tarn_state *state, tarn_field *root)
+static bool restore_aliases(const tarn_state *state, const tarn_field *parent, tarn_field *field)
+{
+    const json_t *names = json_object_get(state->names, text_of(field->id).text);
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        ok = !name || tarn_field_child(parent, tarn_bytes_of(name)) ||
+             tarn_strings_add(&field->aliases, tarn_bytes_of(name));
+    }
+    return ok;
+}
+
+bool tarn_state_restore_fields(const tarn_state *state, tarn_field *root)
 {
     for (size_t i = 0; i < root->child_count; i++) {
         tarn_field *field = &root->children[i];
@@ -90,8 +117,10 @@ void tarn_state_restore_typings(const tarn_state *state, tarn_field *root)
         for (tarn_typing typing = TARN_DECLARED; name && typing <= TARN_PLACEHOLDER; typing++)
             if (strcmp(name, typing_names[typing]) == 0)
                 field->typing = typing;
-        tarn_state_restore_typings(state, field);
+        if (!restore_aliases(state, root, field) || !tarn_state_restore_fields(state, field))
+            return false;
     }
+    return true;
 }
 
 tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, tarn_state_name *out,
@@ -104,8 +133,9 @@ tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, t
     if (!uri)
         return tarn_nomem(err);
     json_t *object =
-        json_pack("{s:o, s:O, s:O, s:b, s:b, s:o}", "positions", tarn_positions_to_json(&state->positions),
-                  "typings", state->typings, "renames", state->renames, "has-key", state->has_key,
+        json_pack("{s:o, s:O, s:O, s:O, s:O*, s:b, s:b, s:o}", "positions",
+                  tarn_positions_to_json(&state->positions), "typings", state->typings, "renames",
+                  state->renames, "names", state->names, "key-ids", state->key_ids, "has-key", state->has_key,
                   "has-order", state->has_order, "deletes", tarn_graves_to_json(&state->graves));
     tarn_status rc = tarn_document_write(table->storage, uri, object, err);
     tarn_free(uri);

@@ -11,6 +11,8 @@ typedef struct tarn_state {
     tarn_positions positions;
     json_t *typings; /* From a field's id to "declared", "inferred" or "placeholder". May be NULL. */
     json_t *renames; /* From a column's name in the flags to its name now. May be NULL. */
+    json_t *names; /* From a field's id to the names that it has had while the source fed it. May be NULL. */
+    json_t *key_ids; /* From each name of a key column to its id. May be NULL. */
     bool has_key, has_order;
     tarn_graves graves;
 } tarn_state;
@@ -25,8 +27,8 @@ TARN_NODISCARD tarn_status tarn_state_load(tarn_table *table, tarn_state *out, t
 /* A copy of `state`'s positions and deletes, with the rest from `shape` and `rules`. */
 TARN_NODISCARD tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape,
                                              const tarn_rules *rules, tarn_state *out, tarn_error *err);
-/* Gives the fields below `root` their typings. */
-void tarn_state_restore_typings(const tarn_state *state, tarn_field *root);
+/* Gives the fields below `root` their typings, and as aliases the names that others have taken from them. */
+TARN_NODISCARD bool tarn_state_restore_fields(const tarn_state *state, tarn_field *root);
 
 /* Writes a new file, for a commit to name. */
 TARN_NODISCARD tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table,

@@ -1,6 +1,7 @@
 #include "ingest/tables.h"
 
 #include "base/runtime.h"
+#include "ingest/outside.h"
 
 enum {
     BUFFER_SHARE = 4, /* Buffered rows take this fraction of the memory. */
@@ -35,6 +36,16 @@ tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)
         if (tarn_sink_flush(chosen, err) != TARN_OK)
             return tarn_wrap(err, "%s", chosen->name.text);
     }
+}
+
+tarn_status tarn_tables_follow(const tarn_router *router, tarn_error *err)
+{
+    for (size_t i = 0; i < router->count; i++) {
+        tarn_sink *sink = router->routes[i]->sink;
+        if (sink && tarn_sink_follow(sink, err) != TARN_OK)
+            return tarn_wrap(err, "%s", sink->name.text);
+    }
+    return TARN_OK;
 }
 
 typedef struct table_commit {

@@ -13,3 +13,5 @@ TARN_NODISCARD tarn_status tarn_tables_relieve(const tarn_router *router, tarn_e
  * landed, on the caller's thread, even if another failed. */
 TARN_NODISCARD tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn committed,
                                               void *context, tarn_error *err);
+/* As tarn_sink_follow, for each. */
+TARN_NODISCARD tarn_status tarn_tables_follow(const tarn_router *router, tarn_error *err);

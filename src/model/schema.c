@@ -11,8 +11,17 @@ void tarn_field_dispose(tarn_field *field)
     tarn_free(field->children);
     tarn_free(field->name);
     tarn_free(field->doc);
+    tarn_strings_dispose(&field->aliases);
     tarn_field_clear_defaults(field);
     *field = (tarn_field){0};
+}
+
+bool tarn_field_copy_aliases(const tarn_field *from, tarn_field *to)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < from->aliases.count; i++)
+        ok = tarn_strings_add(&to->aliases, tarn_bytes_of(from->aliases.items[i]));
+    return ok;
 }
 
 bool tarn_field_copy(const tarn_field *field, tarn_field *out)
@@ -22,6 +31,7 @@ bool tarn_field_copy(const tarn_field *field, tarn_field *out)
     bool ok =
         (!field->name || (out->name = tarn_strdup(field->name))) &&
         (!field->doc || (out->doc = tarn_strdup(field->doc))) && tarn_field_copy_defaults(field, out) &&
+        tarn_field_copy_aliases(field, out) &&
         (!field->child_count || (out->children = tarn_alloc(field->child_count, sizeof *out->children)));
     for (size_t i = 0; ok && i < field->child_count; i++)
         ok = tarn_field_copy(&field->children[i], &out->children[out->child_count++]);
@@ -48,6 +58,14 @@ tarn_field *tarn_field_add(tarn_field *parent, int32_t id, tarn_bytes name, tarn
     return child.name ? adopt(parent, &child) : NULL;
 }
 
+bool tarn_field_has_alias(const tarn_field *field, tarn_bytes name)
+{
+    for (size_t i = 0; i < field->aliases.count; i++)
+        if (tarn_utf8_same_name(name, tarn_bytes_of(field->aliases.items[i])))
+            return true;
+    return false;
+}
+
 tarn_field *tarn_field_child(const tarn_field *parent, tarn_bytes name)
 {
     for (size_t i = 0; i < parent->child_count; i++)
@@ -55,6 +73,9 @@ tarn_field *tarn_field_child(const tarn_field *parent, tarn_bytes name)
             return &parent->children[i];
     for (size_t i = 0; i < parent->child_count; i++)
         if (tarn_utf8_same_name(name, tarn_bytes_of(parent->children[i].name)))
+            return &parent->children[i];
+    for (size_t i = 0; i < parent->child_count; i++)
+        if (tarn_field_has_alias(&parent->children[i], name))
             return &parent->children[i];
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/strings.h"
 #include "model/type.h"
 
 enum {
@@ -23,7 +24,7 @@ typedef enum tarn_default_kind {
     TARN_DEFAULT_KIND_COUNT,
 } tarn_default_kind;
 
-/* Owns its name, doc, children and defaults. */
+/* Owns its names, doc, children and defaults. */
 typedef struct tarn_field {
     int32_t id;
     char *name;
@@ -34,6 +35,8 @@ typedef struct tarn_field {
     struct tarn_field *children;
     size_t child_count;
     struct tarn_column *defaults[TARN_DEFAULT_KIND_COUNT]; /* One row each, or NULL: see model/defaults.h. */
+    tarn_strings
+        aliases; /* Earlier names, which a source may still use. Formats neither store nor read them. */
 } tarn_field;
 
 /* `root` is a struct with id 0 and no name, whose children are the columns. */
@@ -49,8 +52,12 @@ void tarn_field_dispose(tarn_field *field);
 TARN_NODISCARD bool tarn_field_copy(const tarn_field *field, tarn_field *out);
 /* Appends an optional child, and returns it or NULL. Pointers to its siblings go stale. */
 tarn_field *tarn_field_add(tarn_field *parent, int32_t id, tarn_bytes name, tarn_type type);
-/* The child of that name, in exactly that case if there is one, else in any case. NULL if none. */
+/* The child of that name, in exactly that case if there is one, else in any case, else by an alias. NULL if
+ * none. */
 tarn_field *tarn_field_child(const tarn_field *parent, tarn_bytes name);
+bool tarn_field_has_alias(const tarn_field *field, tarn_bytes name);
+/* Gives `to` those of `from` too. False if memory ran out. */
+TARN_NODISCARD bool tarn_field_copy_aliases(const tarn_field *from, tarn_field *to);
 /* The field with that id at any depth, or NULL. */
 tarn_field *tarn_field_find(const tarn_field *root, int32_t id);
 /* The field that `path` names: a column of exactly that name, else a dotted path through structs. */

@@ -135,7 +135,8 @@ typedef struct tarn_table_ops {
 
     /* Stages a change to a table that exists, before any rows or schema. Refreshing cannot carry it over. */
     tarn_status (*amend)(tarn_table *self, const tarn_amendment *amendment, tarn_error *err);
-    /* As `commit`, when no rows are staged, and adding no version. After TARN_CONFLICT, start again. */
+    /* As `commit`, but adds no version, and leaves rows staged. TARN_UNSUPPORTED, with the handle as it was,
+     * if a truncate or a rewrite is staged. */
     tarn_status (*commit_metadata)(tarn_table *self, tarn_error *err);
     /* `out` starts zeroed, and is disposed even after a failure. */
     tarn_status (*describe)(tarn_table *self, tarn_description *out, tarn_error *err);

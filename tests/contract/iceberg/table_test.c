@@ -244,7 +244,9 @@ static void a_schema_is_carried_over_only_if_the_other_includes_it(void **state)
     assert_int_equal(writer->schema.root.child_count, 4);
     assert_ok(try_retype(table, AMOUNT, TARN_DOUBLE, &err));
     commit(table, NULL);
-    assert_fails(tarn_table_refresh(writer, &changed, &err), TARN_CONFLICT, "do not fit");
+    assert_ok(tarn_table_refresh(writer, &changed, &err));
+    assert_int_equal(writer->schema.root.children[AMOUNT].type.kind, TARN_DOUBLE);
+    commit(writer, NULL);
     tarn_table_free(table);
     tarn_table_free(twin);
     tarn_table_free(stranger);
