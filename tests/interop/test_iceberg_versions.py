@@ -281,6 +281,43 @@ def test_a_date_that_was_promoted_reads_as_a_timestamp(table):
         assert scan(table, "--where", f"d = '{day} 00:00:00'") == [{"d": f"{day}T00:00:00.000000"}]
 
 
+def sql(table, *statements):
+    Tarn(table.scratch).run("sql", "--warehouse", table.warehouse, ";".join(statements))
+
+
+@pytest.mark.parametrize("mode", ["merge-on-read", "copy-on-write"])
+def test_sql_keeps_row_ids_through_an_upgrade_an_update_and_a_rename(table, mode):
+    sql(
+        table,
+        "create database db",
+        "create table db.old (id long, city string, amount long) tblproperties ('format-version' = '1')",
+        "insert into db.old values (0, 'c0', 0), (1, 'c1', 10), (2, 'c2', 20), (3, 'c0', 30), (4, 'c1', 0)",
+        "delete from db.old where id = 0",
+        f"alter table db.old set tblproperties ('format-version' = '3', 'write.update.mode' = '{mode}')",
+        "delete from db.old where id = 1",
+    )
+    before = lineage(Table(table.scratch, "old"))
+    sql(table, "update db.old set amount = 40 where id = 4", "alter table db.old rename to db.t")
+    table.check(events([2, 3, 4]))
+    assert lineage(table) == before | {4: (before[4][0], 2)}
+    assert delete_formats(table) == (["PUFFIN"] if mode == "merge-on-read" else [])
+
+
+def test_sql_fills_in_write_defaults_and_does_not_copy_them(table):
+    table.create(events([0]), "", *V3)
+    added = add_defaults(table, DEFAULTS | NESTED_DEFAULTS)
+    sql(
+        table,
+        "alter table db.t alter column small type bigint",
+        "insert into db.t (id, city, amount) values (1, 'c1', 10)",
+        "create table db.copy as select * from db.t",
+    )
+    copy = Table(table.scratch, "copy")
+    old, new = (row | added for row in rows_of(events([0, 1])))
+    assert scan(table) == scan(copy) == [old, new | {"empty": {"x": None}}]
+    assert "-default" not in json.dumps(copy.metadata()["schemas"])
+
+
 def with_column(kind, **members):
     field = {"id": 9, "name": "x", "type": kind, "required": False} | members
     return lambda metadata: metadata["schemas"][0]["fields"].append(field)
