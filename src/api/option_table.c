@@ -365,6 +365,15 @@ static tarn_status apply_output(tarn_request *request, const char *value, tarn_e
     return rc;
 }
 
+/* Reading it is left to whoever runs the statements. */
+static tarn_status apply_file(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)request;
+    (void)value;
+    (void)err;
+    return TARN_OK;
+}
+
 static tarn_status apply_kind(tarn_request *request, const char *value, tarn_error *err)
 {
     static const tarn_generated_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
@@ -536,11 +545,11 @@ const tarn_option tarn_option_table[] = {
     {{"explain-files", .help = "As --explain, and then list the data files that were kept."},
      TARN_SCAN, .apply = apply_explain_files},
     {{"no-pruning", .help = "Read every row, even where partitions or statistics rule out a match."},
-     TARN_SCAN, .apply = apply_no_pruning},
+     TARN_SCAN | TARN_SQL, .apply = apply_no_pruning},
     {{"output", "KIND", "table", .help = "How rows are printed: table, jsonl or csv."},
      TARN_SCAN | TARN_SQL, .apply = apply_output},
     {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},
-     TARN_SQL, .apply = NULL},
+     TARN_SQL, .apply = apply_file},
     {.info.name = NULL},
 };
 /* clang-format on */

@@ -102,6 +102,7 @@ tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *obser
         .catalog = self->request.backend.catalog,
         .sink = &self->sink,
         .notices = {self->observer.warn, self->observer.context},
+        .reads_all = self->request.scan.reads_all,
         .context = self,
         .open = open_table,
         .is_cancelled = is_cancelled,
