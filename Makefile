@@ -43,7 +43,7 @@ lint:
 	scripts/lint $(CHECKED) $(VENV)
 
 # For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
-# For one format: make bench BENCH_FLAGS='--only hudi'
+# For one part (iceberg, hudi or scan): make bench BENCH_FLAGS='--only scan'
 bench: build
 	@scripts/packages python java bench
 	@scripts/venv $(VENV)

@@ -1,4 +1,5 @@
 """Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
+Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
@@ -26,7 +27,9 @@ from beside_spark import (
     spark,
 )
 from measure import Cost, duckdb_copy, ingest, summarize
+from planning import compare_plans, planning_table, planning_targets
 from report import Job, cost_table, target_table, targets
+from scanning import MESSAGES, compare_scans, scanning_table, scanning_targets
 from streams import CANAL, DEBEZIUM, LOG, Stream, prepare
 from support.broker import Broker
 from support.paths import BUILD
@@ -105,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="1 is 10M log events and 4M changes: 19 GB")
     parser.add_argument("--runs", type=int, default=3, help="of each job (default 3)")
     parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
-    parser.add_argument("--only", choices=["iceberg", "hudi"], help="leave out the other format")
+    parser.add_argument("--only", choices=["iceberg", "hudi", "scan"], help="leave out the other parts")
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
     arguments = parser.parse_args()
     if min(arguments.scale, arguments.runs, arguments.spark_runs) <= 0:
@@ -113,9 +116,7 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    HOME.mkdir(parents=True, exist_ok=True)
+def bench_ingest(arguments: argparse.Namespace) -> None:
     kinds = (LOG, CANAL) if arguments.only == "hudi" else (LOG, CANAL, DEBEZIUM)
     sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in kinds}
     streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
@@ -132,7 +133,6 @@ def main() -> None:
             results |= from_kafka(stream, broker, arguments.runs)
         compared = {job: compare(job, streams[kinds.index(job.kind)], broker, arguments) for job in into_hudi}
 
-    print(f"{processor()}, {CORES} cores.")
     print(
         f"Kafka topics have {PARTITIONS} partitions and lz4; the broker shares the cores, and is not counted."
     )
@@ -144,6 +144,28 @@ def main() -> None:
     if compared:
         print(f"\n### Hudi\n\nSpark 3.5 with Hudi 1.2; runs of each of its jobs: {arguments.spark_runs}.")
         print("", *comparison_table(compared), "", *target_table(hudi_targets(compared)), sep="\n")
+
+
+def bench_scan(arguments: argparse.Namespace) -> None:
+    plans = compare_plans(HOME / "planning", arguments.runs)
+    size = max(1000, round(MESSAGES * arguments.scale))
+    [stream] = prepare(HOME / f"streams-scan-{arguments.scale:g}", {LOG: size})
+    with tempfile.TemporaryDirectory(dir=HOME) as folder:
+        costs = compare_scans(stream, Path(folder), arguments.runs)
+    print(f"\n### Planning and scans\n\nDuckDB {duckdb.__version__}; the scans are of {size:,} rows.")
+    print("All three planners choose the same files.")
+    print("", *planning_table(plans), "", *scanning_table(costs), sep="\n")
+    print("", *target_table([*planning_targets(plans), *scanning_targets(costs)]), sep="\n")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    HOME.mkdir(parents=True, exist_ok=True)
+    print(f"{processor()}, {CORES} cores.")
+    if arguments.only != "scan":
+        bench_ingest(arguments)
+    if arguments.only in (None, "scan"):
+        bench_scan(arguments)
 
 
 if __name__ == "__main__":
