@@ -1,11 +1,14 @@
 """Reading a table of log events: a selective query with and without pruning, and all of it beside DuckDB."""
 
+import json
+import math
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -24,6 +27,10 @@ PRUNED = "Selective query"
 UNPRUNED = "Selective query, `--no-pruning`"
 FULL = "Full scan"
 DUCKDB_FULL = "Full scan, DuckDB"
+SUMS = "Two sums, `tarn sql`"
+DUCKDB_SUMS = "Two sums, DuckDB"
+SUMMED = ("traffic_source", "ad_type")
+SUM_QUERY = f"select {', '.join(f'sum({name})' for name in SUMMED)} from"
 
 
 def tarn_scan(warehouse: Path, *flags: str) -> tuple[Cost, str]:
@@ -48,29 +55,55 @@ def full_scan(stream: Stream, warehouse: Path) -> Cost:
     return cost
 
 
-def duckdb_scan(stream: Stream, warehouse: Path) -> Cost:
-    """EXPLAIN ANALYZE does the same. The times are those of the statement alone."""
+def in_duckdb(warehouse: Path, query_start: str) -> tuple[Cost, tuple[Any, ...]]:
+    """The times are those of the statement alone. It gives one row."""
     files = [str(path) for path in warehouse.glob("logs/events/data/*.parquet")]
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
         connection.execute("set enable_external_file_cache = false; set enable_progress_bar = false")
         cpu_s, wall_s = time.process_time(), time.perf_counter()
-        [(_, plan)] = connection.execute("explain analyze select * from read_parquet(?)", [files]).fetchall()
-        cost = Cost(time.process_time() - cpu_s, time.perf_counter() - wall_s, 0, 0)
+        [row] = connection.execute(f"{query_start} read_parquet(?)", [files]).fetchall()
+        return Cost(time.process_time() - cpu_s, time.perf_counter() - wall_s, 0, 0), row
+
+
+def duckdb_scan(stream: Stream, warehouse: Path) -> Cost:
+    """EXPLAIN ANALYZE does the same as tarn's --explain."""
+    cost, (_, plan) = in_duckdb(warehouse, "explain analyze select * from")
     if f"{stream.messages:,} rows" not in plan:
         sys.exit(f"DuckDB did not read every row:\n{plan}")
     return cost
 
 
+def check_sums(stream: Stream, sums: Iterable[Any], program: str) -> None:
+    totals = json.loads(Path(f"{stream.path}.expected.json").read_text())["logs.events"]
+    if list(map(int, sums)) != [totals[name] for name in SUMMED]:
+        sys.exit(f"{program} gave the wrong sums")
+
+
+def tarn_sums(stream: Stream, warehouse: Path) -> Cost:
+    cost, printed = measure(
+        [TARN, "sql", "--warehouse", warehouse, "--output", "csv", f"{SUM_QUERY} logs.events"], warehouse
+    )
+    check_sums(stream, printed.splitlines()[-1].split(","), "tarn")
+    return cost
+
+
+def duckdb_sums(stream: Stream, warehouse: Path) -> Cost:
+    cost, sums = in_duckdb(warehouse, SUM_QUERY)
+    check_sums(stream, sums, "DuckDB")
+    return cost
+
+
 def compare_scans(stream: Stream, warehouse: Path, runs: int) -> dict[str, Cost]:
     print("scanning in tarn and DuckDB", file=sys.stderr)
-    ingest(
-        stream, ["--from", str(stream.path), f"--commit-messages={-(-stream.messages // FILES)}"], warehouse
-    )
+    file_rows = math.ceil(stream.messages / FILES)
+    ingest(stream, ["--from", str(stream.path), f"--commit-messages={file_rows}"], warehouse)
     jobs: dict[str, Callable[[], Cost]] = {
         PRUNED: partial(selective_query, stream, warehouse),
         UNPRUNED: partial(selective_query, stream, warehouse, "--no-pruning"),
         FULL: partial(full_scan, stream, warehouse),
         DUCKDB_FULL: partial(duckdb_scan, stream, warehouse),
+        SUMS: partial(tarn_sums, stream, warehouse),
+        DUCKDB_SUMS: partial(duckdb_sums, stream, warehouse),
     }
     rounds = [{name: run() for name, run in jobs.items()} for _ in range(runs)]
     return {name: summarize([costs[name] for costs in rounds]) for name in jobs}

@@ -528,7 +528,7 @@ const tarn_option tarn_option_table[] = {
      TARN_SCAN, .apply = apply_columns},
     {{"where", "CONDITION", .repeatable = true,
       .help = "Print only the rows for which this SQL condition is true. It may use =, !=, <>, <, <=, >, >=, "
-              "IS NULL, IN, BETWEEN, AND, OR and NOT."},
+              "IS NULL, IN, BETWEEN, LIKE 'prefix%', AND, OR and NOT."},
      TARN_SCAN, .apply = apply_where},
     {{"as-of", "VERSION",
       .help = "Read the snapshot with this id, tag or branch, or the Hudi instant, or the newest at this time, which is UTC unless it has an offset."},
