@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "model/number.h"
 
+/* A bound that was written before a promotion keeps its old width. */
 bool tarn_bound_deserialize(tarn_type type, tarn_bytes bytes, tarn_value *out)
 {
     tarn_cursor in = tarn_cursor_over(bytes.data, bytes.size);

@@ -1,5 +1,6 @@
 #include "iceberg/filter.h"
 
+#include "iceberg/bound.h"
 #include "iceberg/schema.h"
 #include "model/number.h"
 
@@ -88,48 +89,6 @@ void tarn_iceberg_filter_dispose(tarn_iceberg_filter *filter)
     *filter = (tarn_iceberg_filter){0};
 }
 
-/* Spec, Appendix D. A bound that was written before a promotion keeps its old width. */
-static bool decode_bound(tarn_type type, tarn_bytes bytes, tarn_value *out)
-{
-    tarn_cursor in = tarn_cursor_over(bytes.data, bytes.size);
-    int32_t narrow = 0;
-    float single = 0;
-    *out = (tarn_value){.type = type};
-    switch (type.kind) {
-    case TARN_BOOLEAN:
-        out->integer = bytes.size == 1 && bytes.data[0] != 0;
-        return bytes.size == 1;
-    case TARN_DECIMAL:
-        return bytes.size > 0 && tarn_decimal_from_bytes(bytes, &out->decimal);
-    case TARN_STRING:
-    case TARN_FIXED:
-    case TARN_BINARY:
-        out->bytes = bytes;
-        return true;
-    case TARN_FLOAT:
-    case TARN_DOUBLE:
-        if (bytes.size != sizeof single)
-            return tarn_cursor_read(&in, &out->real, sizeof out->real) && in.left == 0;
-        memcpy(&single, bytes.data, sizeof single);
-        out->real = single;
-        return true;
-    case TARN_INT:
-    case TARN_LONG:
-    case TARN_DATE:
-    case TARN_TIME:
-    case TARN_TIMESTAMP:
-    case TARN_TIMESTAMPTZ:
-        if (bytes.size != sizeof narrow)
-            return tarn_cursor_read(&in, &out->integer, sizeof out->integer) && in.left == 0;
-        memcpy(&narrow, bytes.data, sizeof narrow);
-        out->integer = narrow;
-        return type.kind <= TARN_DATE;
-    default: /* Of UUIDs, Iceberg's Java library has taken the least and the greatest as if they had a sign.
-              */
-        return false;
-    }
-}
-
 /* Reads a boolean, or the index of a union with null, which says whether a value follows. */
 static bool read_flag(tarn_cursor *in)
 {
@@ -153,8 +112,8 @@ static tarn_value_summary read_field_summary(tarn_cursor *in, tarn_type type)
     summary.no_nulls = !has_null;
     summary.no_nans = knows_nan && !has_nan;
     summary.no_values = !has_lower && !has_upper && (has_null || has_nan);
-    summary.has_lower = has_lower && decode_bound(type, lower, &summary.lower);
-    summary.has_upper = has_upper && decode_bound(type, upper, &summary.upper);
+    summary.has_lower = has_lower && tarn_bound_deserialize(type, lower, &summary.lower);
+    summary.has_upper = has_upper && tarn_bound_deserialize(type, upper, &summary.upper);
     return summary;
 }
 
@@ -190,7 +149,7 @@ static bool bound_of(const tarn_manifest_entry *entry, tarn_metric metric, const
 {
     tarn_avro_datum bound;
     return tarn_manifest_entry_metric(entry, metric, field->id, &bound) &&
-           decode_bound(field->type, bound.bytes, out);
+           tarn_bound_deserialize(field->type, bound.bytes, out);
 }
 
 static void summarize(const tarn_manifest_entry *entry, const tarn_sieve_field *field, bool is_column,

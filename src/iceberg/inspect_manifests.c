@@ -16,7 +16,9 @@ static void put_bound(tarn_cells *cells, const tarn_partitioning *partitioning, 
     tarn_value value = {.null = true};
     tarn_buf text = {0};
     bool is_present = take_integer(in) && tarn_cursor_bytes(in, (size_t)take_integer(in), &bytes);
-    if (is_present && !tarn_bound_deserialize(partitioning->types[index], bytes, &value))
+    const tarn_field *source = tarn_field_find(&cells->inspection->metadata->schema.root,
+                                               partitioning->spec.fields[index].source_id);
+    if (is_present && source && !tarn_bound_deserialize(partitioning->types[index], bytes, &value))
         value.null = true;
     tarn_iceberg_partition_text(partitioning->spec.fields[index].transform.kind, &value, &text);
     tarn_cells_text(cells, tarn_buf_string(&text));

@@ -124,8 +124,7 @@ def test_spark_agrees(tarn):
     assert got[count : 2 * count] == expected
     assert answers(sql(tarn, *ask(QUESTIONS, "ours"))) == expected
     assert answers(sql(tarn, *ask(QUESTIONS, "theirs"))) == expected
-    for ours, theirs in zip(answers(sql(tarn, *ask(inspections))), got[2 * count :], strict=True):
-        assert in_one_spelling(ours) == in_one_spelling(theirs) != []
+    inspected = list(zip(answers(sql(tarn, *ask(inspections))), got[2 * count :], strict=True))
 
     running.communicate('{"id": 1, "v": "c", "x": 7}\n', 60)
     assert running.returncode == 0
@@ -147,6 +146,8 @@ def test_spark_agrees(tarn):
         )
     )
     assert got == expected + 3 * [[{"id": 3}, {"id": 4}]] + 3 * [[{"n": 3}]]
+    for ours, theirs in inspected:
+        assert in_one_spelling(ours) == in_one_spelling(theirs) != []
 
 
 def produce(broker, topic, *rows):
