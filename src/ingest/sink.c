@@ -52,15 +52,27 @@ static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
     return tarn_allocated(!origin || (sink->origin = tarn_strdup(origin)), err);
 }
 
+static tarn_status note_removal(tarn_sink *sink, tarn_error *err)
+{
+    sink->stub.has_existed = false;
+    sink->stub.removed_ms = tarn_now_ms();
+    return tarn_stub_store(&sink->stub, sink->run->warehouse, sink->name.text, err);
+}
+
+/* A table with no state is not the one that tarn fed: that was dropped or replaced. */
+static tarn_status check_for_successor(tarn_sink *sink, tarn_error *err)
+{
+    const char *state = NULL;
+    tarn_status rc = tarn_table_state(sink->table, &state, err);
+    return rc == TARN_OK && !state && sink->stub.has_existed ? note_removal(sink, err) : rc;
+}
+
 static tarn_status start_without_table(tarn_sink *sink, tarn_error *err)
 {
     tarn_stub *stub = &sink->stub;
     sink->table = NULL;
-    if (stub->has_existed) {
-        stub->has_existed = false;
-        stub->removed_ms = tarn_now_ms();
-        return tarn_stub_store(stub, sink->run->warehouse, sink->name.text, err);
-    }
+    if (stub->has_existed)
+        return note_removal(sink, err);
     bool ok = true;
     for (size_t i = 0; ok && i < stub->positions.count; i++)
         ok = tarn_positions_add(&sink->state.positions, &stub->positions.items[i]);
@@ -78,6 +90,8 @@ static tarn_status open_table(tarn_sink *sink, tarn_error *err)
         rc = tarn_state_load(sink->table, &sink->state, err);
     if (rc == TARN_OK)
         rc = tarn_sink_check_rollback(sink, err);
+    if (rc == TARN_OK)
+        rc = check_for_successor(sink, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_rules_recall_renames(&sink->rules, sink->state.renames) &&
                                 (!json_is_object(sink->state.key_ids) ||

@@ -192,3 +192,12 @@ def test_a_renamed_table_keeps_its_positions_and_a_replaced_one_forgets_them(tar
     sql(tarn, CREATE.replace("create table db.t", "replace table db.u"))
     tarn.ingest(STORED, "--table", "db.u")
     assert_all_read(tarn, "db.u", STORED)
+
+
+def test_a_table_that_is_made_anew_takes_the_rows_that_the_old_one_rejected(tarn):
+    messages = [{"n": 1}, {"n": 2**40}]
+    sql(tarn, "create table db.t (n int)")
+    tarn.ingest(messages, "--table", "db.t")
+    sql(tarn, "drop table db.t", "create table db.t (n bigint)")
+    tarn.ingest(messages, "--table", "db.t")
+    assert_all_read(tarn, "db.t", messages)

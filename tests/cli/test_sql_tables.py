@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from datetime import datetime, timedelta, timezone
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -40,9 +41,9 @@ def values(rows):
 def test_a_new_table_has_its_definition_and_no_snapshot(tarn, version):
     sql(
         tarn,
-        "create table t (id bigint not null comment 'it''s', ts timestamp, s struct<c: string>) using iceberg "
-        "partitioned by (days(ts), truncate(s.c, 2), bucket(4, id), city string) comment 'hello' "
-        f"tblproperties ('format-version' = '{version}', a.b = 1)".replace("it''s", "it\\'s"),
+        r"create table t (id bigint not null comment 'it\'s', ts timestamp, s struct<c: string>) "
+        "using iceberg partitioned by (days(ts), truncate(s.c, 2), bucket(4, id), city string) "
+        f"comment 'hello' tblproperties ('format-version' = '{version}', a.b = 1)",
         "create table if not exists t (other int)",
     )
     table = opened(tarn, "default.t")
@@ -312,6 +313,8 @@ def test_tags_branches_and_rollbacks(tarn):
     assert [entry.snapshot_id for entry in history] == [first, second, third, first, third, second]
     assert sorted(history, key=lambda entry: entry.timestamp_ms) == history
     assert_all_read(tarn, "db.t", [{"m": 0}, {"m": 1}])
+    moment = datetime.fromtimestamp(0, timezone.utc) + timedelta(milliseconds=history[1].timestamp_ms)
+    assert values(sql(tarn, f"call system.rollback_to_timestamp('db.t', '{moment}')")) == [(second, first)]
     assert "no ancestor" in refusal(tarn, f"call system.rollback_to_snapshot('db.t', {third})")
 
 
@@ -412,8 +415,8 @@ def shop(tmp_path_factory):
     tarn = Tarn(tmp_path_factory.mktemp("shop"))
     sql(
         tarn,
-        "create table t (id bigint not null, v string, n bigint, p int, o int, s struct<a: int>, m map<string,int>) "
-        "partitioned by (p, bucket(2, id))",
+        "create table t (id bigint not null, v string, n bigint, p int, o int, s struct<a: int>, "
+        "m map<string,int>) partitioned by (p, bucket(2, id))",
         "alter table t write ordered by o",
         "create table empty (a int)",
         "create table forked (a int)",
@@ -486,9 +489,40 @@ def shop(tmp_path_factory):
         ("call system.rollback_to_timestamp('t', timestamp '2001-01-01')", "older than that"),
         ("call system.set_current_snapshot(table => 't', ref => 'y')", 'no tag or branch "y"'),
         ("call system.expire_snapshots('t')", "not supported"),
+        ("insert into default.t.branch_b values (1)", "writing to a branch"),
+        ("select * from t.tag_x version as of 1", "takes no AS OF"),
+        ("select * from h version as of 'x'", "no tags or branches"),
+        ("select * from nowhere.t", "no table nowhere.t"),
         ("describe t.entries", "no metadata table entries"),
         ("describe h.snapshots", "only an Iceberg table"),
     ],
 )
 def test_refusals_name_their_cause_and_change_nothing(shop, statement, cause):
     assert cause in refusal(shop, statement)
+
+
+def test_names_that_a_query_may_read(shop):
+    [snapshot] = snapshot_ids(shop, "default.t")
+    path = shop.warehouse / "default/t"
+    names = [
+        "t.tag_x",
+        "default.t.branch_main",
+        f"t.snapshot_id_{snapshot}",
+        f"t version as of '{snapshot}'",
+        "t version as of 'x'",
+        f"`{path}`",
+        f"iceberg.`{path}`.tag_x",
+        "t.SNAPSHOTS",
+        f"default.t.data_files version as of {snapshot}",
+        f"`{path}`.history",
+    ]
+    assert values(sql(shop, *(f"select count(*) from {name}" for name in names))) == len(names) * [(1,)]
+    assert (
+        sql(
+            shop,
+            "select * from empty.files",
+            "select * from empty.partitions",
+            "select * from t.delete_files",
+        )
+        == []
+    )

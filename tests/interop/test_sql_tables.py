@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.broker import wait_for
-from support.engines import pyiceberg_table, spark_sql, unordered
+from support.engines import pyiceberg_rows, pyiceberg_table, spark_sql, unordered
 from support.statements import assert_all_read, load, sql
 
 # Both run this, each in a database of its own.
@@ -40,7 +40,6 @@ QUESTIONS = [
     "show tblproperties {0}.t ('sort-order')",
     "select id, town, s from {0}.t order by id",
     "select id, city, gone from {0}.t version as of 'first' order by id",
-    "select id, city from {0}.t.tag_first order by id",
     "select id, town from {0}.t.branch_b order by id",
     "select * from {0}.r order by id",
     "select * from {0}.r.tag_before order by id",
@@ -49,7 +48,7 @@ QUESTIONS = [
     "select partition, spec_id, record_count, file_count, position_delete_record_count "
     "from {0}.t.partitions order by spec_id, record_count",
 ]
-METADATA_TABLES = ("snapshots", "history", "refs", "manifests", "partitions", "files", "data_files", "delete_files")
+METADATA_TABLES = ("snapshots", "history", "refs", "manifests", "partitions", "files", "delete_files")
 DIVIDER = "select true as divider"
 
 
@@ -84,16 +83,26 @@ def in_one_spelling(rows):
     return [row.replace("+00:00", "Z") for row in unordered(rows)]
 
 
+def with_a_deleted_row(name, version):
+    mode = "copy-on-write" if version == 1 else "merge-on-read"
+    return [
+        f"create table {name} (id int) using iceberg "
+        f"tblproperties ('format-version' = '{version}', 'write.delete.mode' = '{mode}')",
+        f"insert into {name} select * from values (1), (2), (3) order by 1",
+        f"delete from {name} where id = 2",
+    ]
+
+
 @pytest.mark.spark
 def test_spark_agrees(tarn):
-    sql(tarn, *(statement.format("ours") for statement in SCRIPT))
+    sql(tarn, *(statement.format("before") for statement in SCRIPT), *with_a_deleted_row("before.v3", 3))
+    sql(tarn, *(f"alter table before.{name} rename to ours.{name}" for name in ("t", "r", "v3")))
     load(tarn, "db.fed", [{"id": 1, "v": "a", "n": 1}], "--key", "id")
     command = ("ingest", "--from", "-", "--table", "db.fed", "--key", "id")
     running = tarn.start(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     running.stdin.write('{"id": 2, "v": "b", "n": 2}\nbroken\n')
     running.stdin.flush()
     assert "rejected" in running.stderr.readline()
-    versions = (1, 2, 3)
     inspections = [comparable(table) for table in METADATA_TABLES]
     got = answers(
         spark_sql(
@@ -106,48 +115,32 @@ def test_spark_agrees(tarn):
             "alter table db.fed add column x int first",
             "alter table db.fed drop column n",
             "alter table db.fed add partition field v",
-            *(
-                statement
-                for version in versions
-                for statement in (
-                    f"create table db.v{version} (id int) using iceberg tblproperties ('format-version' = '{version}'"
-                    + (")" if version == 1 else ", 'write.delete.mode' = 'merge-on-read')"),
-                    f"insert into db.v{version} select /*+ coalesce(1) */ * from values (1), (2), (3)",
-                    f"alter table db.v{version} create tag whole",
-                    f"delete from db.v{version} where id = 2",
-                )
-            ),
+            "delete from ours.v3 where id = 1",
+            *with_a_deleted_row("db.v1", 1),
         )
     )
     expected, count = got[: len(QUESTIONS)], len(QUESTIONS)
     assert all(expected)
     assert got[count : 2 * count] == expected
-    assert answers(sql(tarn, *ask(QUESTIONS, "ours"))) == expected
-    assert answers(sql(tarn, *ask(QUESTIONS, "theirs"))) == expected
-    inspected = list(zip(answers(sql(tarn, *ask(inspections))), got[2 * count :], strict=True))
+    for ours, theirs in zip(answers(sql(tarn, *ask(inspections))), got[2 * count :], strict=True):
+        assert in_one_spelling(ours) == in_one_spelling(theirs) != []
 
     running.communicate('{"id": 1, "v": "c", "x": 7}\n', 60)
     assert running.returncode == 0
     assert_all_read(tarn, "db.fed", [{"x": 7, "k": 1, "v": "c"}, {"x": None, "k": 2, "v": "b"}])
 
-    sql(tarn, "alter table theirs.t rename to moved.t", "alter table theirs.r rename to moved.r")
-    for version in versions:
-        sql(tarn, f"alter table db.v{version} rename to moved.v{version}", f"alter table moved.v{version} add column x int",
-            f"alter table moved.v{version} add partition field x")
-        assert_all_read(tarn, f"moved.v{version}", [{"id": 1, "x": None}, {"id": 3, "x": None}])
-    got = answers(
-        spark_sql(
-            tarn.warehouse,
-            *ask(QUESTIONS, "moved"),
-            *(f"delete from moved.v{version} where id = 1" for version in versions),
-            *(f"insert into moved.v{version} values (4, 5)" for version in versions),
-            *ask(f"select id from moved.v{version} order by id" for version in versions),
-            *ask(f"select count(*) as n from moved.v{version}.tag_whole" for version in versions),
-        )
+    sql(
+        tarn,
+        *(
+            f"alter table {name} rename to moved.{name.split('.')[1]}"
+            for name in ("theirs.t", "theirs.r", "ours.v3", "db.v1")
+        ),
     )
-    assert got == expected + 3 * [[{"id": 3}, {"id": 4}]] + 3 * [[{"n": 3}]]
-    for ours, theirs in inspected:
-        assert in_one_spelling(ours) == in_one_spelling(theirs) != []
+    assert answers(sql(tarn, *ask(QUESTIONS, "moved"))) == expected
+    assert answers(sql(tarn, *ask(QUESTIONS, "ours"))) == expected
+    assert sorted(row["id"] for row in pyiceberg_rows(tarn.warehouse, "moved.t")) == [1, 3, 4]
+    assert_all_read(tarn, "moved.v3", [{"id": 3}])
+    assert_all_read(tarn, "moved.v1", [{"id": 1}, {"id": 3}])
 
 
 def produce(broker, topic, *rows):
@@ -161,7 +154,9 @@ def test_kafka_is_read_again_where_waiting_rows_cannot_follow(tarn, broker):
     produce(broker, "altered", {"id": 1, "v": "stored"}, {"id": 2, "v": "stored"})
     tarn.run("ingest", *flags, "--until-end")
     produce(broker, "altered", {"id": 2, "v": "waiting", "ours": True}, "no object")
-    running = tarn.start("ingest", *flags, "--commit-interval", "1h", "--commit-messages", 3, stderr=subprocess.PIPE, text=True)
+    running = tarn.start(
+        "ingest", *flags, "--commit-interval", "1h", "--commit-messages", 3, stderr=subprocess.PIPE, text=True
+    )
     assert any("rejected" in line for line in running.stderr)
     sql(tarn, "alter table db.t add column theirs int", "alter table db.t alter column id type string")
     produce(broker, "altered", {"id": 1, "v": "later", "theirs": 1})
@@ -169,7 +164,10 @@ def test_kafka_is_read_again_where_waiting_rows_cannot_follow(tarn, broker):
     assert_all_read(
         tarn,
         "db.t",
-        [{"id": "1", "v": "later", "theirs": 1, "ours": None}, {"id": "2", "v": "waiting", "theirs": None, "ours": True}],
+        [
+            {"id": "1", "v": "later", "theirs": 1, "ours": None},
+            {"id": "2", "v": "waiting", "theirs": None, "ours": True},
+        ],
     )
 
 

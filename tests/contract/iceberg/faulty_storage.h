@@ -117,6 +117,12 @@ static inline tarn_status faulty_remove(tarn_storage *storage, const char *uri, 
     return FAULTY_CALL(self, tarn_storage_remove(self->inner, uri, err), TARN_IO);
 }
 
+static inline tarn_status faulty_remove_durably(tarn_storage *storage, const char *uri, tarn_error *err)
+{
+    faulty_storage *self = (faulty_storage *)storage;
+    return FAULTY_CALL(self, tarn_storage_remove_durably(self->inner, uri, err), TARN_IO);
+}
+
 static inline tarn_status faulty_list(tarn_storage *storage, const char *uri, tarn_entry_fn visit,
                                       void *context, tarn_error *err)
 {
@@ -133,6 +139,7 @@ static inline faulty_storage faulty_storage_over(tarn_storage *inner)
                                          .create = faulty_create,
                                          .replace = faulty_replace,
                                          .remove = faulty_remove,
+                                         .remove_durably = faulty_remove_durably,
                                          .list = faulty_list};
     return (faulty_storage){{&ops}, inner, .calls_left = INT64_MAX};
 }
