@@ -153,14 +153,14 @@ tarn_term *tarn_bind_row_expression(tarn_query *q, const tarn_node *node, tarn_s
     return term;
 }
 
-const char *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
+tarn_term *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
                                 size_t first)
 {
     tarn_term *condition = tarn_cast(&q->t, tarn_bind_row_expression(q, node, scope, clause),
                                      tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT);
     if (!q->session->reads_all)
         tarn_push_down(&q->t, condition, first);
-    return tarn_render_condition(q, condition);
+    return condition;
 }
 
 tarn_value tarn_bind_constant(tarn_query *q, const tarn_node *node, const tarn_field *type, const char *what)

@@ -2,6 +2,7 @@
 #include "sql/binding.h"
 #include "sql/coercion.h"
 #include "sql/function.h"
+#include "sql/join_keys.h"
 #include "sql/tables.h"
 
 static tarn_input *add_input(tarn_query *q, size_t field_count)
@@ -249,8 +250,10 @@ static const char *bind_join(tarn_query *q, const tarn_from *join, tarn_scope *s
     size_t first_left = q->input_count;
     const char *left = tarn_bind_from(q, join->left, scope);
     size_t first_right = q->input_count, middle = scope->column_count;
-    const char *right = tarn_bind_from(q, join->right, scope), *condition = "1";
+    tarn_join_side right = {.sql = tarn_bind_from(q, join->right, scope)};
+    tarn_term *condition = NULL;
     size_t end = q->input_count;
+    right.count = scope->column_count - middle;
     q->has_join = true;
     q->t.place = join->place;
     /* ON removes no row from a side that the join keeps whole. */
@@ -259,13 +262,19 @@ static const char *bind_join(tarn_query *q, const tarn_from *join, tarn_scope *s
                                         join->join == TARN_INNER_JOIN  ? first_left
                                         : join->join == TARN_LEFT_JOIN ? first_right
                                                                        : SIZE_MAX);
-    tarn_term *equality =
-        join->is_natural || join->columns.count > 0 ? merge_columns(q, join, scope, middle) : NULL;
+    else if (join->is_natural || join->columns.count > 0)
+        condition = merge_columns(q, join, scope, middle);
     for (size_t i = first_left; i < end; i++)
-        q->inputs[i]->may_be_absent |= join->join == TARN_FULL_JOIN ||
-                                       join->join == (i < first_right ? TARN_RIGHT_JOIN : TARN_LEFT_JOIN);
-    return tarn_query_text(q, "%s %s %s ON %s", left, words[join->join], right,
-                           equality ? tarn_render_condition(q, equality) : condition);
+        q->inputs[i]->may_be_absent |=
+            join->join == TARN_FULL_JOIN || join->join == (i < first_right ? TARN_RIGHT_JOIN : TARN_LEFT_JOIN);
+    if (q->t.p->failed)
+        return "";
+    right.columns = scope->columns + scope->column_count - right.count;
+    /* Within an expression the side may use the enclosing row, and so cannot be copied beforehand. */
+    const char *text = !condition     ? "1"
+                       : scope->outer ? tarn_render_condition(q, condition)
+                                      : tarn_render_join(q, join->join, condition, &right);
+    return tarn_query_text(q, "%s %s %s ON %s", left, words[join->join], right.sql, text);
 }
 
 static const char *bind_operand(tarn_query *q, const tarn_from *from, tarn_scope *scope)

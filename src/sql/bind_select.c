@@ -200,7 +200,7 @@ static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_
         tarn_buf_printf(&self.text, " FROM %s", tarn_bind_from(q, select->from, &self.scope));
     if (select->where)
         tarn_buf_printf(&self.text, " WHERE %s",
-                        tarn_bind_condition(q, select->where, &self.scope, "WHERE", first_input));
+                        tarn_render_condition(q, tarn_bind_condition(q, select->where, &self.scope, "WHERE", first_input)));
     bind_items(&self);
     bind_groups(&self);
     if (select->having)

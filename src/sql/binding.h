@@ -54,8 +54,8 @@ tarn_term *tarn_bind_expression(tarn_query *q, const tarn_node *node, tarn_scope
 /* One with no aggregate or window. `clause` is for the message. */
 tarn_term *tarn_bind_row_expression(tarn_query *q, const tarn_node *node, tarn_scope *scope,
                                     const char *clause);
-/* A boolean one, which it also pushes down to the inputs from number `first` on. Returns its text. */
-const char *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
+/* A boolean one, which it also pushes down to the inputs from number `first` on. */
+tarn_term *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
                                 size_t first);
 tarn_value tarn_bind_constant(tarn_query *q, const tarn_node *node, const tarn_field *type, const char *what);
 bool tarn_is_aggregate(const char *function);

@@ -11,20 +11,36 @@ enum {
 
 /* SQLite would scan a virtual table again for each row of a join, and can index only a copy. Copies also keep
  * the scans of a shared table apart. */
-static const char *assemble(tarn_query *q, const tarn_relation *relation)
+static const char *render_with(tarn_query *q)
 {
     bool copies = q->input_count > 1 || q->has_subquery || q->has_join;
-    tarn_buf with = {0}, columns = {0};
+    tarn_buf with = {0};
     for (size_t i = 0; i < q->input_count; i++)
-        tarn_render_item(
-            &with, "WITH",
-            tarn_query_text(q, "t%zu AS %s MATERIALIZED (SELECT * FROM v%zu)", i, copies ? "" : "NOT", i));
+        tarn_render_item(&with, "WITH",
+                         tarn_query_text(q, "t%zu AS %s MATERIALIZED (SELECT * FROM v%zu)", i, copies ? "" : "NOT", i));
     for (size_t i = 0; i < q->parts.count; i++)
         tarn_render_item(&with, "WITH", q->parts.items[i]);
+    return tarn_query_keep(q, &with);
+}
+
+typedef struct script {
+    const char *setup, *select;
+} script;
+
+static script assemble(tarn_query *q, const tarn_relation *relation)
+{
+    const char *with = render_with(q);
+    tarn_buf setup = {0}, columns = {0};
+    tarn_buf_printf(&setup, "PRAGMA cache_size = -%d;", CACHE_KIB);
+    for (size_t i = 0; i < q->staging_count; i++) {
+        const tarn_staging *next = &q->stagings[i];
+        tarn_buf_printf(&setup, "PRAGMA temp.cache_size = -%d; CREATE TEMP TABLE %s AS %s %s; CREATE INDEX %s_keys ON %s (%s);",
+                        CACHE_KIB, next->name, with, next->select, next->name, next->name, next->keys);
+    }
     for (size_t i = 0; i < relation->columns.count; i++)
         tarn_render_item(&columns, " SELECT", tarn_query_text(q, "c%zu", i));
-    return tarn_query_text(q, "%s%s FROM %s", tarn_query_keep(q, &with), tarn_query_keep(q, &columns),
-                           relation->sql);
+    return (script){tarn_query_keep(q, &setup),
+                    tarn_query_text(q, "%s%s FROM %s", with, tarn_query_keep(q, &columns), relation->sql)};
 }
 
 static int is_cancelled(void *context)
@@ -33,21 +49,18 @@ static int is_cancelled(void *context)
     return session->is_cancelled(session->context);
 }
 
-static int prepare(tarn_bridge *bridge, const char *text, sqlite3_stmt **out)
+static int prepare(tarn_bridge *bridge, script text, sqlite3_stmt **out)
 {
-    tarn_query *q = bridge->query;
     int code = sqlite3_open_v2(":memory:", &bridge->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    if (code == SQLITE_OK)
-        code = sqlite3_exec(bridge->db, tarn_query_text(q, "PRAGMA cache_size = -%d", CACHE_KIB), NULL, NULL,
-                            NULL);
     if (code == SQLITE_OK)
         code = tarn_bridge_add_functions(bridge);
     if (code == SQLITE_OK)
         code = tarn_bridge_add_tables(bridge);
     if (code != SQLITE_OK)
         return code;
-    sqlite3_progress_handler(bridge->db, STEPS_BETWEEN_CHECKS, is_cancelled, q->session);
-    return sqlite3_prepare_v2(bridge->db, text, -1, out, NULL);
+    sqlite3_progress_handler(bridge->db, STEPS_BETWEEN_CHECKS, is_cancelled, bridge->query->session);
+    code = sqlite3_exec(bridge->db, text.setup, NULL, NULL, NULL);
+    return code == SQLITE_OK ? sqlite3_prepare_v2(bridge->db, text.select, -1, out, NULL) : code;
 }
 
 static tarn_status explain_failure(const tarn_bridge *bridge, int code)
@@ -123,7 +136,7 @@ tarn_status tarn_query_run(tarn_query *q, const tarn_relation *relation, const t
     tarn_parser *p = q->t.p;
     tarn_bridge bridge = {.query = q, .e = {.arena = &bridge.scratch, .err = p->err}};
     sqlite3_stmt *statement = NULL;
-    const char *text = assemble(q, relation);
+    script text = assemble(q, relation);
     if (p->failed)
         return tarn_parser_status(p);
     int code = prepare(&bridge, text, &statement);

@@ -38,6 +38,11 @@ typedef struct tarn_relation {
     bool is_transparent; /* A condition on its columns may be tested on those that they come from. */
 } tarn_relation;
 
+/* A temporary table that is filled and indexed before the query runs. */
+typedef struct tarn_staging {
+    const char *name, *select, *keys;
+} tarn_staging;
+
 struct tarn_query {
     tarn_typist t;
     tarn_sql_session *session;
@@ -46,6 +51,8 @@ struct tarn_query {
     tarn_program *programs;
     size_t program_count;
     tarn_names parts; /* What goes after WITH. */
+    tarn_staging *stagings;
+    size_t staging_count;
     size_t name_count, select_count;
     bool has_subquery, has_join;
     tarn_relation result;

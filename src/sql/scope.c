@@ -51,7 +51,7 @@ static tarn_term *find_column(tarn_query *q, const tarn_scope *scope, tarn_sql_n
                 if (c->is_hidden == hidden && tarn_same_name(c->name, name.parts[at]) &&
                     is_qualified_by(c, name.parts, at))
                     note_match(q, &found, c->term, c->name);
-            if (found)
+            if (found && (at + 1 == name.count || tarn_type_is_nested(found->type->type)))
                 return take_fields(q, found, name, at + 1);
         }
     return NULL;
