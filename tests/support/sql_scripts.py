@@ -182,16 +182,22 @@ class Script:
                 f"select * from {{t}} {version}",
                 f"select {key}, count(*), count(distinct {exact}) d, sum({exact}), avg({exact}), max(id) top "
                 f"from {{t}} where {self.condition()} group by 1 having top > 103",
-                f"select min({key}) low, max({key}) high, sum({exact}) filter (where {self.condition()}) s from {{t}}",
+                f"select min({key}) low, max({key}) high, sum({exact}) filter (where {self.condition()}) s "
+                f"from {{t}}",
                 f"select a.id, b.id as other from {{t}} a {kind} join {{t}} b on a.{key} = b.{key} "
-                f"and {self.condition(self.dice.choice(['a.', 'b.']))} where {self.condition(self.dice.choice(['a.', 'b.']))}",
+                f"and {self.condition(self.dice.choice(['a.', 'b.']))} where "
+                f"{self.condition(self.dice.choice(['a.', 'b.']))}",
                 f"with x as (select id, {key} k from {{t}} where {self.condition()}) "
-                f"select * from x {kind} join (select id, {exact} e from {{t}}) y using (id) where e is null or id > 105",
+                f"select * from x {kind} join (select id, {exact} e from {{t}}) y using (id) where e is "
+                f"null or id > 105",
                 f"select id from {{t}} order by {key} {order}, id limit 5 offset 1",
-                f"select {exact} v from {{t}} where {self.condition()} {operation} select id - 100 from {{t}}",
-                f"select distinct {key} from {{t}} where {key} not in (select {key} from {{t}} where {self.condition()})",
+                f"select {exact} v from {{t}} where {self.condition()} {operation} select id - 100 from "
+                f"{{t}}",
+                f"select distinct {key} from {{t}} where {key} not in (select {key} from {{t}} where "
+                f"{self.condition()})",
                 f"select id, (select count(*) from {{t}} b where b.id < a.id) n from {{t}} a "
-                f"where {self.dice.choice(WORDS['not'])}exists (select 1 from {{t}} b where b.{key} = a.{key} and b.id > a.id)",
+                f"where {self.dice.choice(WORDS['not'])}exists (select 1 from {{t}} b where b.{key} = "
+                f"a.{key} and b.id > a.id)",
                 f"select id, rank() over (partition by {key} order by id desc) r, "
                 f"sum({exact}) over (order by {key} {order}) s from {{t}}",
             ]
