@@ -189,6 +189,23 @@ static bool replace_text(char **text, const char *with)
     return *text || !with[0];
 }
 
+static tarn_status convert_defaults(tarn_field *field, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < TARN_DEFAULT_KIND_COUNT; i++) {
+        tarn_column converted;
+        if (!field->defaults[i])
+            continue;
+        rc = tarn_column_init(&converted, field)
+                 ? tarn_column_gather(&converted, tarn_slice_all(field->defaults[i]), err)
+                 : tarn_nomem(err);
+        if (rc == TARN_OK)
+            TARN_SWAP(tarn_column, converted, *field->defaults[i]);
+        tarn_column_dispose(&converted);
+    }
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "the default of %s", field->name);
+}
+
 static tarn_status change_type(evolution *self, tarn_field *field, tarn_type type, tarn_error *err)
 {
     if (tarn_type_is_nested(field->type) || tarn_type_is_nested(type))
@@ -200,7 +217,7 @@ static tarn_status change_type(evolution *self, tarn_field *field, tarn_type typ
     if (!tarn_type_promotes(field->type, type))
         self->retyped_id = field->id;
     field->type = type;
-    return TARN_OK;
+    return convert_defaults(field, err);
 }
 
 static tarn_status alter_column(evolution *self, const edit *change, tarn_error *err)

@@ -5,8 +5,8 @@
 #include "sql/column_terms.h"
 #include "sql/ddl.h"
 #include "sql/insert.h"
+#include "sql/store.h"
 #include "sql/types.h"
-#include "table/retry.h"
 
 typedef struct creation {
     tarn_sql_session *session;
@@ -216,7 +216,7 @@ static tarn_status stage(creation *self, tarn_table **out, tarn_error *err)
                            : tarn_fail(err, TARN_EXISTS, "there is a table %s already", self->name.text);
 }
 
-static tarn_status attempt(creation *self, tarn_error *err)
+static tarn_status publish(creation *self, tarn_error *err)
 {
     tarn_table *table = NULL;
     tarn_status rc = stage(self, &table, err);
@@ -240,29 +240,40 @@ static tarn_status run(tarn_sql_session *session, tarn_parser *p, bool creates, 
     tarn_status rc = parse(&self);
     if (rc == TARN_OK)
         rc = define(&self, p->err);
-    for (int tries = 0; rc == TARN_OK && (rc = tarn_pause_before_try(tries, p->err)) == TARN_OK; tries++) {
-        /* A query runs only once. */
-        if ((rc = attempt(&self, p->err)) != TARN_CONFLICT || self.query)
-            break;
-        rc = TARN_OK;
-    }
+    if (rc == TARN_OK)
+        rc = publish(&self, p->err);
     tarn_query_free(self.query);
     tarn_partition_spec_dispose(&self.spec);
     tarn_schema_dispose(&self.schema);
     return rc;
 }
 
-tarn_status tarn_sql_create_table(tarn_sql_session *session, tarn_parser *p)
+static tarn_status try_create(tarn_sql_session *session, tarn_parser *p)
 {
     return run(session, p, true, false);
 }
 
-tarn_status tarn_sql_create_or_replace_table(tarn_sql_session *session, tarn_parser *p)
+tarn_status tarn_sql_create_table(tarn_sql_session *session, tarn_parser *p)
+{
+    return tarn_sql_retry(session, p, try_create);
+}
+
+static tarn_status try_create_or_replace(tarn_sql_session *session, tarn_parser *p)
 {
     return run(session, p, true, true);
 }
 
-tarn_status tarn_sql_replace_table(tarn_sql_session *session, tarn_parser *p)
+tarn_status tarn_sql_create_or_replace_table(tarn_sql_session *session, tarn_parser *p)
+{
+    return tarn_sql_retry(session, p, try_create_or_replace);
+}
+
+static tarn_status try_replace(tarn_sql_session *session, tarn_parser *p)
 {
     return run(session, p, false, true);
+}
+
+tarn_status tarn_sql_replace_table(tarn_sql_session *session, tarn_parser *p)
+{
+    return tarn_sql_retry(session, p, try_replace);
 }

@@ -242,6 +242,17 @@ def test_each_partition_layout_keeps_its_files(tarn, version, fields):
     assert [task.file.spec_id for task in table.scan("ts < '2008-02-01T00:00:00+00:00'").plan_files()] == [0]
 
 
+def test_a_default_follows_its_columns_type(tarn):
+    sql(tarn, "create table db.t (id int, n int) tblproperties ('format-version' = '3')")
+    path = tarn.warehouse / "db/t/metadata/v1.metadata.json"
+    metadata = json.loads(path.read_text())
+    metadata["schemas"][0]["fields"][1] |= {"initial-default": 7, "write-default": 8}
+    path.write_text(json.dumps(metadata))
+    alter(tarn, "alter column n type bigint", "alter column n type string")
+    field = opened(tarn).schema().find_field("n")
+    assert (field.initial_default, field.write_default) == ("7", "8")
+
+
 def test_a_former_partition_column_can_be_dropped(tarn):
     sql(tarn, "create table db.t (id int, city string) partitioned by (city)")
     load(tarn, "db.t", [{"id": 1, "city": "a"}, {"id": 2, "city": "a"}], "--key", "id")
@@ -408,6 +419,12 @@ def test_racing_statements_all_land(tarn):
     for racer in [tarn.start("sql", script, stderr=subprocess.PIPE) for script in scripts]:
         assert racer.communicate(timeout=60)[1] == b""
     assert sorted(field.field_id for field in opened(tarn).schema().fields) == list(range(1, 26))
+
+
+def test_of_racing_creations_one_wins(tarn):
+    racers = [tarn.start("sql", f"create table if not exists db.t as select {n} as n") for n in range(4)]
+    assert [racer.wait(60) for racer in racers] == 4 * [0]
+    assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == len(list(tarn.warehouse.rglob("*.parquet"))) == 1
 
 
 @pytest.fixture(scope="module")
