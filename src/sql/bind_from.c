@@ -115,7 +115,7 @@ static tarn_input *show_table(tarn_query *q, const tarn_from *from, tarn_table *
                            : name.count > 1 ? name.parts[name.count - 2]
                                             : q->session->database;
     for (size_t i = 0; i < input->field_count; i++) {
-        bool is_hidden = i >= own->child_count;
+        bool is_hidden = table->hidden && i >= own->child_count;
         input->fields[i] = is_hidden ? &table->hidden->children[i - own->child_count] : &own->children[i];
         tarn_term *column = column_of(q, input->fields[i], text, i);
         column->input = input;

@@ -76,7 +76,7 @@ static bool convert_arguments(tarn_typist *t, tarn_term *call)
         if (*next == '\0')
             return false;
         const tarn_field *type =
-            wanted_type(*next == '*' ? next[-1] : *next, tarn_term_kind_of(call->args[i]));
+            wanted_type(next[-(*next == '*')], tarn_term_kind_of(call->args[i]));
         if (type && !tarn_can_cast(call->args[i]->type, type, TARN_IMPLICIT))
             return false;
         if (type)

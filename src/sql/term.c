@@ -80,9 +80,10 @@ tarn_term *tarn_term_new(tarn_typist *t, tarn_term_kind kind, const tarn_field *
 
 tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value value)
 {
-    tarn_term *term = tarn_term_new(t, TARN_TERM_CONSTANT, type ? type : tarn_sized_type(t, value.type));
+    type = type ? type : tarn_sized_type(t, value.type);
+    tarn_term *term = tarn_term_new(t, TARN_TERM_CONSTANT, type);
     term->value = value;
-    term->value.type = term->type->type;
+    term->value.type = type->type;
     return term;
 }
 
