@@ -8,9 +8,6 @@
 #include "sql/function.h"
 
 enum {
-    SQLITES,
-    SUM,
-    MEAN,
     SUM_DIGITS = 10, /* More than its argument's. */
     MEAN_DIGITS = 4,
     DOUBLE_DIGITS = 15,
@@ -19,7 +16,7 @@ enum {
 static tarn_term *resolve_total(tarn_typist *t, tarn_term *call)
 {
     tarn_type type = call->args[0]->type->type;
-    bool is_mean = call->function->variant == MEAN;
+    bool is_mean = call->function->variant == TARN_MEAN;
     if (type.kind == TARN_DECIMAL) {
         type.precision = TARN_MIN(type.precision + (is_mean ? MEAN_DIGITS : SUM_DIGITS), TARN_MAX_PRECISION);
         type.scale = TARN_MIN(type.scale + (is_mean ? MEAN_DIGITS : 0), TARN_MAX_PRECISION);
@@ -48,7 +45,7 @@ static tarn_value decimal_total(tarn_evaluation *e, const tarn_term *call, const
     tarn_type type = call->type->type;
     tarn_decimal sum = {total->exact, call->args[0]->type->type.scale};
     tarn_value result = {.type = type};
-    bool is_mean = call->function->variant == MEAN;
+    bool is_mean = call->function->variant == TARN_MEAN;
     if (is_mean && type.precision <= DOUBLE_DIGITS) { /* Spark computes these in doubles. */
         tarn_value mean = {.type.kind = TARN_DOUBLE,
                            .real = (double)sum.unscaled / (double)total->count /
@@ -71,7 +68,7 @@ tarn_value tarn_total_value(tarn_evaluation *e, const tarn_term *call, const tar
     if (tarn_term_kind_of(call) == TARN_LONG)
         return tarn_checked_result(e, call, total->exact);
     double sum = tarn_kind_is_real(tarn_term_kind_of(call->args[0])) ? total->real : (double)total->exact;
-    return (tarn_value){.real = call->function->variant == MEAN ? sum / (double)total->count : sum};
+    return (tarn_value){.real = call->function->variant == TARN_MEAN ? sum / (double)total->count : sum};
 }
 
 static tarn_term *resolve_pick(tarn_typist *t, tarn_term *call)
@@ -108,12 +105,12 @@ static tarn_term *resolve_count_if(tarn_typist *t, tarn_term *call)
 static const tarn_builtin aggregates[] = {
     {"count", "a", .result = TARN_LONG},
     {"count count_if", "b", .result = TARN_LONG, resolve_count_if},
-    {"sum", "n", .resolve = resolve_total, .variant = SUM},
-    {"avg mean", "n", .resolve = resolve_total, .variant = MEAN},
-    {"min", "a", .resolve = resolve_extreme},
-    {"max", "a", .resolve = resolve_extreme},
-    {"min bool_and every", "b", .result = TARN_BOOLEAN},
-    {"max bool_or any some", "b", .result = TARN_BOOLEAN},
+    {"sum", "n", .resolve = resolve_total, .variant = TARN_SUM},
+    {"avg mean", "n", .resolve = resolve_total, .variant = TARN_MEAN},
+    {"min", "a", .resolve = resolve_extreme, .variant = TARN_LEAST},
+    {"max", "a", .resolve = resolve_extreme, .variant = TARN_GREATEST},
+    {"min bool_and every", "b", .result = TARN_BOOLEAN, .variant = TARN_LEAST},
+    {"max bool_or any some", "b", .result = TARN_BOOLEAN, .variant = TARN_GREATEST},
     {0},
 };
 
@@ -133,7 +130,7 @@ static const char *render_call(tarn_query *q, tarn_term *call)
 {
     const char *names = call->function->names;
     tarn_buf text = {0};
-    if (call->function->variant == SQLITES)
+    if (call->function->variant < TARN_SUM)
         tarn_buf_append(&text, names, strcspn(names, " "));
     else
         tarn_buf_printf(&text, "f%zu", tarn_query_register(q, call, (tarn_terms){0}));
@@ -157,7 +154,7 @@ static tarn_term *bind_window(tarn_query *q, const tarn_node *node, tarn_term *c
     const tarn_over *window = node->window;
     tarn_buf partition = {0}, order = {0};
     tarn_terms used = {0};
-    if (window->slides && call->function->variant != SQLITES &&
+    if (window->slides && call->function->variant >= TARN_SUM &&
         tarn_kind_is_real(tarn_term_kind_of(call->args[0])))
         tarn_parser_refuse(q->t.p, q->t.place, "a sum or a mean of floats or doubles over a sliding frame");
     if (call->is_distinct)

@@ -3,6 +3,15 @@
 
 #include "sql/term.h"
 
+/* An aggregate's variant. SQLite has those before TARN_SUM. */
+typedef enum tarn_aggregation {
+    TARN_COUNT_OF,
+    TARN_LEAST,
+    TARN_GREATEST,
+    TARN_SUM,
+    TARN_MEAN,
+} tarn_aggregation;
+
 /* A zeroed one has no rows. */
 typedef struct tarn_total {
     tarn_int128 exact;

@@ -4,6 +4,7 @@
 #include "sql/binding.h"
 #include "sql/coercion.h"
 #include "sql/function.h"
+#include "sql/summary.h"
 
 enum {
     MOST_COLUMNS = 1990 /* A little below SQLite's limit. */
@@ -14,6 +15,7 @@ typedef struct clauses {
     tarn_query *q;
     const tarn_select *select;
     tarn_scope scope;
+    tarn_term *condition; /* Of WHERE, or NULL. */
     tarn_outputs columns;
     tarn_terms later; /* Those of HAVING and ORDER BY. */
     tarn_buf text;    /* From FROM on. */
@@ -26,6 +28,23 @@ tarn_relation tarn_relation_of(tarn_query *q, const char *select, tarn_outputs c
         tarn_parser_fail(q->t.p, q->t.place, "a query may have at most %d columns", MOST_COLUMNS);
     return (tarn_relation){outer ? tarn_query_text(q, "(%s)", select) : tarn_query_hoist(q, select, false),
                            columns, false};
+}
+
+/* FROM and WHERE. Returns the input if they are of one table alone. */
+static tarn_input *bind_rows(clauses *self)
+{
+    tarn_query *q = self->q;
+    size_t first = q->input_count;
+    const char *from = self->select->from ? tarn_bind_from(q, self->select->from, &self->scope) : NULL;
+    if (from)
+        tarn_buf_printf(&self->text, " FROM %s", from);
+    if (self->select->where) {
+        self->condition = tarn_bind_condition(q, self->select->where, &self->scope, "WHERE", first);
+        tarn_buf_printf(&self->text, " WHERE %s", tarn_render_condition(q, self->condition));
+    }
+    return from && first < q->input_count && strcmp(from, tarn_query_text(q, "t%zu", first)) == 0
+               ? q->inputs[first]
+               : NULL;
 }
 
 static void bind_items(clauses *self)
@@ -195,12 +214,7 @@ static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_
                                  const tarn_with *with)
 {
     clauses self = {q, select, .scope = {.outer = outer, .with = with}};
-    size_t first_input = q->input_count;
-    if (select->from)
-        tarn_buf_printf(&self.text, " FROM %s", tarn_bind_from(q, select->from, &self.scope));
-    if (select->where)
-        tarn_buf_printf(&self.text, " WHERE %s",
-                        tarn_render_condition(q, tarn_bind_condition(q, select->where, &self.scope, "WHERE", first_input)));
+    tarn_input *only_table = bind_rows(&self);
     bind_items(&self);
     bind_groups(&self);
     if (select->having)
@@ -212,10 +226,14 @@ static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_
                         bind_count(q, select->offset, 0, "OFFSET"));
     }
     q->t.place = select->place;
-    bool is_transparent = !check_grouping(&self) && !select->limit && !select->offset;
+    bool aggregates = check_grouping(&self), is_whole = !select->limit && !select->offset;
+    bool is_transparent = !aggregates && is_whole;
     for (size_t i = 0; i < self.columns.count; i++)
         is_transparent &= !tarn_term_holds(self.columns.items[i].term, TARN_TERM_WINDOW);
     settle_zeros(q, self.columns, select->distinct ? NULL : &self.scope.groups);
+    if (aggregates && is_whole && only_table && !outer && self.scope.groups.count + self.later.count == 0 &&
+        tarn_summary_take_over(q, only_table, self.condition, self.columns))
+        self.text.size = 0;
     const char *text = tarn_render_select(q, self.columns, select->distinct, tarn_query_keep(q, &self.text));
     tarn_relation relation = tarn_relation_of(q, text, self.columns, outer);
     relation.is_transparent = is_transparent;

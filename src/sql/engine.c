@@ -1,6 +1,7 @@
 #include "sql/engine.h"
 
 #include "sql/bridge.h"
+#include "sql/summary.h"
 
 enum {
     STEPS_BETWEEN_CHECKS = 100000,
@@ -16,8 +17,9 @@ static const char *render_with(tarn_query *q)
     bool copies = q->input_count > 1 || q->has_subquery || q->has_join;
     tarn_buf with = {0};
     for (size_t i = 0; i < q->input_count; i++)
-        tarn_render_item(&with, "WITH",
-                         tarn_query_text(q, "t%zu AS %s MATERIALIZED (SELECT * FROM v%zu)", i, copies ? "" : "NOT", i));
+        tarn_render_item(
+            &with, "WITH",
+            tarn_query_text(q, "t%zu AS %s MATERIALIZED (SELECT * FROM v%zu)", i, copies ? "" : "NOT", i));
     for (size_t i = 0; i < q->parts.count; i++)
         tarn_render_item(&with, "WITH", q->parts.items[i]);
     return tarn_query_keep(q, &with);
@@ -34,8 +36,10 @@ static script assemble(tarn_query *q, const tarn_relation *relation)
     tarn_buf_printf(&setup, "PRAGMA cache_size = -%d;", CACHE_KIB);
     for (size_t i = 0; i < q->staging_count; i++) {
         const tarn_staging *next = &q->stagings[i];
-        tarn_buf_printf(&setup, "PRAGMA temp.cache_size = -%d; CREATE TEMP TABLE %s AS %s %s; CREATE INDEX %s_keys ON %s (%s);",
-                        CACHE_KIB, next->name, with, next->select, next->name, next->name, next->keys);
+        tarn_buf_printf(
+            &setup,
+            "PRAGMA temp.cache_size = -%d; CREATE TEMP TABLE %s AS %s %s; CREATE INDEX %s_keys ON %s (%s);",
+            CACHE_KIB, next->name, with, next->select, next->name, next->name, next->keys);
     }
     for (size_t i = 0; i < relation->columns.count; i++)
         tarn_render_item(&columns, " SELECT", tarn_query_text(q, "c%zu", i));
@@ -137,6 +141,8 @@ tarn_status tarn_query_run(tarn_query *q, const tarn_relation *relation, const t
     tarn_bridge bridge = {.query = q, .e = {.arena = &bridge.scratch, .err = p->err}};
     sqlite3_stmt *statement = NULL;
     script text = assemble(q, relation);
+    for (size_t i = 0; !p->failed && i < q->summary_count; i++)
+        tarn_parser_check(p, tarn_summary_compute(q, &q->summaries[i]));
     if (p->failed)
         return tarn_parser_status(p);
     int code = prepare(&bridge, text, &statement);

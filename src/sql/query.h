@@ -43,6 +43,8 @@ typedef struct tarn_staging {
     const char *name, *select, *keys;
 } tarn_staging;
 
+typedef struct tarn_summary tarn_summary;
+
 struct tarn_query {
     tarn_typist t;
     tarn_sql_session *session;
@@ -53,6 +55,8 @@ struct tarn_query {
     tarn_names parts; /* What goes after WITH. */
     tarn_staging *stagings;
     size_t staging_count;
+    tarn_summary *summaries;
+    size_t summary_count;
     size_t name_count, select_count;
     bool has_subquery, has_join;
     tarn_relation result;

@@ -95,6 +95,10 @@ QUERIES = {
         "select id from orders where at > '2024-01-01 00:00:00.000001' order by at",
         [(2,), (3,)],
     ),
+    "whole table": (
+        "select count(s), min(who), max(upper(who)), max(x), min(s), avg(s.a) m, m + 1 from orders where id % 2 < 2",
+        [(2, "ann", "BOB", "NaN", {"a": 1, "b": "p"}, 2.0, 3.0)],
+    ),
     "no rows": ("select count(*), sum(id), max(who) from orders where false", [(0, None, None)]),
     "zeros and NaN group": (
         "select x, count(*) from orders group by x order by x",
