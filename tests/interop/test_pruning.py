@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from random import Random
+from subprocess import DEVNULL, PIPE
 
 import duckdb
 import pyarrow as pa
@@ -128,6 +129,27 @@ def test_pyarrows_pages_in_files_without_ids(tarn, page_version):
         pq.write_table(rows, path, write_page_index=True, data_page_version=page_version, **small)
     theirs.add_files(paths)
     check_conditions(tarn, theirs.metadata_location, batches.rows, batches.random, {"row groups", "pages"})
+
+
+def test_a_damaged_page_index_gives_rows_or_an_error(tarn):
+    """It has no checksum, so the rows may be others."""
+    table, random, path = Table(tarn.folder), Random(SEED), tarn.folder / "rows.parquet"
+    rows = pa.table({"n": range(200), "tags": [[n] * (n % 3) for n in range(200)]})
+    pq.write_table(rows, path, write_page_index=True, data_page_size=1, write_batch_size=20)
+    theirs = table.in_pyiceberg().create_table("db.t", rows.schema)
+    theirs.add_files([str(path)])
+    sound, metadata = path.read_bytes(), pq.read_metadata(path)
+    last = metadata.row_group(0).column(1)
+    index = range(
+        last.dictionary_page_offset + last.total_compressed_size, len(sound) - 8 - metadata.serialized_size
+    )
+    for at in random.sample(index, 100):
+        path.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << random.randrange(8)]) + sound[at + 1 :])
+        scan = tarn.start(
+            "scan", theirs.metadata_location, "--where", "n IN (50, 199)", stdout=DEVNULL, stderr=PIPE
+        )
+        _, message = scan.communicate()
+        assert scan.returncode == 0 or (scan.returncode == 1 and b"rows.parquet" in message), message
 
 
 @pytest.mark.parametrize("mode", ["cow", "mor"])

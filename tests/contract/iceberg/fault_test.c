@@ -52,8 +52,11 @@ static void trial_dispose(trial *self)
 
 static tarn_status stage_changes(tarn_table *table, tarn_write_mode mode, tarn_error *err)
 {
-    rows known;
-    tarn_status rc = try_scan(table, TARN_VIEW_COMMITTED, &known, err);
+    rows known = {0};
+    const tarn_value one = tarn_value_integer(TARN_LONG, 1);
+    const tarn_predicate filter = {TARN_IN, table->schema.root.children[ID].id, .literals = &one, .count = 1};
+    const tarn_scan scan = {TARN_VIEW_COMMITTED, &table->schema.root, note_rows, &known, .filter = &filter};
+    tarn_status rc = tarn_table_scan(table, &scan, err);
     if (rc == TARN_OK)
         rc = try_write(table, 20, 6, &known, err);
     if (rc == TARN_OK)
