@@ -20,6 +20,7 @@ typedef struct trial {
 static trial trial_of(const char *type, const char *transform)
 {
     trial made = {schema_of("x int"), .field = {.source_id = 1, .id = 1000}};
+    require(made.schema.root.children);
     made.schema.root.children[0].type = type_named(type);
     require(tarn_transform_parse(transform, &made.field.transform));
     return made;
