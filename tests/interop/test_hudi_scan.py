@@ -327,6 +327,13 @@ def test_merging(tarn, name, by_event):
     assert table.read("--read-optimized") == "base"
 
 
+def test_a_base_row_that_does_not_match_still_outranks_one_that_does(tarn):
+    table = started(tarn, properties=EVENT_TIME)
+    table.log(1, data(2, ("a", 4, "log")))
+    table.commit(2)
+    assert table.read("--where", "v = 'log'") == ""
+
+
 def test_log_versions_are_numbers_and_a_pending_compaction_keeps_both_slices(tarn):
     table = started(tarn)
     table.log(1, data(2, ("a", 0, "nine")), version=9)
