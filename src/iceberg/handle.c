@@ -175,7 +175,7 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
     for (size_t i = 0; retypes && i < table->inventory.count; i++)
         if (table->inventory.files[i] && table->inventory.files[i]->staged)
             table->inventory.files[i]->retyped = true;
-    copy.last_id = TARN_MAX(copy.last_id, self->schema.last_id);
+    copy.last_id = TARN_MAX(copy.last_id, table->metadata.schema.last_id);
     tarn_schema_dispose(&self->schema);
     self->schema = copy;
     follow_schema(table);

@@ -7,6 +7,7 @@
 #include "ingest/outside.h"
 #include "ingest/retype.h"
 #include "ingest/sample.h"
+#include "table/retry.h"
 
 bool tarn_sink_takes_origin(const tarn_sink *sink, tarn_bytes origin)
 {
@@ -173,8 +174,8 @@ static bool same_keys(const tarn_identity *a, const tarn_identity *b)
            memcmp(a->key_ids, b->key_ids, a->key_count * sizeof *a->key_ids) == 0;
 }
 
-/* Swaps `shape` with the sink's, if they differ. */
-static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
+/* Swaps `shape` with the sink's, if they differ. `is_stale` is as for tarn_sink_claim_schema. */
+static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, bool *is_stale, tarn_error *err)
 {
     const tarn_field *before = &sink->shape.schema.root, *after = &shape->schema.root;
     bool same_fields = tarn_field_equal(before, after), key_changed = false;
@@ -184,7 +185,9 @@ static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, tarn_error *err)
         rc = sink->table ? tarn_table_alter(sink->table, &shape->schema, err)
                          : create_table(sink, &shape->schema, err);
     if (rc == TARN_OK && !same_fields)
-        rc = tarn_sink_claim_schema(sink, err);
+        rc = tarn_sink_claim_schema(sink, is_stale, err);
+    if (is_stale && *is_stale)
+        return rc;
     if (rc == TARN_OK && key_changed)
         rc = tarn_table_identify(sink->table, &shape->identity, err);
     if (rc != TARN_OK || (sink->is_ready && same_fields && !key_changed && same_typings(before, after) &&
@@ -245,8 +248,8 @@ static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_b
     return rc;
 }
 
-tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row, tarn_bytes key_names,
-                            tarn_error *rejection, tarn_error *err)
+static tarn_status try_admission(tarn_sink *sink, const tarn_event *event, size_t row, tarn_bytes key_names,
+                                 bool *is_stale, tarn_error *rejection, tarn_error *err)
 {
     tarn_draft draft = {.declared = &sink->rules.columns,
                         .as_text = sink->rules.schema_policy == TARN_SCHEMA_TEXT};
@@ -263,8 +266,8 @@ tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row
     if (rc == TARN_OK)
         rc = tarn_sink_check_key(sink, &shape, key_names, err);
     if (rc == TARN_OK)
-        rc = adopt(sink, &shape, err);
-    if (rc == TARN_OK)
+        rc = adopt(sink, &shape, is_stale, err);
+    if (rc == TARN_OK && !*is_stale)
         rc = become_ready(sink, event, key_names, err);
     tarn_schema_dispose(&shape.schema);
     if (!is_bad_row)
@@ -272,6 +275,19 @@ tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row
     tarn_error_set(rejection, TARN_INVALID, "%s%s%s", err->message, refusal ? "; " : "",
                    refusal ? refusal : "");
     return TARN_OK;
+}
+
+tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row, tarn_bytes key_names,
+                            tarn_error *rejection, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    bool is_stale = true;
+    for (int tries = 0; rc == TARN_OK && is_stale; tries++) {
+        is_stale = false;
+        if ((rc = tarn_pause_before_try(tries, err)) == TARN_OK)
+            rc = try_admission(sink, event, row, key_names, &is_stale, rejection, err);
+    }
+    return rc;
 }
 
 static const tarn_field *find_namesake(const tarn_field *root, const tarn_field *column)
@@ -330,8 +346,9 @@ tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed
                   "their values under the old name",
                   sink->name.text, clash);
     if (*changed) {
-        rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names) ? adopt(sink, &shape, err)
-                                                                               : tarn_nomem(err);
+        rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names)
+                 ? adopt(sink, &shape, NULL, err)
+                 : tarn_nomem(err);
         tarn_map_dispose(&sink->layouts);
         json_object_clear(sink->key_ids);
     }

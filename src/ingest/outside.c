@@ -2,20 +2,23 @@
 
 #include "base/utf8.h"
 
-tarn_status tarn_sink_follow(tarn_sink *sink, tarn_error *err)
+static tarn_status move_on(tarn_sink *sink, tarn_error *err)
 {
     tarn_state ours = {0};
-    bool was_altered = false;
-    tarn_status rc = sink->table ? tarn_table_was_altered(sink->table, &was_altered, err) : TARN_OK;
-    if (rc != TARN_OK || !was_altered)
-        return rc;
-    rc = tarn_sink_flush(sink, err);
+    tarn_status rc = tarn_sink_flush(sink, err);
     if (rc == TARN_OK)
         rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, &ours, err);
     if (rc == TARN_OK)
         rc = tarn_sink_catch_up(sink, &ours, err);
     tarn_state_dispose(&ours);
     return rc;
+}
+
+tarn_status tarn_sink_follow(tarn_sink *sink, tarn_error *err)
+{
+    bool was_altered = false;
+    tarn_status rc = sink->table ? tarn_table_was_altered(sink->table, &was_altered, err) : TARN_OK;
+    return rc == TARN_OK && was_altered ? move_on(sink, err) : rc;
 }
 
 static bool is_retyped(const tarn_field *before, const tarn_field *root)
@@ -57,12 +60,16 @@ tarn_status tarn_sink_take_schema(tarn_sink *sink, const tarn_state *state, tarn
 
 /* Rows with ids that another writer gives out meanwhile must be read again, and a pipe's cannot be. So there
  * the schema is committed at once, where the format can do that. */
-tarn_status tarn_sink_claim_schema(tarn_sink *sink, tarn_error *err)
+tarn_status tarn_sink_claim_schema(tarn_sink *sink, bool *is_stale, tarn_error *err)
 {
     if (sink->run->can_rewind || !sink->table->exists)
         return TARN_OK;
     tarn_status rc = tarn_table_commit_metadata(sink->table, err);
-    return rc == TARN_CONFLICT || rc == TARN_UNSUPPORTED ? TARN_OK : rc;
+    if (rc != TARN_CONFLICT || !is_stale)
+        return rc == TARN_CONFLICT || rc == TARN_UNSUPPORTED ? TARN_OK : rc;
+    *is_stale = true;
+    rc = tarn_table_alter(sink->table, &sink->shape.schema, err);
+    return rc == TARN_OK ? move_on(sink, err) : rc;
 }
 
 typedef struct null_search {

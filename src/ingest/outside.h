@@ -8,8 +8,10 @@
 TARN_NODISCARD tarn_status tarn_sink_follow(tarn_sink *sink, tarn_error *err);
 /* Makes the shape's schema the table's, after a refresh has changed that. */
 TARN_NODISCARD tarn_status tarn_sink_take_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);
-/* Call once a change of schema is staged. */
-TARN_NODISCARD tarn_status tarn_sink_claim_schema(tarn_sink *sink, tarn_error *err);
+/* Call once a change of schema is staged, and the shape still has the old one. If it sets `*is_stale`,
+ * another writer came first: the change is undone, and the sink is on that version. With NULL it stays
+ * staged. */
+TARN_NODISCARD tarn_status tarn_sink_claim_schema(tarn_sink *sink, bool *is_stale, tarn_error *err);
 
 /* TARN_MISUSE if a name of the key has passed to another column, for which stored rows have no value: their
  * changes would double them. `shape` is bound to `key_names`. Otherwise remembers the key's columns. */

@@ -190,7 +190,7 @@ static void parse_arguments(tarn_parser *p, const struct procedure *procedure, t
     } while (is_known && tarn_parser_take(p, ","));
     if (!is_known || (tarn_parser_expect(p, ")") && (tables != 1 || versions != 1)))
         tarn_parser_fail(p, start, "%s takes table and %s%s", procedure->name,
-                         parameter_names[procedure->parameters[1]],
+                         procedure->parameters[1] == TIMESTAMP ? "timestamp" : "snapshot_id",
                          procedure->parameters[2] == REF ? " or ref" : "");
 }
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.engines import pyiceberg_table
+from support.engines import pyiceberg_rows, pyiceberg_table, unordered
 from support.messages import canal_change
 from support.program import write_jsonl
 from support.statements import assert_all_read, load, sql
@@ -125,6 +125,20 @@ def test_a_change_just_before_the_commit(tarn):
     sql(tarn, "alter table db.t alter column n type double", "alter table db.t rename column id to k")
     running.finish([])
     assert_all_read(tarn, "db.t", [each | {"n": float(each["n"])} for each in renamed("id", "k")])
+
+
+def test_a_pipe_and_tarn_sql_race_to_add_columns(tarn):
+    sql(tarn, "create table db.t (id int)")
+    running = Running(tarn, *FLAGS)
+    running.send([{"id": 0}])
+    altering = tarn.start("sql", ";".join(f"alter table db.t add column theirs{n} int" for n in range(30)))
+    running.finish({"id": n, f"ours{n}": n} for n in range(1, 60))
+    assert altering.wait(60) == 0
+    stored = [
+        {name: value for name, value in each.items() if value is not None}
+        for each in pyiceberg_rows(tarn.warehouse, "db.t")
+    ]
+    assert unordered(stored) == unordered([{"id": 0}, *({"id": n, f"ours{n}": n} for n in range(1, 60))])
 
 
 def test_a_pipe_stops_if_its_key_is_rewritten_under_waiting_rows(tarn):
