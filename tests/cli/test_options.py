@@ -10,7 +10,7 @@ LATER = "is not in this version of tarn"
     ("args", "message"),
     [
         (["ingets"], 'unknown command "ingets"; did you mean ingest?'),
-        (["frobnicate"], "the commands are ingest, scan and generate"),
+        (["frobnicate"], "the commands are ingest, scan, sql and generate"),
         (["--from", "x"], "expected a command"),
         (["ingest"], "ingest needs --from"),
         (["ingest", "events.jsonl"], 'unexpected argument "events.jsonl"'),
