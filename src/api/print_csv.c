@@ -3,7 +3,9 @@
 
 static bool is_one_of(uint8_t byte, const char *set)
 {
-    return byte != '\0' && strchr(set, byte);
+    while (*set && *set != (char)byte)
+        set++;
+    return *set != '\0';
 }
 
 /* Whether a spreadsheet would run the text. A sign before nothing but digits and points starts no formula. */
@@ -25,8 +27,9 @@ static bool is_formula(tarn_bytes text)
 /* Semicolons and tabs are quoted too, since some spreadsheets split at them. */
 static bool needs_quotes(tarn_bytes text)
 {
+    static const bool is_special[256] = {[','] = 1, ['"'] = 1, ['\r'] = 1, ['\n'] = 1, [';'] = 1, ['\t'] = 1};
     for (size_t i = 0; i < text.size; i++)
-        if (is_one_of(text.data[i], ",\"\r\n;\t"))
+        if (is_special[text.data[i]])
             return true;
     return text.size == 0;
 }
