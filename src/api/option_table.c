@@ -374,6 +374,11 @@ static tarn_status apply_file(tarn_request *request, const char *value, tarn_err
     return TARN_OK;
 }
 
+static tarn_status apply_json(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->as_json, err);
+}
+
 static tarn_status apply_kind(tarn_request *request, const char *value, tarn_error *err)
 {
     static const tarn_generated_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
@@ -424,14 +429,14 @@ const tarn_option tarn_option_table[] = {
 
     {{"from", "SOURCE", .repeatable = true,
       .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]. A topic with "
-              "* or ? is a glob, and one that starts with ^ a POSIX regular expression."},
-     TARN_INGEST, .apply = apply_from},
+              "* or ? is a glob, and one that starts with ^ a POSIX regular expression. Status takes only Kafka."},
+     TARN_INGEST | TARN_STATUS, .apply = apply_from},
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
      TARN_INGEST, .apply = apply_decode},
     {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
-     TARN_INGEST | TARN_SCAN | TARN_SQL, .early = true, .apply = apply_warehouse},
+     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_STATUS, .early = true, .apply = apply_warehouse},
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
-     TARN_INGEST | TARN_SCAN | TARN_SQL, .early = true, .apply = apply_catalog},
+     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_STATUS, .early = true, .apply = apply_catalog},
     {{"format", "FORMAT",
       .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a table that is "
               "only Hudi is read as that."},
@@ -501,7 +506,7 @@ const tarn_option tarn_option_table[] = {
     {{"group", "NAME",
       .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, format, "
               "decoder and table selection."},
-     TARN_INGEST, .apply = apply_group},
+     TARN_INGEST | TARN_STATUS, .apply = apply_group},
     {{"start", "PLACE", "earliest",
       .help = "Where a new pipeline starts in a topic: earliest, latest, or at offsets such as "
               "{\"topic\":{\"0\":400}}."},
@@ -515,7 +520,7 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_until_end},
     {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,
       .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
-     TARN_INGEST | TARN_GENERATE, .merges = true, .pairs = true, .apply = apply_kafka},
+     TARN_INGEST | TARN_GENERATE | TARN_STATUS, .merges = true, .pairs = true, .apply = apply_kafka},
     {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core."},
      TARN_INGEST, .apply = apply_threads},
     {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},
@@ -550,6 +555,8 @@ const tarn_option tarn_option_table[] = {
      TARN_SCAN | TARN_SQL, .apply = apply_output},
     {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},
      TARN_SQL, .apply = apply_file},
+    {{"json", .help = "Print one JSON object, for programs."},
+     TARN_STATUS, .apply = apply_json},
     {.info.name = NULL},
 };
 /* clang-format on */

@@ -13,6 +13,7 @@ typedef enum tarn_command {
     TARN_SCAN = 1 << 1,
     TARN_GENERATE = 1 << 2,
     TARN_SQL = 1 << 3,
+    TARN_STATUS = 1 << 4,
 } tarn_command;
 
 typedef struct tarn_scan_settings {
@@ -39,6 +40,7 @@ typedef struct tarn_request {
     tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
     tarn_scan_settings scan;
     tarn_generate_settings generate;
+    bool as_json;
     tarn_arena arena;
 } tarn_request;
 

@@ -90,7 +90,7 @@ static const cli_example examples[] = {
 
 const cli_command cli_sql = {
     .name = "sql",
-    .operand = "STATEMENTS",
+    .operand = "[STATEMENTS]",
     .operand_is_optional = true,
     .summary = "Query, create and change tables with Spark SQL.",
     .description =

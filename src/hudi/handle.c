@@ -3,6 +3,8 @@
 
 #include "base/runtime.h"
 #include "hudi/audit.h"
+#include "hudi/health.h"
+#include "hudi/ledger.h"
 #include "hudi/scan.h"
 #include "hudi/schema.h"
 #include "hudi/versions.h"
@@ -87,6 +89,16 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
     return rc;
 }
 
+static tarn_status table_state(tarn_table *self, const char **out, tarn_error *err)
+{
+    tarn_hudi_table *table = handle_of(self);
+    tarn_status rc = table->ledger
+                         ? TARN_OK
+                         : tarn_hudi_ledger_find(&table->timeline, table->location, &table->ledger, err);
+    *out = tarn_json_member_text(table->ledger, "state");
+    return rc;
+}
+
 static tarn_status table_describe(tarn_table *self, tarn_description *out, tarn_error *err)
 {
     const tarn_hudi_properties *properties = &handle_of(self)->properties;
@@ -101,6 +113,7 @@ static tarn_status table_describe(tarn_table *self, tarn_description *out, tarn_
 static void table_destroy(tarn_table *self)
 {
     tarn_hudi_table *table = handle_of(self);
+    json_decref(table->ledger);
     tarn_hudi_view_dispose(&table->view);
     tarn_hudi_timeline_dispose(&table->timeline);
     tarn_hudi_properties_dispose(&table->properties);
@@ -117,7 +130,9 @@ static const tarn_table_ops ops = {
     .narrow = table_narrow,
     .property = table_property,
     .size = table_size,
+    .state = table_state,
     .destroy = table_destroy,
+    .measure = tarn_hudi_measure,
     .describe = table_describe,
 };
 

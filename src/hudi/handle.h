@@ -11,6 +11,7 @@ typedef struct tarn_hudi_table {
     tarn_hudi_config config;
     tarn_hudi_timeline timeline;
     char *avro_schema; /* The text that `base.schema` came from, or NULL. */
+    json_t *ledger;    /* NULL until its state is asked for. */
     tarn_hudi_view view;
     bool has_view;
     tarn_hudi_time as_of, since; /* Empty for no limit. */

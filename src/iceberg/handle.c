@@ -6,6 +6,7 @@
 #include "iceberg/append.h"
 #include "iceberg/commit.h"
 #include "iceberg/equality.h"
+#include "iceberg/health.h"
 #include "iceberg/inspect.h"
 #include "iceberg/lineage.h"
 #include "iceberg/scan.h"
@@ -272,6 +273,7 @@ static const tarn_table_ops ops = {
     .destroy = table_destroy,
     .amend = tarn_iceberg_amend,
     .commit_metadata = tarn_iceberg_commit_metadata,
+    .measure = tarn_iceberg_measure,
     .describe = tarn_iceberg_describe,
     .inspect = tarn_iceberg_inspect,
     .was_altered = tarn_iceberg_was_altered,

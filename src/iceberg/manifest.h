@@ -40,6 +40,12 @@ static inline bool tarn_content_file_is_vector(const tarn_content_file *file)
     return file->content_size > 0;
 }
 
+/* A vector counts only with its own part of its file. */
+static inline int64_t tarn_content_file_size(const tarn_content_file *file)
+{
+    return file->content_size > 0 ? file->content_size : file->size_bytes;
+}
+
 /* Replaces `out` with what tells the file from the table's others, since vectors share paths. False if memory
  * ran out. */
 TARN_NODISCARD bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out);

@@ -16,7 +16,7 @@ void tarn_file_tally_add(tarn_file_tally *tally, const tarn_content_file *file)
     tally->files[file->content]++;
     tally->vectors += is_vector;
     tally->rows[file->content] = sum(tally->rows[file->content], file->record_count);
-    tally->size_bytes = sum(tally->size_bytes, is_vector ? file->content_size : file->size_bytes);
+    tally->size_bytes = sum(tally->size_bytes, tarn_content_file_size(file));
 }
 
 static int64_t delete_files(const tarn_file_tally *tally)

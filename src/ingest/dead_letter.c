@@ -177,3 +177,32 @@ tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *con
     tarn_field_dispose(&wanted);
     return rc;
 }
+
+static tarn_status count_targets(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                                 tarn_error *err)
+{
+    (void)locators;
+    *stop = false;
+    for (size_t i = 0; i < rows.count; i++) {
+        tarn_value target = tarn_column_value(rows.batch->children, tarn_slice_row(&rows, i));
+        if (target.null || target.bytes.size == 0)
+            continue;
+        const char *name = (const char *)target.bytes.data;
+        json_int_t count = json_integer_value(json_object_getn(context, name, target.bytes.size));
+        if (json_object_setn_new(context, name, target.bytes.size, json_integer(count + 1)) != 0)
+            return tarn_nomem(err);
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_letters_count(tarn_table *table, json_t *counts, tarn_error *err)
+{
+    /* By name, since a handle that only reads may number the fields in its own way. */
+    tarn_field *target = tarn_field_child(&table->schema.root, tarn_bytes_of(columns[TARGET].name));
+    const tarn_field wanted = {.type.kind = TARN_STRUCT, .children = target, .child_count = 1};
+    const tarn_scan scan = {
+        .view = TARN_VIEW_COMMITTED, .columns = &wanted, .visit = count_targets, .context = counts};
+    return target && target->type.kind == TARN_STRING
+               ? tarn_table_scan(table, &scan, err)
+               : tarn_fail(err, TARN_INVALID, "it has no string column target, so tarn did not make it");
+}

@@ -1,6 +1,8 @@
 /* The rows of the dead-letter table. */
 #pragma once
 
+#include <jansson.h>
+
 #include "ingest/letter_list.h"
 #include "ingest/rejects.h"
 
@@ -19,3 +21,5 @@ TARN_NODISCARD tarn_status tarn_letters_check(const tarn_table *table, tarn_erro
 /* Visits the committed rows. */
 TARN_NODISCARD tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *context,
                                              tarn_error *err);
+/* Adds them up in `counts`, an object with a member for each table that they were meant for. */
+TARN_NODISCARD tarn_status tarn_letters_count(tarn_table *table, json_t *counts, tarn_error *err);

@@ -7,6 +7,8 @@
 #include "base/utf8.h"
 #include "ingest/document.h"
 
+#define MARKS_FOLDER "_tarn/pipelines"
+
 static tarn_status read_mark(tarn_mark *mark, tarn_positions *out, tarn_error *err)
 {
     json_t *stored = NULL;
@@ -29,7 +31,7 @@ tarn_status tarn_mark_load(tarn_mark *mark, tarn_storage *storage, const char *w
         return tarn_fail(err, TARN_MISUSE, "--group is not UTF-8 text");
     /* A group's name may be any text, so the file is named by its hash. */
     mark->uri =
-        tarn_sprintf("%s/_tarn/pipelines/%016" PRIx64 ".json", warehouse, tarn_hash(tarn_bytes_of(group)));
+        tarn_sprintf("%s/" MARKS_FOLDER "/%016" PRIx64 ".json", warehouse, tarn_hash(tarn_bytes_of(group)));
     return mark->uri && mark->understood ? read_mark(mark, &mark->start, err) : tarn_nomem(err);
 }
 
@@ -92,4 +94,42 @@ tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool
                                          mark->understood, "positions",
                                          tarn_positions_to_json(&mark->stored)),
                                err);
+}
+
+typedef struct survey {
+    tarn_storage *storage;
+    const char *folder;
+    tarn_positions *lowest;
+} survey;
+
+static tarn_status lower_to(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    const survey *self = context;
+    const char *suffix = strchr(entry->name, '.');
+    if (!suffix || strcmp(suffix, ".json") != 0)
+        return TARN_OK;
+    tarn_mark mark = {self->storage, tarn_sprintf("%s/%s", self->folder, entry->name),
+                      .understood = json_object()};
+    tarn_status rc = mark.uri && mark.understood ? read_mark(&mark, &mark.start, err) : tarn_nomem(err);
+    for (size_t i = 0; rc == TARN_OK && i < mark.start.count; i++) {
+        const tarn_position *next = &mark.start.items[i];
+        tarn_position *known = tarn_positions_find(self->lowest, next->source_id, next->partition);
+        if (known)
+            known->offset = TARN_MIN(known->offset, next->offset);
+        else
+            rc = tarn_allocated(tarn_positions_add(self->lowest, next), err);
+    }
+    tarn_mark_dispose(&mark);
+    return rc;
+}
+
+tarn_status tarn_marks_lowest(tarn_storage *storage, const char *warehouse, tarn_positions *out,
+                              tarn_error *err)
+{
+    char *folder = tarn_sprintf("%s/" MARKS_FOLDER, warehouse);
+    tarn_status rc = folder
+                         ? tarn_storage_list(storage, folder, lower_to, &(survey){storage, folder, out}, err)
+                         : tarn_nomem(err);
+    tarn_free(folder);
+    return rc;
 }

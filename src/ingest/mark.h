@@ -22,3 +22,7 @@ bool tarn_mark_has_stored_rows(const tarn_mark *mark, const tarn_streams *stream
 /* Moves it to the next offset of each partition among `streams`, and stores it if that changes it. */
 TARN_NODISCARD tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool stored_rows,
                                              tarn_error *err);
+
+/* Appends, for each partition, the lowest offset that any of the warehouse's marks has. */
+TARN_NODISCARD tarn_status tarn_marks_lowest(tarn_storage *storage, const char *warehouse,
+                                             tarn_positions *out, tarn_error *err);

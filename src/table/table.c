@@ -162,6 +162,13 @@ tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err)
     return table->ops->commit_metadata ? table->ops->commit_metadata(table, err) : tarn_refuse_write(err);
 }
 
+tarn_status tarn_table_measure(tarn_table *table, tarn_health *out, tarn_error *err)
+{
+    *out = (tarn_health){0};
+    return table->ops->measure ? table->ops->measure(table, out, err)
+                               : tarn_fail(err, TARN_UNSUPPORTED, "this kind of table has no status");
+}
+
 tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err)
 {
     *out = (tarn_description){.format = "", .location = "", .version = -1};

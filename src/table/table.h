@@ -11,6 +11,7 @@
 #include "model/table_name.h"
 #include "storage/storage.h"
 #include "table/amendment.h"
+#include "table/health.h"
 #include "table/listing.h"
 #include "table/scan_report.h"
 
@@ -145,6 +146,8 @@ typedef struct tarn_table_ops {
     tarn_status (*inspect)(tarn_table *self, const char *name, tarn_table **out, tarn_error *err);
     /* Whether another writer has since changed the schema or the partitioning. */
     tarn_status (*was_altered)(tarn_table *self, bool *out, tarn_error *err);
+    /* Of a handle with nothing staged. `out` starts zeroed. */
+    tarn_status (*measure)(tarn_table *self, tarn_health *out, tarn_error *err);
 } tarn_table_ops;
 
 /* The format keeps these members current; callers only read them. */
@@ -236,6 +239,7 @@ TARN_NODISCARD tarn_status tarn_table_list(tarn_table *table, tarn_listing *out,
 TARN_NODISCARD tarn_status tarn_table_amend(tarn_table *table, const tarn_amendment *amendment,
                                             tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_measure(tarn_table *table, tarn_health *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_inspect(tarn_table *table, const char *name, tarn_table **out,
                                               tarn_error *err);
