@@ -5,16 +5,20 @@
 #include "iceberg/paths.h"
 
 enum {
-    PATH,
-    POSITION,
     BATCH_BYTES = 8 << 20,
 };
 
 static tarn_field columns[] = {
-    [PATH] = {.id = 2147483546, .name = "file_path", .required = true, .type = {.kind = TARN_STRING}},
-    [POSITION] = {.id = 2147483545, .name = "pos", .required = true, .type = {.kind = TARN_LONG}},
+    [TARN_DELETED_PATH] = {.id = TARN_DELETED_PATH_ID,
+                           .name = "file_path",
+                           .required = true,
+                           .type = {.kind = TARN_STRING}},
+    [TARN_DELETED_POSITION] = {.id = 2147483545,
+                               .name = "pos",
+                               .required = true,
+                               .type = {.kind = TARN_LONG}},
 };
-static const tarn_field shape = {
+const tarn_field tarn_delete_fields = {
     .type = {.kind = TARN_STRUCT}, .children = columns, .child_count = TARN_COUNT(columns)};
 
 typedef struct reader {
@@ -44,8 +48,8 @@ static tarn_status read_batch(const reader *self, const tarn_column *batch, tarn
     tarn_bytes previous = {0};
     tarn_status rc = TARN_OK;
     for (size_t row = 0; rc == TARN_OK && row < batch->length; row++) {
-        tarn_value path = tarn_column_value(&batch->children[PATH], row);
-        tarn_value position = tarn_column_value(&batch->children[POSITION], row);
+        tarn_value path = tarn_column_value(&batch->children[TARN_DELETED_PATH], row);
+        tarn_value position = tarn_column_value(&batch->children[TARN_DELETED_POSITION], row);
         if (path.null || position.null)
             return tarn_fail(err, TARN_CORRUPT, "%s has a delete without its file_path or its pos",
                              self->file->stored.path);
@@ -65,7 +69,7 @@ tarn_status tarn_deletes_read(tarn_storage *storage, const tarn_iceberg_metadata
     const reader self = {file, numbers, files};
     tarn_parquet_reader *parquet = NULL;
     tarn_column batch;
-    if (!tarn_column_init(&batch, &shape))
+    if (!tarn_column_init(&batch, &tarn_delete_fields))
         return tarn_nomem(err);
     tarn_status rc = tarn_iceberg_open_file(storage, metadata, &file->stored, &parquet, err);
     while (rc == TARN_OK && (rc = tarn_parquet_read(parquet, &batch, err)) == TARN_OK && batch.length > 0)
@@ -90,11 +94,11 @@ static tarn_status write_deletion(tarn_parquet_writer *writer, const tarn_deleti
     tarn_status rc = TARN_OK;
     for (uint64_t position = 0; rc == TARN_OK && tarn_bitset_seek(deletion->positions, &position);
          position++) {
-        if (!tarn_column_add_bytes(&batch->children[PATH], path) ||
-            !tarn_column_add_fixed(&batch->children[POSITION], &position, sizeof position))
+        if (!tarn_column_add_bytes(&batch->children[TARN_DELETED_PATH], path) ||
+            !tarn_column_add_fixed(&batch->children[TARN_DELETED_POSITION], &position, sizeof position))
             return tarn_nomem(err);
         batch->length++;
-        if (batch->children[PATH].values.size + path.size >= BATCH_BYTES)
+        if (batch->children[TARN_DELETED_PATH].values.size + path.size >= BATCH_BYTES)
             rc = flush(writer, batch, err);
     }
     return rc;
@@ -112,10 +116,10 @@ tarn_status tarn_deletes_write(const tarn_iceberg_table *table, const tarn_delet
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, model.spec_id, &partitioning, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_content_file_copy(&model, partitioning->spec.count, &out->stored) &&
-                                tarn_column_init(&batch, &shape),
+                                tarn_column_init(&batch, &tarn_delete_fields),
                             err);
     if (rc == TARN_OK)
-        rc = tarn_iceberg_begin_file(table, &out->stored, &shape, &writer, err);
+        rc = tarn_iceberg_begin_file(table, &out->stored, &tarn_delete_fields, &writer, err);
     for (size_t i = 0; rc == TARN_OK && i < count; i++)
         rc = tarn_delete_file_add_target(out, deletions[i].file)
                  ? write_deletion(writer, &deletions[i], &batch, err)

@@ -3,6 +3,16 @@
 
 #include "iceberg/handle.h"
 
+#define TARN_DELETED_PATH_ID 2147483546
+
+enum {
+    TARN_DELETED_PATH,
+    TARN_DELETED_POSITION,
+};
+
+/* A struct of those two columns. */
+extern const tarn_field tarn_delete_fields;
+
 /* Marks the file's rows as deleted in `files`, and notes which those are. `numbers` maps each live data
  * file's tarn_iceberg_path_key to its number. */
 TARN_NODISCARD tarn_status tarn_deletes_read(tarn_storage *storage, const tarn_iceberg_metadata *metadata,

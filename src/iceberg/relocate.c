@@ -4,10 +4,9 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "iceberg/deletes.h"
 #include "iceberg/manifest.h"
 #include "iceberg/paths.h"
-
-#define DELETED_PATH_ID 2147483546
 
 /* A manifest or a manifest list on its way. */
 typedef struct transcript {
@@ -23,7 +22,8 @@ bool tarn_relocation_path(const tarn_relocation *self, tarn_bytes path, const ch
 {
     tarn_bytes folder = tarn_bytes_of(self->metadata->folder);
     char *given = tarn_copy_text(path), *found = given ? tarn_iceberg_locate(self->metadata, given) : NULL;
-    bool is_within = found && tarn_bytes_starts(tarn_bytes_of(found), folder) && found[folder.size] == '/';
+    bool is_within = found && tarn_bytes_starts(tarn_bytes_of(found), folder) &&
+                     (found[folder.size] == '/' || !found[folder.size]);
     const char *slash = found ? strrchr(found, '/') : NULL;
     out->size = 0;
     out->failed |= !found;
@@ -58,7 +58,7 @@ static tarn_status bring(tarn_relocation *self, tarn_bytes path, const char *hom
     char *given = tarn_copy_text(path), *from = given ? tarn_iceberg_locate(self->metadata, given) : NULL;
     const char *uri = tarn_buf_string(to);
     tarn_status rc = tarn_allocated(from && !to->failed, err);
-    if (rc == TARN_OK && strcmp(from, uri) == 0)
+    if (rc == TARN_OK && tarn_storage_is_same(self->storage, from, uri))
         rc = tarn_fail(err, TARN_UNSUPPORTED, "it lies in the new folder already");
     if (rc == TARN_OK)
         rc = tarn_storage_remove(self->storage, uri, err);
@@ -88,7 +88,7 @@ static bool is_path_bound_within(transcript *t, const tarn_avro_datum *bounds)
 {
     tarn_avro_datum pair, key, value;
     for (tarn_avro_items items = tarn_avro_items_of(bounds); tarn_avro_next_item(&items, &pair);)
-        if (open_bound(&pair, &key, &value) && key.integer == DELETED_PATH_ID)
+        if (open_bound(&pair, &key, &value) && key.integer == TARN_DELETED_PATH_ID)
             return tarn_relocation_path(t->self, value.bytes, NULL, &t->scratch);
     return false;
 }
@@ -99,7 +99,7 @@ static void put_bounds(transcript *t, const tarn_avro_datum *bounds)
     tarn_buf *out = &t->writer.record;
     tarn_avro_datum pair, key, value;
     for (tarn_avro_items items = tarn_avro_items_of(bounds); tarn_avro_next_item(&items, &pair);) {
-        bool is_path = open_bound(&pair, &key, &value) && key.integer == DELETED_PATH_ID;
+        bool is_path = open_bound(&pair, &key, &value) && key.integer == TARN_DELETED_PATH_ID;
         if (is_path && !t->keeps_path_bounds)
             continue;
         tarn_buf_zigzag(out, 1);

@@ -1,28 +1,20 @@
 /* Delete files name data files: position deletes in each row, and Puffin files in their footers. */
 #include "base/runtime.h"
+#include "iceberg/deletes.h"
 #include "iceberg/paths.h"
 #include "iceberg/relocate.h"
 #include "parquet/writer.h"
 
 enum {
-    PATH,
-    POSITION,
     PUFFIN_TAIL_BYTES = 12, /* The footer's size, its flags and the magic. */
 };
-
-static tarn_field columns[] = {
-    [PATH] = {.id = 2147483546, .name = "file_path", .required = true, .type = {.kind = TARN_STRING}},
-    [POSITION] = {.id = 2147483545, .name = "pos", .required = true, .type = {.kind = TARN_LONG}},
-};
-static const tarn_field shape = {
-    .type = {.kind = TARN_STRUCT}, .children = columns, .child_count = TARN_COUNT(columns)};
 
 static tarn_status change_paths(const tarn_relocation *self, tarn_column *paths, tarn_error *err)
 {
     tarn_column next;
     tarn_bytes previous = {0};
     tarn_buf path = {0};
-    bool ok = tarn_column_init(&next, &columns[PATH]);
+    bool ok = tarn_column_init(&next, &tarn_delete_fields.children[TARN_DELETED_PATH]);
     for (size_t row = 0; ok && row < paths->length; row++) {
         tarn_value old = tarn_column_value(paths, row);
         if (!old.null && !tarn_bytes_equal(old.bytes, previous))
@@ -44,14 +36,15 @@ tarn_status tarn_relocate_position_deletes(tarn_relocation *self, const char *fr
     tarn_parquet_writer *writer = NULL;
     tarn_parquet_summary summary = {0};
     tarn_column batch;
-    if (!tarn_column_init(&batch, &shape))
+    if (!tarn_column_init(&batch, &tarn_delete_fields))
         return tarn_nomem(err);
     tarn_status rc = tarn_parquet_reader_new(self->storage, from, &reader, err);
     if (rc == TARN_OK)
-        rc = tarn_parquet_writer_new(self->storage, to, &shape, &(tarn_parquet_options){0}, &writer, err);
+        rc = tarn_parquet_writer_new(self->storage, to, &tarn_delete_fields, &(tarn_parquet_options){0},
+                                     &writer, err);
     while (rc == TARN_OK && (rc = tarn_parquet_read(reader, &batch, err)) == TARN_OK && batch.length > 0) {
         tarn_slice all = tarn_slice_all(&batch);
-        if ((rc = change_paths(self, &batch.children[PATH], err)) == TARN_OK)
+        if ((rc = change_paths(self, &batch.children[TARN_DELETED_PATH], err)) == TARN_OK)
             rc = tarn_parquet_write(writer, &all, 1, err);
     }
     if (rc == TARN_OK)

@@ -2,12 +2,9 @@
 
 #include "base/relay.h"
 #include "base/runtime.h"
+#include "iceberg/deletes.h"
 #include "iceberg/paths.h"
 #include "table/tuple.h"
-
-enum {
-    DELETED_PATH_ID = 2147483546 /* The column `file_path` of position deletes. */
-};
 
 /* The reading of one manifest. */
 typedef struct task {
@@ -46,8 +43,8 @@ static tarn_bytes only_target(const tarn_manifest_entry *entry)
     if (entry->file->content != TARN_POSITION_DELETES)
         return (tarn_bytes){0};
     bool has_one_path = entry->referenced_file.size == 0 &&
-                        tarn_manifest_entry_metric(entry, TARN_LOWER_BOUNDS, DELETED_PATH_ID, &lower) &&
-                        tarn_manifest_entry_metric(entry, TARN_UPPER_BOUNDS, DELETED_PATH_ID, &upper) &&
+                        tarn_manifest_entry_metric(entry, TARN_LOWER_BOUNDS, TARN_DELETED_PATH_ID, &lower) &&
+                        tarn_manifest_entry_metric(entry, TARN_UPPER_BOUNDS, TARN_DELETED_PATH_ID, &upper) &&
                         tarn_bytes_equal(lower.bytes, upper.bytes);
     return has_one_path ? lower.bytes : entry->referenced_file;
 }

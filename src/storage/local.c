@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -304,6 +306,19 @@ static tarn_status local_link(tarn_storage *self, const char *from, const char *
     return tarn_folders_sync(folders, to, err);
 }
 
+static bool resolve(const char *uri, char out[PATH_MAX])
+{
+    const char *path = NULL;
+    return tarn_local_path(uri, &path, &(tarn_error){0}) == TARN_OK && realpath(path, out);
+}
+
+static bool local_is_same(tarn_storage *self, const char *uri, const char *other)
+{
+    char first[PATH_MAX], second[PATH_MAX];
+    (void)self;
+    return resolve(other, second) && resolve(uri, first) && strcmp(first, second) == 0;
+}
+
 static tarn_status local_make_folder(tarn_storage *self, const char *uri, tarn_error *err)
 {
     tarn_folders *folders = &((local_storage *)self)->folders;
@@ -379,6 +394,7 @@ tarn_status tarn_local_storage_new(tarn_storage **out, tarn_error *err)
         .list = local_list,
         .destroy = local_destroy,
         .link = local_link,
+        .is_same = local_is_same,
         .make_folder = local_make_folder,
     };
     *out = NULL;

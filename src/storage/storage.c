@@ -72,6 +72,11 @@ tarn_status tarn_storage_copy(tarn_storage *storage, const char *from, const cha
     return rc;
 }
 
+bool tarn_storage_is_same(tarn_storage *storage, const char *uri, const char *other)
+{
+    return strcmp(uri, other) == 0 || (storage->ops->is_same && storage->ops->is_same(storage, uri, other));
+}
+
 tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err)
 {
     return storage->ops->make_folder(storage, uri, err);

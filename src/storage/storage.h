@@ -78,6 +78,8 @@ typedef struct tarn_storage_ops {
     /* Gives a file that will never change a second, durable name, without reading it. TARN_UNSUPPORTED if
      * that cannot be done for these two. May be NULL. */
     tarn_status (*link)(tarn_storage *self, const char *from, const char *to, tarn_error *err);
+    /* Whether two names lead, by symbolic links, to one name of a file. May be NULL. */
+    bool (*is_same)(tarn_storage *self, const char *uri, const char *other);
     /* Makes a durable folder, which may stay empty. One that exists is no error. */
     tarn_status (*make_folder)(tarn_storage *self, const char *uri, tarn_error *err);
 } tarn_storage_ops;
@@ -102,6 +104,8 @@ TARN_NODISCARD tarn_status tarn_storage_remove_durably(tarn_storage *storage, co
 /* Of a file that will never change, to a name that nobody else uses. The copy is durable. */
 TARN_NODISCARD tarn_status tarn_storage_copy(tarn_storage *storage, const char *from, const char *to,
                                              tarn_error *err);
+/* Whether removing the one could take the other away too. */
+bool tarn_storage_is_same(tarn_storage *storage, const char *uri, const char *other);
 TARN_NODISCARD tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err);
 /* With all that is in it. */
 TARN_NODISCARD tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri,

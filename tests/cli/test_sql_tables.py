@@ -392,6 +392,28 @@ def test_a_rename_that_fails_leaves_the_table_in_use(tarn):
     assert_all_read(tarn, "db.t", [row | {"x": None} for row in rows])
 
 
+@pytest.mark.parametrize(
+    ("link", "target"), [("u/data", "t/data"), ("u/metadata", "t/metadata"), ("t/data", "u/data")]
+)
+def test_a_rename_spares_files_that_links_give_both_names(tarn, link, target):
+    rows = with_history(tarn)[-1]
+    link, target = tarn.warehouse / "db" / link, tarn.warehouse / "db" / target
+    (tarn.warehouse / "db/u").mkdir()
+    if link.exists():
+        link.rename(target)
+    link.symlink_to(target)
+    assert "already" in tarn.fails("sql", "alter table db.t rename to u")
+    assert_all_read(tarn, "db.t", rows)
+
+
+@pytest.mark.parametrize("within", ["", "/files"])
+def test_a_data_path_in_the_tables_folder_moves_with_it(tarn, within):
+    old, new = (f"{tarn.warehouse}/db/{name}{within}" for name in "tu")
+    sql(tarn, f"create table db.t (id int) tblproperties ('write.data.path' = '{old}')")
+    sql(tarn, "alter table db.t rename to u")
+    assert opened(tarn, "db.u").properties["write.data.path"] == new
+
+
 def test_drop_removes_only_what_is_the_tables_own(tarn, tmp_path):
     rows = with_history(tarn)[-1]
     copy = tarn.warehouse / "db/copy"
