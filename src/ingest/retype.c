@@ -26,6 +26,49 @@ static tarn_status check_values(tarn_sink *sink, const tarn_field *field, tarn_b
     return rc;
 }
 
+typedef struct value_search {
+    int32_t id;
+    bool found;
+} value_search;
+
+static bool has_value(const tarn_column *column, int32_t id)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < column->child_count; i++)
+        found = has_value(&column->children[i], id);
+    for (size_t row = 0; !found && column->id == id && row < column->length; row++)
+        found = !tarn_column_is_null(column, row);
+    return found;
+}
+
+static tarn_status look_for_value(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
+                                  tarn_error *err)
+{
+    value_search *search = context;
+    (void)locators;
+    (void)err;
+    *stop = search->found = has_value(rows.batch, search->id);
+    return TARN_OK;
+}
+
+/* An INSERT, or another engine, may have put values into a placeholder, which then keeps its type. */
+static tarn_status keep_if_filled(tarn_sink *sink, const tarn_field *old, tarn_field *field, tarn_error *err)
+{
+    value_search search = {old->id, false};
+    tarn_field columns;
+    if (!tarn_field_project(&sink->shape.schema.root, &old->id, 1, &columns))
+        return tarn_nomem(err);
+    tarn_status rc = tarn_table_scan(
+        sink->table, &(tarn_scan){.columns = &columns, .visit = look_for_value, .context = &search}, err);
+    tarn_field_dispose(&columns);
+    if (rc != TARN_OK || !search.found)
+        return rc;
+    tarn_field_dispose(field);
+    rc = tarn_allocated(tarn_field_copy(old, field), err);
+    field->typing = TARN_TYPED;
+    return rc;
+}
+
 static bool is_in_key(const vetting *self, int32_t id)
 {
     const char *names = (const char *)self->key_names.data;
@@ -118,7 +161,11 @@ static tarn_status vet_change(vetting *self, const tarn_field *old, tarn_field *
 /* A draft only ever adds children at the end. */
 static tarn_status vet_field(vetting *self, const tarn_field *old, tarn_field *field, tarn_error *err)
 {
-    tarn_status rc = tarn_type_promotes(old->type, field->type) ? TARN_OK : vet_change(self, old, field, err);
+    tarn_status rc = old->typing == TARN_PLACEHOLDER && !tarn_type_promotes(old->type, field->type)
+                         ? keep_if_filled(self->sink, old, field, err)
+                         : TARN_OK;
+    if (rc == TARN_OK && !tarn_type_promotes(old->type, field->type))
+        rc = vet_change(self, old, field, err);
     for (size_t i = 0; rc == TARN_OK && i < old->child_count; i++) {
         rc = vet_field(self, &old->children[i], &field->children[i], err);
         if (!self->must_renumber || field->type.kind != TARN_STRUCT)

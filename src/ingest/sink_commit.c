@@ -62,9 +62,10 @@ tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_err
         rc = tarn_fail(err, TARN_CONFLICT, "another copy of tarn has written to it");
     if (rc == TARN_OK && !tarn_field_equal(&sink->table->schema.root, &sink->shape.schema.root)) {
         /* The other writer may have added fields, of which only its state knows. */
-        rc = theirs.typings
-                 ? tarn_allocated(json_object_update_missing(ours->typings, theirs.typings) == 0, err)
-                 : TARN_OK;
+        rc = tarn_allocated(
+            (!theirs.typings || json_object_update_missing(ours->typings, theirs.typings) == 0) &&
+                (!theirs.types || json_object_update_missing(ours->types, theirs.types) == 0),
+            err);
         if (rc == TARN_OK)
             rc = tarn_sink_take_schema(sink, ours, err);
     }

@@ -23,6 +23,7 @@ void tarn_state_dispose(tarn_state *state)
 {
     tarn_positions_dispose(&state->positions);
     json_decref(state->typings);
+    json_decref(state->types);
     json_decref(state->renames);
     json_decref(state->names);
     json_decref(state->key_ids);
@@ -49,6 +50,7 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
          tarn_graves_from_json(json_object_get(stored, "deletes"), &out->graves, err) != TARN_OK))
         rc = tarn_wrap(err, "read %s", uri);
     out->typings = json_incref(json_object_get(stored, "typings"));
+    out->types = json_incref(json_object_get(stored, "types"));
     out->renames = json_incref(json_object_get(stored, "renames"));
     out->names = json_incref(json_object_get(stored, "names"));
     out->key_ids = json_incref(json_object_get(stored, "key-ids"));
@@ -68,14 +70,20 @@ static bool list_names(const tarn_field *field, json_t *out)
     return ok;
 }
 
+static bool list_typing(const tarn_field *field, tarn_state *out)
+{
+    const char *typing = typing_names[field->typing];
+    id_text id = text_of(field->id);
+    return !typing ||
+           (json_object_set_new(out->typings, id.text, json_string(typing)) == 0 &&
+            json_object_set_new(out->types, id.text, json_string(tarn_type_name(field->type).text)) == 0);
+}
+
 static bool list_fields(const tarn_field *parent, tarn_state *out)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
         const tarn_field *field = &parent->children[i];
-        const char *typing = typing_names[field->typing];
-        if ((typing &&
-             json_object_set_new(out->typings, text_of(field->id).text, json_string(typing)) != 0) ||
-            !list_names(field, out->names) || !list_fields(field, out))
+        if (!list_typing(field, out) || !list_names(field, out->names) || !list_fields(field, out))
             return false;
     }
     return true;
@@ -85,12 +93,13 @@ tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape, 
                               tarn_state *out, tarn_error *err)
 {
     *out = (tarn_state){.typings = json_object(),
+                        .types = json_object(),
                         .renames = tarn_rules_renames(rules),
                         .names = json_object(),
                         .has_key = shape->identity.key_count > 0,
                         .has_order = shape->identity.order_id != 0};
-    bool ok = out->typings && out->renames && out->names && list_fields(&shape->schema.root, out) &&
-              tarn_graves_copy(&state->graves, &out->graves);
+    bool ok = out->typings && out->types && out->renames && out->names &&
+              list_fields(&shape->schema.root, out) && tarn_graves_copy(&state->graves, &out->graves);
     for (size_t i = 0; ok && i < state->positions.count; i++)
         ok = tarn_positions_add(&out->positions, &state->positions.items[i]);
     return tarn_allocated(ok, err);
@@ -108,15 +117,26 @@ static bool restore_aliases(const tarn_state *state, const tarn_field *parent, t
     return ok;
 }
 
+/* A type that someone has altered since is no longer a guess. From long to double is the step that inference
+ * itself takes, as in another copy of the pipeline. */
+static tarn_typing stored_typing(const tarn_state *state, const tarn_field *field)
+{
+    id_text id = text_of(field->id);
+    const char *name = json_string_value(json_object_get(state->typings, id.text));
+    const char *type = json_string_value(json_object_get(state->types, id.text));
+    bool was_altered = type && strcmp(type, tarn_type_name(field->type).text) != 0 &&
+                       !(field->type.kind == TARN_DOUBLE && strcmp(type, "long") == 0);
+    for (tarn_typing typing = TARN_DECLARED; name && typing <= TARN_PLACEHOLDER; typing++)
+        if (strcmp(name, typing_names[typing]) == 0 && (typing == TARN_DECLARED || !was_altered))
+            return typing;
+    return TARN_TYPED;
+}
+
 bool tarn_state_restore_fields(const tarn_state *state, tarn_field *root)
 {
     for (size_t i = 0; i < root->child_count; i++) {
         tarn_field *field = &root->children[i];
-        const char *name = json_string_value(json_object_get(state->typings, text_of(field->id).text));
-        field->typing = TARN_TYPED;
-        for (tarn_typing typing = TARN_DECLARED; name && typing <= TARN_PLACEHOLDER; typing++)
-            if (strcmp(name, typing_names[typing]) == 0)
-                field->typing = typing;
+        field->typing = stored_typing(state, field);
         if (!restore_aliases(state, root, field) || !tarn_state_restore_fields(state, field))
             return false;
     }
@@ -132,11 +152,11 @@ tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, t
     char *uri = tarn_sprintf("%s/%s", table->state_folder, out->text);
     if (!uri)
         return tarn_nomem(err);
-    json_t *object =
-        json_pack("{s:o, s:O, s:O, s:O, s:O*, s:b, s:b, s:o}", "positions",
-                  tarn_positions_to_json(&state->positions), "typings", state->typings, "renames",
-                  state->renames, "names", state->names, "key-ids", state->key_ids, "has-key", state->has_key,
-                  "has-order", state->has_order, "deletes", tarn_graves_to_json(&state->graves));
+    json_t *object = json_pack("{s:o, s:O, s:O, s:O, s:O, s:O*, s:b, s:b, s:o}", "positions",
+                               tarn_positions_to_json(&state->positions), "typings", state->typings, "types",
+                               state->types, "renames", state->renames, "names", state->names, "key-ids",
+                               state->key_ids, "has-key", state->has_key, "has-order", state->has_order,
+                               "deletes", tarn_graves_to_json(&state->graves));
     tarn_status rc = tarn_document_write(table->storage, uri, object, err);
     tarn_free(uri);
     return rc;

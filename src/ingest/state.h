@@ -10,6 +10,7 @@
 typedef struct tarn_state {
     tarn_positions positions;
     json_t *typings; /* From a field's id to "declared", "inferred" or "placeholder". May be NULL. */
+    json_t *types;   /* From those ids to the names of the types that they then had. May be NULL. */
     json_t *renames; /* From a column's name in the flags to its name now. May be NULL. */
     json_t *names; /* From a field's id to the names that it has had while the source fed it. May be NULL. */
     json_t *key_ids; /* From each name of a key column to its id. May be NULL. */

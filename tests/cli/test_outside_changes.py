@@ -117,6 +117,37 @@ def test_with_rows_that_wait_for_their_commit(tarn, name):
     assert len(tarn.scan("tarn.rejected")) == 1
 
 
+@pytest.mark.parametrize("is_running", [False, True], ids=["between runs", "running"])
+@pytest.mark.parametrize(
+    ("first", "statement", "later", "expected"),
+    [
+        (1, "alter table db.t alter column v type string", 2, ["1", "2"]),
+        (1, "alter table db.t alter column v type decimal(22,2)", 2.5, ["1.00", "2.50"]),
+        ("1", "alter table db.t alter column v type bigint", "2", [1, 2]),
+        ([], "alter table db.t alter column v.element type double", [2], [[], [2.0]]),
+    ],
+    ids=["to string", "to decimal", "to bigint", "a list's element"],
+)
+def test_a_type_that_was_inferred_yields_to_the_user(tarn, is_running, first, statement, later, expected):
+    load(tarn, "db.t", [{"id": 0, "v": first}], "--key", "id")
+    if not is_running:
+        sql(tarn, statement)
+    running = Running(tarn, *FLAGS)
+    running.send([{"id": 1}])
+    if is_running:
+        sql(tarn, statement)
+    running.finish([{"id": 1, "v": later}])
+    assert_all_read(tarn, "db.t", [{"id": number, "v": v} for number, v in enumerate(expected)])
+
+
+@pytest.mark.parametrize(("element", "stored"), [(2, "2"), (True, "true")])
+def test_a_list_that_sql_has_filled_keeps_its_type(tarn, element, stored):
+    load(tarn, "db.t", [{"v": []}])
+    sql(tarn, "insert into db.t values (array('x'))")
+    load(tarn, "db.t", [{"v": [element]}])
+    assert_all_read(tarn, "db.t", [{"v": []}, {"v": ["x"]}, {"v": [stored]}])
+
+
 def test_a_change_just_before_the_commit(tarn):
     sql(tarn, CREATE)
     load(tarn, "db.t", STORED, "--key", "id")
