@@ -297,16 +297,27 @@ tarn_status tarn_inspect_delete_files(tarn_inspection *self, tarn_error *err)
     return list_files(self, false, true, err);
 }
 
+/* As in Spark, a null in a field of the file's spec is another partition than a field that its spec lacks. */
+static void name_partition(walk *w, const tarn_content_file *file)
+{
+    const tarn_partition_spec *spec = &w->partitioning->spec;
+    int64_t shown = 0;
+    for (size_t i = 0; i < spec->count; i++)
+        shown += tarn_field_find(&w->self->metadata->schema.root, spec->fields[i].source_id) != NULL;
+    w->key.size = 0;
+    tarn_buf_zigzag(&w->key, shown);
+    for (size_t i = 0; i < w->column_count; i++) {
+        tarn_value value = partition_value(w, file, i);
+        tarn_value_encode(&value, &w->key);
+    }
+}
+
 static tarn_status count_file(void *context, const tarn_manifest_entry *entry, tarn_error *err)
 {
     walk *w = context;
     const tarn_content_file *file = entry->file;
     size_t place = w->places.count;
-    w->key.size = 0;
-    for (size_t i = 0; i < w->column_count; i++) {
-        tarn_value value = partition_value(w, file, i);
-        tarn_value_encode(&value, &w->key);
-    }
+    name_partition(w, file);
     bool is_new = !tarn_map_get(&w->places, tarn_buf_bytes(&w->key), &place);
     if (is_new && w->column_count > 0)
         put_tuple(w, file, (tarn_cells){w->self, &w->tuples, 0});

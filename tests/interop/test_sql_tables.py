@@ -29,6 +29,10 @@ SCRIPT = [
     "alter table {0}.t add column s.l.element.y string first",
     "alter table {0}.t write ordered by town desc, truncate(2, id)",
     "insert into {0}.t values (4, 'b', timestamp '2009-05-06 00:00:00', null)",
+    "create table {0}.p (a int, b int) using iceberg partitioned by (a)",
+    "insert into {0}.p values (1, null)",
+    "alter table {0}.p add partition field b",
+    "insert into {0}.p values (1, null)",
     "create table {0}.r using iceberg partitioned by (town) as select id + 0 as id, town from {0}.t",
     "alter table {0}.r create tag before",
     "create or replace table {0}.r using iceberg partitioned by (bucket(2, id)) "
@@ -47,6 +51,7 @@ QUESTIONS = [
     "select parent_id is null as is_root, is_current_ancestor from {0}.r.history order by made_current_at",
     "select partition, spec_id, record_count, file_count, position_delete_record_count "
     "from {0}.t.partitions order by spec_id, record_count",
+    "select partition, spec_id, record_count from {0}.p.partitions order by spec_id",
 ]
 METADATA_TABLES = ("snapshots", "history", "refs", "manifests", "partitions", "files", "delete_files")
 DIVIDER = "select true as divider"
@@ -96,7 +101,7 @@ def with_a_deleted_row(name, version):
 @pytest.mark.spark
 def test_spark_agrees(tarn):
     sql(tarn, *(statement.format("before") for statement in SCRIPT), *with_a_deleted_row("before.v3", 3))
-    sql(tarn, *(f"alter table before.{name} rename to ours.{name}" for name in ("t", "r", "v3")))
+    sql(tarn, *(f"alter table before.{name} rename to ours.{name}" for name in ("t", "r", "p", "v3")))
     load(tarn, "db.fed", [{"id": 1, "v": "a", "n": 1}], "--key", "id")
     command = ("ingest", "--from", "-", "--table", "db.fed", "--key", "id")
     running = tarn.start(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -133,7 +138,7 @@ def test_spark_agrees(tarn):
         tarn,
         *(
             f"alter table {name} rename to moved.{name.split('.')[1]}"
-            for name in ("theirs.t", "theirs.r", "ours.v3", "db.v1")
+            for name in ("theirs.t", "theirs.r", "theirs.p", "ours.v3", "db.v1")
         ),
     )
     assert answers(sql(tarn, *ask(QUESTIONS, "moved"))) == expected
