@@ -4,6 +4,7 @@
 
 #include "catalog/hadoop.h"
 #include "iceberg/iceberg.h"
+#include "support/no_sync.h"
 #include "support/scratch.h"
 
 enum {

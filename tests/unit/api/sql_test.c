@@ -1,4 +1,5 @@
 /* Statements under failed allocations, and statements with their words mixed up. */
+#include "support/no_sync.h"
 #include "support/scratch.h"
 #include "tarn/sql.h"
 

@@ -1,4 +1,5 @@
 /* Damaged files and failed allocations end in an error, never in a crash or a leak. */
+#include "support/no_sync.h"
 #include "unit/parquet/fixture.h"
 
 #define COLUMNS                                                                                              \
