@@ -58,12 +58,21 @@ static tarn_status print_rows(tarn_sql_sink *sink, const tarn_column *batch, boo
     return rc;
 }
 
+static bool is_cancelled(void *context)
+{
+    const tarn_observer *observer = &((tarn_sql *)context)->observer;
+    return observer->progress && !observer->progress(observer->context, &(tarn_progress){0});
+}
+
 static tarn_status end_result(tarn_sql_sink *sink, tarn_error *err)
 {
     tarn_sql *self = (tarn_sql *)sink;
     if (self->printer->ops->end)
         self->printer->ops->end(self->printer, &self->outlet.text);
-    return tarn_outlet_flush(&self->outlet, err);
+    tarn_status rc = tarn_outlet_flush(&self->outlet, err);
+    return rc == TARN_OK && self->outlet.refused && is_cancelled(self)
+               ? tarn_fail(err, TARN_INVALID, "cancelled")
+               : rc;
 }
 
 static tarn_status open_table(void *context, const tarn_table_name *name, const char *path, tarn_table **out,
@@ -72,12 +81,6 @@ static tarn_status open_table(void *context, const tarn_table_name *name, const 
     tarn_request *request = &((tarn_sql *)context)->request;
     return name ? tarn_backend_open_named(&request->backend, name, request->format, out, err)
                 : tarn_backend_open_path(&request->backend, path, request->format, out, err);
-}
-
-static bool is_cancelled(void *context)
-{
-    const tarn_observer *observer = &((tarn_sql *)context)->observer;
-    return observer->progress && !observer->progress(observer->context, &(tarn_progress){0});
 }
 
 tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *observer, tarn_output_fn write,

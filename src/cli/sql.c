@@ -11,10 +11,20 @@ enum {
     MOST_SCRIPT_MIB = 256
 };
 
+static int write_error;
+
+/* The next statement may drop what this one was to save. A reader that leaves has what it wants. */
+static bool has_lost_output(void)
+{
+    return write_error != 0 && write_error != EPIPE;
+}
+
 static int run_text(tarn_sql *sql, const char *text, size_t size)
 {
     tarn_error err;
-    return tarn_sql_run(sql, text, size, &err) == TARN_OK ? EXIT_SUCCESS : cli_report(&err);
+    if (tarn_sql_run(sql, text, size, &err) == TARN_OK)
+        return EXIT_SUCCESS;
+    return has_lost_output() ? cli_output_status(write_error) : cli_report(&err);
 }
 
 static int run_stream(tarn_sql *sql, FILE *in, const char *name)
@@ -53,14 +63,13 @@ static bool goes_on(void *context, const tarn_progress *progress)
 {
     (void)context;
     (void)progress;
-    return !cli_is_stopping();
+    return !cli_is_stopping() && !has_lost_output();
 }
 
 static int run(const tarn_options *options, const char *statements)
 {
     const tarn_observer observer = {.progress = goes_on, .warn = print_notice};
     const char *path = tarn_options_get(options, "file");
-    int write_error = 0;
     tarn_sql *sql;
     tarn_error err;
     if (path && statements)

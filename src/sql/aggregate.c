@@ -84,6 +84,14 @@ static tarn_term *resolve_pick(tarn_typist *t, tarn_term *call)
     return call;
 }
 
+static tarn_term *resolve_tiles(tarn_typist *t, tarn_term *call)
+{
+    tarn_value count = tarn_term_value(t, call->args[0], "the number of tiles");
+    if (count.null || count.integer < 1)
+        tarn_parser_fail(t->p, t->place, "ntile takes a number above 0");
+    return call;
+}
+
 static tarn_term *resolve_extreme(tarn_typist *t, tarn_term *call)
 {
     tarn_check_comparable(t, call->args[0]->type);
@@ -115,10 +123,17 @@ static const tarn_builtin aggregates[] = {
 };
 
 static const tarn_builtin ordered_functions[] = {
-    {"row_number", "", .result = TARN_INT},       {"rank", "", .result = TARN_INT},
-    {"dense_rank", "", .result = TARN_INT},       {"lag", "a|ia", .resolve = resolve_pick},
-    {"lead", "a|ia", .resolve = resolve_pick},    {"first_value", "a", .resolve = resolve_pick},
-    {"last_value", "a", .resolve = resolve_pick}, {0},
+    {"row_number", "", .result = TARN_INT},
+    {"rank", "", .result = TARN_INT},
+    {"dense_rank", "", .result = TARN_INT},
+    {"lag", "a|ia", .resolve = resolve_pick},
+    {"lead", "a|ia", .resolve = resolve_pick},
+    {"first_value", "a", .resolve = resolve_pick},
+    {"last_value", "a", .resolve = resolve_pick},
+    {"ntile", "i", .result = TARN_INT, resolve_tiles},
+    {"percent_rank", "", .result = TARN_DOUBLE},
+    {"cume_dist", "", .result = TARN_DOUBLE},
+    {0},
 };
 
 bool tarn_is_aggregate(const char *function)
@@ -199,6 +214,16 @@ static void check_argument(tarn_query *q, const tarn_term *term, const tarn_scop
         check_argument(q, term->args[i], scope);
 }
 
+/* What count(a, b) counts: the values as one, or a null if any is. */
+static tarn_term *whole_row(tarn_query *q, tarn_terms values)
+{
+    tarn_terms tests = {0};
+    for (size_t i = 0; i < values.count; i++)
+        tarn_terms_add(&q->t, &tests, TARN_APPLY(&q->t, "isnotnull", values.items[i]));
+    return only_if(&q->t, tarn_apply(&q->t, "and!", tests.items, tests.count),
+                   tarn_struct_of(q, values, NULL));
+}
+
 tarn_term *tarn_bind_aggregate(tarn_query *q, const tarn_node *call, tarn_terms args, tarn_scope *scope)
 {
     const tarn_builtin *function = tarn_builtin_in(aggregates, call->function);
@@ -209,13 +234,14 @@ tarn_term *tarn_bind_aggregate(tarn_query *q, const tarn_node *call, tarn_terms 
         tarn_parser_refuse(q->t.p, q->t.place, tarn_query_text(q, "%.80s with OVER", call->function));
         return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
     }
-    tarn_term *term = tarn_builtin_bind(&q->t, function, args.items, args.count);
+    tarn_term *row = function == &aggregates[0] && args.count > 1 ? whole_row(q, args) : NULL;
+    tarn_term *term = tarn_builtin_bind(&q->t, function, row ? &row : args.items, row ? 1 : args.count);
     if (q->t.p->failed)
         return term;
     if (call->filter) { /* All of them pass over nulls. */
         tarn_alias_rule rule = scope->rule;
         scope->rule = TARN_COLUMNS_FIRST;
-        term->args[0] = only_if(&q->t, tarn_bind_expression(q, call->filter, scope), term->args[0]);
+        term->args[0] = only_if(&q->t, tarn_bind_test(q, call->filter, scope), term->args[0]);
         scope->rule = rule;
     }
     term->kind = TARN_TERM_AGGREGATE;

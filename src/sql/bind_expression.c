@@ -8,94 +8,72 @@ static tarn_term *nothing(tarn_query *q)
     return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
 }
 
-static tarn_value only_value(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
+static bool calls(const tarn_node *node, const char *function)
 {
-    (void)call;
-    return args[0].integer > 1
-               ? tarn_evaluation_fail(e, "a subquery that stands for one value gave more rows")
-               : args[1];
+    return node->kind == TARN_NODE_CALL && strcmp(node->function, function) == 0;
 }
 
-/* Of several rows SQLite would silently take the first. */
-static tarn_term *guard_single_row(tarn_query *q, tarn_term *column)
+/* NULL unless it is a column or a field. */
+static const char *field_name(const tarn_node *node)
 {
-    static const tarn_builtin single = {"subquery!", "aa", only_value, .nulls = TARN_TAKES_NULLS};
-    tarn_term *args[] = {tarn_term_new(&q->t, TARN_TERM_AGGREGATE, tarn_plain_type(TARN_LONG)),
-                         tarn_term_new(&q->t, TARN_TERM_AGGREGATE, column->type)};
-    args[0]->sql = "count(*)";
-    args[1]->sql = tarn_query_text(q, "max(%s)", tarn_render(q, column));
-    tarn_term *call = tarn_term_call(&q->t, &single, args, TARN_COUNT(args));
-    call->type = column->type;
-    return call;
+    if (node->kind == TARN_NODE_NAME)
+        return node->name.parts[node->name.count - 1];
+    const tarn_node *key = calls(node, ".") || calls(node, "[]") ? node->args.items[1] : NULL;
+    return key && key->kind == TARN_NODE_LITERAL && key->value.type.kind == TARN_STRING
+               ? (const char *)key->value.bytes.data
+               : NULL;
 }
 
-static tarn_term *bind_subquery(tarn_query *q, const tarn_node *node, tarn_terms args, tarn_scope *scope)
-{
-    size_t first_captured = scope->captured.count;
-    tarn_relation relation = tarn_bind_query(q, node->query, scope, scope->with);
-    tarn_outputs columns = {0};
-    const char *from = tarn_relation_read(q, &relation, &columns);
-    bool tests_existence = node->function && args.count == 0;
-    q->t.place = node->source.data;
-    q->has_subquery = true;
-    if (!tests_existence && columns.count != 1)
-        tarn_parser_fail(q->t.p, q->t.place, "this subquery must have one column, and has %zu",
-                         columns.count);
-    if (q->t.p->failed || columns.count == 0)
-        return nothing(q);
-
-    tarn_term *column = columns.items[0].term;
-    tarn_term *term = tarn_term_new(&q->t, TARN_TERM_SUBQUERY,
-                                    node->function ? tarn_plain_type(TARN_BOOLEAN) : column->type);
-    if (tests_existence) {
-        term->sql = tarn_query_text(q, "(EXISTS (SELECT 1 FROM %s))", from);
-    } else if (args.count > 0) {
-        tarn_term *sides[] = {args.items[0], column};
-        tarn_check_comparable(&q->t, tarn_unify(&q->t, sides, 2, 1, true));
-        term->sql = tarn_query_text(q, "(%s IN (SELECT %s FROM %s))", tarn_render(q, sides[0]),
-                                    tarn_render(q, sides[1]), from);
-    } else {
-        term->sql =
-            tarn_query_text(q, "(SELECT %s FROM %s)", tarn_render(q, guard_single_row(q, column)), from);
-    }
-    for (size_t i = first_captured; i < scope->captured.count; i++)
-        tarn_terms_add(&q->t, &args, scope->captured.items[i]);
-    term->args = args.items;
-    term->count = args.count;
-    return term;
-}
-
-/* A field is named after its column, or else by its place. */
-static tarn_term *bind_struct(tarn_query *q, const tarn_node *node, tarn_terms args)
+tarn_term *tarn_struct_of(tarn_query *q, tarn_terms values, const tarn_nodes *nodes)
 {
     tarn_terms pairs = {0};
-    for (size_t i = 0; i < args.count; i++) {
-        const tarn_node *arg = node->args.items[i];
-        const char *name = arg->kind == TARN_NODE_NAME ? arg->name.parts[arg->name.count - 1]
-                                                       : tarn_query_text(q, "col%zu", i + 1);
+    for (size_t i = 0; i < values.count; i++) {
+        const char *name = nodes ? field_name(nodes->items[i]) : NULL;
+        name = name ? name : tarn_query_text(q, "col%zu", i + 1);
         tarn_terms_add(&q->t, &pairs,
                        tarn_term_constant(&q->t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of(name))));
-        tarn_terms_add(&q->t, &pairs, args.items[i]);
+        tarn_terms_add(&q->t, &pairs, values.items[i]);
     }
     return tarn_apply(&q->t, "named_struct", pairs.items, pairs.count);
+}
+
+/* Whether only the truth of that argument counts. `is_testing` says so of the call itself. */
+static bool tests_argument(const tarn_node *call, size_t index, bool is_testing)
+{
+    if (calls(call, "case!") || calls(call, "if"))
+        return index % 2 == 0 && index + 1 < call->args.count;
+    return calls(call, "count_if") ||
+           (is_testing && (calls(call, "and!") || calls(call, "or!") || calls(call, "not")));
+}
+
+/* IN compares rows by place, whatever their fields are named. */
+static tarn_term *bind_unnamed_row(tarn_query *q, const tarn_node *row, tarn_scope *scope)
+{
+    tarn_terms values = {0};
+    for (size_t i = 0; i < row->args.count; i++)
+        tarn_terms_add(&q->t, &values, tarn_bind_expression(q, row->args.items[i], scope));
+    return tarn_struct_of(q, values, NULL);
 }
 
 static tarn_terms bind_arguments(tarn_query *q, const tarn_node *node, tarn_scope *scope)
 {
     tarn_terms args = {0};
     tarn_alias_rule rule = scope->rule;
-    bool is_call = node->kind == TARN_NODE_CALL;
-    if (is_call && !node->window && tarn_is_aggregate(node->function))
+    bool is_testing = scope->is_testing;
+    if (node->kind == TARN_NODE_CALL && !node->window && tarn_is_aggregate(node->function))
         scope->rule = TARN_COLUMNS_FIRST;
     for (size_t i = 0; i < node->args.count; i++) {
         const tarn_node *arg = node->args.items[i];
-        bool counts_rows = is_call && arg->kind == TARN_NODE_STAR && arg->name.count == 0 &&
-                           !node->distinct && strcmp(node->function, "count") == 0;
+        bool counts_rows =
+            calls(node, "count") && arg->kind == TARN_NODE_STAR && arg->name.count == 0 && !node->distinct;
+        scope->is_testing = tests_argument(node, i, is_testing);
         tarn_terms_add(&q->t, &args,
                        counts_rows ? tarn_term_constant(&q->t, NULL, tarn_value_integer(TARN_INT, 1))
-                                   : tarn_bind_expression(q, arg, scope));
+                       : calls(arg, "row!") && calls(node, "in!") ? bind_unnamed_row(q, arg, scope)
+                                                                  : tarn_bind_expression(q, arg, scope));
     }
     scope->rule = rule;
+    scope->is_testing = is_testing;
     q->t.place = node->source.data;
     return args;
 }
@@ -107,7 +85,7 @@ static tarn_term *bind_call(tarn_query *q, const tarn_node *node, tarn_scope *sc
     if (q->t.p->failed)
         return nothing(q);
     if (node->kind == TARN_NODE_QUERY)
-        return bind_subquery(q, node, args, scope);
+        return tarn_bind_subquery(q, node, args, scope);
     if (node->type && args.count == 1)
         return tarn_cast(&q->t, args.items[0], node->type, name[0] == 't' ? TARN_TRY : TARN_EXPLICIT);
     if (tarn_is_aggregate(name) || node->window)
@@ -115,8 +93,8 @@ static tarn_term *bind_call(tarn_query *q, const tarn_node *node, tarn_scope *sc
     if (node->distinct || node->filter)
         tarn_parser_fail(q->t.p, q->t.place, "DISTINCT and FILTER need an aggregate that tarn has, not %.80s",
                          name);
-    return strcmp(name, "struct") == 0 ? bind_struct(q, node, args)
-                                       : tarn_apply(&q->t, name, args.items, args.count);
+    return calls(node, "struct") || calls(node, "row!") ? tarn_struct_of(q, args, &node->args)
+                                                        : tarn_apply(&q->t, name, args.items, args.count);
 }
 
 tarn_term *tarn_bind_expression(tarn_query *q, const tarn_node *node, tarn_scope *scope)
@@ -144,20 +122,32 @@ tarn_term *tarn_bind_expression(tarn_query *q, const tarn_node *node, tarn_scope
     return term;
 }
 
-tarn_term *tarn_bind_row_expression(tarn_query *q, const tarn_node *node, tarn_scope *scope,
-                                    const char *clause)
+static tarn_term *of_one_row(tarn_query *q, tarn_term *term, const char *clause)
 {
-    tarn_term *term = tarn_bind_expression(q, node, scope);
     if (tarn_term_holds(term, TARN_TERM_AGGREGATE) || tarn_term_holds(term, TARN_TERM_WINDOW))
         tarn_parser_fail(q->t.p, q->t.place, "%s cannot hold an aggregate or a window", clause);
     return term;
 }
 
-tarn_term *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
-                                size_t first)
+tarn_term *tarn_bind_row_expression(tarn_query *q, const tarn_node *node, tarn_scope *scope,
+                                    const char *clause)
 {
-    tarn_term *condition = tarn_cast(&q->t, tarn_bind_row_expression(q, node, scope, clause),
-                                     tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT);
+    return of_one_row(q, tarn_bind_expression(q, node, scope), clause);
+}
+
+tarn_term *tarn_bind_test(tarn_query *q, const tarn_node *node, tarn_scope *scope)
+{
+    bool was_testing = scope->is_testing;
+    scope->is_testing = true;
+    tarn_term *test = tarn_bind_expression(q, node, scope);
+    scope->is_testing = was_testing;
+    return tarn_cast(&q->t, test, tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT);
+}
+
+tarn_term *tarn_bind_condition(tarn_query *q, const tarn_node *node, tarn_scope *scope, const char *clause,
+                               size_t first)
+{
+    tarn_term *condition = of_one_row(q, tarn_bind_test(q, node, scope), clause);
     if (!q->session->reads_all)
         tarn_push_down(&q->t, condition, first);
     return condition;

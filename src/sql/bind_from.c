@@ -1,8 +1,8 @@
-/* What follows FROM: tables become inputs, and joins bring their columns together. */
+/* What follows FROM: tables and VALUES become inputs, and queries show their columns. */
+#include <inttypes.h>
+
 #include "sql/binding.h"
 #include "sql/coercion.h"
-#include "sql/function.h"
-#include "sql/join_keys.h"
 #include "sql/tables.h"
 
 static tarn_input *add_input(tarn_query *q, size_t field_count)
@@ -193,94 +193,30 @@ static const char *bind_table(tarn_query *q, const tarn_from *from, tarn_scope *
     return tarn_query_text(q, "t%zu", input->number);
 }
 
-/* The one column of that name among those from `first` up to `end`, or NULL. */
-static tarn_visible *find_shared(tarn_query *q, const tarn_scope *scope, size_t first, size_t end,
-                                 const char *name)
+static tarn_relation bind_range(tarn_query *q, tarn_nodes bounds)
 {
-    tarn_visible *found = NULL;
-    for (size_t i = first; i < end; i++) {
-        if (scope->columns[i].is_hidden || !tarn_same_name(scope->columns[i].name, name))
-            continue;
-        if (found)
-            tarn_parser_fail(q->t.p, q->t.place, "%.80s is ambiguous: one side of the join has it twice",
-                             name);
-        found = &scope->columns[i];
-    }
-    return found;
-}
-
-/* For USING and NATURAL. The merged columns come first. The right side's start at `middle`. */
-static tarn_term *merge_columns(tarn_query *q, const tarn_from *join, tarn_scope *scope, size_t middle)
-{
-    tarn_scope merged = {0};
-    tarn_terms equalities = {0};
-    size_t end = scope->column_count;
-    tarn_terms_add(&q->t, &equalities,
-                   tarn_term_constant(&q->t, NULL, tarn_value_integer(TARN_BOOLEAN, true)));
-    for (size_t i = 0; i < (join->is_natural ? middle : join->columns.count); i++) {
-        const char *name = join->is_natural ? scope->columns[i].name : join->columns.items[i];
-        tarn_visible *left = find_shared(q, scope, 0, middle, name),
-                     *right = find_shared(q, scope, middle, end, name);
-        if (!left || !right) {
-            if (!join->is_natural)
-                tarn_parser_fail(q->t.p, q->t.place, "the %s side of the join has no column %.80s",
-                                 left ? "right" : "left", name);
-            continue;
-        }
-        tarn_terms_add(&q->t, &equalities, TARN_APPLY(&q->t, "=", left->term, right->term));
-        tarn_visible column = {.name = (join->join == TARN_RIGHT_JOIN ? right : left)->name};
-        column.term = join->join == TARN_FULL_JOIN ? TARN_APPLY(&q->t, "coalesce", left->term, right->term)
-                                                   : (join->join == TARN_RIGHT_JOIN ? right : left)->term;
-        tarn_scope_add(q, &merged, column);
-        left->is_hidden = left->is_merged = right->is_hidden = right->is_merged = true;
-    }
-    for (size_t i = 0; i < end; i++)
-        tarn_scope_add(q, &merged, scope->columns[i]);
-    scope->columns = merged.columns;
-    scope->column_count = merged.column_count;
-    return equalities.count > 1 ? tarn_apply(&q->t, "and!", equalities.items, equalities.count) : NULL;
-}
-
-static const char *bind_join(tarn_query *q, const tarn_from *join, tarn_scope *scope)
-{
-    static const char *const words[] = {[TARN_INNER_JOIN] = "JOIN",
-                                        [TARN_LEFT_JOIN] = "LEFT JOIN",
-                                        [TARN_RIGHT_JOIN] = "RIGHT JOIN",
-                                        [TARN_FULL_JOIN] = "FULL JOIN"};
-    size_t first_left = q->input_count;
-    const char *left = tarn_bind_from(q, join->left, scope);
-    size_t first_right = q->input_count, middle = scope->column_count;
-    tarn_join_side right = {.sql = tarn_bind_from(q, join->right, scope)};
-    tarn_term *condition = NULL;
-    size_t end = q->input_count;
-    right.count = scope->column_count - middle;
-    q->has_join = true;
-    q->t.place = join->place;
-    /* ON removes no row from a side that the join keeps whole. */
-    if (join->condition)
-        condition = tarn_bind_condition(q, join->condition, scope, "ON",
-                                        join->join == TARN_INNER_JOIN  ? first_left
-                                        : join->join == TARN_LEFT_JOIN ? first_right
-                                                                       : SIZE_MAX);
-    else if (join->is_natural || join->columns.count > 0)
-        condition = merge_columns(q, join, scope, middle);
-    for (size_t i = first_left; i < end; i++)
-        q->inputs[i]->may_be_absent |=
-            join->join == TARN_FULL_JOIN || join->join == (i < first_right ? TARN_RIGHT_JOIN : TARN_LEFT_JOIN);
-    if (q->t.p->failed)
-        return "";
-    right.columns = scope->columns + scope->column_count - right.count;
-    /* Within an expression the side may use the enclosing row, and so cannot be copied beforehand. */
-    const char *text = !condition     ? "1"
-                       : scope->outer ? tarn_render_condition(q, condition)
-                                      : tarn_render_join(q, join->join, condition, &right);
-    return tarn_query_text(q, "%s %s %s ON %s", left, words[join->join], right.sql, text);
+    const tarn_field *type = tarn_plain_type(TARN_LONG);
+    tarn_outputs columns = {0};
+    if (bounds.count > 2)
+        tarn_parser_refuse(q->t.p, q->t.place, "a range with a step");
+    int64_t first =
+        bounds.count > 1 ? tarn_bind_constant(q, bounds.items[0], type, "a range's start").integer : 0;
+    int64_t end = tarn_bind_constant(q, bounds.items[bounds.count - 1], type, "a range's end").integer;
+    tarn_outputs_add(q, &columns, "id", tarn_term_new(&q->t, TARN_TERM_COLUMN, type));
+    return tarn_relation_of(q,
+                            tarn_query_text(q,
+                                            "WITH RECURSIVE r (c0) AS (SELECT %" PRId64 " WHERE %d UNION ALL "
+                                            "SELECT c0 + 1 FROM r WHERE c0 + 1 < %" PRId64
+                                            ") SELECT c0 FROM r",
+                                            first, first < end, end),
+                            columns, NULL);
 }
 
 static const char *bind_operand(tarn_query *q, const tarn_from *from, tarn_scope *scope)
 {
-    if (from->query) {
-        tarn_relation relation = tarn_bind_query(q, from->query, scope->outer, scope->with);
+    if (from->query || from->range.count > 0) {
+        tarn_relation relation = !from->query ? bind_range(q, from->range)
+                                              : tarn_bind_query(q, from->query, scope->outer, scope->with);
         return show_relation(q, &relation, from, from->alias, scope);
     }
     /* A named query is bound again at each use, so that each has its own filters. */
@@ -301,7 +237,8 @@ const char *tarn_bind_from(tarn_query *q, const tarn_from *from, tarn_scope *sco
     q->t.place = from->place;
     if (!tarn_parser_enter(q->t.p))
         return "";
-    const char *text = from->join == TARN_NO_JOIN ? bind_operand(q, from, scope) : bind_join(q, from, scope);
+    const char *text =
+        from->join == TARN_NO_JOIN ? bind_operand(q, from, scope) : tarn_bind_join(q, from, scope);
     q->t.p->depth--;
     return text;
 }

@@ -27,7 +27,7 @@ tarn_relation tarn_relation_of(tarn_query *q, const char *select, tarn_outputs c
     if (columns.count > MOST_COLUMNS)
         tarn_parser_fail(q->t.p, q->t.place, "a query may have at most %d columns", MOST_COLUMNS);
     return (tarn_relation){outer ? tarn_query_text(q, "(%s)", select) : tarn_query_hoist(q, select, false),
-                           columns, false};
+                           .columns = columns};
 }
 
 /* FROM and WHERE. Returns the input if they are of one table alone. */
@@ -104,16 +104,51 @@ static void bind_groups(clauses *self)
     tarn_buf_text(&self->text, tarn_query_keep(q, &list));
 }
 
+/* Of -0.0 and 0.0, which count as one, Spark gives the latter. */
+static tarn_term *settle_zero(tarn_query *q, tarn_term *term)
+{
+    return tarn_kind_is_real(tarn_term_kind_of(term))
+               ? TARN_APPLY(&q->t, "+", term, tarn_term_constant(&q->t, term->type, (tarn_value){.real = 0}))
+               : term;
+}
+
+static void settle_distinct(tarn_query *q, tarn_outputs columns)
+{
+    for (size_t i = 0; i < columns.count; i++) {
+        tarn_check_comparable(&q->t, columns.items[i].term->type);
+        columns.items[i].term = settle_zero(q, columns.items[i].term);
+    }
+}
+
+/* Terms are shared, so a call that holds a key is copied. */
+static tarn_term *settle_keys(tarn_query *q, tarn_term *term, tarn_terms keys)
+{
+    tarn_term *copy = term;
+    for (size_t i = 0; i < keys.count; i++)
+        if (tarn_term_equal(keys.items[i], term))
+            return settle_zero(q, term);
+    for (size_t i = 0; keys.count > 0 && term->kind == TARN_TERM_CALL && i < term->count; i++) {
+        tarn_term *arg = settle_keys(q, term->args[i], keys);
+        if (arg == term->args[i])
+            continue;
+        copy = copy == term ? tarn_term_call(&q->t, term->function, term->args, term->count) : copy;
+        if (q->t.p->failed)
+            return term;
+        copy->type = term->type;
+        copy->args[i] = arg;
+    }
+    return copy;
+}
+
 static void bind_having(clauses *self)
 {
     tarn_query *q = self->q;
     self->scope.rule = TARN_GROUPED_COLUMNS_FIRST;
-    tarn_term *condition = tarn_cast(&q->t, tarn_bind_expression(q, self->select->having, &self->scope),
-                                     tarn_plain_type(TARN_BOOLEAN), TARN_IMPLICIT);
+    tarn_term *condition = tarn_bind_test(q, self->select->having, &self->scope);
     if (tarn_term_holds(condition, TARN_TERM_WINDOW))
         tarn_parser_fail(q->t.p, q->t.place, "HAVING cannot hold a window");
     tarn_terms_add(&q->t, &self->later, condition);
-    tarn_buf_printf(&self->text, " HAVING %s", tarn_render(q, condition));
+    tarn_buf_printf(&self->text, " HAVING %s", tarn_render(q, settle_keys(q, condition, self->scope.groups)));
 }
 
 static bool orders_by_all(const clauses *self)
@@ -194,20 +229,14 @@ static bool check_grouping(const clauses *self)
     return aggregates;
 }
 
-/* Of -0.0 and 0.0, which count as one, Spark gives the latter. */
-static void settle_zeros(tarn_query *q, tarn_outputs columns, const tarn_terms *keys)
+/* With no GROUP BY, SQLite aggregates only if a column holds an aggregate. */
+static void force_one_group(tarn_query *q, tarn_outputs columns)
 {
-    for (size_t i = 0; i < columns.count; i++) {
-        tarn_term *term = columns.items[i].term;
-        bool is_key = !keys;
-        for (size_t k = 0; keys && k < keys->count; k++)
-            is_key |= tarn_term_equal(keys->items[k], term);
-        if (is_key)
-            tarn_check_comparable(&q->t, term->type);
-        if (is_key && tarn_kind_is_real(tarn_term_kind_of(term)))
-            columns.items[i].term =
-                TARN_APPLY(&q->t, "+", term, tarn_term_constant(&q->t, term->type, (tarn_value){.real = 0}));
-    }
+    tarn_term *count = tarn_term_new(&q->t, TARN_TERM_AGGREGATE, tarn_plain_type(TARN_LONG));
+    count->sql = "count(*)";
+    if (columns.count > 0)
+        columns.items[0].term =
+            TARN_APPLY(&q->t, "case!", TARN_APPLY(&q->t, "isnotnull", count), columns.items[0].term);
 }
 
 static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_scope *outer,
@@ -227,16 +256,22 @@ static tarn_relation bind_select(tarn_query *q, const tarn_select *select, tarn_
     }
     q->t.place = select->place;
     bool aggregates = check_grouping(&self), is_whole = !select->limit && !select->offset;
-    bool is_transparent = !aggregates && is_whole;
+    bool is_transparent = !aggregates && is_whole, is_one_group = aggregates && self.scope.groups.count == 0;
     for (size_t i = 0; i < self.columns.count; i++)
         is_transparent &= !tarn_term_holds(self.columns.items[i].term, TARN_TERM_WINDOW);
-    settle_zeros(q, self.columns, select->distinct ? NULL : &self.scope.groups);
-    if (aggregates && is_whole && only_table && !outer && self.scope.groups.count + self.later.count == 0 &&
+    for (size_t i = 0; i < self.columns.count; i++)
+        self.columns.items[i].term = settle_keys(q, self.columns.items[i].term, self.scope.groups);
+    if (select->distinct)
+        settle_distinct(q, self.columns);
+    if (is_one_group && is_whole && only_table && !outer && self.later.count == 0 &&
         tarn_summary_take_over(q, only_table, self.condition, self.columns))
         self.text.size = 0;
+    else if (is_one_group && self.later.count > 0)
+        force_one_group(q, self.columns);
     const char *text = tarn_render_select(q, self.columns, select->distinct, tarn_query_keep(q, &self.text));
     tarn_relation relation = tarn_relation_of(q, text, self.columns, outer);
     relation.is_transparent = is_transparent;
+    relation.is_one_group = is_one_group;
     return relation;
 }
 
@@ -261,7 +296,7 @@ static tarn_relation bind_operation(tarn_query *q, const tarn_select *select, ta
     }
     for (size_t i = 0; i < 2; i++) {
         if (strcmp(select->operation, "UNION ALL") != 0)
-            settle_zeros(q, sides[i], NULL);
+            settle_distinct(q, sides[i]);
         texts[i] = tarn_render_select(q, sides[i], false, texts[i]);
     }
     return tarn_relation_of(q, tarn_query_text(q, "%s %s %s", texts[0], select->operation, texts[1]),

@@ -112,8 +112,10 @@ int tarn_bridge_add_functions(tarn_bridge *bridge)
 {
     const tarn_query *q = bridge->query;
     registration *all = tarn_arena_alloc(q->t.p->arena, q->program_count, sizeof *all);
-    int code = all ? SQLITE_OK : SQLITE_NOMEM, flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
+    int code = all ? SQLITE_OK : SQLITE_NOMEM;
     for (size_t i = 0; code == SQLITE_OK && i < q->program_count; i++) {
+        /* SQLite 3.40 ends a whole query at a constant ON that is false, even before a RIGHT JOIN. */
+        int flags = SQLITE_UTF8 | (q->programs[i].leaves.count > 0 ? SQLITE_DETERMINISTIC : 0);
         char name[32];
         snprintf(name, sizeof name, "f%zu", i);
         all[i] = (registration){bridge, &q->programs[i]};

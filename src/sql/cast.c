@@ -215,7 +215,11 @@ static tarn_term *resolve_named_cast(tarn_typist *t, tarn_term *call)
 static tarn_term *resolve_typeof(tarn_typist *t, tarn_term *call)
 {
     tarn_bytes name = tarn_bytes_of(tarn_type_text_of(t, call->args[0]->type));
-    return tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, name));
+    tarn_term *answer = tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, name));
+    /* An aggregate must stay, since it makes its query one of groups. */
+    return tarn_term_holds(call->args[0], TARN_TERM_AGGREGATE)
+               ? TARN_APPLY(t, "if", TARN_APPLY(t, "isnull", call->args[0]), answer, answer)
+               : answer;
 }
 
 const tarn_builtin tarn_cast_functions[] = {
@@ -224,8 +228,8 @@ const tarn_builtin tarn_cast_functions[] = {
     {"bigint", "a", .result = TARN_LONG, resolve_named_cast},
     {"float", "a", .result = TARN_FLOAT, resolve_named_cast},
     {"double", "a", .result = TARN_DOUBLE, resolve_named_cast},
-    {"date to_date", "a", .result = TARN_DATE, resolve_named_cast},
-    {"timestamp to_timestamp", "a", .result = TARN_TIMESTAMPTZ, resolve_named_cast},
+    {"date", "a", .result = TARN_DATE, resolve_named_cast},
+    {"timestamp", "a", .result = TARN_TIMESTAMPTZ, resolve_named_cast},
     {"to_timestamp_ntz", "a", .result = TARN_TIMESTAMP, resolve_named_cast},
     {"string", "a", .result = TARN_STRING, resolve_named_cast},
     {"binary", "a", .result = TARN_BINARY, resolve_named_cast},

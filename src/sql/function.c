@@ -29,9 +29,9 @@ const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name)
 
 const tarn_builtin *tarn_builtin_find(const char *name)
 {
-    static const tarn_builtin *const tables[] = {tarn_logic_functions,  tarn_number_functions,
-                                                 tarn_text_functions,   tarn_time_functions,
-                                                 tarn_nested_functions, tarn_cast_functions};
+    static const tarn_builtin *const tables[] = {
+        tarn_logic_functions, tarn_number_functions,  tarn_text_functions,   tarn_search_functions,
+        tarn_time_functions,  tarn_pattern_functions, tarn_nested_functions, tarn_cast_functions};
     const tarn_builtin *found = NULL;
     for (size_t i = 0; !found && i < TARN_COUNT(tables); i++)
         found = tarn_builtin_in(tables[i], name);
@@ -75,8 +75,7 @@ static bool convert_arguments(tarn_typist *t, tarn_term *call)
         next += *next == '|';
         if (*next == '\0')
             return false;
-        const tarn_field *type =
-            wanted_type(next[-(*next == '*')], tarn_term_kind_of(call->args[i]));
+        const tarn_field *type = wanted_type(next[-(*next == '*')], tarn_term_kind_of(call->args[i]));
         if (type && !tarn_can_cast(call->args[i]->type, type, TARN_IMPLICIT))
             return false;
         if (type)

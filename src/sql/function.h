@@ -27,7 +27,8 @@ struct tarn_builtin {
 
 /* Each ends with a zeroed row. */
 extern const tarn_builtin tarn_logic_functions[], tarn_number_functions[], tarn_text_functions[],
-    tarn_time_functions[], tarn_nested_functions[], tarn_cast_functions[];
+    tarn_search_functions[], tarn_time_functions[], tarn_pattern_functions[], tarn_nested_functions[],
+    tarn_cast_functions[];
 
 /* NULL if the table has none of that name. */
 const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name);
@@ -48,6 +49,11 @@ static inline tarn_value tarn_integer_result(int64_t integer)
 {
     return (tarn_value){.integer = integer};
 }
+
+/* In characters. */
+int64_t tarn_text_length(tarn_bytes text);
+/* The byte at which `sought` first stands, or SIZE_MAX. */
+size_t tarn_text_find(tarn_bytes text, tarn_bytes sought);
 
 /* An int or a bigint, as the call's type says. It fails where Spark 3 would wrap around. */
 tarn_value tarn_checked_result(tarn_evaluation *e, const tarn_term *call, tarn_int128 integer);

@@ -148,6 +148,11 @@ static tarn_term *resolve_nullif(tarn_typist *t, tarn_term *call)
     return TARN_APPLY(t, "if", is_equal, tarn_term_constant(t, &tarn_void_type, TARN_NULL), call->args[0]);
 }
 
+static tarn_term *resolve_nvl2(tarn_typist *t, tarn_term *call)
+{
+    return TARN_APPLY(t, "if", TARN_APPLY(t, "isnotnull", call->args[0]), call->args[1], call->args[2]);
+}
+
 /* Those with a variant compare their arguments. */
 static tarn_term *resolve_alike(tarn_typist *t, tarn_term *call)
 {
@@ -195,6 +200,7 @@ const tarn_builtin tarn_logic_functions[] = {
     {"case of!", "aaa*", .resolve = resolve_case_of},
     {"if", "aaa", choose, .resolve = resolve_case, .nulls = TARN_LAZY},
     {"nullif", "aa", .resolve = resolve_nullif},
+    {"nvl2", "aaa", .resolve = resolve_nvl2},
     {"coalesce", "a*", coalesce, .resolve = resolve_alike, .nulls = TARN_LAZY},
     {"nvl ifnull", "aa", coalesce, .resolve = resolve_alike, .nulls = TARN_LAZY},
     {"least", "aa*", extreme, .resolve = resolve_alike, TARN_TAKES_NULLS, BELOW},

@@ -241,6 +241,19 @@ static tarn_value of_real(tarn_evaluation *e, const tarn_term *call, const tarn_
                                                             : real);
 }
 
+/* Java and C agree only where nothing is rounded. */
+static tarn_value power(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
+{
+    double base = args[0].real, exponent = args[1].real, result = pow(base, exponent);
+    (void)call;
+    if (exponent == 2)
+        return (tarn_value){.real = base * base};
+    return base == trunc(base) && exponent == trunc(exponent) && exponent >= 0 && fabs(result) <= 0x1p53
+               ? (tarn_value){.real = result}
+               : tarn_evaluation_fail(
+                     e, "power takes only a square, or whole numbers with a whole result up to 2^53");
+}
+
 static tarn_value is_nan(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     (void)e;
@@ -267,6 +280,7 @@ const tarn_builtin tarn_number_functions[] = {
     {"floor", "n", round_toward, TARN_LONG, resolve_whole, .variant = -1},
     {"ceil ceiling", "n", round_toward, TARN_LONG, resolve_whole, .variant = 1},
     {"sqrt", "d", of_real, TARN_DOUBLE, .variant = 'r'},
+    {"power pow", "dd", power, .result = TARN_DOUBLE},
     {"sign signum", "d", of_real, TARN_DOUBLE, .variant = 's'},
     {"isnan", "d", is_nan, TARN_BOOLEAN, .nulls = TARN_TAKES_NULLS},
     {0},

@@ -19,7 +19,7 @@ static bool is_binary(const tarn_term *term)
     return tarn_term_kind_of(term) == TARN_BINARY || tarn_term_kind_of(term) == TARN_FIXED;
 }
 
-static int64_t count_characters(tarn_bytes text)
+int64_t tarn_text_length(tarn_bytes text)
 {
     int64_t count = 0;
     for (size_t i = 0; i < text.size; i++)
@@ -29,7 +29,7 @@ static int64_t count_characters(tarn_bytes text)
 
 static int64_t length_of(const tarn_value *value)
 {
-    return value->type.kind == TARN_STRING ? count_characters(value->bytes) : (int64_t)value->bytes.size;
+    return value->type.kind == TARN_STRING ? tarn_text_length(value->bytes) : (int64_t)value->bytes.size;
 }
 
 /* The first argument stays a binary if it is one, and is else a string. A string result follows it. */
@@ -107,39 +107,27 @@ static tarn_value concat(tarn_evaluation *e, const tarn_term *call, const tarn_v
     return tarn_evaluation_keep(e);
 }
 
-/* The variant has 1 for the left and 2 for the right. */
+static tarn_bytes last_character(tarn_bytes text)
+{
+    size_t start = text.size - 1;
+    while (start > 0 && (text.data[start] & 0xC0) == 0x80)
+        start--;
+    return tarn_bytes_after(text, start);
+}
+
+/* The variant has 1 for the left and 2 for the right. Other characters than a space come before the text. */
 static tarn_value trim(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
-    tarn_bytes text = args[0].bytes;
+    tarn_bytes text = args[call->count - 1].bytes,
+               unwanted = call->count > 1 ? args[0].bytes : tarn_bytes_of(" ");
     (void)e;
-    while ((call->function->variant & 1) && text.size > 0 && text.data[0] == ' ')
-        text = tarn_bytes_after(text, 1);
-    while ((call->function->variant & 2) && text.size > 0 && text.data[text.size - 1] == ' ')
-        text.size--;
+    while ((call->function->variant & 1) && text.size > 0 &&
+           tarn_text_find(unwanted, tarn_utf8_prefix(text, 1)) != SIZE_MAX)
+        text = tarn_bytes_after(text, tarn_utf8_prefix(text, 1).size);
+    while ((call->function->variant & 2) && text.size > 0 &&
+           tarn_text_find(unwanted, last_character(text)) != SIZE_MAX)
+        text.size -= last_character(text).size;
     return text_result(text);
-}
-
-/* Where `sought` first stands, or SIZE_MAX. */
-static size_t find(tarn_bytes text, tarn_bytes sought)
-{
-    if (sought.size == 0 || sought.size > text.size)
-        return sought.size == 0 ? 0 : SIZE_MAX;
-    const uint8_t *found = memmem(text.data, text.size, sought.data, sought.size);
-    return found ? (size_t)(found - text.data) : SIZE_MAX;
-}
-
-static tarn_value search(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
-{
-    tarn_bytes text = args[0].bytes, sought = args[1].bytes;
-    int place = call->function->variant;
-    (void)e;
-    if (place == '^' || place == '$')
-        return tarn_integer_result(tarn_bytes_starts(
-            tarn_bytes_after(text, place == '$' ? text.size - TARN_MIN(sought.size, text.size) : 0), sought));
-    size_t at = find(text, sought);
-    return tarn_integer_result(at == SIZE_MAX ? 0
-                               : place == '#' ? count_characters(tarn_bytes_over(text.data, at)) + 1
-                                              : 1);
 }
 
 static tarn_value keep_within_limit(tarn_evaluation *e)
@@ -158,7 +146,7 @@ static bool has_room(const tarn_evaluation *e)
 static tarn_value replace(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     tarn_bytes rest = args[0].bytes, old = args[1].bytes;
-    for (size_t at; old.size > 0 && has_room(e) && (at = find(rest, old)) != SIZE_MAX;
+    for (size_t at; old.size > 0 && has_room(e) && (at = tarn_text_find(rest, old)) != SIZE_MAX;
          rest = tarn_bytes_after(rest, at + old.size)) {
         tarn_buf_append(&e->text, rest.data, at);
         if (call->count > 2)
@@ -180,7 +168,7 @@ static tarn_value repeat(tarn_evaluation *e, const tarn_term *call, const tarn_v
 static tarn_value pad(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     tarn_bytes filler = call->count > 2 ? args[2].bytes : tarn_bytes_of(" ");
-    int64_t missing = args[1].integer - length_of(&args[0]), each = count_characters(filler);
+    int64_t missing = args[1].integer - length_of(&args[0]), each = tarn_text_length(filler);
     if (missing <= 0 || each == 0)
         return cut(&args[0], 0, args[1].integer);
     if (call->function->variant)
@@ -252,55 +240,6 @@ static tarn_value hex(tarn_evaluation *e, const tarn_term *call, const tarn_valu
     return tarn_evaluation_keep(e);
 }
 
-static tarn_term *resolve_ilike(tarn_typist *t, tarn_term *call)
-{
-    for (size_t i = 0; i < 2; i++)
-        call->args[i] = TARN_APPLY(t, "lower", call->args[i]);
-    return tarn_apply(t, "like", call->args, call->count);
-}
-
-static tarn_bytes after_character(tarn_bytes text)
-{
-    return tarn_bytes_after(text, tarn_utf8_prefix(text, 1).size);
-}
-
-/* After a mismatch the last % takes one character more. No earlier one need be tried again. */
-static bool matches(tarn_bytes text, tarn_bytes pattern, uint8_t escape)
-{
-    tarn_bytes retry_text = {0}, retry_pattern = {0};
-    while (text.size > 0 || pattern.size > 0) {
-        size_t escaped = pattern.size > 0 && pattern.data[0] == escape;
-        int next = pattern.size > 0 ? pattern.data[escaped] : -1;
-        if (next == '%' && !escaped) {
-            retry_pattern = pattern = tarn_bytes_after(pattern, 1);
-            retry_text = text;
-        } else if (text.size > 0 && (next == text.data[0] || (next == '_' && !escaped))) {
-            text = next == '_' ? after_character(text) : tarn_bytes_after(text, 1);
-            pattern = tarn_bytes_after(pattern, 1 + escaped);
-        } else if (retry_text.size > 0) {
-            text = retry_text = after_character(retry_text);
-            pattern = retry_pattern;
-        } else {
-            return false;
-        }
-    }
-    return true;
-}
-
-static tarn_value like(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
-{
-    tarn_bytes pattern = args[1].bytes, escape = call->count > 2 ? args[2].bytes : tarn_bytes_of("\\");
-    if (escape.size != 1)
-        return tarn_evaluation_fail(e, "ESCAPE takes one ASCII character");
-    for (size_t i = 0; i < pattern.size; i++)
-        if (pattern.data[i] == escape.data[0] &&
-            (++i == pattern.size ||
-             (pattern.data[i] != '%' && pattern.data[i] != '_' && pattern.data[i] != escape.data[0])))
-            return tarn_evaluation_fail(e, "in the pattern '%.*s', %c must come before %%, _ or itself",
-                                        TARN_SHOW(pattern), escape.data[0]);
-    return tarn_integer_result(matches(args[0].bytes, pattern, escape.data[0]));
-}
-
 const tarn_builtin tarn_text_functions[] = {
     {"length len char_length character_length", "a", length, TARN_INT, .resolve = resolve_sequence},
     {"octet_length", "a", length, TARN_INT, resolve_sequence, .variant = true},
@@ -309,13 +248,9 @@ const tarn_builtin tarn_text_functions[] = {
     {"right", "si", one_end, TARN_STRING, .variant = true},
     {"concat", "a*", concat, .resolve = resolve_concat},
     {"concat_ws", "s*", concat, TARN_STRING, .nulls = TARN_TAKES_NULLS, .variant = true},
-    {"ltrim", "s", trim, TARN_STRING, .variant = 1},
-    {"rtrim", "s", trim, TARN_STRING, .variant = 2},
-    {"trim", "s", trim, TARN_STRING, .variant = 3},
-    {"startswith", "ss", search, TARN_BOOLEAN, .variant = '^'},
-    {"endswith", "ss", search, TARN_BOOLEAN, .variant = '$'},
-    {"contains", "ss", search, TARN_BOOLEAN, .variant = '?'},
-    {"instr", "ss", search, TARN_INT, .variant = '#'},
+    {"ltrim", "s|s", trim, TARN_STRING, .variant = 1},
+    {"rtrim", "s|s", trim, TARN_STRING, .variant = 2},
+    {"trim", "s|s", trim, TARN_STRING, .variant = 3},
     {"replace", "ss|s", replace, .result = TARN_STRING},
     {"repeat", "si", repeat, .result = TARN_STRING},
     {"lpad", "ai|s", pad, TARN_STRING, resolve_only_text, .variant = false},
@@ -324,7 +259,5 @@ const tarn_builtin tarn_text_functions[] = {
     {"lower lcase", "s", change_case, TARN_STRING, .variant = false},
     {"upper ucase", "s", change_case, TARN_STRING, .variant = true},
     {"hex", "a", hex, TARN_STRING, .resolve = resolve_hex},
-    {"like", "ss|s", like, .result = TARN_BOOLEAN},
-    {"ilike", "ss|s", .resolve = resolve_ilike},
     {0},
 };

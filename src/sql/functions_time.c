@@ -219,73 +219,6 @@ static tarn_term *resolve_now(tarn_typist *t, tarn_term *call)
     return tarn_cast(t, now, call->type, TARN_EXPLICIT);
 }
 
-/* A run of one letter of Java's patterns. */
-static bool format_run(uint8_t letter, size_t width, int64_t us, tarn_buf *out)
-{
-    static const char letters[] = "yMdHms";
-    static const part parts[] = {YEAR, MONTH, DAY, HOUR, MINUTE, SECOND};
-    const char *known = strchr(letters, letter);
-    int64_t number = floor_mod(us, TARN_SECOND_US);
-    if (letter == 'S' && width <= 6) {
-        for (size_t i = width; i < 6; i++)
-            number /= 10;
-    } else if (known && (letter == 'y' ? width == 4 : width <= 2)) {
-        part wanted = parts[known - letters];
-        number =
-            wanted <= DAY ? part_of_date(wanted, tarn_floor_div(us, TARN_DAY_US)) : part_of_time(wanted, us);
-    } else {
-        return false;
-    }
-    tarn_buf_printf(out, "%0*d", (int)width, (int)number);
-    return letter != 'y' || (number >= 1 && number <= 9999);
-}
-
-static tarn_value format_time(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
-{
-    tarn_bytes pattern = args[1].bytes;
-    bool is_quoted = false, ok = true;
-    (void)call;
-    for (size_t i = 0, run; ok && i < pattern.size; i += run) {
-        uint8_t next = pattern.data[i];
-        for (run = 1; i + run < pattern.size && pattern.data[i + run] == next;)
-            run++;
-        if (next == '\'') {
-            ok = run == 1;
-            is_quoted = !is_quoted;
-        } else if (!is_quoted && (next | 0x20) >= 'a' && (next | 0x20) <= 'z') {
-            ok = format_run(next, run, args[0].integer, &e->text);
-        } else {
-            ok = is_quoted || !strchr("[]{}#", next);
-            tarn_buf_fill(&e->text, next, run);
-        }
-    }
-    return ok && !is_quoted ? tarn_evaluation_keep(e)
-                            : tarn_evaluation_fail(
-                                  e,
-                                  "cannot format with '%.*s': a pattern may have yyyy, MM, dd, HH, mm, ss, "
-                                  "S to SSSSSS and 'text', for the years 1 to 9999",
-                                  TARN_SHOW(pattern));
-}
-
-static tarn_term *resolve_from_unixtime(tarn_typist *t, tarn_term *call)
-{
-    tarn_term *pattern =
-        call->count > 1 ? call->args[1]
-                        : tarn_term_constant(
-                              t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of("yyyy-MM-dd HH:mm:ss")));
-    return TARN_APPLY(t, "date_format", TARN_APPLY(t, "timestamp_seconds", call->args[0]), pattern);
-}
-
-/* Spark reads a string by a pattern here, which tarn does not. */
-static tarn_term *resolve_unix_timestamp(tarn_typist *t, tarn_term *call)
-{
-    if (call->count > 0 && !tarn_kind_is_moment(tarn_term_kind_of(call->args[0])))
-        return tarn_refuse_arguments(t, call);
-    tarn_term *time = call->count > 0 ? call->args[0] : tarn_apply(t, "now", NULL, 0);
-    return TARN_APPLY(t, "div", TARN_APPLY(t, "unix_micros", time),
-                      tarn_term_constant(t, NULL, tarn_value_integer(TARN_LONG, TARN_SECOND_US)));
-}
-
 const tarn_builtin tarn_time_functions[] = {
     {"year", "D", part_of, TARN_INT, .variant = YEAR},
     {"quarter", "D", part_of, TARN_INT, .variant = QUARTER},
@@ -312,9 +245,6 @@ const tarn_builtin tarn_time_functions[] = {
     {"timestamp_seconds", "a", from_epoch, TARN_TIMESTAMPTZ, resolve_from_epoch, .variant = TARN_SECOND_US},
     {"timestamp_millis", "a", from_epoch, TARN_TIMESTAMPTZ, resolve_from_epoch, .variant = 1000},
     {"timestamp_micros", "a", from_epoch, TARN_TIMESTAMPTZ, resolve_from_epoch, .variant = 1},
-    {"unix_timestamp", "|a", .resolve = resolve_unix_timestamp},
-    {"from_unixtime", "l|s", .resolve = resolve_from_unixtime},
-    {"date_format", "ts", format_time, .result = TARN_STRING},
     {"current_timestamp now", "", .result = TARN_TIMESTAMPTZ, resolve_now},
     {"current_date", "", .result = TARN_DATE, resolve_now},
     {0},

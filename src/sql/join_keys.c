@@ -50,7 +50,7 @@ const char *tarn_render_join(tarn_query *q, tarn_join join, tarn_term *condition
     keys found = {0};
     tarn_buf values = {0}, names = {0};
     condition = find_keys(q, condition, right, &found);
-    if (found.count == 0 || (found.has_bare_column && join != TARN_RIGHT_JOIN && join != TARN_FULL_JOIN))
+    if (found.count == 0 || (found.has_bare_column && join <= TARN_LEFT_JOIN))
         return tarn_render_condition(q, condition);
 
     const char *space = strrchr(right->sql, ' '), *alias = space ? space + 1 : right->sql;
@@ -63,8 +63,9 @@ const char *tarn_render_join(tarn_query *q, tarn_join join, tarn_term *condition
         *found.places[i] = column;
     }
     tarn_staging *staging = TARN_PARSER_PUSH(q->t.p, q->stagings, q->staging_count);
-    const tarn_staging planned = {copy, tarn_query_text(q, "SELECT *%s FROM %s", tarn_query_keep(q, &values), right->sql),
-                                  tarn_query_keep(q, &names)};
+    const tarn_staging planned = {
+        copy, tarn_query_text(q, "SELECT *%s FROM %s", tarn_query_keep(q, &values), right->sql),
+        tarn_query_keep(q, &names)};
     if (staging)
         *staging = planned;
     right->sql = tarn_query_text(q, "%s AS %s", copy, alias);

@@ -50,6 +50,8 @@ static tarn_node *parse_subquery(tarn_parser *p, const uint8_t *start, const cha
     if (node) {
         node->kind = TARN_NODE_QUERY;
         node->query = query;
+        if (operand && operand->kind == TARN_NODE_CALL && strcmp(operand->function, "row!") == 0)
+            node->args = operand->args;
     }
     return node;
 }
@@ -151,6 +153,40 @@ static tarn_node *parse_name(tarn_parser *p, const uint8_t *start)
     return node;
 }
 
+/* At the first comma of "(a, b)". */
+static tarn_node *parse_row(tarn_parser *p, const uint8_t *start, tarn_node *first)
+{
+    tarn_node *row = call_of(p, start, "row!", first, NULL);
+    while (tarn_parser_take(p, ","))
+        add_argument(p, row, tarn_parse_expression(p));
+    return close_call(p, row);
+}
+
+/* After the parenthesis, of "TRIM(BOTH 'x' FROM text)" or "trim(text)". */
+static tarn_node *parse_trim(tarn_parser *p, const uint8_t *start)
+{
+    const char *function = tarn_parser_take(p, "LEADING")    ? "ltrim"
+                           : tarn_parser_take(p, "TRAILING") ? "rtrim"
+                                                             : "trim";
+    tarn_parser_take(p, "BOTH");
+    tarn_node *first = tarn_parser_sees(p, "FROM") ? NULL : tarn_parse_expression(p);
+    tarn_node *second =
+        tarn_parser_take(p, "FROM") || tarn_parser_take(p, ",") ? tarn_parse_expression(p) : NULL;
+    return close_call(p, call_of(p, start, function, first, second));
+}
+
+/* After the parenthesis. */
+static tarn_node *parse_position(tarn_parser *p, const uint8_t *start)
+{
+    if (!tarn_parser_enter(p))
+        return NULL;
+    tarn_node *call = call_of(p, start, "position", parse_value(p, 0), NULL);
+    p->depth--;
+    while (tarn_parser_take(p, "IN") || tarn_parser_take(p, ","))
+        add_argument(p, call, tarn_parse_expression(p));
+    return close_call(p, call);
+}
+
 static tarn_node *parse_primary(tarn_parser *p)
 {
     const uint8_t *start = tarn_parser_place(p);
@@ -162,12 +198,16 @@ static tarn_node *parse_primary(tarn_parser *p)
             return parse_subquery(p, start, NULL, NULL);
         node = tarn_parse_expression(p);
         if (tarn_parser_sees(p, ","))
-            tarn_parser_refuse(p, start, "a row in parentheses, other than struct(...),");
+            return parse_row(p, start, node);
         tarn_parser_expect(p, ")");
         return node;
     }
     if (tarn_parser_take(p, "EXISTS ("))
         return parse_subquery(p, start, "exists", NULL);
+    if (tarn_parser_take(p, "TRIM ("))
+        return parse_trim(p, start);
+    if (tarn_parser_take(p, "POSITION ("))
+        return parse_position(p, start);
     if (tarn_parser_take(p, "CASE"))
         return parse_case(p, start);
     bool tries = tarn_parser_take(p, "TRY_CAST (");
@@ -299,6 +339,8 @@ static tarn_node *parse_test(tarn_parser *p)
         tarn_parser_expect(p, "AND");
         add_argument(p, test, parse_value(p, 0));
     } else if (tarn_parser_take(p, "LIKE") || tarn_parser_take(p, "ILIKE")) {
+        if (tarn_parser_sees(p, "ANY (") || tarn_parser_sees(p, "SOME (") || tarn_parser_sees(p, "ALL ("))
+            tarn_parser_refuse(p, tarn_parser_place(p), "LIKE with ANY, SOME or ALL");
         test = call_of(p, start, ignores_case ? "ilike" : "like", operand, parse_value(p, 0));
         if (tarn_parser_take(p, "ESCAPE"))
             add_argument(p, test, parse_primary(p));

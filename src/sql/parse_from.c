@@ -45,8 +45,33 @@ static void parse_as_of(tarn_parser *p, tarn_from *table)
     }
 }
 
+/* Parentheses around a table or a join, and not around a query. */
+static bool sees_group(const tarn_parser *p)
+{
+    static const char *const sequels[] = {")",         "UNION", "EXCEPT", "MINUS",
+                                          "INTERSECT", "ORDER", "LIMIT",  "OFFSET"};
+    tarn_parser ahead = *p;
+    if (!tarn_parser_take(&ahead, "(") || tarn_sees_query(&ahead))
+        return false;
+    if (!tarn_parser_take(&ahead, "("))
+        return true;
+    for (ptrdiff_t depth = 1; depth > 0 && !tarn_parser_at_end(&ahead); tarn_parser_advance(&ahead))
+        depth += tarn_parser_sees(&ahead, "(") - tarn_parser_sees(&ahead, ")");
+    for (size_t i = 0; i < TARN_COUNT(sequels); i++)
+        if (tarn_parser_sees(&ahead, sequels[i]))
+            return false;
+    return true;
+}
+
 static tarn_from *parse_operand(tarn_parser *p)
 {
+    if (sees_group(p) && tarn_parser_enter(p)) {
+        tarn_parser_advance(p);
+        tarn_from *group = tarn_parse_from(p);
+        tarn_parser_expect(p, ")");
+        p->depth--;
+        return group;
+    }
     tarn_from *from = tarn_parser_alloc(p, 1, sizeof *from);
     if (!from)
         return NULL;
@@ -56,10 +81,13 @@ static tarn_from *parse_operand(tarn_parser *p)
     } else if (tarn_parser_take(p, "(")) {
         from->query = tarn_parse_query(p);
         tarn_parser_expect(p, ")");
+    } else if (tarn_parser_take(p, "RANGE (")) {
+        from->range = tarn_parse_expressions(p);
+        tarn_parser_expect(p, ")");
     } else {
         from->name = tarn_parser_name(p, "a table's name");
         if (tarn_parser_sees(p, "("))
-            tarn_parser_refuse(p, from->place, "a function in FROM");
+            tarn_parser_refuse(p, from->place, "a function in FROM, other than range,");
         parse_as_of(p, from);
     }
     if ((from->alias = tarn_parse_alias(p)) && tarn_parser_sees(p, "("))
@@ -74,11 +102,13 @@ static tarn_join take_join(tarn_parser *p)
                      : tarn_parser_take(p, "FULL")                                  ? TARN_FULL_JOIN
                      : tarn_parser_take(p, "INNER") || tarn_parser_take(p, "CROSS") ? TARN_INNER_JOIN
                                                                                     : TARN_NO_JOIN;
-    if (tarn_parser_sees(p, "SEMI") || tarn_parser_sees(p, "ANTI"))
-        tarn_parser_refuse(p, tarn_parser_place(p), "a SEMI or ANTI join, other than as [NOT] EXISTS,");
+    if (join == TARN_NO_JOIN || join == TARN_LEFT_JOIN)
+        join = tarn_parser_take(p, "SEMI")   ? TARN_SEMI_JOIN
+               : tarn_parser_take(p, "ANTI") ? TARN_ANTI_JOIN
+                                             : join;
     if (join == TARN_NO_JOIN)
         return tarn_parser_take(p, "JOIN") ? TARN_INNER_JOIN : TARN_NO_JOIN;
-    if (join != TARN_INNER_JOIN)
+    if (join >= TARN_LEFT_JOIN && join <= TARN_FULL_JOIN)
         tarn_parser_take(p, "OUTER");
     return tarn_parser_expect(p, "JOIN") ? join : TARN_NO_JOIN;
 }

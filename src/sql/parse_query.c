@@ -125,6 +125,9 @@ static void parse_rows(tarn_parser *p, tarn_select *select)
         if (tarn_parser_take(p, "(")) {
             *row = tarn_parse_expressions(p);
             tarn_parser_expect(p, ")");
+            const tarn_node *only = !p->failed && row->count == 1 ? row->items[0] : NULL;
+            if (only && only->kind == TARN_NODE_CALL && strcmp(only->function, "row!") == 0)
+                *row = only->args;
         } else {
             tarn_nodes_add(p, row, tarn_parse_expression(p));
         }

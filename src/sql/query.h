@@ -36,6 +36,7 @@ typedef struct tarn_relation {
     const char *sql; /* As it can stand after FROM. */
     tarn_outputs columns;
     bool is_transparent; /* A condition on its columns may be tested on those that they come from. */
+    bool is_one_group;   /* It aggregates with no GROUP BY. */
 } tarn_relation;
 
 /* A temporary table that is filled and indexed before the query runs. */

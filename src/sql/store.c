@@ -88,7 +88,7 @@ tarn_status tarn_store(tarn_query *q, tarn_table *table, const tarn_new_rows *ro
     tarn_outputs columns = {0};
     const char *select = tarn_render_select(q, rows->values, false, rows->from);
     tarn_relation unsorted = {tarn_query_hoist(q, select, rows->replaces && rows->shape->child_count > 0),
-                              rows->values, false};
+                              .columns = rows->values};
     const char *from = tarn_relation_read(q, &unsorted, &columns);
     const char *rest = tarn_query_text(q, " FROM %s%s", from, render_order(q, table, rows->shape, columns));
     tarn_relation sorted = tarn_relation_of(q, tarn_render_select(q, columns, false, rest), columns, NULL);

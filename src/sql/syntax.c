@@ -1,5 +1,7 @@
 #include "sql/syntax.h"
 
+#include <strings.h>
+
 tarn_node *tarn_node_new(tarn_parser *p, tarn_node_kind kind, const uint8_t *start)
 {
     tarn_node *node = p->failed ? NULL : tarn_parser_alloc(p, 1, sizeof *node);
@@ -49,8 +51,9 @@ static bool head_call(const tarn_node *call, tarn_buf *out)
         tarn_node_heading(call->args.items[0], out);
         return true;
     }
-    if (call->function[0] < 'a' || call->function[0] > 'z' || strchr(call->function, '!') || call->window ||
-        call->filter)
+    bool is_typed_so = call->source.size > size && call->source.data[size] == '(' &&
+                       strncasecmp((const char *)call->source.data, call->function, size) == 0;
+    if ((!is_typed_so && strcmp(call->function, "concat") != 0) || call->window || call->filter)
         return false;
     tarn_buf_text(out, call->function);
     list_arguments(call, ", ", out);

@@ -36,7 +36,7 @@ typedef enum tarn_node_kind {
     TARN_NODE_NAME,
     TARN_NODE_STAR,  /* `name` is what stands before it, if anything. */
     TARN_NODE_CALL,  /* Of a function or an operator. */
-    TARN_NODE_QUERY, /* `function` is "exists", "in" with one argument, or NULL for the query's one value. */
+    TARN_NODE_QUERY, /* `function` is "exists", "in" with arguments, or NULL for the query's one value. */
 } tarn_node_kind;
 
 struct tarn_node {
@@ -68,14 +68,17 @@ typedef enum tarn_join {
     TARN_LEFT_JOIN,
     TARN_RIGHT_JOIN,
     TARN_FULL_JOIN,
+    TARN_SEMI_JOIN,
+    TARN_ANTI_JOIN,
 } tarn_join;
 
-/* A table by `name`, a `query`, or a join. */
+/* A table by `name`, a `query`, a `range` of numbers, or a join. */
 typedef struct tarn_from {
     const uint8_t *place;
     tarn_sql_name name;
     tarn_node *version, *time; /* AS OF */
     tarn_select *query;
+    tarn_nodes range;
     const char *alias;
     tarn_names columns; /* After the alias, or after USING. */
     tarn_join join;

@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import signal
+import subprocess
 import time
 
 import pytest
@@ -53,6 +54,15 @@ def test_a_failure_ends_the_script_and_keeps_what_came_before(tarn):
     error = tarn.fails("sql", stdin="create table t (a int);\ninsert t values 1;\ndrop table t", status=2)
     assert error == 'tarn: line 2, column 8: expected INTO at "t values 1;"'
     assert sql(tarn, "select count(*) n from t") == [{"n": 0}]
+
+
+def test_output_that_cannot_be_written_ends_the_script(tarn):
+    sql(tarn, "create table t as select 1 n")
+    with open("/dev/full", "wb") as full:
+        process = tarn.start("sql", "select * from t; drop table t", stdout=full, stderr=subprocess.PIPE)
+    assert process.communicate(timeout=60)[1] == b"tarn: cannot write the output: No space left on device\n"
+    assert process.returncode == 1
+    assert sql(tarn, "select * from t") == [{"n": 1}]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
-"""Queries and changes of rows in tarn sql. tests/interop/test_sql_spark.py compares random ones with "
-"Spark."""
+"""Queries and changes of rows in tarn sql. test_sql_spark.py compares random ones with Spark."""
 
 import re
 import subprocess
@@ -57,6 +56,17 @@ EXPRESSIONS = [
     ("case when false then 2147483647 + 1 else 0 end", 0),
     ("array(named_struct('a', 'x\\0y'), null).a", ["x\0y", None]),
     ("map('k', array(1.5, null))['k']", ["1.5", None]),
+    ("nvl2(null, 1, 2.5)", "2.5"),
+    ("array(power(2, 10), pow(-3, 3), pow(1.1, 2))", [1024.0, -27.0, 1.2100000000000002]),
+    ("array(locate('b', 'abcb', 3), locate(null, 'a', null), position('谱' in '特离谱'))", [4, 0, 3]),
+    ("split('a.b..', '\\\\.')", ["a", "b", "", ""]),
+    ("array(split_part('a.b', '.', -1), split_part('a', '.', 3))", ["b", ""]),
+    ("array(trim(both 'x特' from '特xax'), rtrim('x', 'xax'), trim(leading from ' a '))", ["a", "xa", "a "]),
+    ("array(to_date('1/2/2020', 'M/d/yyyy'), to_date(20200131, 'yyyyMMdd'))", ["2020-01-02", "2020-01-31"]),
+    ("array(to_date('2021-02-29', 'yyyy-MM-dd'), to_date('31/01/2020', 'yyyy-MM-dd'))", [None, None]),
+    ("to_timestamp('05.5', 'ss.S')", "1970-01-01T00:00:05.500000+00:00"),
+    ("unix_timestamp('2020-01-02 03:04:05')", 1577934245),
+    ("struct(named_struct('z', 1).z, 2)", {"z": 1, "col2": 2}),
     ("current_date > date'2020-01-01' and now() = current_timestamp", True),
 ]
 
@@ -96,7 +106,8 @@ QUERIES = {
         [(2,), (3,)],
     ),
     "whole table": (
-        "select count(s), min(who), max(upper(who)), max(x), min(s), avg(s.a) m, m + 1 from orders where id % 2 < 2",
+        "select count(s), min(who), max(upper(who)), max(x), min(s), avg(s.a) m, m + 1 "
+        "from orders where id % 2 < 2",
         [(2, "ann", "BOB", "NaN", {"a": 1, "b": "p"}, 2.0, 3.0)],
     ),
     "no rows": ("select count(*), sum(id), max(who) from orders where false", [(0, None, None)]),
@@ -152,6 +163,43 @@ QUERIES = {
         "(order by id) l from orders order by id",
         [(1, 0), (3, 1), (5, 2), (7, 3)],
     ),
+    "false ON before a right join": (
+        "select o.id, p.age from orders o join people on false right join people p on true order by 2",
+        [(None, 30), (None, 40)],
+    ),
+    "semi join": ("select * from people semi join orders using (who)", [("ann", 30)]),
+    "anti join": (
+        "select id from orders o left anti join people p on o.who = p.who and id > 1 order by 1",
+        [(1,), (2,), (4,)],
+    ),
+    "join in parentheses": (
+        "select p.age, o.id from people p left join ((select * from orders) o join people q on o.id = 3) "
+        "on p.who = o.who and q.age = 40 order by 1",
+        [(30, 3), (40, None)],
+    ),
+    "USING comes first in table.*": (
+        "select p.* from people p join range(30, 31) r (age) using (age)",
+        [(30, "ann")],
+    ),
+    "HAVING alone aggregates": ("select 1 from orders having count(*) > 1", [(1,)]),
+    "typeof keeps its aggregate": ("select typeof(sum(id)) from orders", [("bigint",)]),
+    "a group's zero has no sign": (
+        "select string(x) from orders group by x order by x limit 1 offset 1",
+        [("0.0",)],
+    ),
+    "rows in a list": ("select id from orders where (id, who) in ((1, 'ann'), (2, 'ann'))", [(1,)]),
+    "rows in a query": ("select id from orders where (who, id * 10) in (select * from people)", [(3,)]),
+    "IN as a test": (
+        "select if(who in (select who from people), 1, 0) from orders order by id",
+        [(1,), (0,), (1,), (0,)],
+    ),
+    "counting pairs": ("select count(distinct who, id % 2) from orders", [(2,)]),
+    "tiles": (
+        "select ntile(2) over (order by id), cume_dist() over (order by id) from range(4) order by id",
+        [(1, 0.25), (1, 0.5), (2, 0.75), (2, 1.0)],
+    ),
+    "a row in VALUES": ("values ((1, 'a'))", [(1, "a")]),
+    "empty range": ("select count(*) from range(0)", [(0,)]),
     "long sum": ("select " + " + ".join(["id"] * 150) + " v from orders where id = 2", [(300,)]),
     "long OR": ("select id from orders where " + " or ".join(f"id = {n}" for n in range(4, 3000)), [(4,)]),
     "long union": ("select count(*) from (" + " union all ".join(["select 1"] * 100) + ")", [(100,)]),
@@ -182,6 +230,16 @@ REFUSALS = [
     ("select distinct who from orders order by id", "only by what it selects"),
     ("select id from orders where sum(id) > 1", "WHERE cannot hold an aggregate"),
     ("select (select id from orders)", "gave more rows"),
+    ("select who in (select who from people) from orders", "IN (query) meets a null"),
+    (
+        "select 1 from people p where exists (select count(*) from orders where who = p.who)",
+        "correlated aggregate",
+    ),
+    ("select to_date('2021-2-9', 'yyyy-MM-dd')", "'2021-2-9' only nearly fits the pattern"),
+    ("select to_date('Jan', 'MMM')", "cannot read a time with 'MMM'"),
+    ("select split('a.b', '.')", "splitting by a regular expression"),
+    ("select power(2, 0.5)", "power takes only a square"),
+    ("select * from " + "(" * 5000 + "people", "nested more than 200 deep"),
     ("select id + 2147483647 from orders", "overflow: the result of + does not fit int"),
     ("select cast(amount as decimal(4,2)) from orders", "900719925474099312.01 does not fit decimal(4, 2)"),
     ("select at - at from orders", "- does not take (timestamp, timestamp)"),
@@ -335,7 +393,7 @@ def test_many_rows_pass_through_in_batches(tarn):
 
 def test_the_manual_lists_just_the_functions_there_are():
     code = "".join(path.read_text() for path in (ROOT / "src" / "sql").glob("*.c"))
-    rows = re.findall(r'\{"(?:% )?([a-z_ ]+)", "[bildsxDtna|*]*",', code)
+    rows = re.findall(r'\{"(?:% )?([a-z_][a-z_0-9 ]*)", "[bildsxDtna|*]*",', code)
     section = (ROOT / "docs" / "sql.md").read_text().split("## Functions")[1].split("\n## ")[0]
     listed = {
         name for row in section.split("\n") if row.startswith("|") for name in re.findall(r"`(\w+)`", row)
