@@ -1,5 +1,6 @@
-/* SQLite indexes a join by itself only on a bare column, and never for a RIGHT or a FULL one; else it compares
- * every pair of rows. For those joins the right side is copied first, with its keys, into an indexed table. */
+/* SQLite indexes a join by itself only on a bare column, and never for a RIGHT or a FULL one; else it
+ * compares every pair of rows. For those joins the right side is copied first, with its keys, into an indexed
+ * table. */
 #pragma once
 
 #include "sql/binding.h"

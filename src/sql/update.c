@@ -110,9 +110,11 @@ static tarn_status change_rows(tarn_sql_session *session, tarn_parser *p, change
         return tarn_parser_status(p);
     const char *from = tarn_bind_target(q, &self->target, table, &scope, &locator);
     bind_assignments(q, self, &table->schema.root, &scope);
-    rows.from =
-        tarn_query_text(q, " FROM %s WHERE %s", from,
-                        self->condition ? tarn_render_condition(q, tarn_bind_condition(q, self->condition, &scope, "WHERE", 0)) : "1");
+    rows.from = tarn_query_text(
+        q, " FROM %s WHERE %s", from,
+        self->condition
+            ? tarn_render_condition(q, tarn_bind_condition(q, self->condition, &scope, "WHERE", 0))
+            : "1");
     if (!p->failed)
         list_new_values(q, self, &scope, &shape, &rows.values);
     tarn_outputs_add(q, &rows.values, "locator", locator);
