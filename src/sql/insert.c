@@ -236,7 +236,7 @@ static void settle_field(tarn_query *q, tarn_field *field, const char *column, i
             tarn_parser_fail(q->t.p, q->t.place, "the query has %.80s twice; rename one with AS", name);
         if (!name[0])
             tarn_parser_fail(q->t.p, q->t.place, "a column needs a name; give it one with AS");
-        settle_field(q, &field->children[i], column ? column : name, depth + 1);
+        settle_field(q, &field->children[i], depth > 0 ? column : name, depth + 1);
     }
 }
 
@@ -247,6 +247,6 @@ tarn_status tarn_query_declare(tarn_query *query, tarn_schema *schema)
     for (size_t i = 0; !p->failed && i < shape->child_count; i++)
         tarn_parser_check(
             p, tarn_allocated(tarn_schema_graft(schema, &schema->root, &shape->children[i]), p->err));
-    settle_field(query, &schema->root, NULL, 0);
+    settle_field(query, &schema->root, "", 0);
     return tarn_parser_status(p);
 }
