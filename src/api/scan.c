@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "api/nearest.h"
+#include "api/outlet.h"
 #include "api/request.h"
 #include "base/runtime.h"
 #include "model/predicate.h"
@@ -21,10 +22,7 @@ typedef struct scanner {
     int64_t rows_left, rows_read;
     int64_t opening_us;
     tarn_printer *printer;
-    tarn_buf text;
-    tarn_output_fn write;
-    void *context;
-    bool refused; /* The callback wants no more. */
+    tarn_outlet outlet;
 } scanner;
 
 static tarn_status refuse_column(const tarn_field *root, const char *name, tarn_error *err)
@@ -120,16 +118,6 @@ static tarn_status project(const scanner *self, const tarn_field *root, tarn_fie
     return TARN_OK;
 }
 
-static tarn_status flush(scanner *self, tarn_error *err)
-{
-    if (self->text.failed)
-        return tarn_nomem(err);
-    if (self->text.size > 0 && !self->refused)
-        self->refused = !self->write(self->context, self->text.data, self->text.size);
-    tarn_buf_clear(&self->text);
-    return TARN_OK;
-}
-
 static bool find_matches(scanner *self, tarn_slice rows, size_t *count)
 {
     if (!TARN_RESERVE(self->matches, self->match_capacity, rows.count))
@@ -162,14 +150,14 @@ static tarn_status explain(scanner *self, tarn_table *table, tarn_scan scan,
     scan.plan_only = settings->limit == 0;
     scan.report = &report;
     tarn_status rc = tarn_table_scan(table, &scan, err);
-    tarn_scan_report_format(&report, &self->text);
+    tarn_scan_report_format(&report, &self->outlet.text);
     if (report.read_data)
-        tarn_buf_printf(&self->text, "%-13s %" PRId64 " of %" PRId64 " match\n",
+        tarn_buf_printf(&self->outlet.text, "%-13s %" PRId64 " of %" PRId64 " match\n",
                         "rows:", settings->limit - self->rows_left, self->rows_read);
-    tarn_buf_add(&self->text, tarn_buf_bytes(&files));
-    self->text.failed |= files.failed;
+    tarn_buf_add(&self->outlet.text, tarn_buf_bytes(&files));
+    self->outlet.text.failed |= files.failed;
     tarn_buf_dispose(&files);
-    return rc == TARN_OK ? flush(self, err) : rc;
+    return rc == TARN_OK ? tarn_outlet_flush(&self->outlet, err) : rc;
 }
 
 static tarn_status print_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
@@ -186,10 +174,10 @@ static tarn_status print_rows(void *context, tarn_slice rows, const tarn_locator
     }
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < count && !*stop; i++) {
-        self->printer->ops->row(self->printer, self->columns, self->matches[i], &self->text);
-        if (self->text.size >= FLUSH_BYTES || self->text.failed)
-            rc = flush(self, err);
-        *stop = --self->rows_left == 0 || self->refused;
+        self->printer->ops->row(self->printer, self->columns, self->matches[i], &self->outlet.text);
+        if (self->outlet.text.size >= FLUSH_BYTES || self->outlet.text.failed)
+            rc = tarn_outlet_flush(&self->outlet, err);
+        *stop = --self->rows_left == 0 || self->outlet.refused;
     }
     return rc;
 }
@@ -220,12 +208,12 @@ static tarn_status print_table(scanner *self, tarn_table *table, const tarn_scan
 
     const tarn_printer_ops *ops = self->printer->ops;
     if (ops->begin)
-        ops->begin(self->printer, &self->text);
+        ops->begin(self->printer, &self->outlet.text);
     if (self->rows_left > 0 && (rc = tarn_table_scan(table, &scan, err)) != TARN_OK)
         return rc;
     if (ops->end)
-        ops->end(self->printer, &self->text);
-    return flush(self, err);
+        ops->end(self->printer, &self->outlet.text);
+    return tarn_outlet_flush(&self->outlet, err);
 }
 
 static tarn_status narrow(tarn_table *table, tarn_narrowing narrowing, tarn_error *err)
@@ -240,7 +228,7 @@ tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_o
                           tarn_error *err)
 {
     tarn_request request;
-    scanner self = {.arena = &request.arena, .write = write, .context = context};
+    scanner self = {.arena = &request.arena, .outlet = {.write = write, .context = context}};
     tarn_table *opened = NULL;
 
     tarn_status rc = tarn_request_init(&request, options, TARN_SCAN, err);
@@ -256,7 +244,7 @@ tarn_status tarn_run_scan(const tarn_options *options, const char *table, tarn_o
         rc = print_table(&self, opened, &request.scan, err);
     tarn_printer_free(self.printer);
     tarn_free(self.matches);
-    tarn_buf_dispose(&self.text);
+    tarn_buf_dispose(&self.outlet.text);
     tarn_table_free(opened);
     tarn_request_dispose(&request);
     return rc;

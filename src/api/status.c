@@ -1,6 +1,4 @@
 /* tarn_run_status: looks at each table of the warehouse, and gathers what it finds as JSON. */
-#include <stdlib.h>
-
 #include "api/outlet.h"
 #include "api/request.h"
 #include "api/status_text.h"
@@ -115,23 +113,15 @@ static tarn_status add_table(census *self, const tarn_table_name *name, tarn_err
     return is_noted ? TARN_OK : rc;
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static tarn_status add_database(census *self, const char *database, tarn_error *err)
 {
     tarn_strings tables = {0};
     tarn_status rc = tarn_format_list(self->request.backend.iceberg, database, &tables, err);
     if (rc == TARN_OK)
         rc = tarn_format_list(self->request.backend.hudi, database, &tables, err);
-    if (tables.count > 0)
-        qsort(tables.items, tables.count, sizeof *tables.items, by_name);
+    tarn_strings_sort_distinct(&tables);
     for (size_t i = 0; rc == TARN_OK && i < tables.count; i++) {
         tarn_table_name name;
-        if (i > 0 && strcmp(tables.items[i - 1], tables.items[i]) == 0)
-            continue;
         if ((rc = tarn_table_name_init(&name, tarn_bytes_of(database), tarn_bytes_of(tables.items[i]),
                                        err)) == TARN_OK)
             rc = add_table(self, &name, err);
@@ -150,8 +140,7 @@ static tarn_status add_tables(census *self, const char *only, tarn_error *err)
         return tarn_table_name_parse(only, &name, err) == TARN_OK ? add_table(self, &name, err)
                                                                   : (err->status = TARN_MISUSE);
     tarn_status rc = tarn_catalog_list(self->request.backend.catalog, NULL, &databases, err);
-    if (databases.count > 0)
-        qsort(databases.items, databases.count, sizeof *databases.items, by_name);
+    tarn_strings_sort_distinct(&databases);
     for (size_t i = 0; rc == TARN_OK && i < databases.count; i++)
         rc = add_database(self, databases.items[i], err);
     tarn_strings_dispose(&databases);

@@ -1,5 +1,7 @@
 #include "base/strings.h"
 
+#include <stdlib.h>
+
 #include "base/runtime.h"
 
 void tarn_strings_dispose(tarn_strings *list)
@@ -16,4 +18,22 @@ bool tarn_strings_add(tarn_strings *list, tarn_bytes text)
     if (copy)
         list->items[list->count++] = copy;
     return copy != NULL;
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void tarn_strings_sort_distinct(tarn_strings *list)
+{
+    size_t kept = 0;
+    if (list->count > 0)
+        qsort(list->items, list->count, sizeof *list->items, by_text);
+    for (size_t i = 0; i < list->count; i++)
+        if (kept > 0 && strcmp(list->items[kept - 1], list->items[i]) == 0)
+            tarn_free(list->items[i]);
+        else
+            list->items[kept++] = list->items[i];
+    list->count = kept;
 }

@@ -11,3 +11,5 @@ typedef struct tarn_strings {
 void tarn_strings_dispose(tarn_strings *list);
 /* Appends a copy. False if memory ran out. */
 TARN_NODISCARD bool tarn_strings_add(tarn_strings *list, tarn_bytes text);
+/* Sorts them by their bytes, and keeps one of each. */
+void tarn_strings_sort_distinct(tarn_strings *list);

@@ -10,12 +10,6 @@
 #include "sql/function.h"
 #include "sql/text_casts.h"
 
-static tarn_decimal decimal_of(const tarn_value *value)
-{
-    return (tarn_decimal){value->type.kind == TARN_DECIMAL ? value->decimal : value->integer,
-                          value->type.scale};
-}
-
 /* Goes through the text, which rounds once and in the way that Java does. */
 static tarn_reading reread(tarn_evaluation *e, tarn_value value, tarn_value *out)
 {
@@ -93,7 +87,7 @@ static tarn_reading convert_primitive(tarn_evaluation *e, const tarn_value *valu
         return from_bytes(e, value, out);
     switch (out->type.kind) {
     case TARN_BOOLEAN:
-        out->integer = tarn_kind_is_real(from) ? value->real != 0 : decimal_of(value).unscaled != 0;
+        out->integer = tarn_kind_is_real(from) ? value->real != 0 : tarn_decimal_of(value).unscaled != 0;
         return TARN_READ;
     case TARN_INT:
     case TARN_LONG:
@@ -102,9 +96,9 @@ static tarn_reading convert_primitive(tarn_evaluation *e, const tarn_value *valu
     case TARN_DOUBLE:
         return to_real(e, value, out);
     case TARN_DECIMAL:
-        return tarn_kind_is_real(from)                                           ? reread(e, *value, out)
-               : tarn_decimal_round(decimal_of(value), out->type, &out->decimal) ? TARN_READ
-                                                                                 : TARN_TOO_LARGE;
+        return tarn_kind_is_real(from)                                                ? reread(e, *value, out)
+               : tarn_decimal_round(tarn_decimal_of(value), out->type, &out->decimal) ? TARN_READ
+                                                                                      : TARN_TOO_LARGE;
     default:
         return to_moment(value, out);
     }

@@ -1,8 +1,6 @@
 /* CREATE DATABASE, DROP DATABASE and USE, and what databases hold. */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/runtime.h"
 #include "sql/ddl.h"
 
 #define DEFAULT_DATABASE "default"
@@ -21,11 +19,6 @@ const char *tarn_sql_parse_database(tarn_parser *p)
     return name.parts[0];
 }
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static tarn_status list_unsorted(tarn_sql_session *session, const char *database, tarn_strings *out,
                                  tarn_error *err)
 {
@@ -39,16 +32,8 @@ static tarn_status list_unsorted(tarn_sql_session *session, const char *database
 
 tarn_status tarn_sql_list(tarn_sql_session *session, const char *database, tarn_strings *out, tarn_error *err)
 {
-    size_t kept = 0;
     tarn_status rc = list_unsorted(session, database, out, err);
-    if (out->count > 0)
-        qsort(out->items, out->count, sizeof *out->items, by_text);
-    for (size_t i = 0; i < out->count; i++)
-        if (kept > 0 && strcmp(out->items[kept - 1], out->items[i]) == 0)
-            tarn_free(out->items[i]);
-        else
-            out->items[kept++] = out->items[i];
-    out->count = kept;
+    tarn_strings_sort_distinct(out);
     return rc;
 }
 

@@ -1,12 +1,19 @@
 /* Exact arithmetic on unscaled decimals of up to 38 digits. Halves round away from zero, as in Spark. */
 #pragma once
 
-#include "model/type.h"
+#include "model/value.h"
 
 typedef struct tarn_decimal {
     tarn_int128 unscaled;
     int32_t scale;
 } tarn_decimal;
+
+/* Of a decimal, an integer or a boolean. */
+static inline tarn_decimal tarn_decimal_of(const tarn_value *value)
+{
+    return (tarn_decimal){value->type.kind == TARN_DECIMAL ? value->decimal : value->integer,
+                          value->type.scale};
+}
 
 /* At least 1. */
 int32_t tarn_decimal_digits(tarn_int128 unscaled);

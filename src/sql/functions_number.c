@@ -16,11 +16,6 @@ static tarn_value real_result(const tarn_term *call, double real)
     return (tarn_value){.real = tarn_term_kind_of(call) == TARN_FLOAT ? (float)real : real};
 }
 
-static tarn_decimal decimal_of(const tarn_value *value)
-{
-    return (tarn_decimal){value->decimal, value->type.scale};
-}
-
 static bool is_integer(const tarn_term *term)
 {
     return tarn_term_kind_of(term) == TARN_INT || tarn_term_kind_of(term) == TARN_LONG;
@@ -123,8 +118,8 @@ static tarn_value compute(tarn_evaluation *e, const tarn_term *call, const tarn_
                    : real_result(call, compute_reals(call, args[0].real, args[1].real));
     if (divides && args[1].decimal == 0)
         return TARN_NULL;
-    return tarn_decimal_compute(decimal_of(&args[0]), (char)operation, decimal_of(&args[1]), call->type->type,
-                                &result.decimal)
+    return tarn_decimal_compute(tarn_decimal_of(&args[0]), (char)operation, tarn_decimal_of(&args[1]),
+                                call->type->type, &result.decimal)
                ? result
                : tarn_overflow(e, call);
 }
@@ -196,7 +191,7 @@ static tarn_value round_half_up(tarn_evaluation *e, const tarn_term *call, const
     int32_t places = call->count > 1 ? (int32_t)args[1].integer : 0;
     if (tarn_kind_is_real(tarn_term_kind_of(call)))
         return round_real(e, call, args[0].real, places);
-    tarn_decimal number = is_integer(call) ? (tarn_decimal){args[0].integer, 0} : decimal_of(&args[0]);
+    tarn_decimal number = tarn_decimal_of(&args[0]);
     tarn_type rounded = {TARN_DECIMAL, TARN_MAX_PRECISION, TARN_MIN(places, number.scale)};
     tarn_value result = {0};
     if (!tarn_decimal_round(number, rounded, &number.unscaled) ||

@@ -77,7 +77,7 @@ static tarn_status pass_over(void *context, tarn_slice rows, const tarn_locator 
     (void)rows;
     (void)locators;
     *stop = false;
-    return session->is_cancelled(session->context) ? tarn_fail(err, TARN_INVALID, "cancelled") : TARN_OK;
+    return tarn_sql_check_cancelled(session, err);
 }
 
 static void add_lines(tarn_sql_result *result, tarn_buf *text, const char *indent)

@@ -31,6 +31,12 @@ typedef struct tarn_sql_session {
     char database[TARN_MAX_NAME_BYTES + 1]; /* The current one. */
 } tarn_sql_session;
 
+TARN_NODISCARD static inline tarn_status tarn_sql_check_cancelled(const tarn_sql_session *session,
+                                                                  tarn_error *err)
+{
+    return session->is_cancelled(session->context) ? tarn_fail(err, TARN_INVALID, "cancelled") : TARN_OK;
+}
+
 /* Runs the statements in turn, up to the first that fails. */
 TARN_NODISCARD tarn_status tarn_sql_session_run(tarn_sql_session *session, tarn_bytes script,
                                                 tarn_error *err);

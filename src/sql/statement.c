@@ -81,8 +81,8 @@ tarn_status tarn_sql_session_run(tarn_sql_session *session, tarn_bytes script, t
     while (rc == TARN_OK && p.token.kind != TARN_SQL_END) {
         if (tarn_parser_take(&p, ";"))
             continue;
-        rc = session->is_cancelled(session->context) ? tarn_fail(err, TARN_INVALID, "cancelled")
-                                                     : run_statement(session, &p);
+        if ((rc = tarn_sql_check_cancelled(session, err)) == TARN_OK)
+            rc = run_statement(session, &p);
         TARN_ASSERT(rc != TARN_OK || (!p.failed && tarn_parser_at_end(&p)));
         tarn_arena_dispose(&arena);
     }

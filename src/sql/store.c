@@ -132,8 +132,8 @@ tarn_status tarn_sql_retry(tarn_sql_session *session, tarn_parser *p, tarn_attem
         tarn_arena_dispose(&arena);
         if (rc != TARN_CONFLICT)
             return rc;
-        rc = session->is_cancelled(session->context) ? tarn_fail(p->err, TARN_INVALID, "cancelled")
-                                                     : tarn_pause_before_try(lost, p->err);
+        if ((rc = tarn_sql_check_cancelled(session, p->err)) == TARN_OK)
+            rc = tarn_pause_before_try(lost, p->err);
     }
     return rc;
 }

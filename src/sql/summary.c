@@ -147,8 +147,9 @@ static tarn_status add_batch(void *context, tarn_slice rows, const tarn_locator 
     summing *self = context;
     const tarn_summary *summary = self->summary;
     (void)locators;
-    if (self->session->is_cancelled(self->session->context))
-        return tarn_fail(err, TARN_INVALID, "cancelled");
+    tarn_status rc = tarn_sql_check_cancelled(self->session, err);
+    if (rc != TARN_OK)
+        return rc;
     if (!TARN_RESERVE(self->rows, self->capacity, rows.count))
         return tarn_nomem(err);
     self->batch = rows.batch;
