@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test lint bench docs clean
+.PHONY: build demo demo-duckdb test soak lint bench docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -35,6 +35,15 @@ test:
 	cd $(SANITIZED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
 	TARN_BUILD=$(CHECKED) $(PYTEST)
 	TARN_BUILD=$(SANITIZED) $(PYTEST) -m 'not spark'
+
+# For a quick look: make soak SOAK_SCALE=0.1 SOAK_FLAGS='-k partitions'
+SOAK_SCALE := 1
+soak:
+	@scripts/packages build test python java
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B $(CHECKED)
+	cmake --build $(CHECKED)
+	TARN_SOAK_SCALE=$(SOAK_SCALE) TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest --capture no tests/soak $(SOAK_FLAGS)
 
 lint:
 	@scripts/packages build test python lint

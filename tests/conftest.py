@@ -37,6 +37,12 @@ def sanitizer_reports(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_caches(tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Keeps the caches of the programs that tests start out of the user's."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("caches"))
+
+
 @pytest.fixture(autouse=True)
 def no_sanitizer_report(sanitizer_reports: Path) -> Iterator[None]:
     """Fails a test that left a report, even if it never looked at an exit status."""

@@ -1,6 +1,5 @@
 /* tarn_run_ingest: hands checked options to the pipeline. */
 #include "api/group.h"
-#include "base/runtime.h"
 #include "ingest/pipeline.h"
 
 static tarn_status run(tarn_request *request, const char *decode, const tarn_observer *observer,
@@ -11,10 +10,11 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
                          "ingest needs --from: a file, - for standard input, or kafka://host:port/topic");
     if (!request->ingest.group && !(request->ingest.group = tarn_default_group(request, decode)))
         return tarn_nomem(err);
-    tarn_runtime_limit((size_t)request->threads, (size_t)request->memory_bytes);
     tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
-    tarn_status rc = tarn_backend_level_mirrors(&request->backend, &request->ingest,
-                                                &(tarn_warnings){observer->warn, observer->context}, err);
+    tarn_status rc = tarn_request_limit_process(request, err);
+    if (rc == TARN_OK)
+        rc = tarn_backend_level_mirrors(&request->backend, &request->ingest,
+                                        &(tarn_warnings){observer->warn, observer->context}, err);
     return rc == TARN_OK ? tarn_pipeline_run(&warehouse, &request->ingest, observer, totals, err) : rc;
 }
 

@@ -294,6 +294,14 @@ static tarn_status apply_memory(tarn_request *request, const char *value, tarn_e
     return rc;
 }
 
+static tarn_status apply_cache_dir(tarn_request *request, const char *value, tarn_error *err)
+{
+    if (!value[0] || strstr(value, "://"))
+        return tarn_fail(err, TARN_MISUSE, "give the path of a local folder");
+    request->cache_folder = value;
+    return TARN_OK;
+}
+
 static tarn_status apply_columns(tarn_request *request, const char *value, tarn_error *err)
 {
     return tarn_option_list(value, &request->scan.columns, err);
@@ -525,6 +533,10 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_threads},
     {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},
      TARN_INGEST, .apply = apply_memory},
+    {{"cache-dir", "FOLDER",
+      .help = "A local folder for what does not fit the memory. Without it, $XDG_CACHE_HOME/tarn or "
+              "~/.cache/tarn."},
+     TARN_INGEST, .apply = apply_cache_dir},
     {{"config", "FILE", .letter = 'c',
       .help = "These options as YAML, with per-table sections and ${ENV}. Flags override its top level."},
      TARN_INGEST, .apply = NULL},

@@ -1,6 +1,8 @@
 #include "api/request.h"
 
 #include "api/options.h"
+#include "base/runtime.h"
+#include "storage/scratch.h"
 
 static tarn_status apply(tarn_request *request, const tarn_setting *setting, tarn_error *err)
 {
@@ -63,6 +65,12 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
     if (rc == TARN_OK && command != TARN_GENERATE)
         rc = tarn_backend_open(&request->backend, request->location, writes, err);
     return rc == TARN_OK ? apply_options(request, options, false, err) : rc;
+}
+
+tarn_status tarn_request_limit_process(const tarn_request *request, tarn_error *err)
+{
+    tarn_runtime_limit((size_t)request->threads, (size_t)request->memory_bytes);
+    return tarn_scratch_choose(request->cache_folder, err);
 }
 
 void tarn_request_dispose(tarn_request *request)

@@ -34,6 +34,7 @@ typedef struct tarn_request {
     const char *format;   /* NULL unless one was named. */
     tarn_backend backend;
     int64_t threads, memory_bytes;
+    const char *cache_folder; /* NULL unless one was named. */
     tarn_ingest_settings ingest;
     tarn_table_name table;
     tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */
@@ -47,4 +48,6 @@ typedef struct tarn_request {
 /* Changes nothing in the warehouse. Dispose `request` after a failure too. */
 TARN_NODISCARD tarn_status tarn_request_init(tarn_request *request, const tarn_options *options,
                                              tarn_command command, tarn_error *err);
+/* Gives the process the request's threads, memory and cache folder. */
+TARN_NODISCARD tarn_status tarn_request_limit_process(const tarn_request *request, tarn_error *err);
 void tarn_request_dispose(tarn_request *request);

@@ -1,0 +1,20 @@
+/* How the memory limit is divided. Each part keeps within its share; what is left over is for the program
+ * itself, the tables' metadata and the allocator's waste. */
+#pragma once
+
+#include "base/runtime.h"
+
+/* In sixteenths. */
+typedef enum tarn_share {
+    TARN_SHARE_ROWS = 4,     /* Buffered, for all tables together. */
+    TARN_SHARE_KEYS = 4,     /* The key indexes of all tables together. */
+    TARN_SHARE_KAFKA = 2,    /* Fetched messages that wait. */
+    TARN_SHARE_UPKEEP = 2,   /* Compaction and cleaning. */
+    TARN_SHARE_DELIVERY = 1, /* The messages that are being decoded. */
+    TARN_SHARE_WRITERS = 1,  /* Files that are being written. */
+} tarn_share;
+
+static inline size_t tarn_share_bytes(tarn_share share)
+{
+    return tarn_memory_limit() / 16 * share;
+}

@@ -1,0 +1,106 @@
+#include "storage/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "storage/local_path.h"
+
+static char chosen[PATH_MAX]; /* Empty if there is none. */
+
+tarn_status tarn_scratch_choose(const char *folder, tarn_error *err)
+{
+    const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME"), *below = "";
+    if (!folder && caches && caches[0] == '/') {
+        folder = caches;
+        below = "/tarn";
+    } else if (!folder && home && home[0] == '/') {
+        folder = home;
+        below = "/.cache/tarn";
+    }
+    if ((size_t)snprintf(chosen, sizeof chosen, "%s%s", folder ? folder : "", below) < sizeof chosen)
+        return TARN_OK;
+    chosen[0] = '\0';
+    return tarn_fail(err, TARN_MISUSE, "the cache folder's path is too long");
+}
+
+static tarn_status refuse(const char *verb, tarn_error *err)
+{
+    (void)tarn_local_fail(err, TARN_IO, verb, chosen);
+    return tarn_wrap(err, "--cache-dir");
+}
+
+/* Only its owner may enter, since it holds rows and keys. */
+tarn_status tarn_scratch_folder(const char **out, tarn_error *err)
+{
+    char path[sizeof chosen];
+    if (!chosen[0])
+        return tarn_fail(err, TARN_IO, "there is no folder for caches, as HOME is not set; give --cache-dir");
+    for (size_t end = 1, size = strlen(chosen); end <= size; end++) {
+        if (chosen[end] != '/' && end < size)
+            continue;
+        snprintf(path, sizeof path, "%.*s", (int)end, chosen);
+        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+            return refuse("make", err);
+    }
+    *out = chosen;
+    return TARN_OK;
+}
+
+static tarn_status open_nameless(tarn_scratch_file *file, tarn_error *err)
+{
+    char path[sizeof chosen + 32];
+    const char *folder = NULL;
+    tarn_status rc = tarn_scratch_folder(&folder, err);
+    if (rc != TARN_OK)
+        return rc;
+    snprintf(path, sizeof path, "%s/scratch-XXXXXX", folder);
+    if ((file->fd = mkostemp(path, O_CLOEXEC)) < 0)
+        return refuse("write in", err);
+    unlink(path);
+    file->is_open = true;
+    return TARN_OK;
+}
+
+tarn_status tarn_scratch_append(tarn_scratch_file *file, tarn_bytes data, tarn_error *err)
+{
+    tarn_status rc = file->is_open ? TARN_OK : open_nameless(file, err);
+    for (size_t done = 0; rc == TARN_OK && done < data.size;) {
+        ssize_t put = pwrite(file->fd, data.data + done, data.size - done, (off_t)(file->size + done));
+        if (put < 0 && errno != EINTR)
+            rc = refuse("write in", err);
+        done += (size_t)TARN_MAX(put, 0);
+    }
+    file->size += rc == TARN_OK ? data.size : 0;
+    return rc;
+}
+
+tarn_status tarn_scratch_read(const tarn_scratch_file *file, uint64_t offset, size_t size, void *into,
+                              tarn_error *err)
+{
+    TARN_ASSERT(offset + size <= file->size);
+    for (size_t done = 0; done < size;) {
+        errno = EIO; /* If it was cut short. */
+        ssize_t got = pread(file->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
+        if (got <= 0 && errno != EINTR)
+            return refuse("read from", err);
+        done += (size_t)TARN_MAX(got, 0);
+    }
+    return TARN_OK;
+}
+
+void tarn_scratch_release(const tarn_scratch_file *file, uint64_t offset, uint64_t size)
+{
+    (void)!fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+}
+
+void tarn_scratch_dispose(tarn_scratch_file *file)
+{
+    if (file->is_open)
+        close(file->fd);
+    *file = (tarn_scratch_file){0};
+}
