@@ -169,6 +169,22 @@ tarn_status tarn_table_measure(tarn_table *table, tarn_health *out, tarn_error *
                                : tarn_fail(err, TARN_UNSUPPORTED, "this kind of table has no status");
 }
 
+tarn_status tarn_table_clean(tarn_table *table, const tarn_cleaning *cleaning, tarn_sweep **rest,
+                             tarn_error *err)
+{
+    tarn_sweep *sweep = NULL;
+    tarn_status rc =
+        table->ops->clean && table->exists ? table->ops->clean(table, cleaning, &sweep, err) : TARN_OK;
+    if (rest) {
+        *rest = sweep;
+        return rc;
+    }
+    if (rc == TARN_OK)
+        rc = tarn_sweep_run(sweep, err);
+    tarn_sweep_free(sweep);
+    return rc;
+}
+
 tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err)
 {
     *out = (tarn_description){.format = "", .location = "", .version = -1};

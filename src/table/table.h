@@ -11,6 +11,7 @@
 #include "model/table_name.h"
 #include "storage/storage.h"
 #include "table/amendment.h"
+#include "table/cleaning.h"
 #include "table/health.h"
 #include "table/listing.h"
 #include "table/scan_report.h"
@@ -148,6 +149,9 @@ typedef struct tarn_table_ops {
     tarn_status (*was_altered)(tarn_table *self, bool *out, tarn_error *err);
     /* Of a handle with nothing staged. `out` starts zeroed. */
     tarn_status (*measure)(tarn_table *self, tarn_health *out, tarn_error *err);
+    /* Between two commits; what is staged stays so. It may set `*rest`, which starts as NULL, to a sweep that
+     * does the slow part. After a failure the handle is as usable as before. */
+    tarn_status (*clean)(tarn_table *self, const tarn_cleaning *cleaning, tarn_sweep **rest, tarn_error *err);
 } tarn_table_ops;
 
 /* The format keeps these members current; callers only read them. */
@@ -240,6 +244,9 @@ TARN_NODISCARD tarn_status tarn_table_amend(tarn_table *table, const tarn_amendm
                                             tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_commit_metadata(tarn_table *table, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_measure(tarn_table *table, tarn_health *out, tarn_error *err);
+/* The caller runs and frees `*rest`, which may be NULL. If `rest` itself is NULL, all is done at once. */
+TARN_NODISCARD tarn_status tarn_table_clean(tarn_table *table, const tarn_cleaning *cleaning,
+                                            tarn_sweep **rest, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_describe(tarn_table *table, tarn_description *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_inspect(tarn_table *table, const char *name, tarn_table **out,
                                               tarn_error *err);
