@@ -16,6 +16,7 @@ LAYERS = [
     {"parquet", "catalog", "source", "event"},
     {"table"},
     {"iceberg", "hudi", "mirror"},
+    {"maintain"},
     {"ingest", "sql", "generate"},
     {"api"},
 ]

@@ -23,6 +23,10 @@
 
 typedef struct tarn_table tarn_table;
 typedef struct tarn_format tarn_format;
+typedef struct tarn_compaction tarn_compaction;
+struct tarn_layout;
+struct tarn_file_group;
+struct tarn_compaction_report;
 
 /* Names one stored row. Its meaning belongs to the format, which leaves the top TARN_LOCATOR_SPARE_BITS
  * clear. It stays valid through this handle's commits, even those that move the row to another file. */
@@ -152,6 +156,12 @@ typedef struct tarn_table_ops {
     /* Between two commits; what is staged stays so. It may set `*rest`, which starts as NULL, to a sweep that
      * does the slow part. After a failure the handle is as usable as before. */
     tarn_status (*clean)(tarn_table *self, const tarn_cleaning *cleaning, tarn_sweep **rest, tarn_error *err);
+    /* All three or none: see table/compaction.h. */
+    tarn_status (*survey)(tarn_table *self, struct tarn_layout *out, tarn_error *err);
+    tarn_status (*plan_compaction)(tarn_table *self, const struct tarn_file_group *groups, size_t count,
+                                   tarn_compaction **out, tarn_error *err);
+    tarn_status (*land)(tarn_table *self, tarn_compaction *job, struct tarn_compaction_report *report,
+                        tarn_error *err);
 } tarn_table_ops;
 
 /* The format keeps these members current; callers only read them. */
