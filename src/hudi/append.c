@@ -14,19 +14,18 @@ tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err)
 {
     tarn_status rc = writer->is_keyed ? TARN_OK : tarn_hudi_settle_layout(writer, err);
     if (rc != TARN_OK || writer->pending.lock)
-        return rc;
+        return rc == TARN_OK ? tarn_hudi_pending_beat(&writer->pending, err) : rc;
     rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
                                  writer->base.exists ? NULL : &writer->properties, err);
     /* If another writer has committed, its cleaner may have removed the files that logs would need read. */
-    tarn_hudi_time newest = tarn_hudi_newest_commit(&writer->pending.timeline);
-    writer->must_rewrite |= tarn_hudi_time_compare(&newest, &writer->newest) != 0;
+    writer->must_rewrite |= tarn_hudi_commits_differ(&writer->commits, &writer->pending.commits);
     return rc;
 }
 
 tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group, char **path,
                                  tarn_hudi_file_writer **out, tarn_error *err)
 {
-    const tarn_hudi_pending *pending = &writer->pending;
+    tarn_hudi_pending *pending = &writer->pending;
     const char *time = pending->instant.time.text;
     size_t serial = writer->file_serial++;
     /* A scratch file lies among the markers, and goes with them. */
@@ -51,6 +50,7 @@ tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_
         .keying = &writer->keying,
         .time = pending->instant.time,
         .serial = serial,
+        .restamps = writer->is_retiming,
         .has_bloom = !group->is_scratch,
         .parquet = tarn_hudi_writer_settings(writer).parquet,
     };

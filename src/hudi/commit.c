@@ -1,5 +1,5 @@
-/* Under the lock, the timeline is checked before any committed group is written again, so that losing to
- * another tarn costs nothing that is staged. Only a writer that ignores the lock can come in after that. */
+/* Under both locks, the timeline is checked before any committed group is written again, so that losing to
+ * another writer costs nothing that is staged. Only one that ignores the locks can come in after that. */
 #include "hudi/commit.h"
 
 #include <stdlib.h>
@@ -11,19 +11,49 @@
 #include "hudi/instants.h"
 #include "hudi/ledger.h"
 #include "hudi/mapping.h"
+#include "hudi/rollback.h"
 #include "hudi/settle.h"
 #include "hudi/upkeep.h"
 
 /* In the ledger, since archival may leave fewer than that on the timeline. */
 #define DELTAS "commits-since-compaction"
 
-static tarn_status check_timeline(tarn_hudi_writer *writer, tarn_error *err)
+static tarn_status check_timeline(const tarn_hudi_writer *writer, tarn_error *err)
 {
     tarn_status rc = tarn_hudi_pending_check(&writer->pending, err);
-    tarn_hudi_time newest = tarn_hudi_newest_commit(&writer->pending.timeline);
-    if (rc == TARN_OK && tarn_hudi_time_compare(&newest, &writer->newest) != 0)
+    if (rc == TARN_OK && tarn_hudi_commits_differ(&writer->commits, &writer->pending.commits))
         return tarn_fail(err, TARN_CONFLICT, "another writer has committed");
     return rc;
+}
+
+/* Readers order a group's files by their times. So a write that a later one has overtaken takes a new time,
+ * under which its files, all of new groups, are written again. */
+static tarn_status retime(tarn_hudi_writer *writer, tarn_error *err)
+{
+    tarn_hudi_pending *pending = &writer->pending;
+    const tarn_hudi_instant former = pending->instant;
+    tarn_status rc = tarn_hudi_pending_next(pending, former.action, err);
+    writer->is_retiming = true;
+    if (rc == TARN_OK)
+        rc = tarn_hudi_rewrite_new_groups(writer, err);
+    writer->is_retiming = false;
+    return rc == TARN_OK
+               ? tarn_hudi_roll_back(writer->location, &pending->config, &pending->timeline, &former, err)
+               : rc;
+}
+
+tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
+{
+    tarn_status rc = tarn_hudi_begin(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_finish_files(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_pending_exclude(&writer->pending, err);
+    if (rc == TARN_OK)
+        rc = check_timeline(writer, err);
+    if (rc == TARN_OK && tarn_hudi_time_compare(&writer->newest, &writer->pending.instant.time) >= 0)
+        rc = retime(writer, err);
+    return rc == TARN_OK ? tarn_hudi_groups_load(writer, err) : rc;
 }
 
 static json_t *describe_file(const tarn_hudi_live_group *group)
@@ -75,8 +105,14 @@ static tarn_status publish(tarn_hudi_writer *writer, const char *operation, tarn
     tarn_hudi_spell_avro(&root, writer->record_space, writer->record_name, &schema);
     json_t *metadata = describe_commit(writer, operation, tarn_buf_string(&schema), tarn_buf_string(&ledger));
 
-    tarn_status rc =
-        metadata && !schema.failed && !ledger.failed ? check_timeline(writer, err) : tarn_nomem(err);
+    tarn_status rc = metadata && !schema.failed && !ledger.failed
+                         ? tarn_hudi_pending_reload(&writer->pending, err)
+                         : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = check_timeline(writer, err);
+    /* Nothing may fail once it has landed. */
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_buf_reserve(&writer->pending.commits, sizeof writer->newest), err);
     if (rc == TARN_OK && writer->replaced)
         rc = tarn_hudi_pending_replace(&writer->pending, err);
     if (rc == TARN_OK)
@@ -95,6 +131,8 @@ static tarn_status publish(tarn_hudi_writer *writer, const char *operation, tarn
 static tarn_commit_report move_on(tarn_hudi_writer *writer)
 {
     writer->newest = writer->pending.instant.time;
+    TARN_SWAP(tarn_buf, writer->commits, writer->pending.commits);
+    tarn_buf_append(&writer->commits, &writer->newest, sizeof writer->newest);
     tarn_commit_report report = {
         .version = strtoll(writer->newest.text, NULL, 10), writer->rows_added, writer->rows_removed};
     for (size_t i = 0; i < writer->group_count; i++) {
@@ -156,13 +194,7 @@ static bool update_ledger(tarn_hudi_writer *writer, const char *state)
 tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state, tarn_commit_report *report,
                              tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_begin(writer, err);
-    if (rc == TARN_OK)
-        rc = tarn_hudi_finish_files(writer, err);
-    if (rc == TARN_OK)
-        rc = check_timeline(writer, err);
-    if (rc == TARN_OK)
-        rc = tarn_hudi_groups_load(writer, err);
+    tarn_status rc = tarn_hudi_take_turn(writer, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_settle_groups(writer, err);
     if (rc == TARN_OK)

@@ -3,5 +3,8 @@
 
 #include "hudi/writer.h"
 
+/* Begins the pending write if need be, finishes its files, and keeps other writers out until it ends.
+ * TARN_CONFLICT, with all still staged and the others still kept out, if one has committed. */
+TARN_NODISCARD tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state,
                                             tarn_commit_report *report, tarn_error *err);

@@ -120,7 +120,7 @@ typedef struct logging {
 
 static tarn_status name_log(tarn_hudi_writer *writer, tarn_hudi_live_group *group, tarn_error *err)
 {
-    const tarn_hudi_pending *pending = &writer->pending;
+    tarn_hudi_pending *pending = &writer->pending;
     bool is_by_commit = writer->version >= TARN_HUDI_COMPLETION_VERSION;
     group->log_version = is_by_commit ? 1 : group->log_version + 1;
     group->new_log =

@@ -70,6 +70,8 @@ tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi
     }
     set_meta(self, TARN_HUDI_PARTITION_PATH, spec->partition);
     set_meta(self, TARN_HUDI_FILE_NAME, spec->name);
+    if (spec->restamps)
+        set_meta(self, TARN_HUDI_COMMIT_TIME, self->spec.time.text);
     *out = self;
     return TARN_OK;
 }

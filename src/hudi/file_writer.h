@@ -16,6 +16,7 @@ typedef struct tarn_hudi_file_spec {
     const tarn_hudi_keying *keying;
     tarn_hudi_time time;
     size_t serial;  /* No other file of that time has it. */
+    bool restamps;  /* Rows that come from other files take that time too. */
     bool has_bloom; /* A log's block needs none. */
     tarn_parquet_options parquet;
 } tarn_hudi_file_spec;

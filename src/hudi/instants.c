@@ -47,6 +47,28 @@ tarn_hudi_time tarn_hudi_newest_commit(const tarn_hudi_timeline *timeline)
     return (tarn_hudi_time){0};
 }
 
+bool tarn_hudi_list_commits(const tarn_hudi_timeline *timeline, tarn_buf *out)
+{
+    out->size = 0;
+    for (size_t i = 0; i < timeline->count; i++)
+        if (tarn_hudi_is_commit(&timeline->instants[i]))
+            tarn_buf_append(out, &timeline->instants[i].time, sizeof(tarn_hudi_time));
+    return !out->failed;
+}
+
+bool tarn_hudi_commits_differ(const tarn_buf *before, const tarn_buf *now)
+{
+    const tarn_hudi_time *known = (const void *)before->data, *found = (const void *)now->data;
+    size_t count = before->size / sizeof *known, at = 0;
+    for (size_t i = 0; i < now->size / sizeof *found; i++) {
+        while (at < count && tarn_hudi_time_compare(&known[at], &found[i]) < 0)
+            at++; /* It has been archived. */
+        if (at == count || tarn_hudi_time_compare(&known[at++], &found[i]) != 0)
+            return true;
+    }
+    return at < count;
+}
+
 tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
                                   const tarn_hudi_instant *instant, tarn_hudi_state state,
                                   const json_t *contents, tarn_error *err)

@@ -14,6 +14,11 @@
 tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config);
 /* The time of the newest commit; empty if there is none. */
 tarn_hudi_time tarn_hudi_newest_commit(const tarn_hudi_timeline *timeline);
+/* Makes `out` an array of the times of the commits. False if memory ran out. */
+TARN_NODISCARD bool tarn_hudi_list_commits(const tarn_hudi_timeline *timeline, tarn_buf *out);
+/* Whether two such arrays differ by more than archival. The newest do not tell, since a commit may complete
+ * after a later one. */
+bool tarn_hudi_commits_differ(const tarn_buf *before, const tarn_buf *now);
 
 /* Creates the instant's file of that state, in JSON or Avro as the version wants. `contents` has the fields
  * of the commit's or clean's metadata, or of a clean's plan; NULL gives an empty file. */

@@ -89,7 +89,7 @@ static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, t
     TARN_SWAP(tarn_hudi_properties, writer->properties, table->properties);
     TARN_SWAP(tarn_field, writer->stored, table->base.schema.root);
     if (!tarn_hudi_recall_derived(writer->ledger, &writer->stored, &writer->derived) ||
-        !take_buckets(writer) ||
+        !take_buckets(writer) || !tarn_hudi_list_commits(&table->timeline, &writer->commits) ||
         !tarn_hudi_ledger_recall(writer->ledger, &writer->stored, &writer->base.schema) ||
         !tarn_field_copy(&writer->stored, &writer->committed_stored) ||
         !take_record_name(writer, table->avro_schema))
@@ -179,7 +179,7 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
     if (writer->is_rewritten || !lay_out_alike(writer, theirs))
         return tarn_fail(err, TARN_CONFLICT,
                          "another writer has changed the table in a way that this commit cannot follow");
-    *rows_changed = tarn_hudi_time_compare(&theirs->newest, &writer->newest) != 0;
+    *rows_changed = tarn_hudi_commits_differ(&writer->commits, &theirs->commits);
     if (*rows_changed) {
         for (size_t i = 0; i < writer->group_count; i++)
             writer->groups[i]->home = NULL;
@@ -190,6 +190,7 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
     }
     writer->base.exists = true;
     writer->newest = theirs->newest;
+    TARN_SWAP(tarn_buf, writer->commits, theirs->commits);
     json_t *state = json_object_get(theirs->ledger, "state");
     if (json_object_set(writer->ledger, "state", state ? state : json_null()) != 0)
         return tarn_nomem(err);
@@ -201,8 +202,10 @@ tarn_status tarn_hudi_refresh(tarn_hudi_writer *writer, bool *rows_changed, tarn
 {
     tarn_table *theirs = NULL;
     *rows_changed = false;
-    tarn_status rc =
-        writer->pending.instant.time.text[0] ? tarn_hudi_pending_check(&writer->pending, err) : TARN_OK;
+    tarn_status rc = TARN_OK;
+    if (writer->pending.instant.time.text[0] &&
+        (rc = tarn_hudi_pending_reload(&writer->pending, err)) == TARN_OK)
+        rc = tarn_hudi_pending_check(&writer->pending, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_writer_open(writer->base.storage, writer->location, &theirs, err);
     if (rc == TARN_NOT_FOUND)

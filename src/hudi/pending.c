@@ -3,22 +3,22 @@
 #include "base/runtime.h"
 #include "hudi/description.h"
 #include "hudi/instants.h"
+#include "hudi/peers.h"
 #include "hudi/rollback.h"
 
 enum {
-    LOCK_PATIENCE_MS = 120 * 1000,
-    LOCK_PAUSE_MS = 10,
+    PEER_PAUSE_MS = 50
 };
 
-static tarn_status take_lock(tarn_hudi_pending *self, tarn_storage *storage, tarn_error *err)
+static tarn_status take_lock(tarn_hudi_pending *self, bool waits, tarn_error *err)
 {
     char *uri = tarn_sprintf("%s/.hoodie/tarn/lock", self->location);
-    int64_t deadline_ms = tarn_monotonic_ms() + LOCK_PATIENCE_MS;
+    int64_t deadline_ms = tarn_monotonic_ms() + TARN_HUDI_LOCK_PATIENCE_MS;
     tarn_status rc = TARN_OK;
-    while (uri && (rc = tarn_storage_lock(storage, uri, &self->lock, err)) == TARN_EXISTS &&
+    while (uri && (rc = tarn_storage_lock(self->storage, uri, &self->lock, err)) == TARN_EXISTS && waits &&
            tarn_monotonic_ms() < deadline_ms)
-        tarn_sleep_ms(LOCK_PAUSE_MS);
-    if (rc == TARN_EXISTS)
+        tarn_sleep_ms(TARN_HUDI_LOCK_PAUSE_MS);
+    if (rc == TARN_EXISTS && waits)
         rc = tarn_fail(err, TARN_IO,
                        "another tarn has been writing to the table for two minutes, and holds %s", uri);
     rc = uri ? rc : tarn_nomem(err);
@@ -29,36 +29,95 @@ static tarn_status take_lock(tarn_hudi_pending *self, tarn_storage *storage, tar
 tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err)
 {
     tarn_hudi_timeline_dispose(&pending->timeline);
-    return tarn_hudi_timeline_load(pending->storage, pending->location, &pending->config, &pending->timeline,
-                                   err);
+    tarn_status rc = tarn_hudi_timeline_load(pending->storage, pending->location, &pending->config,
+                                             &pending->timeline, err);
+    return rc == TARN_OK ? tarn_allocated(tarn_hudi_list_commits(&pending->timeline, &pending->commits), err)
+                         : rc;
 }
 
-/* A replacecommit with a plan is a clustering, which Java tries again rather than rolls back. */
-static tarn_status undo(const tarn_hudi_pending *self, const tarn_hudi_instant *instant, tarn_error *err)
+/* A clean that was begun is safe to leave, and the next one takes over its work. */
+static bool is_peer(const tarn_hudi_pending *self, const tarn_hudi_instant *instant)
 {
-    json_t *request = NULL;
-    tarn_status rc = TARN_OK;
-    if (instant->planned == TARN_HUDI_REPLACECOMMIT)
-        rc = tarn_hudi_timeline_read(&self->timeline, instant, TARN_HUDI_REQUESTED, &request, err);
-    bool is_planned = json_is_object(json_object_get(request, "clusteringPlan"));
-    json_decref(request);
-    if (rc != TARN_OK && rc != TARN_CONFLICT)
-        return rc;
-    if (is_planned || instant->action > TARN_HUDI_REPLACECOMMIT)
-        return tarn_fail(
-            err, TARN_UNSUPPORTED, "the table has a pending %s at %s; let Spark finish it or roll it back",
-            tarn_hudi_action_name(is_planned ? TARN_HUDI_CLUSTERING : instant->action), instant->time.text);
-    return tarn_hudi_roll_back(self->location, &self->config, &self->timeline, instant, err);
+    return instant->state != TARN_HUDI_COMPLETED && instant->action != TARN_HUDI_CLEAN &&
+           (instant->action > TARN_HUDI_REPLACECOMMIT ||
+            tarn_hudi_time_compare(&instant->time, &self->instant.time) != 0);
 }
 
-static tarn_status roll_back_others(const tarn_hudi_pending *self, tarn_error *err)
+typedef struct survey {
+    bool has_dead, must_wait;
+} survey;
+
+/* Under the shared lock it also rolls back the dead, and refuses a service that nobody runs. */
+static tarn_status survey_peers(tarn_hudi_pending *self, survey *out, tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
+    tarn_status rc = tarn_hudi_pending_reload(self, err);
+    *out = (survey){0};
     for (size_t i = 0; rc == TARN_OK && i < self->timeline.count; i++) {
         const tarn_hudi_instant *instant = &self->timeline.instants[i];
-        /* A clean that was begun is safe to leave, and the next one takes over its work. */
-        if (instant->state != TARN_HUDI_COMPLETED && instant->action != TARN_HUDI_CLEAN)
-            rc = undo(self, instant, err);
+        tarn_hudi_peer peer;
+        if (!is_peer(self, instant) ||
+            (rc = tarn_hudi_judge_peer(self->location, &self->timeline, instant, &peer, err)) != TARN_OK)
+            continue;
+        out->has_dead |= peer == TARN_HUDI_DEAD_WRITE || peer == TARN_HUDI_IDLE_SERVICE;
+        out->must_wait |=
+            peer == TARN_HUDI_LIVE_SERVICE || (peer == TARN_HUDI_YOUNG_WRITE && !self->has_given_way);
+        if (self->holds_shared_lock && peer == TARN_HUDI_DEAD_WRITE)
+            rc = tarn_hudi_roll_back(self->location, &self->config, &self->timeline, instant, err);
+        if (self->holds_shared_lock && peer == TARN_HUDI_IDLE_SERVICE)
+            rc = tarn_fail(err, TARN_UNSUPPORTED,
+                           "the table has a pending %s at %s; let Spark finish it or roll it back",
+                           tarn_hudi_action_name(instant->action == TARN_HUDI_REPLACECOMMIT
+                                                     ? TARN_HUDI_CLUSTERING
+                                                     : instant->action),
+                           instant->time.text);
+    }
+    return rc == TARN_OK && self->holds_shared_lock && out->has_dead ? tarn_hudi_pending_reload(self, err)
+                                                                     : rc;
+}
+
+static tarn_status lock_and_survey(tarn_hudi_pending *self, survey *out, tarn_error *err)
+{
+    tarn_status rc =
+        self->holds_shared_lock ? TARN_OK : tarn_hudi_shared_lock_take(self->storage, self->location, err);
+    self->holds_shared_lock = true; /* A failure may have left it too. */
+    return rc == TARN_OK ? survey_peers(self, out, err) : rc;
+}
+
+void tarn_hudi_pending_admit(tarn_hudi_pending *pending)
+{
+    if (pending->holds_shared_lock)
+        tarn_hudi_shared_lock_drop(pending->storage, pending->location);
+    pending->holds_shared_lock = false;
+}
+
+tarn_status tarn_hudi_pending_undo_others(tarn_hudi_pending *pending, tarn_error *err)
+{
+    survey found;
+    tarn_status rc = survey_peers(pending, &found, err);
+    if (rc != TARN_OK || !found.has_dead || pending->holds_shared_lock)
+        return rc;
+    rc = lock_and_survey(pending, &found, err);
+    tarn_hudi_pending_admit(pending);
+    return rc;
+}
+
+tarn_status tarn_hudi_pending_exclude(tarn_hudi_pending *pending, tarn_error *err)
+{
+    survey found;
+    tarn_status rc;
+    while ((rc = lock_and_survey(pending, &found, err)) == TARN_OK && found.must_wait) {
+        tarn_hudi_pending_admit(pending);
+        /* A writer that starts meanwhile is waited for too, but not a stream of them. */
+        int64_t deadline_ms = tarn_monotonic_ms() + TARN_HUDI_SILENCE_MS;
+        while (rc == TARN_OK && found.must_wait) {
+            tarn_sleep_ms(PEER_PAUSE_MS);
+            pending->has_given_way |= tarn_monotonic_ms() > deadline_ms;
+            if ((rc = tarn_hudi_pending_beat(pending, err)) == TARN_OK)
+                rc = survey_peers(pending, &found, err);
+        }
+        if (rc != TARN_OK)
+            return rc;
+        pending->has_given_way = true;
     }
     return rc;
 }
@@ -76,17 +135,27 @@ static tarn_status load_properties(tarn_hudi_pending *self, tarn_storage *storag
                 tarn_hudi_properties_set(&self->properties, draft->keys.items[i], draft->values.items[i]),
                 err);
     }
-    if (rc == TARN_OK)
-        rc = tarn_hudi_drop_metadata_table(storage, self->location, &self->properties, err);
     return rc == TARN_OK ? tarn_hudi_config_init(&self->config, &self->properties, err) : rc;
 }
 
+tarn_status tarn_hudi_pending_beat(tarn_hudi_pending *pending, tarn_error *err)
+{
+    int64_t now_ms = tarn_monotonic_ms();
+    if (pending->instant.state != TARN_HUDI_INFLIGHT || now_ms - pending->beat_ms < TARN_HUDI_BEAT_MS)
+        return TARN_OK;
+    pending->beat_ms = now_ms;
+    return tarn_hudi_heartbeat(pending->storage, pending->location, &pending->instant.time, err);
+}
+
+/* The heartbeat comes first, since a write with none counts as dead. */
 static tarn_status announce(tarn_hudi_pending *self, tarn_hudi_time time, tarn_hudi_action action,
                             tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
+    if (tarn_hudi_time_compare(&time, &self->instant.time) != 0)
+        self->beat_ms = tarn_monotonic_ms() - TARN_HUDI_BEAT_MS;
     self->instant =
         (tarn_hudi_instant){time, .state = TARN_HUDI_INFLIGHT, .action = action, .planned = action};
+    tarn_status rc = tarn_hudi_pending_beat(self, err);
     for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= TARN_HUDI_INFLIGHT; state++)
         rc = tarn_hudi_instant_put(&self->timeline, &self->config, &self->instant, (tarn_hudi_state)state,
                                    NULL, err);
@@ -95,22 +164,27 @@ static tarn_status announce(tarn_hudi_pending *self, tarn_hudi_time time, tarn_h
 
 tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action, tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_pending_reload(pending, err);
-    if (rc == TARN_OK)
-        rc = roll_back_others(pending, err);
+    tarn_status rc = tarn_hudi_pending_undo_others(pending, err);
     return rc == TARN_OK
                ? announce(pending, tarn_hudi_next_time(&pending->timeline, &pending->config), action, err)
                : rc;
 }
 
-tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
-                                    const tarn_hudi_properties *draft, tarn_error *err)
+tarn_status tarn_hudi_pending_enter(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
+                                    const tarn_hudi_properties *draft, bool waits, tarn_error *err)
 {
     pending->storage = storage;
     pending->location = location;
-    tarn_status rc = take_lock(pending, storage, err);
+    tarn_status rc = take_lock(pending, waits, err);
+    return rc == TARN_OK ? load_properties(pending, storage, draft, err) : rc;
+}
+
+tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
+                                    const tarn_hudi_properties *draft, tarn_error *err)
+{
+    tarn_status rc = tarn_hudi_pending_enter(pending, storage, location, draft, true, err);
     if (rc == TARN_OK)
-        rc = load_properties(pending, storage, draft, err);
+        rc = tarn_hudi_drop_metadata_table(storage, location, &pending->properties, err);
     if (rc != TARN_OK)
         return rc;
     return tarn_hudi_pending_next(
@@ -135,14 +209,16 @@ static tarn_status create_if_absent(const tarn_hudi_pending *self, char *uri, co
     return rc == TARN_EXISTS ? TARN_OK : tarn_hudi_not_a_commit(rc, err);
 }
 
-tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char *partition, const char *path,
+tarn_status tarn_hudi_pending_mark(tarn_hudi_pending *pending, const char *partition, const char *path,
                                    const char *kind, tarn_error *err)
 {
     const char *time = pending->instant.time.text;
-    tarn_status rc = create_if_absent(
-        pending,
-        tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s/%s.marker.%s", pending->location, time, path, kind), "",
-        err);
+    tarn_status rc = tarn_hudi_pending_beat(pending, err);
+    if (rc == TARN_OK)
+        rc = create_if_absent(
+            pending,
+            tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s/%s.marker.%s", pending->location, time, path, kind), "",
+            err);
     if (rc != TARN_OK || strcmp(kind, TARN_HUDI_CREATE) != 0 || tarn_hudi_last_name(path)[0] == '.')
         return rc;
     size_t depth = partition[0] != '\0';
@@ -157,14 +233,12 @@ tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char 
     return rc;
 }
 
-tarn_status tarn_hudi_pending_check(tarn_hudi_pending *pending, tarn_error *err)
+tarn_status tarn_hudi_pending_check(const tarn_hudi_pending *pending, tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_pending_reload(pending, err);
-    const tarn_hudi_instant *own =
-        rc == TARN_OK ? tarn_hudi_timeline_find(&pending->timeline, &pending->instant.time) : NULL;
-    if (rc == TARN_OK && (!own || own->state != TARN_HUDI_INFLIGHT))
-        return tarn_fail(err, TARN_CONFLICT, "another writer has rolled back what was being written");
-    return rc;
+    const tarn_hudi_instant *own = tarn_hudi_timeline_find(&pending->timeline, &pending->instant.time);
+    return own && own->state == TARN_HUDI_INFLIGHT
+               ? TARN_OK
+               : tarn_fail(err, TARN_CONFLICT, "another writer has rolled back what was being written");
 }
 
 tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t *metadata, tarn_error *err)
@@ -191,7 +265,9 @@ void tarn_hudi_pending_end(tarn_hudi_pending *pending)
         tarn_hudi_pending_reload(pending, &ignored) == TARN_OK)
         (void)!tarn_hudi_roll_back(pending->location, &pending->config, &pending->timeline, &pending->instant,
                                    &ignored);
+    tarn_hudi_pending_admit(pending);
     tarn_hudi_timeline_dispose(&pending->timeline);
+    tarn_buf_dispose(&pending->commits);
     tarn_hudi_properties_dispose(&pending->properties);
     tarn_lock_release(pending->lock);
     *pending = (tarn_hudi_pending){0};

@@ -1,8 +1,9 @@
 /* A write that has begun and is not yet committed.
  *
  * Hudi has no atomic swap, and takes the files of a failed write for data once they are older than the
- * timeline. So a write holds the table's lock from its first file to its commit, and starts by rolling back
- * every other pending write, as Java does by default. Java does not know the lock: take turns with it. */
+ * timeline. So a write holds tarn's lock from its first file to its commit, and rolls back every pending
+ * write that is dead. Other engines do not know that lock: for them it has a heartbeat, and commits under the
+ * lock that all share (peers.h). */
 #pragma once
 
 #include "hudi/timeline.h"
@@ -15,26 +16,44 @@ typedef struct tarn_hudi_pending {
     tarn_hudi_properties properties; /* The table's, as they were when the write began. */
     tarn_hudi_config config;
     tarn_hudi_timeline timeline;
+    tarn_buf commits;          /* Of that timeline: see tarn_hudi_list_commits. */
     tarn_hudi_instant instant; /* Its time is empty until it is on the timeline. */
+    _Atomic int64_t beat_ms;   /* When its heartbeat was last written. */
+    bool holds_shared_lock, has_given_way;
 } tarn_hudi_pending;
+
+/* Takes tarn's lock and reads the properties, but begins no write. TARN_EXISTS if another has the lock and
+ * this one is not to wait. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_enter(tarn_hudi_pending *pending, tarn_storage *storage,
+                                                   const char *location, const tarn_hudi_properties *draft,
+                                                   bool waits, tarn_error *err);
+/* Rolls back the pending writes that are dead. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_undo_others(tarn_hudi_pending *pending, tarn_error *err);
+/* Takes the shared lock, unless it has it, and lists the timeline: no writer that honours the lock can then
+ * commit. It first waits for other engines' services, and once in a write for their young writes. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_exclude(tarn_hudi_pending *pending, tarn_error *err);
+/* Gives up the shared lock, if it has it. */
+void tarn_hudi_pending_admit(tarn_hudi_pending *pending);
 
 /* Waits for the lock. `draft` describes the table if it has no properties yet; `location` is borrowed. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage,
                                                    const char *location, const tarn_hudi_properties *draft,
                                                    tarn_error *err);
-/* After a completed write, begins another under the same lock. */
+/* Begins another under the same lock. The one before is completed, or is the caller's to roll back. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action,
                                                   tarn_error *err);
 /* Makes the write a replacecommit, unless it is one. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_replace(tarn_hudi_pending *pending, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err);
+/* Renews the heartbeat if that is due. Any thread may call it. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_beat(tarn_hudi_pending *pending, tarn_error *err);
 /* Call before writing a data file, from any thread. Java's rollback finds files only by these marks. */
-TARN_NODISCARD tarn_status tarn_hudi_pending_mark(const tarn_hudi_pending *pending, const char *partition,
+TARN_NODISCARD tarn_status tarn_hudi_pending_mark(tarn_hudi_pending *pending, const char *partition,
                                                   const char *path, const char *kind, tarn_error *err);
-/* Lists the timeline again. TARN_CONFLICT if another writer has rolled this write back. */
-TARN_NODISCARD tarn_status tarn_hudi_pending_check(tarn_hudi_pending *pending, tarn_error *err);
+/* TARN_CONFLICT if, as the timeline was last listed, another writer has rolled this write back. */
+TARN_NODISCARD tarn_status tarn_hudi_pending_check(const tarn_hudi_pending *pending, tarn_error *err);
 /* The commit point. After TARN_OK or TARN_COMMIT_UNKNOWN, ending the write leaves its files alone. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t *metadata,
                                                       tarn_error *err);
-/* Rolls the write back unless it was completed, and gives up the lock. */
+/* Rolls the write back unless it was completed, and gives up the locks. */
 void tarn_hudi_pending_end(tarn_hudi_pending *pending);

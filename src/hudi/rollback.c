@@ -5,12 +5,17 @@
 #include "hudi/audit.h"
 #include "hudi/instants.h"
 #include "hudi/log.h"
+#include "hudi/peers.h"
 
 tarn_status tarn_hudi_remove_markers(tarn_storage *storage, const char *location, const tarn_hudi_time *time,
                                      tarn_error *err)
 {
-    char *folder = tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s", location, time->text);
-    tarn_status rc = folder ? tarn_storage_remove_folder(storage, folder, err) : tarn_nomem(err);
+    char *folder = tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s", location, time->text),
+         *heartbeat = tarn_sprintf("%s/" TARN_HUDI_HEARTBEATS "/%s", location, time->text);
+    tarn_status rc = folder && heartbeat ? tarn_storage_remove_folder(storage, folder, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_remove(storage, heartbeat, err);
+    tarn_free(heartbeat);
     tarn_free(folder);
     return rc;
 }

@@ -13,5 +13,6 @@ TARN_NODISCARD tarn_status tarn_hudi_roll_back(const char *location, const tarn_
 TARN_NODISCARD tarn_status tarn_hudi_skip_pending_logs(const char *location,
                                                        const tarn_hudi_timeline *timeline,
                                                        tarn_hudi_view *view, tarn_error *err);
+/* And its heartbeat. */
 TARN_NODISCARD tarn_status tarn_hudi_remove_markers(tarn_storage *storage, const char *location,
                                                     const tarn_hudi_time *time, tarn_error *err);

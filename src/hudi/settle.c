@@ -149,16 +149,28 @@ tarn_status tarn_hudi_compact_groups(tarn_hudi_writer *writer, tarn_error *err)
     return carry_out(writer, COMPACT, err);
 }
 
-tarn_status tarn_hudi_convert_groups(tarn_hudi_writer *writer, const tarn_field *schema,
-                                     const tarn_field *stored, tarn_error *err)
+static tarn_status rewrite_all(tarn_hudi_writer *writer, bool only_new, const tarn_field *schema,
+                               const tarn_field *stored, tarn_error *err)
 {
-    size_t count = writer->group_count;
-    tarn_hudi_live_group **targets = tarn_alloc(count, sizeof(tarn_hudi_live_group *));
+    size_t count = 0;
+    tarn_hudi_live_group **targets = tarn_alloc(writer->group_count, sizeof(tarn_hudi_live_group *));
     if (!targets)
         return tarn_nomem(err);
-    for (size_t i = 0; i < count; i++)
-        targets[i] = writer->groups[i];
+    for (size_t i = 0; i < writer->group_count; i++)
+        if (!only_new || tarn_hudi_group_is_new(writer->groups[i]))
+            targets[count++] = writer->groups[i];
     tarn_status rc = tarn_hudi_rewrite_groups(writer, targets, count, schema, stored, err);
     tarn_free(targets);
     return rc;
+}
+
+tarn_status tarn_hudi_convert_groups(tarn_hudi_writer *writer, const tarn_field *schema,
+                                     const tarn_field *stored, tarn_error *err)
+{
+    return rewrite_all(writer, false, schema, stored, err);
+}
+
+tarn_status tarn_hudi_rewrite_new_groups(tarn_hudi_writer *writer, tarn_error *err)
+{
+    return rewrite_all(writer, true, &writer->stored, &writer->stored, err);
 }

@@ -101,6 +101,7 @@ static tarn_status add_file(void *context, const tarn_storage_entry *entry, tarn
         return TARN_OK;
     if (!TARN_RESERVE(timeline->instants, timeline->capacity, timeline->count + 1))
         return tarn_nomem(err);
+    instant.modified_ms = entry->modified_ms;
     timeline->instants[timeline->count++] = instant;
     return TARN_OK;
 }

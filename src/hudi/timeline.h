@@ -37,6 +37,7 @@ typedef struct tarn_hudi_instant {
     tarn_hudi_state state;     /* The highest that it has reached. */
     tarn_hudi_action action;   /* In that state. */
     tarn_hudi_action planned;  /* In its lowest state. */
+    int64_t modified_ms;       /* Of the file of its highest state. */
 } tarn_hudi_instant;
 
 /* A zeroed one may be disposed. */

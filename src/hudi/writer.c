@@ -219,6 +219,7 @@ static void table_destroy(tarn_table *self)
     tarn_field_dispose(&writer->stored);
     tarn_field_dispose(&writer->committed_stored);
     tarn_field_dispose(&writer->derived);
+    tarn_buf_dispose(&writer->commits);
     json_decref(writer->replaced);
     json_decref(writer->ledger);
     tarn_hudi_properties_dispose(&writer->properties);

@@ -83,6 +83,7 @@ typedef struct tarn_hudi_writer {
     int version;
     bool merges_on_read;
     tarn_hudi_time newest; /* The commit that changes are staged on. */
+    tarn_buf commits;      /* The times of that one and of those before it, as the timeline then had them. */
     json_t *ledger;        /* See ledger.h. Its settings include the staged ones. */
     tarn_field stored, committed_stored;
     tarn_field derived; /* See derived.h. */
@@ -104,6 +105,7 @@ typedef struct tarn_hudi_writer {
     bool is_truncated;
     bool is_rewritten; /* Committed groups have been, so what is staged holds only on this commit. */
     bool must_rewrite; /* The pending write may neither add logs nor leave any. */
+    bool is_retiming;  /* Its files are being written again under a later time. */
     int64_t rows_added, rows_removed;
 } tarn_hudi_writer;
 
