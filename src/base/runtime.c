@@ -128,6 +128,21 @@ tarn_status tarn_parallel(size_t count, tarn_task_fn fn, void *context, tarn_err
     return group.first_failed == SIZE_MAX ? TARN_OK : tarn_error_status(err);
 }
 
+tarn_thread *tarn_thread_start(void (*fn)(void *context), void *context)
+{
+    tarn_thread *thread = current->start(fn, context);
+    if (!thread)
+        fn(context);
+    return thread;
+}
+
+bool tarn_thread_join(tarn_thread **thread, int64_t timeout_ms)
+{
+    if (*thread && current->join(*thread, timeout_ms))
+        *thread = NULL;
+    return !*thread;
+}
+
 int64_t tarn_now_ms(void)
 {
     return current->now_ms();

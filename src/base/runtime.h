@@ -8,6 +8,8 @@
 
 typedef void (*tarn_job_fn)(void *context, size_t index);
 
+typedef struct tarn_thread tarn_thread;
+
 typedef struct tarn_runtime {
     /* As realloc, with a size above 0. */
     void *(*reallocate)(void *block, size_t size);
@@ -17,6 +19,10 @@ typedef struct tarn_runtime {
     /* Calls `fn` for each index below `count` on up to `threads` threads, the caller's among them, starting
      * them in order. Returns when all are done. `fn` may call `run` itself. */
     void (*run)(size_t threads, size_t count, tarn_job_fn fn, void *context);
+    /* Calls `fn` on a thread of its own. NULL if there is none to be had, and `fn` is not called. */
+    tarn_thread *(*start)(void (*fn)(void *context), void *context);
+    /* Waits up to that long for `fn` to return. If it has, frees the thread and gives true. */
+    bool (*join)(tarn_thread *thread, int64_t timeout_ms);
     int64_t (*now_ms)(void);
     int64_t (*monotonic_ms)(void);
     void (*sleep_ms)(int64_t duration_ms);
@@ -52,6 +58,11 @@ typedef tarn_status (*tarn_task_fn)(void *context, size_t index, tarn_error *err
 /* Runs `fn` for each index below `count` in parallel, and returns the failure with the lowest index.
  * After a failure, later tasks may be left out. Tasks start in order, so put the longest first. */
 TARN_NODISCARD tarn_status tarn_parallel(size_t count, tarn_task_fn fn, void *context, tarn_error *err);
+
+/* Runs `fn` in the background. Where no thread can start, it runs it at once and returns NULL. */
+TARN_NODISCARD tarn_thread *tarn_thread_start(void (*fn)(void *context), void *context);
+/* Whether `fn` has returned within that time, or `*thread` is NULL. It is NULL afterwards if so. */
+bool tarn_thread_join(tarn_thread **thread, int64_t timeout_ms);
 
 /* Since 1970, UTC. It can step back. */
 int64_t tarn_now_ms(void);

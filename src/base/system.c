@@ -1,5 +1,7 @@
 /* The runtime of a real process: malloc, the kernel's clocks and randomness, and the thread pool. */
 #include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -57,6 +59,47 @@ static void sleep_ms(int64_t duration_ms)
     nanosleep(&(struct timespec){duration_ms / 1000, duration_ms % 1000 * 1000000}, NULL);
 }
 
+struct tarn_thread {
+    pthread_t id;
+    void (*fn)(void *context);
+    void *context;
+};
+
+static void *enter_thread(void *context)
+{
+    const tarn_thread *thread = context;
+    thread->fn(thread->context);
+    return NULL;
+}
+
+static tarn_thread *start_thread(void (*fn)(void *context), void *context)
+{
+    tarn_thread *thread = malloc(sizeof *thread);
+    sigset_t all, before;
+    if (!thread)
+        return NULL;
+    *thread = (tarn_thread){.fn = fn, .context = context};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* Signals are for the application's own threads. */
+    int error = pthread_create(&thread->id, NULL, enter_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error == 0)
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+static bool join_thread(tarn_thread *thread, int64_t timeout_ms)
+{
+    int64_t until_us = read_clock_us(CLOCK_REALTIME) + timeout_ms * 1000;
+    const struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+    if (timeout_ms > 0 ? pthread_timedjoin_np(thread->id, NULL, &until)
+                       : pthread_tryjoin_np(thread->id, NULL))
+        return false;
+    free(thread);
+    return true;
+}
+
 static void random_bytes(void *out, size_t size)
 {
     enum {
@@ -73,6 +116,8 @@ const tarn_runtime tarn_system_runtime = {
     .release = release,
     .memory_used = memory_used,
     .run = tarn_pool_run,
+    .start = start_thread,
+    .join = join_thread,
     .now_ms = now_ms,
     .monotonic_ms = monotonic_ms,
     .sleep_ms = sleep_ms,

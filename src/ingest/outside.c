@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-static tarn_status move_on(tarn_sink *sink, tarn_error *err)
+tarn_status tarn_sink_move_on(tarn_sink *sink, tarn_error *err)
 {
     tarn_state ours = {0};
     tarn_status rc = tarn_sink_flush(sink, err);
@@ -18,7 +18,7 @@ tarn_status tarn_sink_follow(tarn_sink *sink, tarn_error *err)
 {
     bool was_altered = false;
     tarn_status rc = sink->table ? tarn_table_was_altered(sink->table, &was_altered, err) : TARN_OK;
-    return rc == TARN_OK && was_altered ? move_on(sink, err) : rc;
+    return rc == TARN_OK && was_altered ? tarn_sink_move_on(sink, err) : rc;
 }
 
 static bool is_retyped(const tarn_field *before, const tarn_field *root)
@@ -69,7 +69,7 @@ tarn_status tarn_sink_claim_schema(tarn_sink *sink, bool *is_stale, tarn_error *
         return rc == TARN_CONFLICT || rc == TARN_UNSUPPORTED ? TARN_OK : rc;
     *is_stale = true;
     rc = tarn_table_alter(sink->table, &sink->shape.schema, err);
-    return rc == TARN_OK ? move_on(sink, err) : rc;
+    return rc == TARN_OK ? tarn_sink_move_on(sink, err) : rc;
 }
 
 typedef struct null_search {

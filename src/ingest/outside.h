@@ -6,6 +6,8 @@
 /* Moves the sink onto the table's new schema or partitioning, if it has one. Call it between deliveries.
  * TARN_CONFLICT means that the messages since the last commit must be read again. */
 TARN_NODISCARD tarn_status tarn_sink_follow(tarn_sink *sink, tarn_error *err);
+/* The same, onto whatever version is the newest. */
+TARN_NODISCARD tarn_status tarn_sink_move_on(tarn_sink *sink, tarn_error *err);
 /* Makes the shape's schema the table's, after a refresh has changed that. */
 TARN_NODISCARD tarn_status tarn_sink_take_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);
 /* Call once a change of schema is staged, and the shape still has the old one. If it sets `*is_stale`,

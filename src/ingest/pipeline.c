@@ -16,6 +16,7 @@
 #include "ingest/mark.h"
 #include "ingest/sample.h"
 #include "ingest/tables.h"
+#include "ingest/upkeep.h"
 
 enum {
     POLL_MS = 200,
@@ -38,6 +39,7 @@ typedef struct pipeline {
     tarn_rejects *rejects;
     tarn_router router;
     tarn_intake *intake;
+    tarn_upkeep *upkeep;
     int64_t waiting_messages, due_ms; /* The next commit's. */
     int64_t look_ms;                  /* When to look for altered tables next. */
 } pipeline;
@@ -57,11 +59,14 @@ static tarn_status open_parts(pipeline *self, tarn_error *err)
     self->router.run = run;
     if (rc == TARN_OK && !(self->intake = tarn_intake_new(&self->router, self->rejects, self->totals)))
         rc = tarn_nomem(err);
+    if (rc == TARN_OK && !(self->upkeep = tarn_upkeep_new(&self->router, self->rejects)))
+        rc = tarn_nomem(err);
     return rc;
 }
 
 static void close_parts(pipeline *self)
 {
+    tarn_upkeep_free(self->upkeep);
     tarn_intake_free(self->intake);
     tarn_router_dispose(&self->router);
     tarn_rejects_free(self->rejects);
@@ -82,6 +87,7 @@ static void report_commit(void *context, const char *table, const tarn_commit_re
                                report->bytes_added,
                                self->totals->lag};
     self->totals->commits++;
+    tarn_upkeep_note_commit(self->upkeep, table);
     if (self->observer->committed)
         self->observer->committed(self->observer->context, &event);
 }
@@ -182,6 +188,21 @@ static bool is_due(const pipeline *self)
            ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms);
 }
 
+/* Tables that only ever see short runs need upkeep too. The rows are in by now, so nothing here is a failure.
+ */
+static void finish_upkeep(pipeline *self)
+{
+    tarn_error err;
+    for (bool is_done = self->is_stopping; !is_done;) {
+        if (tarn_upkeep_finish(self->upkeep, &is_done, &err) != TARN_OK) {
+            tarn_warn(&self->run->warnings, "upkeep is left for later: %s", err.message);
+            return;
+        }
+        if (!is_done && self->observer->progress)
+            is_done = !self->observer->progress(self->observer->context, self->totals);
+    }
+}
+
 static tarn_status pump(pipeline *self, tarn_error *err)
 {
     for (bool ended = false; !ended && !self->is_stopping;) {
@@ -196,7 +217,10 @@ static tarn_status pump(pipeline *self, tarn_error *err)
         tarn_intake_warn(self->intake);
         if ((ended || self->is_stopping || is_due(self)) && (rc = commit(self, err)) != TARN_OK)
             return rc;
+        if (!ended && !self->is_stopping && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)
+            return rc;
     }
+    finish_upkeep(self);
     return !self->is_stopping && rejects_everything(self->totals) ? give_up(self, true, err) : TARN_OK;
 }
 

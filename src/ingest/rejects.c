@@ -208,13 +208,18 @@ static tarn_status withdraw(void *context, const tarn_letter_entry *theirs, tarn
     return tarn_table_remove(self->table, row, err);
 }
 
-static tarn_status catch_up(tarn_rejects *self, tarn_error *err)
+tarn_status tarn_rejects_catch_up(tarn_rejects *rejects, tarn_error *err)
 {
     bool rows_changed = false;
-    tarn_status rc = tarn_table_refresh(self->table, &rows_changed, err);
+    tarn_status rc = tarn_table_refresh(rejects->table, &rows_changed, err);
     if (rc == TARN_OK)
-        rc = tarn_letters_check(self->table, err);
-    return rc == TARN_OK && rows_changed ? tarn_letters_scan(self->table, withdraw, self, err) : rc;
+        rc = tarn_letters_check(rejects->table, err);
+    return rc == TARN_OK && rows_changed ? tarn_letters_scan(rejects->table, withdraw, rejects, err) : rc;
+}
+
+tarn_table *tarn_rejects_table(const tarn_rejects *rejects)
+{
+    return rejects->table;
 }
 
 /* Another copy may be ahead, with letters that an earlier catch-up saw before this run had come to them. */
@@ -235,7 +240,7 @@ tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *repor
     for (int tries = 0; rc == TARN_OK && (rc = tarn_pause_before_try(tries, err)) == TARN_OK; tries++) {
         if ((rc = tarn_table_commit(rejects->table, NULL, report, err)) != TARN_CONFLICT)
             break;
-        rc = catch_up(rejects, err);
+        rc = tarn_rejects_catch_up(rejects, err);
     }
     tarn_letter_list_dispose(&rejects->pending);
     rejects->written = 0;

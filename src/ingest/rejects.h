@@ -35,3 +35,8 @@ bool tarn_rejects_pending(const tarn_rejects *rejects);
 /* Commits the pending rejects, less those that another writer has recorded meanwhile. */
 TARN_NODISCARD tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *report,
                                                tarn_error *err);
+
+/* For upkeep. NULL until there is a table, or a row for one. */
+tarn_table *tarn_rejects_table(const tarn_rejects *rejects);
+/* Moves onto another writer's version. */
+TARN_NODISCARD tarn_status tarn_rejects_catch_up(tarn_rejects *rejects, tarn_error *err);

@@ -39,7 +39,7 @@ static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
     return !tarn_cursors_agree(&sink->cursors, &sink->run->streams, seen, &theirs->positions);
 }
 
-static tarn_status follow_rows(tarn_sink *sink, tarn_error *err)
+tarn_status tarn_sink_follow_rows(tarn_sink *sink, tarn_error *err)
 {
     bool usable;
     if (sink->lost_keys)
@@ -71,7 +71,7 @@ tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_err
     }
     tarn_state_dispose(&sink->state);
     sink->state = theirs;
-    return rc == TARN_OK && rows_changed ? follow_rows(sink, err) : rc;
+    return rc == TARN_OK && rows_changed ? tarn_sink_follow_rows(sink, err) : rc;
 }
 
 static void settle(tarn_sink *sink, const tarn_position *now, tarn_state *next)

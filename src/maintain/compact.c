@@ -4,20 +4,20 @@
 
 /* What is due in the version that a handle is on. A zeroed one may be disposed. */
 typedef struct agenda {
-    tarn_layout layout;
+    tarn_survey survey;
     tarn_choice choice;
 } agenda;
 
 static tarn_status agenda_init(agenda *self, tarn_table *table, tarn_zeal zeal, tarn_error *err)
 {
-    tarn_status rc = tarn_table_survey(table, &self->layout, err);
-    return rc == TARN_OK ? tarn_allocated(tarn_choose_groups(&self->layout, zeal, &self->choice), err) : rc;
+    tarn_status rc = tarn_table_survey(table, &self->survey, err);
+    return rc == TARN_OK ? tarn_allocated(tarn_choose_groups(&self->survey, zeal, &self->choice), err) : rc;
 }
 
 static void agenda_dispose(agenda *self)
 {
     tarn_choice_dispose(&self->choice);
-    tarn_layout_dispose(&self->layout);
+    tarn_survey_dispose(&self->survey);
 }
 
 tarn_status tarn_compact_plan(tarn_table *table, tarn_zeal zeal, tarn_compaction **out, tarn_error *err)

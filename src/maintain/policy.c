@@ -254,17 +254,17 @@ static pile take_run(pile *rest, size_t partition, bool of_rows)
     return run;
 }
 
-bool tarn_choose_groups(const tarn_layout *layout, tarn_zeal zeal, tarn_choice *out)
+bool tarn_choose_groups(const tarn_survey *survey, tarn_zeal zeal, tarn_choice *out)
 {
-    const chooser self = {zeal, (double)layout->target_bytes, out};
-    const tarn_file_facts **files = tarn_alloc(layout->count, sizeof *files);
+    const chooser self = {zeal, (double)survey->target_bytes, out};
+    const tarn_file_facts **files = tarn_alloc(survey->count, sizeof *files);
     if (!files)
         return false;
-    for (size_t i = 0; i < layout->count; i++)
-        files[i] = &layout->files[i];
-    qsort(files, layout->count, sizeof *files, by_partition_and_kind);
+    for (size_t i = 0; i < survey->count; i++)
+        files[i] = &survey->files[i];
+    qsort(files, survey->count, sizeof *files, by_partition_and_kind);
     bool ok = true;
-    for (pile rest = {files, layout->count}; ok && rest.count > 0;) {
+    for (pile rest = {files, survey->count}; ok && rest.count > 0;) {
         size_t partition = rest.files[0]->partition;
         pile rows = take_run(&rest, partition, true);
         ok = choose_in_partition(&self, rows, take_run(&rest, partition, false));

@@ -2,20 +2,20 @@
 
 #include "base/runtime.h"
 
-tarn_file_facts *tarn_layout_add(tarn_layout *layout)
+tarn_file_facts *tarn_survey_add(tarn_survey *survey)
 {
-    return TARN_RESERVE(layout->files, layout->capacity, layout->count + 1) ? &layout->files[layout->count++]
+    return TARN_RESERVE(survey->files, survey->capacity, survey->count + 1) ? &survey->files[survey->count++]
                                                                             : NULL;
 }
 
-void tarn_layout_dispose(tarn_layout *layout)
+void tarn_survey_dispose(tarn_survey *survey)
 {
-    tarn_free(layout->files);
-    tarn_arena_dispose(&layout->arena);
-    *layout = (tarn_layout){0};
+    tarn_free(survey->files);
+    tarn_arena_dispose(&survey->arena);
+    *survey = (tarn_survey){0};
 }
 
-tarn_status tarn_table_survey(tarn_table *table, tarn_layout *out, tarn_error *err)
+tarn_status tarn_table_survey(tarn_table *table, tarn_survey *out, tarn_error *err)
 {
     if (!table->ops->survey || !table->exists || tarn_table_property(table, TARN_MIRROR_PROPERTY))
         return TARN_OK;

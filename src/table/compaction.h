@@ -27,12 +27,12 @@ typedef struct tarn_file_facts {
 } tarn_file_facts;
 
 /* Valid until the handle next changes. A zeroed one is empty. */
-typedef struct tarn_layout {
+typedef struct tarn_survey {
     tarn_file_facts *files; /* Oldest first within a partition. */
     size_t count, capacity;
     int64_t target_bytes; /* Of a data file. */
     tarn_arena arena;     /* For the format's use. */
-} tarn_layout;
+} tarn_survey;
 
 /* Files of one partition that are rewritten together: all of rows, or all of deletes of either kind. Live
  * rows go to as few files as the target size allows. */
@@ -66,14 +66,14 @@ struct tarn_compaction {
 };
 
 /* NULL if memory ran out. */
-tarn_file_facts *tarn_layout_add(tarn_layout *layout);
-void tarn_layout_dispose(tarn_layout *layout);
+tarn_file_facts *tarn_survey_add(tarn_survey *survey);
+void tarn_survey_dispose(tarn_survey *survey);
 
 /* Unlike other operations, these three leave the handle usable after any failure but TARN_NOMEM. */
 
 /* Lists the version that the handle is on, whatever is staged. A table that cannot be compacted, such as a
  * mirror, lists nothing. `out` starts zeroed, and is disposed even after a failure. */
-TARN_NODISCARD tarn_status tarn_table_survey(tarn_table *table, tarn_layout *out, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_table_survey(tarn_table *table, tarn_survey *out, tarn_error *err);
 /* Makes a job of groups from a survey that is still valid. It does no long work. */
 TARN_NODISCARD tarn_status tarn_table_plan_compaction(tarn_table *table, const tarn_file_group *groups,
                                                       size_t count, tarn_compaction **out, tarn_error *err);

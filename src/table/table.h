@@ -18,13 +18,15 @@
 
 /* Set in a table that only describes the files of another. */
 #define TARN_MIRROR_PROPERTY "tarn.mirror"
+/* "false" keeps an ingest from compacting and cleaning the table. */
+#define TARN_UPKEEP_PROPERTY "tarn.upkeep"
 /* The name of the state file that a rollback went back to. */
 #define TARN_ROLLBACK_PROPERTY "tarn.rolled-back"
 
 typedef struct tarn_table tarn_table;
 typedef struct tarn_format tarn_format;
 typedef struct tarn_compaction tarn_compaction;
-struct tarn_layout;
+struct tarn_survey;
 struct tarn_file_group;
 struct tarn_compaction_report;
 
@@ -157,7 +159,7 @@ typedef struct tarn_table_ops {
      * does the slow part. After a failure the handle is as usable as before. */
     tarn_status (*clean)(tarn_table *self, const tarn_cleaning *cleaning, tarn_sweep **rest, tarn_error *err);
     /* All three or none: see table/compaction.h. */
-    tarn_status (*survey)(tarn_table *self, struct tarn_layout *out, tarn_error *err);
+    tarn_status (*survey)(tarn_table *self, struct tarn_survey *out, tarn_error *err);
     tarn_status (*plan_compaction)(tarn_table *self, const struct tarn_file_group *groups, size_t count,
                                    tarn_compaction **out, tarn_error *err);
     tarn_status (*land)(tarn_table *self, tarn_compaction *job, struct tarn_compaction_report *report,
