@@ -3,6 +3,7 @@
 #include "base/runtime.h"
 #include "iceberg/files.h"
 #include "iceberg/lineage.h"
+#include "table/pile.h"
 #include "table/split.h"
 #include "table/tuple.h"
 
@@ -16,7 +17,9 @@ typedef struct tarn_open_file {
     tarn_parquet_writer *writer; /* NULL before the first rows, and once it is finished. */
     const tarn_split_part *part; /* Its rows in the current call, if it has any. */
     bool has_row_ids;            /* It stores the column. */
-    bool stays;                  /* It holds one of the places for open files. */
+    bool has_place;              /* Without one, it cannot keep a writer between calls. */
+    bool is_ripe, ends;          /* In the current call: it has enough rows to write, and it is finished. */
+    tarn_pile pile;
 } open_file;
 
 /* One call's work. */
@@ -24,7 +27,7 @@ typedef struct appender {
     tarn_iceberg_table *table;
     tarn_locator *locators;
     int64_t file_bytes;
-    const tarn_field *shape; /* Of new files. */
+    tarn_field with_row_ids; /* The shape of a file that has them. */
 } appender;
 
 static bool take_place(tarn_iceberg_table *table, size_t places_held)
@@ -39,9 +42,9 @@ static bool take_place(tarn_iceberg_table *table, size_t places_held)
 
 static void leave_place(tarn_iceberg_table *table, open_file *open)
 {
-    if (open->stays)
+    if (open->has_place)
         atomic_fetch_sub(&table->format->open_files, 1);
-    open->stays = false;
+    open->has_place = false;
 }
 
 static void give_locators(const open_file *open, tarn_locator *locators)
@@ -54,51 +57,88 @@ static void give_locators(const open_file *open, tarn_locator *locators)
     open->file->located = true;
 }
 
-static tarn_status write_part(const appender *self, open_file *open, tarn_error *err)
+/* A file's turn in one call. */
+typedef struct turn {
+    const appender *call;
+    open_file *open;
+} turn;
+
+static const tarn_field *shape_of(const appender *self, const open_file *open)
 {
-    tarn_data_file *file = open->file;
+    return open->has_row_ids ? &self->with_row_ids : &self->table->base.schema.root;
+}
+
+static tarn_status write_rows(void *context, const tarn_slice *slices, size_t count, tarn_error *err)
+{
+    const turn *self = context;
+    open_file *open = self->open;
+    tarn_status rc = open->writer ? TARN_OK
+                                  : tarn_iceberg_begin_file(self->call->table, &open->file->stored,
+                                                            shape_of(self->call, open), &open->writer, err);
+    return rc == TARN_OK ? tarn_parquet_write(open->writer, slices, count, err) : rc;
+}
+
+static bool is_full(const appender *self, const open_file *open)
+{
+    return open->file->stored.size_bytes >= self->file_bytes ||
+           open->file->position_count >> (TARN_POSITION_BITS - 1);
+}
+
+/* Without room for the pile, the rows are written after all. */
+static tarn_status take_part(const appender *self, open_file *open, tarn_error *err)
+{
+    const tarn_split_part *part = open->part;
+    const tarn_field *shape = shape_of(self, open);
+    tarn_status rc = TARN_OK;
     if (self->locators)
         give_locators(open, self->locators);
-    file->position_count += open->part->row_count;
-    tarn_status rc = TARN_OK;
-    if (!open->writer) {
-        open->has_row_ids = self->shape != &self->table->base.schema.root;
-        rc = tarn_iceberg_begin_file(self->table, &file->stored, self->shape, &open->writer, err);
-    }
-    if (rc == TARN_OK)
-        rc = tarn_parquet_write(open->writer, open->part->slices, open->part->slice_count, err);
-    if (rc != TARN_OK)
-        return rc;
-    file->stored.size_bytes = tarn_parquet_writer_size(open->writer);
-    if (file->stored.size_bytes >= self->file_bytes || file->position_count >> (TARN_POSITION_BITS - 1))
-        leave_place(self->table, open);
-    return TARN_OK;
+    open->file->position_count += part->row_count;
+    bool piles = self->table->base.is_stowing && !(open->is_ripe && open->has_place);
+    if (piles)
+        rc = tarn_pile_add(&open->pile, shape, part->slices, part->slice_count, err);
+    if (!piles || rc == TARN_IO)
+        rc = tarn_pile_drain(&open->pile, shape, part->slices, part->slice_count, write_rows,
+                             &(turn){self, open}, err);
+    open->file->stored.size_bytes = open->writer ? tarn_parquet_writer_size(open->writer) : 0;
+    if (!open->has_place)
+        open->file->stored.size_bytes += (int64_t)open->pile.bytes;
+    open->ends = is_full(self, open) || (open->writer && !open->has_place);
+    return rc;
 }
 
 static tarn_status serve(void *context, size_t index, tarn_error *err)
 {
     const appender *self = context;
     open_file *open = &self->table->open_files[index];
-    tarn_status rc = open->part ? write_part(self, open, err) : TARN_OK;
-    if (rc != TARN_OK || open->stays)
+    tarn_status rc = open->part ? take_part(self, open, err) : TARN_OK;
+    if (rc != TARN_OK || !open->ends)
         return rc;
-    rc = tarn_iceberg_finish_file(self->table, open->writer, &open->file->stored, err);
+    leave_place(self->table, open);
+    rc = tarn_pile_drain(&open->pile, shape_of(self, open), NULL, 0, write_rows, &(turn){self, open}, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_finish_file(self->table, open->writer, &open->file->stored, err);
     tarn_parquet_writer_free(open->writer);
     open->writer = NULL;
     return rc;
 }
 
-/* Writes each file's part, and finishes the files that hold no place. */
-static tarn_status serve_all(appender *self, tarn_error *err)
+/* Gives each file its part, and finishes those that end. */
+static tarn_status serve_all(tarn_iceberg_table *table, tarn_locator *locators, tarn_error *err)
 {
-    tarn_iceberg_table *table = self->table;
-    tarn_status rc = tarn_parallel(table->open_count, serve, self, err);
+    appender self = {table, locators, tarn_iceberg_settings_of(table->properties).file_bytes,
+                     .with_row_ids = {0}};
+    tarn_status rc = tarn_allocated(tarn_iceberg_format_version(table) < 3 ||
+                                        tarn_lineage_shape(&table->base.schema.root, 1, &self.with_row_ids),
+                                    err);
+    if (rc == TARN_OK)
+        rc = tarn_parallel(table->open_count, serve, &self, err);
+    tarn_field_dispose(&self.with_row_ids);
     if (rc != TARN_OK)
         return rc;
     size_t kept = 0;
     for (size_t i = 0; i < table->open_count; i++) {
         table->open_files[i].part = NULL;
-        if (table->open_files[i].stays)
+        if (!table->open_files[i].ends)
             table->open_files[kept++] = table->open_files[i];
     }
     table->open_count = kept;
@@ -141,21 +181,32 @@ static tarn_status assign_parts(tarn_iceberg_table *table, const tarn_split *spl
     return rc;
 }
 
-/* The new files, largest first, take free places, and then those of the oldest files that got no rows. */
-static void share_places(tarn_iceberg_table *table, size_t first_new)
+/* The files with rows to write, oldest and then largest first, take free places, and then those of the oldest
+ * files that got no rows. */
+static void share_places(tarn_iceberg_table *table)
 {
-    open_file *files = table->open_files;
-    for (size_t i = first_new, held = first_new, idle = 0; i < table->open_count; i++) {
+    open_file *files = table->open_files, *end = files + table->open_count, *idle = files;
+    size_t held = 0;
+    for (open_file *open = files; open < end; open++) {
+        held += open->has_place;
+        open->is_ripe =
+            open->part && (!table->base.is_stowing ||
+                           tarn_pile_is_ripe(&open->pile, open->part->slices, open->part->slice_count));
+    }
+    for (open_file *open = files; open < end; open++) {
+        if (open->has_place || !open->is_ripe)
+            continue;
         if (take_place(table, held)) {
             held++;
         } else {
-            while (idle < first_new && files[idle].part)
+            while (idle < end && (idle->part || !idle->has_place))
                 idle++;
-            if (idle == first_new)
+            if (idle == end)
                 return;
-            files[idle++].stays = false;
+            idle->has_place = false;
+            idle->ends = true;
         }
-        files[i].stays = true;
+        open->has_place = true;
     }
 }
 
@@ -168,10 +219,8 @@ static bool bring_row_ids(const tarn_slice *slices, size_t count)
 }
 
 /* Files that were started without the column cannot take these rows. */
-static tarn_status prepare_for_row_ids(tarn_iceberg_table *table, tarn_field *shape, tarn_error *err)
+static tarn_status prepare_for_row_ids(tarn_iceberg_table *table, tarn_error *err)
 {
-    if (!tarn_lineage_shape(&table->base.schema.root, 1, shape))
-        return tarn_nomem(err);
     for (size_t i = 0; i < table->open_count; i++)
         if (!table->open_files[i].has_row_ids)
             return tarn_append_finish(table, err);
@@ -182,30 +231,28 @@ tarn_status tarn_append_rows(tarn_iceberg_table *table, const tarn_slice *slices
                              tarn_locator *locators, tarn_error *err)
 {
     bool with_row_ids = tarn_iceberg_format_version(table) >= 3 && bring_row_ids(slices, count);
-    tarn_field shape = {0};
-    appender self = {table, locators, tarn_iceberg_settings_of(table->properties).file_bytes,
-                     with_row_ids ? &shape : &table->base.schema.root};
     tarn_split split = {0};
-    tarn_status rc = with_row_ids ? prepare_for_row_ids(table, &shape, err) : TARN_OK;
+    tarn_status rc = with_row_ids ? prepare_for_row_ids(table, err) : TARN_OK;
     size_t first_new = table->open_count;
     if (rc == TARN_OK)
         rc = tarn_split_rows(&table->base.schema, &table->base.spec, slices, count, &split, err);
     if (rc == TARN_OK)
         rc = assign_parts(table, &split, err);
+    for (size_t i = first_new; i < table->open_count; i++)
+        table->open_files[i].has_row_ids = with_row_ids;
     if (rc == TARN_OK) {
-        share_places(table, first_new);
-        rc = serve_all(&self, err);
+        share_places(table);
+        rc = serve_all(table, locators, err);
     }
     tarn_split_dispose(&split);
-    tarn_field_dispose(&shape);
     return rc;
 }
 
 tarn_status tarn_append_finish(tarn_iceberg_table *table, tarn_error *err)
 {
     for (size_t i = 0; i < table->open_count; i++)
-        leave_place(table, &table->open_files[i]);
-    return serve_all(&(appender){.table = table}, err);
+        table->open_files[i].ends = true;
+    return table->open_count > 0 ? serve_all(table, NULL, err) : TARN_OK;
 }
 
 void tarn_append_abandon(tarn_iceberg_table *table)
@@ -214,6 +261,7 @@ void tarn_append_abandon(tarn_iceberg_table *table)
     for (size_t i = 0; i < table->open_count; i++) {
         leave_place(table, &table->open_files[i]);
         tarn_parquet_writer_free(table->open_files[i].writer);
+        tarn_pile_dispose(&table->open_files[i].pile);
     }
     table->open_count = 0;
     for (size_t i = 0; i < inventory->count; i++) {

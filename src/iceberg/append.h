@@ -1,5 +1,6 @@
 /* Writes rows to staged data files, one for each partition. A file stays open for later rows until it reaches
- * the target size, or until its place is needed: all tables together keep a bounded number open. */
+ * the target size, or until its place is needed: all tables together keep a bounded number open.
+ * Rows that are stowed wait in their file's pile until it is worth a place, or is finished. */
 #pragma once
 
 #include "iceberg/handle.h"

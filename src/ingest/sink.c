@@ -122,19 +122,11 @@ tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn
     return TARN_OK;
 }
 
-static void drop_batches(tarn_sink *sink)
-{
-    for (size_t i = 0; i < sink->batch_count; i++)
-        tarn_column_dispose(&sink->batches[i]);
-    sink->batch_count = sink->buffered_bytes = 0;
-}
-
 void tarn_sink_free(tarn_sink *sink)
 {
     if (!sink)
         return;
-    drop_batches(sink);
-    tarn_free(sink->batches);
+    tarn_batches_dispose(&sink->buffered);
     tarn_upserts_dispose(&sink->upserts);
     tarn_strings_dispose(&sink->reasons);
     tarn_map_dispose(&sink->refusals);
@@ -211,21 +203,15 @@ tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *
         rc = learn_keys(sink, err);
     if (changes->list.size > 0 && rc == TARN_OK)
         rc = tarn_upserts_apply(&sink->upserts, sink->table, changes, tarn_sink_clock(sink), err);
-    if (rc != TARN_OK || changes->rows.length == 0)
-        return rc;
-    if (!TARN_RESERVE(sink->batches, sink->batch_capacity, sink->batch_count + 1))
-        return tarn_nomem(err);
-    sink->buffered_bytes += tarn_column_memory(&changes->rows);
-    sink->batches[sink->batch_count++] = changes->rows;
-    changes->rows = (tarn_column){0};
-    return TARN_OK;
+    return rc == TARN_OK && changes->rows.length > 0 ? tarn_batches_add(&sink->buffered, &changes->rows, err)
+                                                     : rc;
 }
 
 tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err)
 {
     if (!sink->table)
         return TARN_OK;
-    drop_batches(sink);
+    tarn_batches_dispose(&sink->buffered);
     tarn_upserts_dispose(&sink->upserts);
     sink->was_truncated = true;
     return tarn_table_truncate(sink->table, err);
@@ -245,27 +231,40 @@ static void leave_out_replaced(const tarn_ref *refs, tarn_slice *slices, size_t 
     }
 }
 
-tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err)
+static tarn_status write_buffered(tarn_sink *sink, bool stows, tarn_error *err)
 {
-    if (sink->batch_count == 0)
+    if (sink->buffered.count == 0)
         return TARN_OK;
+    if (tarn_batches_prepare(&sink->buffered, sink->table, err) != TARN_OK)
+        return tarn_error_status(err);
     size_t keyed_rows = sink->upserts.buffered_count;
-    tarn_slice *slices = tarn_alloc(sink->batch_count, sizeof *slices);
+    tarn_slice *slices = tarn_alloc(sink->buffered.count, sizeof *slices);
     uint32_t *rows = tarn_alloc(keyed_rows, sizeof *rows);
     tarn_locator *locators = tarn_alloc(keyed_rows, sizeof *locators);
     tarn_status rc = tarn_allocated(slices && rows && locators, err);
 
-    for (size_t i = 0; rc == TARN_OK && i < sink->batch_count; i++)
-        slices[i] = tarn_slice_all(&sink->batches[i]);
+    for (size_t i = 0; rc == TARN_OK && i < sink->buffered.count; i++)
+        slices[i] = tarn_slice_all(&sink->buffered.items[i]);
     if (rc == TARN_OK && keyed_rows > 0)
-        leave_out_replaced(sink->upserts.buffered, slices, sink->batch_count, rows);
+        leave_out_replaced(sink->upserts.buffered, slices, sink->buffered.count, rows);
     if (rc == TARN_OK)
-        rc = tarn_table_write(sink->table, slices, sink->batch_count, keyed_rows > 0 ? locators : NULL, err);
+        rc = (stows ? tarn_table_stow : tarn_table_write)(sink->table, slices, sink->buffered.count,
+                                                          keyed_rows > 0 ? locators : NULL, err);
     if (rc == TARN_OK)
         tarn_upserts_written(&sink->upserts, locators);
-    drop_batches(sink);
+    tarn_batches_dispose(&sink->buffered);
     tarn_free(slices);
     tarn_free(rows);
     tarn_free(locators);
     return rc;
+}
+
+tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err)
+{
+    return write_buffered(sink, false, err);
+}
+
+tarn_status tarn_sink_stow(tarn_sink *sink, tarn_error *err)
+{
+    return write_buffered(sink, true, err);
 }

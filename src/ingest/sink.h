@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "event/ddl.h"
 #include "event/decoder.h"
+#include "ingest/batches.h"
 #include "ingest/cursors.h"
 #include "ingest/rules.h"
 #include "ingest/run.h"
@@ -36,8 +37,7 @@ typedef struct tarn_sink {
     tarn_map refusals; /* From a field and a type that it cannot be given, to an index in `reasons`. */
     tarn_strings reasons;
 
-    tarn_column *batches; /* The buffered rows. */
-    size_t batch_count, batch_capacity, buffered_bytes;
+    tarn_batches buffered;
     tarn_upserts upserts;
     bool knows_keys;
     /* Since the last commit. */
@@ -59,6 +59,8 @@ void tarn_sink_advance(tarn_sink *sink, uint32_t stream);
 TARN_NODISCARD tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err);
 /* Writes the buffered rows to files. */
 TARN_NODISCARD tarn_status tarn_sink_flush(tarn_sink *sink, tarn_error *err);
+/* The same only to free their memory: see tarn_table_stow. */
+TARN_NODISCARD tarn_status tarn_sink_stow(tarn_sink *sink, tarn_error *err);
 /* Commits the changes with the positions `now`, which has one for each stream. It gives no warning, so it may
  * run on any thread. TARN_CONFLICT means that the fence has stopped it: read the messages again. */
 TARN_NODISCARD tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now,

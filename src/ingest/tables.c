@@ -1,10 +1,9 @@
 #include "ingest/tables.h"
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "ingest/outside.h"
 
 enum {
-    BUFFER_SHARE = 4, /* Buffered rows take this fraction of the memory. */
     /* Enough for a good row group, of which each thread gets one: a single column may be most of the work.
      * With a key, waiting longer lets later changes replace rows before they are
      * written; with partitions, it gives each more rows. */
@@ -13,7 +12,7 @@ enum {
 
 static bool is_ripe(const tarn_sink *sink)
 {
-    return sink->buffered_bytes >= PLAIN_FLUSH_BYTES * tarn_thread_limit() &&
+    return sink->buffered.bytes >= PLAIN_FLUSH_BYTES * tarn_thread_limit() &&
            sink->shape.identity.key_count == 0 && sink->table->spec.count == 0;
 }
 
@@ -26,14 +25,14 @@ tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)
             tarn_sink *sink = router->routes[i]->sink;
             if (!sink)
                 continue;
-            total += sink->buffered_bytes;
-            largest = largest && largest->buffered_bytes >= sink->buffered_bytes ? largest : sink;
+            total += sink->buffered.bytes;
+            largest = largest && largest->buffered.bytes >= sink->buffered.bytes ? largest : sink;
             ripe = is_ripe(sink) ? sink : ripe;
         }
-        tarn_sink *chosen = ripe ? ripe : total > tarn_memory_limit() / BUFFER_SHARE ? largest : NULL;
+        tarn_sink *chosen = ripe ? ripe : total > tarn_share_bytes(TARN_SHARE_ROWS) ? largest : NULL;
         if (!chosen)
             return TARN_OK;
-        if (tarn_sink_flush(chosen, err) != TARN_OK)
+        if (tarn_sink_stow(chosen, err) != TARN_OK)
             return tarn_wrap(err, "%s", chosen->name.text);
     }
 }

@@ -116,6 +116,15 @@ tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t
                              : tarn_refuse_write(err);
 }
 
+tarn_status tarn_table_stow(tarn_table *table, const tarn_slice *slices, size_t count, tarn_locator *locators,
+                            tarn_error *err)
+{
+    table->is_stowing = true;
+    tarn_status rc = tarn_table_write(table, slices, count, locators, err);
+    table->is_stowing = false;
+    return rc;
+}
+
 tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err)
 {
     return table->ops->remove ? table->ops->remove(table, row, err) : tarn_refuse_write(err);

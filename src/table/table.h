@@ -176,6 +176,7 @@ struct tarn_table {
     bool exists;              /* False until a new table's first commit. */
     const tarn_field *hidden; /* A struct of the format's own columns, which a scan may also want; or NULL. */
     tarn_sort_order order;    /* That the table asks of new files. `write` leaves sorting to its caller. */
+    bool is_stowing;          /* Within tarn_table_stow. */
 };
 
 /* Opens the tables of one format in one warehouse. Threads may use it at once for different tables. */
@@ -244,6 +245,10 @@ TARN_NODISCARD tarn_status tarn_table_identify(tarn_table *table, const tarn_ide
 TARN_NODISCARD tarn_status tarn_table_alter(tarn_table *table, const tarn_schema *schema, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_write(tarn_table *table, const tarn_slice *slices, size_t count,
                                             tarn_locator *locators, tarn_error *err);
+/* As tarn_table_write, for a caller that is short of memory and has more rows to come. Rows that would make
+ * a small row group or file may wait in a pile (table/pile.h). */
+TARN_NODISCARD tarn_status tarn_table_stow(tarn_table *table, const tarn_slice *slices, size_t count,
+                                           tarn_locator *locators, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_commit(tarn_table *table, const char *state, tarn_commit_report *report,
