@@ -108,6 +108,7 @@ static tarn_status add_rows(const appender *self, tarn_hudi_live_group *group, c
                             tarn_error *err)
 {
     tarn_status rc = TARN_OK;
+    group->segments->is_claimed |= self->locators && group->segments->count == 0;
     for (size_t s = 0; rc == TARN_OK && s < part->slice_count; s++) {
         for (size_t i = 0; self->locators && i < part->slices[s].count; i++)
             self->locators[tarn_split_ordinal(&part->origins[s], i)] =

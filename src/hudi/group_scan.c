@@ -20,6 +20,8 @@ typedef struct walk {
 
 static bool is_wanted(const walk *self, place at)
 {
+    if (self->scan->of_unclaimed && at.segment->is_claimed)
+        return false;
     return self->scan->of_unnoted ? tarn_bitset_has(&at.segment->unnoted, at.position)
                                   : !tarn_bitset_has(&at.segment->removed, at.position);
 }
@@ -163,11 +165,13 @@ tarn_hudi_reading tarn_hudi_found_reading(const tarn_hudi_writer *writer, const 
 static tarn_status scan_found(walk *self, const tarn_hudi_live_group *group, tarn_error *err)
 {
     tarn_hudi_reading reading = tarn_hudi_found_reading(self->writer, self->scan->columns);
+    tarn_hudi_slice slice = *group->found;
+    slice.log_count = group->merged_logs;
     self->at = (place){group->segments, 0};
     group->segments->is_counted = true;
     tarn_status rc = tarn_hudi_reading_prepare(&reading, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_slice_scan(&reading, group->found, 0, visit_merged, self, self->stop, err);
+        rc = tarn_hudi_slice_scan(&reading, &slice, 0, visit_merged, self, self->stop, err);
     tarn_hudi_reading_dispose(&reading);
     return rc;
 }
@@ -175,7 +179,8 @@ static tarn_status scan_found(walk *self, const tarn_hudi_live_group *group, tar
 static bool may_have_wanted(const walk *self, const tarn_hudi_segment *segment)
 {
     do {
-        if (!self->scan->of_unnoted || segment->unnoted.word_count > 0)
+        if (self->scan->of_unnoted ? segment->unnoted.word_count > 0
+                                   : !(self->scan->of_unclaimed && segment->is_claimed))
             return true;
     } while ((segment = segment->next) && !segment->block.path);
     return false;
@@ -189,7 +194,7 @@ tarn_status tarn_hudi_scan_group(const tarn_hudi_writer *writer, const tarn_hudi
     if (group->is_truncated)
         return TARN_OK;
     if (may_have_wanted(&self, group->segments))
-        rc = group->found
+        rc = group->found && group->merged_logs > 0
                  ? scan_found(&self, group, err)
                  : scan_file(&self, group->segments, &(tarn_hudi_block_place){.path = group->path}, err);
     for (tarn_hudi_segment *segment = group->segments; rc == TARN_OK && !*stop && segment;

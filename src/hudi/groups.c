@@ -4,18 +4,18 @@
 #include <stdlib.h>
 
 #include "base/runtime.h"
+#include "hudi/claims.h"
 #include "hudi/layout.h"
 #include "hudi/rollback.h"
 #include "hudi/vacancies.h"
 
 enum {
-    SEGMENT_BITS = 64 - TARN_LOCATOR_SPARE_BITS - TARN_HUDI_POSITION_BITS,
     BUCKET_DIGITS = 8,
 };
 
 static void free_segment(tarn_hudi_writer *writer, tarn_hudi_segment *segment)
 {
-    writer->segments[segment->number] = NULL;
+    tarn_numbering_remove(&writer->segments, segment->number, segment);
     tarn_bitset_dispose(&segment->gone);
     tarn_bitset_dispose(&segment->removed);
     tarn_bitset_dispose(&segment->unnoted);
@@ -23,12 +23,18 @@ static void free_segment(tarn_hudi_writer *writer, tarn_hudi_segment *segment)
     tarn_free(segment);
 }
 
-static void free_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
+void tarn_hudi_group_clear(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
 {
     for (tarn_hudi_segment *segment = group->segments, *next; segment; segment = next) {
         next = segment->next;
         free_segment(writer, segment);
     }
+    group->segments = NULL;
+}
+
+static void free_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
+{
+    tarn_hudi_group_clear(writer, group);
     tarn_hudi_file_writer_free(group->open);
     tarn_hudi_vacancies_dispose(&group->vacancies);
     tarn_free(group->partition);
@@ -53,20 +59,18 @@ bool tarn_hudi_group_rename(tarn_hudi_live_group *group)
 tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition, int32_t bucket)
 {
     tarn_hudi_live_group *group = NULL;
-    if (writer->segment_count >> SEGMENT_BITS ||
-        !TARN_RESERVE(writer->groups, writer->group_capacity, writer->group_count + 1) ||
-        !TARN_RESERVE(writer->segments, writer->segment_capacity, writer->segment_count + 1) ||
+    if (!TARN_RESERVE(writer->groups, writer->group_capacity, writer->group_count + 1) ||
         !(group = tarn_alloc(1, sizeof *group)))
         return NULL;
     *group = (tarn_hudi_live_group){tarn_strdup(partition), .bucket = bucket, .takes_logs = true};
     if (!group->partition || !tarn_hudi_group_rename(group) ||
-        !(group->segments = tarn_alloc(1, sizeof *group->segments))) {
+        !(group->segments = tarn_alloc(1, sizeof *group->segments)) ||
+        !tarn_numbering_add(&writer->segments, group->segments, &group->segments->number)) {
         free_group(writer, group);
         return NULL;
     }
-    *group->segments =
-        (tarn_hudi_segment){group, .number = (uint32_t)writer->segment_count, .is_counted = true};
-    writer->segments[writer->segment_count++] = group->segments;
+    group->segments->group = group;
+    group->segments->is_counted = true;
     return writer->groups[writer->group_count++] = group;
 }
 
@@ -129,6 +133,21 @@ static int32_t bucket_of(const char *file_id)
                : TARN_HUDI_NO_BUCKET;
 }
 
+/* Whether there are writes, other than the writer's own, that its commit does not include. */
+static bool has_later_writes(const tarn_hudi_writer *writer)
+{
+    const tarn_hudi_timeline *timeline = &writer->found->timeline;
+    for (size_t i = 0; i < timeline->count; i++) {
+        const tarn_hudi_instant *instant = &timeline->instants[i];
+        if (instant->action <= TARN_HUDI_CLUSTERING &&
+            tarn_hudi_time_compare(&instant->time, &writer->pending.instant.time) != 0 &&
+            (instant->state != TARN_HUDI_COMPLETED ||
+             tarn_hudi_time_exceeds(&instant->time, &writer->newest)))
+            return true;
+    }
+    return false;
+}
+
 static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *stored, bool has_buckets)
 {
     const tarn_hudi_slice *slice = &stored->current;
@@ -145,6 +164,8 @@ static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *store
         slice->base && (stored->slice_count == 1 || writer->version >= TARN_HUDI_COMPLETION_VERSION);
     group->has_logs = group->has_unnoted_logs = slice->log_count > 0;
     group->found = group->has_logs ? slice : NULL;
+    group->merged_logs = slice->log_count;
+    group->has_unsettled_logs = group->has_logs && has_later_writes(writer);
     for (size_t i = 0; i < slice->log_count; i++) {
         group->log_version = TARN_MAX(group->log_version, slice->logs[i].log_version);
         group->log_bytes += (int64_t)slice->logs[i].size;
@@ -163,10 +184,8 @@ static bool has_buckets(const tarn_hudi_view *view)
     return true;
 }
 
-tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
+static tarn_status load_groups(tarn_hudi_writer *writer, tarn_error *err)
 {
-    if (writer->has_committed_groups || !writer->newest.text[0])
-        return TARN_OK;
     TARN_ASSERT(!writer->found);
     tarn_status rc = tarn_hudi_table_open(writer->base.storage, writer->location, &writer->found, err);
     if (rc != TARN_OK)
@@ -183,19 +202,58 @@ tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
             rc = tarn_allocated(add_committed(writer, &view->groups[i], is_bucketed), err);
     tarn_hudi_groups_drop(writer, is_joined);
     writer->has_committed_groups = true;
+    return rc;
+}
+
+tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
+{
+    if (writer->has_committed_groups || !writer->newest.text[0])
+        return TARN_OK;
+    tarn_status rc = load_groups(writer, err);
+    return rc == TARN_OK && writer->is_keyed ? tarn_hudi_check_buckets(writer, err) : rc;
+}
+
+static bool is_committed(const tarn_hudi_live_group *group)
+{
+    return !tarn_hudi_group_is_new(group);
+}
+
+tarn_status tarn_hudi_groups_move(tarn_hudi_writer *writer, tarn_hudi_time newest, tarn_error *err)
+{
+    tarn_hudi_time before = writer->newest;
+    size_t count = writer->group_count;
+    bool has_claims = false;
+    for (size_t i = 0; i < count; i++) {
+        writer->groups[i]->home = NULL;
+        has_claims |= is_committed(writer->groups[i]) && writer->groups[i]->segments->is_claimed;
+    }
+    writer->newest = newest;
+    writer->has_committed_groups = false;
+    if (!has_claims) {
+        tarn_hudi_groups_drop(writer, is_committed);
+        writer->rows_removed = 0;
+        return TARN_OK;
+    }
+    tarn_hudi_table *earlier = writer->found;
+    writer->found = NULL;
+    tarn_status rc = load_groups(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_claims_carry_over(writer, count, &before, err);
+    tarn_table_free(earlier ? &earlier->base : NULL);
     return rc == TARN_OK && writer->is_keyed ? tarn_hudi_check_buckets(writer, err) : rc;
 }
 
 tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator row, tarn_error *err)
 {
     uint64_t number = row >> TARN_HUDI_POSITION_BITS, position = (uint32_t)row;
-    tarn_hudi_segment *segment = number < writer->segment_count ? writer->segments[number] : NULL;
+    tarn_hudi_segment *segment = tarn_numbering_find(&writer->segments, number);
     if (!segment || position >= segment->count || tarn_bitset_has(&segment->gone, position))
         return tarn_fail(err, TARN_MISUSE, "row %" PRIu64 " of segment %" PRIu64 " is not in the table",
                          position, number);
     if (tarn_bitset_has(&segment->removed, position))
         return TARN_OK;
     bool leaves_vacancy = writer->merges_on_read && !tarn_hudi_group_is_new(segment->group);
+    segment->group->removal_count = segment->group->has_removals ? segment->group->removal_count + 1 : 1;
     segment->group->has_removals = true;
     segment->group->has_unnoted |= leaves_vacancy;
     writer->rows_removed++;

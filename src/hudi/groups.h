@@ -22,12 +22,17 @@ tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *
 TARN_NODISCARD bool tarn_hudi_group_rename(tarn_hudi_live_group *group);
 /* Moves the segments of `source` to the end of the target's. A group with none is left to be dropped. */
 void tarn_hudi_group_join(tarn_hudi_live_group *target, tarn_hudi_live_group *source);
+/* Frees its segments. */
+void tarn_hudi_group_clear(tarn_hudi_writer *writer, tarn_hudi_live_group *group);
 /* Forgets the groups that `leaves` picks. */
 void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group));
 /* Forgets the groups that have been joined to others, and the segments that no file has a row of. */
 void tarn_hudi_groups_sweep(tarn_hudi_writer *writer);
 /* Learns the committed groups, unless the writer has. */
 TARN_NODISCARD tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err);
+/* Moves onto another writer's commit, keeping the segments of the claimed groups that it has left alone. */
+TARN_NODISCARD tarn_status tarn_hudi_groups_move(tarn_hudi_writer *writer, tarn_hudi_time newest,
+                                                 tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator row,
                                                        tarn_error *err);
 
@@ -41,6 +46,7 @@ typedef struct tarn_hudi_group_scan {
     tarn_hudi_file_writer *copy; /* If not NULL, whole row groups that it can copy are not visited. */
     const tarn_sieve *sieve;     /* If not NULL, rows that it does not pass may be left out. */
     tarn_parquet_tally *tally;
+    bool of_unclaimed; /* Leaves out the claimed segments. */
 } tarn_hudi_group_scan;
 
 /* Visits the rows of the group's finished files. Threads may scan different groups. */

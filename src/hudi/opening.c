@@ -168,11 +168,6 @@ static bool lay_out_alike(const tarn_hudi_writer *ours, const tarn_hudi_writer *
            tarn_field_equal(&theirs->stored, &ours->stored);
 }
 
-static bool is_committed(const tarn_hudi_live_group *group)
-{
-    return !tarn_hudi_group_is_new(group);
-}
-
 static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs, bool *rows_changed,
                              tarn_error *err)
 {
@@ -180,17 +175,12 @@ static tarn_status move_onto(tarn_hudi_writer *writer, tarn_hudi_writer *theirs,
         return tarn_fail(err, TARN_CONFLICT,
                          "another writer has changed the table in a way that this commit cannot follow");
     *rows_changed = tarn_hudi_commits_differ(&writer->commits, &theirs->commits);
-    if (*rows_changed) {
-        for (size_t i = 0; i < writer->group_count; i++)
-            writer->groups[i]->home = NULL;
-        tarn_hudi_groups_drop(writer, is_committed);
-        writer->must_rewrite = true;
-        writer->has_committed_groups = false;
-        writer->rows_removed = 0;
-    }
+    writer->must_rewrite |= *rows_changed;
+    TARN_SWAP(tarn_buf, writer->commits, theirs->commits);
+    if (*rows_changed && tarn_hudi_groups_move(writer, theirs->newest, err) != TARN_OK)
+        return tarn_error_status(err);
     writer->base.exists = true;
     writer->newest = theirs->newest;
-    TARN_SWAP(tarn_buf, writer->commits, theirs->commits);
     json_t *state = json_object_get(theirs->ledger, "state");
     if (json_object_set(writer->ledger, "state", state ? state : json_null()) != 0)
         return tarn_nomem(err);

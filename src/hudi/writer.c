@@ -2,6 +2,7 @@
 #include "hudi/writer.h"
 
 #include "base/runtime.h"
+#include "hudi/claims.h"
 #include "hudi/commit.h"
 #include "hudi/description.h"
 #include "hudi/export.h"
@@ -16,6 +17,14 @@ static tarn_hudi_writer *writer_of(tarn_table *self)
     return (tarn_hudi_writer *)self;
 }
 
+static bool has_unclaimed_open_file(const tarn_hudi_writer *writer)
+{
+    for (size_t i = 0; i < writer->group_count; i++)
+        if (writer->groups[i]->open && !writer->groups[i]->segments->is_claimed)
+            return true;
+    return false;
+}
+
 static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_error *err)
 {
     tarn_hudi_writer *writer = writer_of(self);
@@ -23,12 +32,17 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
     tarn_scan_report unwanted = {0}, *report = scan->report ? scan->report : &unwanted;
     tarn_arena arena = {0};
     tarn_sieve sieve;
-    const tarn_hudi_group_scan named = {&columns, scan->visit, scan->context,
+    const tarn_hudi_group_scan named = {&columns,
+                                        scan->visit,
+                                        scan->context,
                                         .sieve = scan->filter || scan->report ? &sieve : NULL,
-                                        .tally = &report->parquet};
-    bool with_staged = scan->view == TARN_VIEW_STAGED, stop = false;
+                                        .tally = &report->parquet,
+                                        .of_unclaimed = scan->view == TARN_VIEW_UNCLAIMED};
+    bool with_staged = scan->view == TARN_VIEW_STAGED || named.of_unclaimed, stop = false;
 
-    tarn_status rc = with_staged ? tarn_hudi_finish_files(writer, err) : TARN_OK;
+    tarn_status rc = (named.of_unclaimed ? has_unclaimed_open_file(writer) : with_staged)
+                         ? tarn_hudi_finish_files(writer, err)
+                         : TARN_OK;
     if (rc == TARN_OK)
         rc = tarn_hudi_groups_load(writer, err);
     if (rc == TARN_OK)
@@ -42,6 +56,8 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
         report->files++;
         if (!scan->plan_only)
             rc = tarn_hudi_scan_group(writer, writer->groups[i], &named, &stop, err);
+        for (tarn_hudi_segment *segment = writer->groups[i]->segments; segment; segment = segment->next)
+            segment->is_claimed |= named.of_unclaimed;
     }
     tarn_arena_dispose(&arena);
     tarn_field_dispose(&columns);
@@ -212,7 +228,7 @@ static void table_destroy(tarn_table *self)
     tarn_hudi_groups_drop(writer, any_group);
     tarn_hudi_pending_end(&writer->pending);
     tarn_free(writer->groups);
-    tarn_free(writer->segments);
+    tarn_numbering_dispose(&writer->segments);
     tarn_hudi_keying_dispose(&writer->keying);
     tarn_free(writer->record_name);
     tarn_free(writer->record_space);
@@ -240,6 +256,9 @@ tarn_hudi_writer *tarn_hudi_writer_new(tarn_storage *storage, const char *locati
         .alter = table_alter,
         .write = table_write,
         .remove = table_remove,
+        .is_live = tarn_hudi_is_live,
+        .save_claims = tarn_hudi_save_claims,
+        .reclaim = tarn_hudi_reclaim,
         .truncate = table_truncate,
         .commit = table_commit,
         .refresh = table_refresh,

@@ -13,6 +13,7 @@
 #include "hudi/pending.h"
 #include "hudi/settings.h"
 #include "table/bitset.h"
+#include "table/numbering.h"
 
 enum {
     TARN_HUDI_POSITION_BITS = 32,
@@ -30,6 +31,7 @@ typedef struct tarn_hudi_segment {
     struct tarn_hudi_segment *next;
     uint32_t number;
     bool is_counted; /* Not until a committed file has been opened. */
+    bool is_claimed; /* See table.h. */
     uint64_t count;
     tarn_bitset gone;            /* Not in its file. */
     tarn_bitset removed;         /* In its file, but no longer rows of the table. */
@@ -62,13 +64,16 @@ typedef struct tarn_hudi_live_group {
     struct tarn_hudi_live_group *packed; /* A list of groups whose rows its next rewrite takes. */
     bool is_written;                     /* Its base file belongs to the pending write. */
     bool has_removals, is_truncated;     /* Since the last commit. */
+    int64_t removal_count;               /* Likewise, if it has removals. */
     int64_t row_count, inserts, deletes; /* Of the file that the pending write gave it. */
 
     /* The rest is for merge-on-read. A scratch group is no part of the table: its rows are meant for its
      * home's log. */
     bool is_scratch, is_outdated;                  /* The schema has changed since its file was written. */
     struct tarn_hudi_live_group *home, *scratches; /* The latter is a list, through `packed`. */
-    const tarn_hudi_slice *found; /* If it had logs when it was loaded: that slice is its first segment. */
+    const tarn_hudi_slice *found;                  /* If it had logs when it was loaded. */
+    size_t merged_logs;      /* How many of those make its first segment, with the base file. */
+    bool has_unsettled_logs; /* They may hold blocks of a write that did not count yet. */
     tarn_hudi_vacancies vacancies;
     bool takes_logs, has_logs, has_unnoted, has_unnoted_logs;
     int64_t log_version, log_bytes; /* The highest so far, and of all. */
@@ -94,8 +99,7 @@ typedef struct tarn_hudi_writer {
 
     tarn_hudi_live_group **groups;
     size_t group_count, group_capacity;
-    tarn_hudi_segment **segments; /* By number. NULL once forgotten. */
-    size_t segment_count, segment_capacity;
+    tarn_numbering segments;
     bool has_committed_groups;
     tarn_hudi_table *found; /* The table as the groups were loaded from it, if one of them points into it. */
 

@@ -55,6 +55,7 @@ static void give_locators(const open_file *open, tarn_locator *locators)
         for (size_t i = 0; i < part->slices[s].count; i++)
             locators[tarn_split_ordinal(&part->origins[s], i)] = next++;
     open->file->located = true;
+    open->file->claimed |= open->file->position_count == 0;
 }
 
 /* A file's turn in one call. */

@@ -4,6 +4,7 @@
 #include "base/runtime.h"
 #include "iceberg/amend.h"
 #include "iceberg/append.h"
+#include "iceberg/claims.h"
 #include "iceberg/commit.h"
 #include "iceberg/equality.h"
 #include "iceberg/health.h"
@@ -88,6 +89,7 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
     table->base.spec = table->metadata.default_spec->spec;
     table->base.hidden = tarn_iceberg_format_version(table) >= 3 ? &tarn_lineage_fields : NULL;
     follow_schema(table);
+    tarn_inventory_close_gaps(&table->inventory);
     json_t *stored = tarn_iceberg_member(&table->metadata, "properties");
     json_object_clear(table->properties);
     return tarn_allocated(
@@ -265,6 +267,9 @@ static const tarn_table_ops ops = {
     .alter = table_alter,
     .write = table_write,
     .remove = table_remove,
+    .is_live = tarn_iceberg_is_live,
+    .save_claims = tarn_iceberg_save_claims,
+    .reclaim = tarn_iceberg_reclaim,
     .truncate = table_truncate,
     .commit = table_commit,
     .refresh = table_refresh,

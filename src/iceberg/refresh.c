@@ -1,5 +1,6 @@
 /* Carries what is staged over to another writer's version, where that cannot change its meaning. */
 #include "iceberg/append.h"
+#include "iceberg/claims.h"
 #include "iceberg/commit.h"
 #include "iceberg/schema.h"
 
@@ -85,13 +86,19 @@ static tarn_status move_onto(tarn_iceberg_table *table, tarn_iceberg_metadata *n
     if (rc != TARN_OK)
         return rc;
     *rows_changed = tarn_snapshot_id(next->snapshot) != tarn_snapshot_id(table->metadata.snapshot);
+    tarn_former_files former = {0};
+    if (*rows_changed && !tarn_claims_detach(inventory, &former))
+        return tarn_nomem(err);
     if (*rows_changed)
         tarn_inventory_forget_committed(inventory);
     for (size_t i = 0; !table->base.exists && i < inventory->count; i++)
         if (inventory->files[i])
             inventory->files[i]->stored.spec_id = next->default_spec->id;
     table->base.exists = true;
-    return tarn_iceberg_table_adopt(table, next, err);
+    if ((rc = tarn_iceberg_table_adopt(table, next, err)) == TARN_OK)
+        rc = tarn_claims_carry_over(table, &former, err);
+    tarn_former_files_dispose(&former);
+    return rc;
 }
 
 tarn_status tarn_iceberg_refresh(tarn_iceberg_table *table, bool *rows_changed, tarn_error *err)

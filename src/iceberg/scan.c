@@ -121,7 +121,22 @@ static tarn_status choose_committed(tarn_iceberg_table *table, const tarn_scan *
                : rc;
 }
 
-/* With no `chosen`, all the committed files. */
+/* With no `chosen`, all the committed files are. */
+static bool is_in_view(const tarn_data_file *file, tarn_scan_view view, const tarn_bitset *chosen)
+{
+    if (view == TARN_VIEW_UNCLAIMED)
+        return !file->claimed;
+    return file->staged ? view == TARN_VIEW_STAGED : !chosen || tarn_bitset_has(chosen, file->number);
+}
+
+static bool reads_staged(const tarn_inventory *inventory, tarn_scan_view view)
+{
+    for (size_t i = 0; i < inventory->count; i++)
+        if (inventory->files[i] && inventory->files[i]->staged && is_in_view(inventory->files[i], view, NULL))
+            return true;
+    return false;
+}
+
 static tarn_status scan_files(tarn_iceberg_table *table, const tarn_scan *scan, const tarn_sieve *sieve,
                               const tarn_bitset *chosen, tarn_error *err)
 {
@@ -132,8 +147,9 @@ static tarn_status scan_files(tarn_iceberg_table *table, const tarn_scan *scan, 
         return tarn_nomem(err);
     for (size_t i = 0; i < inventory->count; i++) {
         tarn_data_file *file = inventory->files[i];
-        if (file && (file->staged ? scan->view == TARN_VIEW_STAGED : !chosen || tarn_bitset_has(chosen, i))) {
+        if (file && is_in_view(file, scan->view, chosen)) {
             file->located = true;
+            file->claimed |= scan->view == TARN_VIEW_UNCLAIMED;
             scan->report->files += file->staged;
             files[count++] = file;
         }
@@ -156,7 +172,7 @@ tarn_status tarn_iceberg_scan(tarn_iceberg_table *table, const tarn_scan *scan, 
     tarn_bitset chosen = {0};
     reported.report = scan->report ? scan->report : &unwanted;
 
-    tarn_status rc = scan->view == TARN_VIEW_STAGED ? tarn_append_finish(table, err) : TARN_OK;
+    tarn_status rc = reads_staged(&table->inventory, scan->view) ? tarn_append_finish(table, err) : TARN_OK;
     if (rc == TARN_OK)
         rc = tarn_iceberg_filter_init(&filter, &table->metadata, scan, err);
     bool searches = !table->truncated && (filter.metrics.root || scan->report || !table->inventory.complete);

@@ -16,11 +16,17 @@ bool tarn_bitset_add(tarn_bitset *set, uint64_t position)
     return true;
 }
 
+static size_t used_words(const tarn_bitset *set)
+{
+    size_t used = set->word_count;
+    while (used > 0 && set->words[used - 1] == 0)
+        used--;
+    return used;
+}
+
 bool tarn_bitset_add_all(tarn_bitset *set, const tarn_bitset *other)
 {
-    size_t used = other->word_count;
-    while (used > 0 && other->words[used - 1] == 0) /* Or two sets could double each other's room for ever. */
-        used--;
+    size_t used = used_words(other); /* Or two sets could double each other's room for ever. */
     if (!TARN_RESERVE(set->words, set->word_count, used))
         return false;
     for (size_t i = 0; i < used; i++)
@@ -32,6 +38,29 @@ void tarn_bitset_remove_all(tarn_bitset *set, const tarn_bitset *other)
 {
     for (size_t i = 0; i < TARN_MIN(set->word_count, other->word_count); i++)
         set->words[i] &= ~other->words[i];
+}
+
+bool tarn_bitset_includes(const tarn_bitset *set, const tarn_bitset *other)
+{
+    for (size_t i = 0; i < other->word_count; i++)
+        if (other->words[i] & ~(i < set->word_count ? set->words[i] : 0))
+            return false;
+    return true;
+}
+
+void tarn_bitset_encode(const tarn_bitset *set, tarn_buf *out)
+{
+    size_t used = used_words(set);
+    tarn_buf_varint(out, used);
+    tarn_buf_append(out, set->words, used * sizeof *set->words);
+}
+
+bool tarn_bitset_decode(tarn_cursor *in, tarn_bitset *out)
+{
+    uint64_t used = 0;
+    return tarn_cursor_varint(in, &used) && used <= in->left / sizeof *out->words &&
+           TARN_RESERVE(out->words, out->word_count, used) &&
+           tarn_cursor_read(in, out->words, used * sizeof *out->words);
 }
 
 /* The word that holds `position`, without the bits below it. */

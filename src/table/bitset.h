@@ -1,7 +1,8 @@
 /* A set of row positions within a file. It grows to its highest member. A zeroed tarn_bitset is empty. */
 #pragma once
 
-#include "base/core.h"
+#include "base/buf.h"
+#include "base/cursor.h"
 
 typedef struct tarn_bitset {
     uint64_t *words;
@@ -13,6 +14,11 @@ void tarn_bitset_dispose(tarn_bitset *set);
 TARN_NODISCARD bool tarn_bitset_add(tarn_bitset *set, uint64_t position);
 TARN_NODISCARD bool tarn_bitset_add_all(tarn_bitset *set, const tarn_bitset *other);
 void tarn_bitset_remove_all(tarn_bitset *set, const tarn_bitset *other);
+
+bool tarn_bitset_includes(const tarn_bitset *set, const tarn_bitset *other);
+void tarn_bitset_encode(const tarn_bitset *set, tarn_buf *out);
+/* Into an empty set. Also false if the input is cut short. */
+TARN_NODISCARD bool tarn_bitset_decode(tarn_cursor *in, tarn_bitset *out);
 
 static inline bool tarn_bitset_has(const tarn_bitset *set, uint64_t position)
 {

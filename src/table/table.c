@@ -130,6 +130,16 @@ tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *e
     return table->ops->remove ? table->ops->remove(table, row, err) : tarn_refuse_write(err);
 }
 
+void tarn_table_save_claims(const tarn_table *table, tarn_buf *out)
+{
+    table->ops->save_claims(table, out);
+}
+
+tarn_status tarn_table_reclaim(tarn_table *table, tarn_bytes saved, bool *taken, tarn_error *err)
+{
+    return table->ops->reclaim ? table->ops->reclaim(table, saved, taken, err) : tarn_refuse_write(err);
+}
+
 tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err)
 {
     return table->ops->truncate ? table->ops->truncate(table, err) : tarn_refuse_write(err);

@@ -31,7 +31,11 @@ struct tarn_file_group;
 struct tarn_compaction_report;
 
 /* Names one stored row. Its meaning belongs to the format, which leaves the top TARN_LOCATOR_SPARE_BITS
- * clear. It stays valid through this handle's commits, even those that move the row to another file. */
+ * clear. It stays valid through this handle's commits, even those that move the row to another file,
+ * but for compaction. It never comes to name another row.
+ *
+ * A file is *claimed* once the caller has been given the locators of all its rows: by `write`, or by a scan
+ * of TARN_VIEW_UNCLAIMED. So whoever adds or moves rows, a caller follows them by scanning that view. */
 typedef uint64_t tarn_locator;
 enum {
     TARN_LOCATOR_SPARE_BITS = 2
@@ -56,6 +60,7 @@ typedef enum tarn_write_mode {
 typedef enum tarn_scan_view {
     TARN_VIEW_STAGED,    /* The current version with this handle's staged changes. */
     TARN_VIEW_COMMITTED, /* The current version, less what this handle has removed, without what it wrote. */
+    TARN_VIEW_UNCLAIMED, /* Those of TARN_VIEW_STAGED in files that are not claimed, which it claims. */
     TARN_VIEW_PAST,      /* The version that tarn_table_travel chose. */
 } tarn_scan_view;
 
@@ -114,6 +119,14 @@ typedef struct tarn_table_ops {
                          tarn_error *err);
     /* Stages the removal of a live row, committed or staged. It does no I/O. */
     tarn_status (*remove)(tarn_table *self, tarn_locator row, tarn_error *err);
+    /* Whether the row is still in the table, and not staged for removal. It does no I/O. */
+    bool (*is_live)(tarn_table *self, tarn_locator row);
+    /* Appends what `reclaim` needs to know of the claimed files. Nothing may be staged. */
+    void (*save_claims)(const tarn_table *self, tarn_buf *out);
+    /* Gives up every claim. Then, if `saved` is of this table, sets `*taken` and claims those of its files
+     * that remain: the locators of the handle that saved it are then this one's, in place of its own. `saved`
+     * is empty, or exactly what `save_claims` once gave for any table. */
+    tarn_status (*reclaim)(tarn_table *self, tarn_bytes saved, bool *taken, tarn_error *err);
     /* Stages the removal of every row, committed or staged. */
     tarn_status (*truncate)(tarn_table *self, tarn_error *err);
     /* Publishes what is staged, even if that is nothing, with `state` as the name of the table's state file;
@@ -123,8 +136,8 @@ typedef struct tarn_table_ops {
      * TARN_COMMIT_UNKNOWN  It may have landed, and reloading did not tell. Its files are kept. */
     tarn_status (*commit)(tarn_table *self, const char *state, tarn_commit_report *report, tarn_error *err);
     /* Moves onto the newest version, keeping staged rows, their locators, their removals and a staged
-     * truncate. If `*rows_changed`, locators of committed rows are void and their staged removals are
-     * dropped: scan TARN_VIEW_COMMITTED and remove them again.
+     * truncate. If `*rows_changed`, it also keeps those of the claimed files that remain. Other locators
+     * are dead, and their staged removals are dropped: scan TARN_VIEW_UNCLAIMED and remove those rows again.
      *
      * TARN_CONFLICT  What is staged cannot be carried over, as when both writers changed the schema. */
     tarn_status (*refresh)(tarn_table *self, bool *rows_changed, tarn_error *err);
@@ -250,6 +263,14 @@ TARN_NODISCARD tarn_status tarn_table_write(tarn_table *table, const tarn_slice 
 TARN_NODISCARD tarn_status tarn_table_stow(tarn_table *table, const tarn_slice *slices, size_t count,
                                            tarn_locator *locators, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_remove(tarn_table *table, tarn_locator row, tarn_error *err);
+/* These three are only for a handle that can write. */
+static inline bool tarn_table_is_live(tarn_table *table, tarn_locator row)
+{
+    return table->ops->is_live(table, row);
+}
+void tarn_table_save_claims(const tarn_table *table, tarn_buf *out);
+TARN_NODISCARD tarn_status tarn_table_reclaim(tarn_table *table, tarn_bytes saved, bool *taken,
+                                              tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_truncate(tarn_table *table, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_table_commit(tarn_table *table, const char *state, tarn_commit_report *report,
                                              tarn_error *err);

@@ -13,6 +13,7 @@ typedef struct history {
     tarn_table *table;
     rows known;
     bool staged[MAX_ID];           /* Written since the last commit. */
+    bool removed[MAX_ID];          /* By this handle. */
     bool committed[MAX_ID];        /* What other handles should see. */
     tarn_value lineage[MAX_ID][2]; /* What each row's hidden columns first held, or zeroed. */
     int version;
@@ -38,8 +39,11 @@ static void remove_some(history *self)
 {
     size_t one_in = 2 + below(self, 10);
     for (size_t id = 0; id < self->next_id; id++)
-        if (self->known.live[id] && below(self, one_in) == 0)
+        if (self->known.live[id] && below(self, one_in) == 0) {
             assert_ok(try_remove(self->table, &self->known, id, &err));
+            assert_false(tarn_table_is_live(self->table, self->known.at[id]));
+            self->removed[id] = true;
+        }
 }
 
 static void check_handle(history *self)
@@ -112,23 +116,49 @@ static void commit_and_check(history *self)
         check_lineage(self, self->table);
 }
 
-/* After another writer, removals of committed rows are forgotten and their locators must be looked up again.
- */
-static void catch_up(history *self)
+/* A row keeps its locator, or else that is dead and the row is among the unclaimed ones. */
+static void follow_rows(history *self)
 {
     rows found;
+    assert_ok(try_scan(self->table, TARN_VIEW_UNCLAIMED, &found, &err));
+    for (size_t id = 0; id < self->next_id; id++) {
+        bool is_kept = self->known.live[id] && tarn_table_is_live(self->table, self->known.at[id]);
+        bool is_in_table = self->staged[id] || (self->committed[id] && !self->truncated);
+        if (found.live[id] && self->removed[id])
+            assert_ok(try_remove(self->table, &found, id, &err));
+        if (is_kept + found.live[id] != (is_in_table && !self->removed[id]))
+            fail_msg("row %zu is known %d times", id, is_kept + found.live[id]);
+        self->known.live[id] = is_kept || found.live[id];
+        self->known.at[id] = found.live[id] ? found.at[id] : self->known.at[id];
+    }
+    assert_int_equal(count_rows(self->table, TARN_VIEW_UNCLAIMED), 0);
+}
+
+static void catch_up(history *self)
+{
     bool changed = false;
     assert_fails(tarn_table_commit(self->table, NULL, &(tarn_commit_report){0}, &err), TARN_CONFLICT, "");
     assert_ok(tarn_table_refresh(self->table, &changed, &err));
     assert_true(changed);
-    assert_ok(try_scan(self->table, TARN_VIEW_COMMITTED, &found, &err));
-    for (size_t id = 0; id < MAX_ID; id++) {
-        assert_int_equal(found.live[id], self->committed[id] && !self->truncated);
-        if (!self->staged[id]) {
-            self->known.live[id] = found.live[id];
-            self->known.at[id] = found.at[id];
-        }
-    }
+    follow_rows(self);
+}
+
+/* A new handle takes over the locators, and has no row to read for them. */
+static void restart(history *self)
+{
+    tarn_buf claims = {0};
+    bool taken = false;
+    commit_and_check(self);
+    tarn_table_save_claims(self->table, &claims);
+    tarn_table_free(self->table);
+    self->table = open_table(&self->place);
+    if (below(self, 2))
+        count_rows(self->table, TARN_VIEW_COMMITTED);
+    assert_ok(tarn_table_reclaim(self->table, tarn_buf_bytes(&claims), &taken, &err));
+    assert_true(taken);
+    assert_int_equal(count_rows(self->table, TARN_VIEW_UNCLAIMED), 0);
+    follow_rows(self);
+    tarn_buf_dispose(&claims);
 }
 
 static void let_a_rival_commit(history *self)
@@ -165,6 +195,7 @@ static void sometimes_truncate(history *self)
         return;
     assert_ok(tarn_table_truncate(self->table, &err));
     self->known = (rows){0};
+    memset(self->staged, false, sizeof self->staged);
     self->truncated = true;
 }
 
@@ -181,9 +212,9 @@ static void run_history(const scratch *disk, unsigned number)
     static const int versions[][2] = {{2, 2}, {3, 3}, {2, 3}, {1, 2}, {1, 3}};
     const int *version = versions[number % TARN_COUNT(versions)];
     static void (*const steps[])(history *) = {
-        write_some,  write_some,  write_some,       write_some,         remove_some,
-        remove_some, remove_some, commit_and_check, commit_and_check,   commit_and_check,
-        change_mode, retype,      check_handle,     let_a_rival_commit, sometimes_truncate,
+        write_some,   write_some,         write_some,         write_some,       remove_some, remove_some,
+        remove_some,  commit_and_check,   commit_and_check,   commit_and_check, change_mode, retype,
+        check_handle, let_a_rival_commit, sometimes_truncate, restart,
     };
     char *folder = tarn_sprintf("%s/%u", disk->folder, number);
     history self = {.random = number};

@@ -220,7 +220,7 @@ static void a_conflict_keeps_what_is_staged(void **state)
     assert_ok(try_remove(table, &known, 32, &err));
     commit(table, "ours");
     read_afresh(&place, &found);
-    assert_true(found.count == 43 && found.live[1] && !found.live[31] && !found.live[32]);
+    assert_true(found.count == 42 && !found.live[1] && !found.live[31] && !found.live[32]);
     tarn_table_free(rival);
     tarn_table_free(table);
 }
