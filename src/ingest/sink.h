@@ -74,7 +74,8 @@ TARN_NODISCARD tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_sta
 /* Moves onto another writer's version. `ours` tells of the fields as they are staged. No row may be buffered.
  */
 TARN_NODISCARD tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err);
-/* Finds the rows of the keys again, after some have moved to other files. */
+/* After rows have moved to files that the index has no locators for, as a compaction's: reads their keys, and
+ * removes again the rows that uncommitted changes have replaced. tarn_sink_catch_up does this itself. */
 TARN_NODISCARD tarn_status tarn_sink_follow_rows(tarn_sink *sink, tarn_error *err);
 /* Teaches the index the remembered deletes. `*usable` is false if they were encoded for another key. */
 TARN_NODISCARD tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err);

@@ -49,6 +49,11 @@ static bool matters(const void *clock, const tarn_record *record)
             (int64_t)number_of(record->place) >= ((const tarn_upsert_clock *)clock)->forget_before_ms);
 }
 
+static bool is_dead(tarn_table *table, const tarn_record *record)
+{
+    return kind_of(record->place) == WRITTEN && !tarn_table_is_live(table, record->place);
+}
+
 void tarn_upserts_dispose(tarn_upserts *upserts)
 {
     tarn_index_dispose(&upserts->index);
@@ -77,6 +82,8 @@ static tarn_status learn_row(loader *self, tarn_bytes key, tarn_bytes order, tar
 
     if (record && has_changed(upserts, record))
         return tarn_table_remove(self->table, row, err);
+    if (record && (kind_of(record->place) == DELETED || is_dead(self->table, record)))
+        record = NULL;
     if (record) {
         place = place_of(TWINNED, upserts->twins.size / sizeof(twin));
         if (!tarn_buf_append(&upserts->twins, &(twin){row, record->place}, sizeof(twin)))
@@ -142,22 +149,14 @@ tarn_status tarn_upserts_load(tarn_upserts *upserts, tarn_table *table, const ta
                               tarn_error *err)
 {
     tarn_upserts_dispose(upserts);
-    return scan_keys(upserts, table, shape, TARN_VIEW_STAGED, err);
+    tarn_status rc = tarn_table_reclaim(table, (tarn_bytes){0}, &(bool){false}, err);
+    return rc == TARN_OK ? scan_keys(upserts, table, shape, TARN_VIEW_UNCLAIMED, err) : rc;
 }
 
 tarn_status tarn_upserts_rebase(tarn_upserts *upserts, tarn_table *table, const tarn_shape *shape,
                                 tarn_error *err)
 {
-    TARN_ASSERT(upserts->buffered_count == 0);
-    tarn_index_retain(&upserts->index, has_changed, upserts);
-    upserts->twins.size = upserts->deleted.size = 0;
-    for (size_t i = 0; i < upserts->index.capacity; i++) {
-        tarn_ref ref = upserts->index.slots[i].ref;
-        if (ref && kind_of(tarn_index_record(&upserts->index, ref)->place) == DELETED &&
-            !tarn_buf_append(&upserts->deleted, &ref, sizeof ref))
-            return tarn_nomem(err);
-    }
-    return scan_keys(upserts, table, shape, TARN_VIEW_COMMITTED, err);
+    return scan_keys(upserts, table, shape, TARN_VIEW_UNCLAIMED, err);
 }
 
 tarn_status tarn_upserts_remember(void *upserts, const tarn_grave *grave, tarn_error *err)
@@ -181,12 +180,14 @@ static tarn_status remove_rows(tarn_upserts *upserts, tarn_table *table, uint64_
     tarn_status rc = TARN_OK;
     while (rc == TARN_OK && kind_of(place) == TWINNED) {
         const twin *first = (const twin *)(const void *)upserts->twins.data + number_of(place);
-        rc = tarn_table_remove(table, first->row, err);
+        rc = tarn_table_is_live(table, first->row) ? tarn_table_remove(table, first->row, err) : TARN_OK;
         place = first->others;
     }
     if (kind_of(place) == BUFFERED)
         upserts->buffered[number_of(place)] = 0;
-    return rc == TARN_OK && kind_of(place) == WRITTEN ? tarn_table_remove(table, place, err) : rc;
+    return rc == TARN_OK && kind_of(place) == WRITTEN && tarn_table_is_live(table, place)
+               ? tarn_table_remove(table, place, err)
+               : rc;
 }
 
 static tarn_status apply_change(tarn_upserts *upserts, tarn_table *table, const tarn_change *change,
@@ -196,6 +197,8 @@ static tarn_status apply_change(tarn_upserts *upserts, tarn_table *table, const 
     tarn_index_slot *slot = tarn_index_seek(&upserts->index, change->hash, key);
     tarn_record *record = slot->ref ? tarn_index_record(&upserts->index, slot->ref) : NULL;
 
+    if (record && is_dead(table, record))
+        record = NULL;
     if (record && order.size > 0 && matters(clock, record) &&
         (!clock->forgets_at_commit || has_changed(upserts, record)) &&
         tarn_bytes_compare(order, tarn_record_order(record)) < 0) {

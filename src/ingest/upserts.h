@@ -36,8 +36,8 @@ void tarn_upserts_dispose(tarn_upserts *upserts);
 /* Learns the keys of the table's rows, staged ones included. */
 TARN_NODISCARD tarn_status tarn_upserts_load(tarn_upserts *upserts, tarn_table *table,
                                              const tarn_shape *shape, tarn_error *err);
-/* After a refresh that changed the table's rows: learns the committed keys again, and removes the rows of
- * those that have changed here since the last commit. No row may be buffered. */
+/* Learns the keys of the table's unclaimed files, and removes the rows of those that have changed here since
+ * the last commit. */
 TARN_NODISCARD tarn_status tarn_upserts_rebase(tarn_upserts *upserts, tarn_table *table,
                                                const tarn_shape *shape, tarn_error *err);
 /* A tarn_grave_fn, with the tarn_upserts as its context. A key that has a row keeps it. */
