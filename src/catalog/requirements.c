@@ -61,6 +61,27 @@ static bool is_leaving(const json_t *metadata)
     return json_object_get(json_object_get(metadata, "properties"), TARN_RENAME_PROPERTY) != NULL;
 }
 
+/* Snapshots were chosen to expire by the refs of the base. A ref that has come or changed since may need
+ * them, unless it is a branch that has only grown. No requirement can say that there is no new ref. */
+static tarn_status check_expiry(const tarn_change *change, const json_t *metadata, tarn_error *err)
+{
+    const json_t *before = change->base->metadata, *old_refs = json_object_get(before, "refs");
+    const char *name;
+    json_t *ref;
+    bool expires = false;
+    for (size_t i = 0; i < json_array_size(change->updates); i++)
+        expires |= tarn_json_member_is(json_array_get(change->updates, i), "action", "remove-snapshots");
+    json_object_foreach(expires ? json_object_get(metadata, "refs") : NULL, name, ref)
+    {
+        const json_t *old = json_object_get(old_refs, name);
+        int64_t id = tarn_json_integer(ref, "snapshot-id", -1);
+        if (!json_equal(old, ref) &&
+            (!old || tarn_json_item(json_object_get(before, "snapshots"), "snapshot-id", id)))
+            return tarn_fail(err, TARN_CONFLICT, "another writer set the branch or tag %s", name);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_requirements_check(const tarn_change *change, const json_t *metadata, tarn_error *err)
 {
     if (change->base && !metadata)
@@ -71,7 +92,7 @@ tarn_status tarn_requirements_check(const tarn_change *change, const json_t *met
         return changed("format-version", err);
     if (change->base && is_leaving(metadata) && !is_leaving(change->base->metadata))
         return changed("name", err);
-    tarn_status rc = TARN_OK;
+    tarn_status rc = change->base ? check_expiry(change, metadata, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(change->requirements); i++)
         rc = check(json_array_get(change->requirements, i), metadata, err);
     return rc;

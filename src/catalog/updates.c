@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/map.h"
 #include "base/runtime.h"
 #include "catalog/json.h"
 #include "catalog/legacy.h"
@@ -165,39 +166,54 @@ static tarn_status remove_ref(json_t *metadata, const action *self, json_t *name
                           err);
 }
 
-static bool is_listed(const json_t *ids, const json_t *item, const char *key)
+static bool is_listed(const tarn_map *ids, const json_t *item, const char *key)
 {
-    for (size_t i = 0; i < json_array_size(ids); i++)
-        if (json_equal(json_array_get(ids, i), json_object_get(item, key)))
-            return true;
-    return false;
+    int64_t id = tarn_json_integer(item, key, -1);
+    return tarn_map_get(ids, tarn_bytes_over(&id, sizeof id), &(size_t){0});
 }
 
-/* Their refs go too, and the log up to the last of them, so that no time picks the wrong snapshot. */
-static tarn_status remove_snapshots(json_t *metadata, const action *self, json_t *ids, const json_t *update,
+/* Takes the listed snapshots' items out of an array. With `cuts`, all that come before them go too. */
+static bool strike(json_t *metadata, const char *key, const tarn_map *ids, bool cuts)
+{
+    const json_t *old = json_object_get(metadata, key);
+    if (!json_is_array(old))
+        return true;
+    json_t *kept = json_array();
+    bool ok = kept != NULL;
+    for (size_t i = 0; ok && i < json_array_size(old); i++) {
+        json_t *item = json_array_get(old, i);
+        if (!is_listed(ids, item, "snapshot-id"))
+            ok = json_array_append(kept, item) == 0;
+        else if (cuts)
+            json_array_clear(kept);
+    }
+    return json_object_set_new(metadata, key, kept) == 0 && ok;
+}
+
+/* Their refs and statistics go too, and the log up to the last of them, so that no time picks the wrong
+ * snapshot. */
+static tarn_status remove_snapshots(json_t *metadata, const action *self, json_t *list, const json_t *update,
                                     tarn_error *err)
 {
-    json_t *snapshots = editable(metadata, self->list, JSON_ARRAY);
+    tarn_map ids = {0};
     json_t *refs = editable(metadata, self->member, JSON_OBJECT);
-    json_t *log = editable(metadata, "snapshot-log", JSON_ARRAY);
-    bool is_cut = false;
+    bool ok = refs != NULL;
     (void)update;
-    if (!snapshots || !refs || !log)
-        return tarn_nomem(err);
-    if (is_listed(ids, metadata, "current-snapshot-id"))
-        return tarn_fail(err, TARN_MISUSE, "%s names the current snapshot", self->name);
-    for (size_t i = json_array_size(snapshots); i-- > 0;)
-        if (is_listed(ids, json_array_get(snapshots, i), self->id))
-            json_array_remove(snapshots, i);
-    for (size_t i = json_array_size(log); i-- > 0;)
-        if ((is_cut = is_cut || is_listed(ids, json_array_get(log, i), self->id)))
-            json_array_remove(log, i);
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        int64_t id = json_integer_value(json_array_get(list, i));
+        ok = tarn_map_put(&ids, tarn_bytes_over(&id, sizeof id), 0);
+    }
+    ok = ok && strike(metadata, self->list, &ids, false) && strike(metadata, "snapshot-log", &ids, true) &&
+         strike(metadata, "statistics", &ids, false) && strike(metadata, "partition-statistics", &ids, false);
     for (void *at = json_object_iter(refs), *next; at; at = next) {
         next = json_object_iter_next(refs, at);
-        if (is_listed(ids, json_object_iter_value(at), self->id))
+        if (is_listed(&ids, json_object_iter_value(at), self->id))
             json_object_del(refs, json_object_iter_key(at));
     }
-    return TARN_OK;
+    bool takes_current = is_listed(&ids, metadata, "current-snapshot-id");
+    tarn_map_dispose(&ids);
+    return takes_current ? tarn_fail(err, TARN_MISUSE, "%s names the current snapshot", self->name)
+                         : tarn_allocated(ok, err);
 }
 
 static tarn_status set_properties(json_t *metadata, const action *self, json_t *properties,

@@ -1,12 +1,14 @@
 #include "iceberg/expiry.h"
 
 #include "base/runtime.h"
-#include "iceberg/paths.h"
+#include "iceberg/reach.h"
 
 /* Finds out whether snapshots are whole. It stops at the first that is not, so a manifest is read once. */
 typedef struct inspector {
     const tarn_iceberg_table *table;
-    tarn_map lasting, inspected; /* The listing's files, and the paths of manifests. */
+    tarn_map lasting; /* The listing's files. */
+    tarn_reach reach;
+    tarn_strings met; /* The list and the manifests that only the last snapshot has. */
     bool is_whole;
 } inspector;
 
@@ -23,57 +25,41 @@ static bool add_all(tarn_map *set, const tarn_strings *list)
     return ok;
 }
 
-static tarn_bytes name_of(const char *uri)
+static tarn_status note_name(void *names, const char *path, int64_t size_bytes, tarn_error *err)
 {
-    const char *slash = strrchr(uri, '/');
-    return tarn_bytes_of(slash ? slash + 1 : uri);
+    const char *slash = strrchr(path, '/');
+    (void)size_bytes;
+    return tarn_allocated(tarn_strings_add(names, tarn_bytes_of(slash ? slash + 1 : path)), err);
 }
 
-static bool need_files(tarn_expiry *expiry, const json_t *snapshot, const tarn_manifest_list *manifests)
+static tarn_status inspect_metadata(void *context, const char *path, int64_t size_bytes, tarn_error *err)
 {
-    const char *list = tarn_json_member_text(snapshot, "manifest-list");
-    bool ok = !list || tarn_map_put(&expiry->needed, name_of(list), 0);
-    for (size_t i = 0; ok && i < manifests->count; i++)
-        ok = tarn_map_put(&expiry->needed, name_of(manifests->items[i].path), 0);
-    return ok;
+    return note_name(&((inspector *)context)->met, path, size_bytes, err);
 }
 
-static tarn_status inspect_entry(void *context, const tarn_manifest_entry *entry, tarn_error *err)
+static tarn_status inspect_content(void *context, const char *path, int64_t size_bytes, tarn_error *err)
 {
     inspector *self = context;
+    (void)size_bytes;
     (void)err;
-    self->is_whole &= has(&self->lasting, entry->file->path);
+    self->is_whole &= has(&self->lasting, path);
     return TARN_OK;
 }
 
-static tarn_status inspect_manifest(inspector *self, const tarn_manifest_file *manifest, tarn_error *err)
+static bool is_undecided(void *context, const char *manifest)
 {
-    const tarn_iceberg_metadata *metadata = &self->table->metadata;
-    tarn_buf contents = {0};
-    tarn_status rc =
-        tarn_map_put(&self->inspected, tarn_bytes_of(manifest->path), 0)
-            ? tarn_iceberg_fetch(self->table->base.storage, metadata, manifest->path, &contents, err)
-            : tarn_nomem(err);
-    if (rc == TARN_OK)
-        rc = tarn_manifest_read(metadata, manifest, tarn_buf_bytes(&contents),
-                                (tarn_manifest_visitor){inspect_entry, self, false}, err);
-    tarn_buf_dispose(&contents);
-    return rc;
+    (void)manifest;
+    return ((inspector *)context)->is_whole;
 }
 
 /* If it is whole, `expiry`, which may be NULL, comes to need its files. */
 static tarn_status inspect(inspector *self, const json_t *snapshot, tarn_expiry *expiry, tarn_error *err)
 {
-    tarn_iceberg_metadata then = self->table->metadata;
-    tarn_manifest_list manifests = {0};
-    then.snapshot = snapshot;
-    tarn_status rc = tarn_manifest_list_load(self->table->base.storage, &then, &manifests, err);
-    for (size_t i = 0; rc == TARN_OK && self->is_whole && i < manifests.count; i++)
-        if (!has(&self->inspected, manifests.items[i].path))
-            rc = inspect_manifest(self, &manifests.items[i], err);
+    tarn_status rc =
+        tarn_reach_snapshot(&self->reach, self->table->base.storage, &self->table->metadata, snapshot, err);
     if (rc == TARN_OK && self->is_whole && expiry)
-        rc = tarn_allocated(need_files(expiry, snapshot, &manifests), err);
-    tarn_manifest_list_dispose(&manifests);
+        rc = tarn_allocated(add_all(&expiry->needed, &self->met), err);
+    tarn_strings_dispose(&self->met);
     return rc;
 }
 
@@ -92,7 +78,8 @@ tarn_status tarn_expiry_plan(const tarn_iceberg_table *table, const tarn_listing
 {
     const json_t *snapshots = tarn_iceberg_member(&table->metadata, "snapshots");
     const json_t *snapshot = keeps_history ? table->metadata.snapshot : NULL;
-    inspector self = {table, .is_whole = true};
+    inspector self = {table, .reach = {inspect_metadata, inspect_content, is_undecided, .context = &self},
+                      .is_whole = true};
     json_t *kept = json_array();
     size_t whole = 0;
     *out = (tarn_expiry){.snapshot_ids = json_array()};
@@ -115,7 +102,7 @@ tarn_status tarn_expiry_plan(const tarn_iceberg_table *table, const tarn_listing
         rc = tarn_allocated(name_others(snapshots, kept, out->snapshot_ids), err);
     json_decref(kept);
     tarn_map_dispose(&self.lasting);
-    tarn_map_dispose(&self.inspected);
+    tarn_reach_dispose(&self.reach);
     return rc;
 }
 
@@ -138,9 +125,10 @@ tarn_status tarn_expiry_list_files(tarn_expiry *expiry, const tarn_iceberg_table
 
 void tarn_expiry_remove_files(tarn_expiry *expiry, tarn_storage *storage, const tarn_iceberg_metadata *next)
 {
-    tarn_manifest_list manifests = {0};
-    bool ok = tarn_manifest_list_load(storage, next, &manifests, &(tarn_error){0}) == TARN_OK &&
-              need_files(expiry, next->snapshot, &manifests);
+    tarn_strings names = {0};
+    tarn_reach reach = {note_name, .context = &names};
+    bool ok = tarn_reach_snapshot(&reach, storage, next, next->snapshot, &(tarn_error){0}) == TARN_OK &&
+              add_all(&expiry->needed, &names);
     for (size_t i = 0; ok && i < expiry->names.count; i++) {
         const char *name = expiry->names.items[i];
         char *uri = has(&expiry->needed, name) ? NULL : tarn_sprintf("%s/metadata/%s", next->folder, name);
@@ -148,7 +136,8 @@ void tarn_expiry_remove_files(tarn_expiry *expiry, tarn_storage *storage, const 
             tarn_storage_discard(storage, uri);
         tarn_free(uri);
     }
-    tarn_manifest_list_dispose(&manifests);
+    tarn_reach_dispose(&reach);
+    tarn_strings_dispose(&names);
 }
 
 void tarn_expiry_dispose(tarn_expiry *expiry)

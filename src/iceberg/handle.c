@@ -5,6 +5,7 @@
 #include "iceberg/amend.h"
 #include "iceberg/append.h"
 #include "iceberg/claims.h"
+#include "iceberg/clean.h"
 #include "iceberg/commit.h"
 #include "iceberg/equality.h"
 #include "iceberg/health.h"
@@ -279,6 +280,7 @@ static const tarn_table_ops ops = {
     .amend = tarn_iceberg_amend,
     .commit_metadata = tarn_iceberg_commit_metadata,
     .measure = tarn_iceberg_measure,
+    .clean = tarn_iceberg_clean,
     .describe = tarn_iceberg_describe,
     .inspect = tarn_iceberg_inspect,
     .was_altered = tarn_iceberg_was_altered,

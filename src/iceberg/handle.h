@@ -13,6 +13,14 @@ typedef struct tarn_iceberg {
     atomic_size_t open_files; /* Those that all its tables keep open between writes. */
 } tarn_iceberg;
 
+/* What a handle's routine cleaning has done so far. */
+typedef struct tarn_cleaning_record {
+    int64_t snapshot_id; /* The current one at the last look, and how many that left. */
+    size_t snapshot_count;
+    bool has_swept;
+    int64_t swept_ms, orphans_sought_ms; /* By the monotonic clock. */
+} tarn_cleaning_record;
+
 typedef struct tarn_iceberg_table {
     tarn_table base; /* Its spec borrows from `metadata`. */
     tarn_iceberg *format;
@@ -27,6 +35,7 @@ typedef struct tarn_iceberg_table {
     tarn_inventory inventory;
     struct tarn_open_file *open_files; /* Staged files that take more rows. */
     size_t open_count, open_capacity;
+    tarn_cleaning_record cleaned;
     bool truncated; /* Staged: every committed file goes. The inventory has none of them. */
     bool read_only;
     bool in_doubt; /* A commit may have landed, so the staged files must stay. */

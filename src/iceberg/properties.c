@@ -31,6 +31,7 @@ typedef enum rule_kind {
     CHOICE,   /* One of the words in `detail`. */
     ONLY,     /* Likewise, but Iceberg has other values too. */
     COUNT,    /* A whole number above 0. */
+    AGE,      /* A whole number of milliseconds. */
     METRICS,  /* A metrics mode. */
     FOLDER,   /* An absolute path or a URI. */
     RESERVED, /* Not a setting. */
@@ -61,6 +62,9 @@ static const struct rule {
     {MANIFESTS_TO_MERGE, COUNT, NULL},
     {MEASURED_COLUMNS, COUNT, NULL},
     {TARN_PREVIOUS_VERSIONS_PROPERTY, COUNT, NULL},
+    {TARN_KEEP_COUNT_PROPERTY, COUNT, NULL},
+    {TARN_KEEP_AGE_PROPERTY, AGE, NULL},
+    {TARN_REF_AGE_PROPERTY, AGE, NULL},
     {TARN_METRICS_PROPERTY, METRICS, NULL},
     {TARN_COLUMN_METRICS_PREFIX, METRICS, NULL},
     {DATA_FOLDER, FOLDER, NULL},
@@ -135,6 +139,10 @@ static tarn_status check_rule(const struct rule *rule, const char *key, const ch
         ok = count_or(value, 0) > 0 && (strcmp(key, LEVEL) != 0 || count_or(value, 0) <= MAX_LEVEL);
         expected = strcmp(key, LEVEL) == 0 ? "a level from 1 to 22" : "a whole number above 0";
         break;
+    case AGE:
+        ok = count_or(value, 0) > 0 || strcmp(value, "0") == 0;
+        expected = "a whole number of milliseconds";
+        break;
     case METRICS:
         ok = tarn_metrics_mode_parse(value, &(tarn_metrics_mode){0});
         expected = "none, counts, truncate(N), full";
@@ -162,6 +170,12 @@ tarn_status tarn_iceberg_check_property(const char *key, const char *value, tarn
             return check_rule(rule, key, value, err);
     }
     return TARN_OK;
+}
+
+bool tarn_iceberg_shares_files(const json_t *metadata)
+{
+    const char *setting = tarn_json_member_text(json_object_get(metadata, "properties"), TARN_GC_PROPERTY);
+    return setting && strcasecmp(setting, "true") != 0;
 }
 
 const char *tarn_iceberg_mode_name(tarn_write_mode mode)

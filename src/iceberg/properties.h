@@ -9,6 +9,10 @@
 #include "table/table.h"
 
 #define TARN_VERSION_PROPERTY "format-version" /* Set like a property, but not stored as one. */
+#define TARN_GC_PROPERTY "gc.enabled"
+#define TARN_KEEP_COUNT_PROPERTY "history.expire.min-snapshots-to-keep"
+#define TARN_KEEP_AGE_PROPERTY "history.expire.max-snapshot-age-ms"
+#define TARN_REF_AGE_PROPERTY "history.expire.max-ref-age-ms"
 #define TARN_CODEC_PROPERTY "write.parquet.compression-codec"
 #define TARN_METRICS_PROPERTY "write.metadata.metrics.default"
 #define TARN_COLUMN_METRICS_PREFIX "write.metadata.metrics.column."
@@ -24,6 +28,8 @@ typedef struct tarn_iceberg_settings {
 
 /* Borrows from `properties`. */
 tarn_iceberg_settings tarn_iceberg_settings_of(const json_t *properties);
+/* Whether gc.enabled is off, as when another table uses the data files too. */
+bool tarn_iceberg_shares_files(const json_t *metadata);
 TARN_NODISCARD tarn_status tarn_iceberg_check_property(const char *key, const char *value, tarn_error *err);
 
 enum {

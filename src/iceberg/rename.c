@@ -8,8 +8,6 @@
  * The original is whole until the copy is, and the same call finishes what a crash has cut short. */
 #include "iceberg/rename.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "iceberg/amend.h"
 #include "iceberg/relocate.h"
@@ -21,13 +19,6 @@ enum {
 static const char *property_of(const json_t *metadata, const char *key)
 {
     return tarn_json_member_text(json_object_get(metadata, "properties"), key);
-}
-
-/* Another table uses the data files too. */
-static bool shares_data(const json_t *metadata)
-{
-    const char *setting = property_of(metadata, "gc.enabled");
-    return setting && strcasecmp(setting, "true") != 0;
 }
 
 static tarn_status load_own(tarn_catalog *catalog, const tarn_table_name *name, tarn_catalog_entry *out,
@@ -44,12 +35,12 @@ tarn_status tarn_iceberg_drop(tarn_format *base, const tarn_table_name *name, bo
     tarn_catalog *catalog = ((tarn_iceberg *)base)->catalog;
     tarn_catalog_entry entry = {0};
     tarn_status rc = load_own(catalog, name, &entry, err);
-    if (rc == TARN_OK && purge && shares_data(entry.metadata))
+    if (rc == TARN_OK && purge && tarn_iceberg_shares_files(entry.metadata))
         rc = tarn_fail(err, TARN_MISUSE,
                        "%s has gc.enabled=false, so its files may be another table's too; leave out PURGE",
                        name->text);
     if (rc == TARN_OK)
-        rc = tarn_catalog_drop(catalog, name, !shares_data(entry.metadata), err);
+        rc = tarn_catalog_drop(catalog, name, !tarn_iceberg_shares_files(entry.metadata), err);
     tarn_catalog_entry_dispose(&entry);
     return rc;
 }
@@ -156,7 +147,7 @@ tarn_status tarn_iceberg_rename(tarn_format *base, const tarn_table_name *from, 
     else if (rc == TARN_OK && !is_copy(entry.metadata, to, found.metadata))
         rc = tarn_fail(err, TARN_EXISTS, "there is a table %s already", to->text);
     if (rc == TARN_OK)
-        rc = tarn_catalog_drop(format->catalog, from, !shares_data(entry.metadata), err);
+        rc = tarn_catalog_drop(format->catalog, from, !tarn_iceberg_shares_files(entry.metadata), err);
 done:
     tarn_catalog_entry_dispose(&entry);
     tarn_catalog_entry_dispose(&found);

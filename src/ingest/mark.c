@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "base/utf8.h"
-#include "ingest/document.h"
+#include "table/document.h"
 
 #define MARKS_FOLDER "_tarn/pipelines"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/runtime.h"
-#include "ingest/document.h"
+#include "table/document.h"
 
 static const char *const typing_names[] = {
     [TARN_DECLARED] = "declared", [TARN_INFERRED] = "inferred", [TARN_PLACEHOLDER] = "placeholder"};

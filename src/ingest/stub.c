@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/runtime.h"
-#include "ingest/document.h"
+#include "table/document.h"
 
 tarn_status tarn_stub_load(tarn_stub *stub, const tarn_warehouse *warehouse, const char *table,
                            tarn_error *err)

@@ -319,6 +319,23 @@ static bool local_is_same(tarn_storage *self, const char *uri, const char *other
     return resolve(other, second) && resolve(uri, first) && strcmp(first, second) == 0;
 }
 
+static tarn_status local_follow(tarn_storage *self, const char *uri, char **out, tarn_error *err)
+{
+    char target[PATH_MAX];
+    const char *path = NULL;
+    (void)self;
+    if (tarn_local_path(uri, &path, &(tarn_error){0}) != TARN_OK)
+        return TARN_OK;
+    ssize_t size = readlink(path, target, sizeof target);
+    if (size <= 0)
+        return errno == EINVAL || errno == ENOENT || errno == ENOTDIR
+                   ? TARN_OK
+                   : tarn_local_fail(err, TARN_IO, "look at", path);
+    const char *slash = strrchr(path, '/');
+    int folder_size = slash && target[0] != '/' ? (int)(slash + 1 - path) : 0;
+    return tarn_allocated((*out = tarn_sprintf("%.*s%.*s", folder_size, path, (int)size, target)), err);
+}
+
 static tarn_status local_make_folder(tarn_storage *self, const char *uri, tarn_error *err)
 {
     tarn_folders *folders = &((local_storage *)self)->folders;
@@ -396,6 +413,7 @@ tarn_status tarn_local_storage_new(tarn_storage **out, tarn_error *err)
         .link = local_link,
         .is_same = local_is_same,
         .make_folder = local_make_folder,
+        .follow = local_follow,
     };
     *out = NULL;
     local_storage *storage = tarn_alloc(1, sizeof *storage);

@@ -77,6 +77,12 @@ bool tarn_storage_is_same(tarn_storage *storage, const char *uri, const char *ot
     return strcmp(uri, other) == 0 || (storage->ops->is_same && storage->ops->is_same(storage, uri, other));
 }
 
+tarn_status tarn_storage_follow(tarn_storage *storage, const char *uri, char **out, tarn_error *err)
+{
+    *out = NULL;
+    return storage->ops->follow ? storage->ops->follow(storage, uri, out, err) : TARN_OK;
+}
+
 tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err)
 {
     return storage->ops->make_folder(storage, uri, err);

@@ -82,6 +82,9 @@ typedef struct tarn_storage_ops {
     bool (*is_same)(tarn_storage *self, const char *uri, const char *other);
     /* Makes a durable folder, which may stay empty. One that exists is no error. */
     tarn_status (*make_folder)(tarn_storage *self, const char *uri, tarn_error *err);
+    /* If `uri` is a symbolic link, sets `*out` to the name that it leads to, for the caller to free. May be
+     * NULL. */
+    tarn_status (*follow)(tarn_storage *self, const char *uri, char **out, tarn_error *err);
 } tarn_storage_ops;
 
 struct tarn_storage {
@@ -106,6 +109,9 @@ TARN_NODISCARD tarn_status tarn_storage_copy(tarn_storage *storage, const char *
                                              tarn_error *err);
 /* Whether removing the one could take the other away too. */
 bool tarn_storage_is_same(tarn_storage *storage, const char *uri, const char *other);
+/* One step. `*out` is NULL unless it is a link. */
+TARN_NODISCARD tarn_status tarn_storage_follow(tarn_storage *storage, const char *uri, char **out,
+                                               tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err);
 /* With all that is in it. */
 TARN_NODISCARD tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri,

@@ -1,4 +1,4 @@
-#include "ingest/document.h"
+#include "table/document.h"
 
 #include <inttypes.h>
 
