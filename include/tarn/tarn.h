@@ -38,7 +38,7 @@ typedef struct tarn_option_info {
     bool required;
 } tarn_option_info;
 
-/* `command` is "ingest", "scan", "sql", "status" or "generate". */
+/* `command` is "ingest", "scan", "sql", "maintain", "status" or "generate". */
 TARN_API TARN_NODISCARD tarn_status tarn_options_new(const char *command, tarn_options **out,
                                                      tarn_error *err);
 TARN_API void tarn_options_free(tarn_options *options);
@@ -68,6 +68,11 @@ TARN_API TARN_NODISCARD tarn_status tarn_run_ingest(const tarn_options *options,
 /* Writes the rows of `table`, which is "db.table" or the path of a table, as UTF-8 text. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, const char *table,
                                                   tarn_output_fn write, void *context, tarn_error *err);
+
+/* Compacts `table`, which is "db.table" or a table's folder, cleans it, and writes what was done, even if a
+ * step failed. The "threads" and "memory" options are set for the whole process. */
+TARN_API TARN_NODISCARD tarn_status tarn_run_maintain(const tarn_options *options, const char *table,
+                                                      tarn_output_fn write, void *context, tarn_error *err);
 
 /* Writes how `table` is doing, or if that is NULL, every table. One that cannot be read is listed with the
  * reason, and the first such failure is then returned. */

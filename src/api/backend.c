@@ -126,6 +126,23 @@ tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, co
     return rc;
 }
 
+tarn_status tarn_backend_open_owner(tarn_backend *backend, const tarn_table_name *name, tarn_format *hudi,
+                                    tarn_table **out, const char **format, tarn_error *err)
+{
+    tarn_error why;
+    tarn_status rc = tarn_format_open(backend->iceberg, name, TARN_MODE_DEFAULT, out, err);
+    *format = "iceberg";
+    if (rc == TARN_OK ? !tarn_table_property(*out, TARN_MIRROR_PROPERTY) : rc != TARN_NOT_FOUND)
+        return rc;
+    *format = rc == TARN_OK ? "both" : "hudi";
+    tarn_table_free(*out);
+    *out = NULL;
+    tarn_status found = tarn_format_open(hudi, name, TARN_MODE_DEFAULT, out, &why);
+    if (found != TARN_OK && (found != TARN_NOT_FOUND || rc != TARN_NOT_FOUND))
+        *err = why;
+    return found;
+}
+
 void tarn_backend_dispose(tarn_backend *backend)
 {
     tarn_format_free(backend->mirrored);

@@ -35,4 +35,9 @@ TARN_NODISCARD tarn_status tarn_backend_open_named(tarn_backend *backend, const 
                                                    const char *format, tarn_table **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, const char *format,
                                                   tarn_table **out, tarn_error *err);
+/* Opens a table in the format that owns its files and positions: for one that is both, through `hudi`. Sets
+ * `*format` to "iceberg", "hudi" or "both". */
+TARN_NODISCARD tarn_status tarn_backend_open_owner(tarn_backend *backend, const tarn_table_name *name,
+                                                   tarn_format *hudi, tarn_table **out, const char **format,
+                                                   tarn_error *err);
 void tarn_backend_dispose(tarn_backend *backend);

@@ -387,6 +387,53 @@ static tarn_status apply_json(tarn_request *request, const char *value, tarn_err
     return either(value, "false", "true", &request->as_json, err);
 }
 
+static tarn_status apply_dry_run(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->cleaning.is_dry_run, err);
+}
+
+static tarn_status apply_only(tarn_request *request, const char *value, tarn_error *err)
+{
+    bool *const steps[] = {&request->compacts, &request->cleaning.expires,
+                           &request->cleaning.removes_orphans};
+    tarn_strings names = {0};
+    tarn_status rc = tarn_option_list(value, &names, err);
+    for (size_t i = 0; i < TARN_COUNT(steps); i++)
+        *steps[i] = false;
+    for (size_t i = 0; rc == TARN_OK && i < names.count; i++) {
+        int choice = 0;
+        rc = tarn_option_choice(names.items[i], CHOICES("compact", "expire", "orphans"), &choice, err);
+        *steps[choice] = true;
+    }
+    tarn_strings_dispose(&names);
+    return rc;
+}
+
+static tarn_status apply_keep_snapshots(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_count(value, 1, INT32_MAX, &request->cleaning.keep_versions, err);
+}
+
+static tarn_status apply_keep_age(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_age(value, &request->cleaning.keep_age_ms, err);
+}
+
+static tarn_status apply_grace(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_age(value, &request->cleaning.grace_ms, err);
+}
+
+static tarn_status apply_orphan_age(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_status rc = tarn_option_age(value, &request->cleaning.orphan_age_ms, err);
+    if (rc == TARN_OK && request->cleaning.orphan_age_ms < TARN_DAY_MS)
+        return tarn_fail(
+            err, TARN_MISUSE,
+            "%s is too short, since a writer may be about to commit such a file; the least is 1d", value);
+    return rc;
+}
+
 static tarn_status apply_kind(tarn_request *request, const char *value, tarn_error *err)
 {
     static const tarn_generated_kind kinds[] = {TARN_LOG_STREAM, TARN_CANAL_STREAM, TARN_DEBEZIUM_STREAM};
@@ -442,9 +489,9 @@ const tarn_option tarn_option_table[] = {
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
      TARN_INGEST, .apply = apply_decode},
     {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
-     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_STATUS, .early = true, .apply = apply_warehouse},
+     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .apply = apply_warehouse},
     {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
-     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_STATUS, .early = true, .apply = apply_catalog},
+     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .apply = apply_catalog},
     {{"format", "FORMAT",
       .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a table that is "
               "only Hudi is read as that."},
@@ -530,13 +577,13 @@ const tarn_option tarn_option_table[] = {
       .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
      TARN_INGEST | TARN_GENERATE | TARN_STATUS, .merges = true, .pairs = true, .apply = apply_kafka},
     {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core."},
-     TARN_INGEST, .apply = apply_threads},
+     TARN_INGEST | TARN_MAINTAIN, .apply = apply_threads},
     {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},
-     TARN_INGEST, .apply = apply_memory},
+     TARN_INGEST | TARN_MAINTAIN, .apply = apply_memory},
     {{"cache-dir", "FOLDER",
       .help = "A local folder for what does not fit the memory. Without it, $XDG_CACHE_HOME/tarn or "
               "~/.cache/tarn."},
-     TARN_INGEST, .apply = apply_cache_dir},
+     TARN_INGEST | TARN_MAINTAIN, .apply = apply_cache_dir},
     {{"config", "FILE", .letter = 'c',
       .help = "These options as YAML, with per-table sections and ${ENV}. Flags override its top level."},
      TARN_INGEST, .apply = NULL},
@@ -567,8 +614,25 @@ const tarn_option tarn_option_table[] = {
      TARN_SCAN | TARN_SQL, .apply = apply_output},
     {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},
      TARN_SQL, .apply = apply_file},
+    {{"dry-run", .help = "List what would be rewritten, expired and removed, and change nothing."},
+     TARN_MAINTAIN, .apply = apply_dry_run},
+    {{"only", "STEPS", .help = "Take only these steps, with commas between: compact, expire or orphans."},
+     TARN_MAINTAIN, .apply = apply_only},
+    {{"keep-snapshots", "N",
+      .help = "Keep the newest N snapshots of each branch, and those that --keep-age or a tag keeps. Without "
+              "either flag the table's settings count."},
+     TARN_MAINTAIN, .apply = apply_keep_snapshots},
+    {{"keep-age", "DURATION", .help = "Keep the snapshots that are younger than this, in ms, s, m, h or d."},
+     TARN_MAINTAIN, .apply = apply_keep_age},
+    {{"grace", "DURATION", "1h",
+      .help = "How long a data file outlives the last snapshot that names it, so that queries can finish."},
+     TARN_MAINTAIN, .apply = apply_grace},
+    {{"orphan-age", "DURATION", "3d",
+      .help = "How old a file that nothing names must be to go. At least 1d, since a writer may be about to "
+              "commit it."},
+     TARN_MAINTAIN, .apply = apply_orphan_age},
     {{"json", .help = "Print one JSON object, for programs."},
-     TARN_STATUS, .apply = apply_json},
+     TARN_MAINTAIN | TARN_STATUS, .apply = apply_json},
     {.info.name = NULL},
 };
 /* clang-format on */

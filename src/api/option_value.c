@@ -69,6 +69,15 @@ tarn_status tarn_option_duration(const char *text, int64_t *out_ms, tarn_error *
     return read_amount(text, units, "a duration such as 500ms, 60s, 5m or 1h", out_ms, err);
 }
 
+tarn_status tarn_option_age(const char *text, int64_t *out_ms, tarn_error *err)
+{
+    static const char *const zeros[] = {"0", "0ms", "0s", "0m", "0h", "0d", NULL};
+    *out_ms = 0;
+    return tarn_option_choice(text, zeros, &(int){0}, err) == TARN_OK
+               ? TARN_OK
+               : tarn_option_duration(text, out_ms, err);
+}
+
 tarn_status tarn_option_size(const char *text, int64_t *out_bytes, tarn_error *err)
 {
     static const unit units[] = {

@@ -11,6 +11,8 @@ TARN_NODISCARD tarn_status tarn_option_count(const char *text, int64_t least, in
                                              tarn_error *err);
 /* "500ms", "60s", "5m", "1h", "1d". Above 0. */
 TARN_NODISCARD tarn_status tarn_option_duration(const char *text, int64_t *out_ms, tarn_error *err);
+/* The same, or none: "0" or "0s". */
+TARN_NODISCARD tarn_status tarn_option_age(const char *text, int64_t *out_ms, tarn_error *err);
 /* "512M", "512MB" and "512MiB" alike count in powers of 1024. Above 0. */
 TARN_NODISCARD tarn_status tarn_option_size(const char *text, int64_t *out_bytes, tarn_error *err);
 /* Appends the items of "a, b". */

@@ -10,13 +10,15 @@ static const char *command_name(unsigned commands)
            : commands & TARN_SCAN     ? "scan"
            : commands & TARN_SQL      ? "sql"
            : commands & TARN_GENERATE ? "generate"
-                                      : "status";
+           : commands & TARN_STATUS   ? "status"
+                                      : "maintain";
 }
 
 static tarn_status find_command(const char *name, tarn_command *out, tarn_error *err)
 {
-    static const tarn_command commands[] = {TARN_INGEST, TARN_SCAN, TARN_SQL, TARN_STATUS, TARN_GENERATE};
-    static const char *const later[] = {"maintain", "verify", "replay"};
+    static const tarn_command commands[] = {TARN_INGEST,   TARN_SCAN,   TARN_SQL,
+                                            TARN_MAINTAIN, TARN_STATUS, TARN_GENERATE};
+    static const char *const later[] = {"verify", "replay"};
     tarn_nearest nearest = {.typed = name};
     for (size_t i = 0; i < TARN_COUNT(commands); i++) {
         *out = commands[i];
@@ -29,9 +31,9 @@ static tarn_status find_command(const char *name, tarn_command *out, tarn_error 
             return tarn_not_yet(name, err);
     if (nearest.best)
         return tarn_fail(err, TARN_MISUSE, "unknown command \"%.80s\"; did you mean %s?", name, nearest.best);
-    return tarn_fail(err, TARN_MISUSE,
-                     "unknown command \"%.80s\"; the commands are ingest, scan, sql, status and generate",
-                     name);
+    return tarn_fail(
+        err, TARN_MISUSE,
+        "unknown command \"%.80s\"; the commands are ingest, scan, sql, maintain, status and generate", name);
 }
 
 tarn_status tarn_options_new(const char *command, tarn_options **out, tarn_error *err)

@@ -47,7 +47,11 @@ static tarn_status apply_options(tarn_request *request, const tarn_options *opti
 tarn_status tarn_request_init(tarn_request *request, const tarn_options *options, tarn_command command,
                               tarn_error *err)
 {
-    *request = (tarn_request){.command = command, .scan.limit = INT64_MAX, .generate.count = TARN_ENDLESS};
+    *request = (tarn_request){.command = command,
+                              .scan.limit = INT64_MAX,
+                              .generate.count = TARN_ENDLESS,
+                              .cleaning = tarn_cleaning_defaults(TARN_CLEAN_ALL),
+                              .compacts = true};
     if (options->command != command)
         return tarn_fail(err, TARN_MISUSE, "these options were made for another command");
     size_t rule_count = options->globs.count + 1;
@@ -61,7 +65,7 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
     request->ingest.rule_count = rule_count;
 
     tarn_status rc = apply_options(request, options, true, err);
-    const char *writes = command == TARN_INGEST ? request->format : NULL;
+    const char *writes = command == TARN_INGEST ? request->format : command == TARN_MAINTAIN ? "hudi" : NULL;
     if (rc == TARN_OK && command != TARN_GENERATE)
         rc = tarn_backend_open(&request->backend, request->location, writes, err);
     return rc == TARN_OK ? apply_options(request, options, false, err) : rc;

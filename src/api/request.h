@@ -14,6 +14,7 @@ typedef enum tarn_command {
     TARN_GENERATE = 1 << 2,
     TARN_SQL = 1 << 3,
     TARN_STATUS = 1 << 4,
+    TARN_MAINTAIN = 1 << 5,
 } tarn_command;
 
 typedef struct tarn_scan_settings {
@@ -41,7 +42,8 @@ typedef struct tarn_request {
     tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
     tarn_scan_settings scan;
     tarn_generate_settings generate;
-    bool as_json;
+    tarn_cleaning cleaning;
+    bool compacts, as_json;
     tarn_arena arena;
 } tarn_request;
 

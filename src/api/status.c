@@ -68,23 +68,11 @@ static tarn_status add_partitions(const census *self, tarn_table *table, json_t 
     return rc;
 }
 
-/* Of a table that is both, it is Hudi that owns the files and the positions. */
 static tarn_status open_table(census *self, const tarn_table_name *name, tarn_table **out,
                               const char **format, tarn_error *err)
 {
     tarn_backend *backend = &self->request.backend;
-    tarn_status rc = tarn_format_open(backend->iceberg, name, TARN_MODE_DEFAULT, out, err);
-    *format = "iceberg";
-    if (rc == TARN_OK ? !tarn_table_property(*out, TARN_MIRROR_PROPERTY) : rc != TARN_NOT_FOUND)
-        return rc;
-    *format = rc == TARN_OK ? "both" : "hudi";
-    tarn_table_free(*out);
-    *out = NULL;
-    tarn_error missing = *err;
-    tarn_status found = tarn_format_open(backend->hudi, name, TARN_MODE_DEFAULT, out, err);
-    if (found == TARN_NOT_FOUND && rc == TARN_NOT_FOUND)
-        *err = missing;
-    return found;
+    return tarn_backend_open_owner(backend, name, backend->hudi, out, format, err);
 }
 
 /* A table that cannot be read is listed with the reason, so that it hides no other. */
@@ -163,17 +151,11 @@ static tarn_status count_rejects(census *self, tarn_error *err)
     return rc == TARN_OK || rc == TARN_NOT_FOUND ? TARN_OK : tarn_wrap(err, TARN_REJECTS_TABLE);
 }
 
-static int append_text(const char *text, size_t size, void *out)
-{
-    return tarn_buf_append(out, text, size) ? 0 : -1;
-}
-
 static tarn_status print(const census *self, tarn_outlet *outlet, tarn_error *err)
 {
     if (self->request.as_json) {
         json_t *whole = json_pack("{sO}", "tables", self->tables);
-        outlet->text.failed = json_dump_callback(whole, append_text, &outlet->text, JSON_INDENT(2)) != 0;
-        tarn_buf_byte(&outlet->text, '\n');
+        tarn_outlet_json(outlet, whole);
         json_decref(whole);
     } else {
         tarn_status_text(self->tables, &outlet->text);

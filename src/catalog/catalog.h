@@ -56,6 +56,7 @@ typedef struct tarn_catalog_ops {
 
 struct tarn_catalog {
     const tarn_catalog_ops *ops;
+    bool only_reads; /* Loading a table then mends nothing, as a dry run needs. Set it before any use. */
 };
 
 TARN_NODISCARD tarn_status tarn_catalog_load(tarn_catalog *catalog, const tarn_table_name *name,

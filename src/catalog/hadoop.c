@@ -184,7 +184,7 @@ static tarn_status hadoop_load(tarn_catalog *self, const tarn_table_name *name, 
     if (rc == TARN_OK && f.newest == NO_VERSION)
         rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table %s in %s", name->text,
                        ((hadoop_catalog *)self)->warehouse);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && !self->only_reads)
         write_hint(&f);
     folder_dispose(&f);
     return rc;
@@ -429,7 +429,7 @@ tarn_status tarn_hadoop_catalog_new(tarn_storage *storage, const char *warehouse
         tarn_free(catalog);
         return tarn_nomem(err);
     }
-    *catalog = (hadoop_catalog){{&ops}, storage, root};
+    *catalog = (hadoop_catalog){{.ops = &ops}, storage, root};
     *out = &catalog->base;
     return TARN_OK;
 }

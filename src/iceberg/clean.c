@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "base/runtime.h"
-#include "catalog/hadoop.h"
 #include "catalog/updates.h"
 #include "iceberg/retention.h"
 #include "iceberg/sweep.h"
@@ -152,14 +151,6 @@ static void record_sweep(tarn_cleaning_record *record, tarn_cleaning *cleaning)
     record->has_swept = true;
 }
 
-/* A dry run keeps one version, and may come from a handle that has no name to load another by. */
-static tarn_status share_version(tarn_iceberg_sweep *sweep, const tarn_iceberg_table *table, tarn_error *err)
-{
-    tarn_catalog_entry entry = {0};
-    tarn_status rc = tarn_hadoop_load_path(sweep->storage, table->metadata.folder, &entry, err);
-    return rc == TARN_OK ? tarn_iceberg_metadata_init(&sweep->metadata, &entry, err) : rc;
-}
-
 tarn_status tarn_iceberg_clean(tarn_table *base, const tarn_cleaning *cleaning, tarn_sweep **rest,
                                tarn_error *err)
 {
@@ -173,7 +164,7 @@ tarn_status tarn_iceberg_clean(tarn_table *base, const tarn_cleaning *cleaning, 
     }
     if (!is_pressing && !has_grown(table))
         return TARN_OK;
-    tarn_status rc = cleaning->is_dry_run ? TARN_OK : tarn_iceberg_check_alterable(table, err);
+    tarn_status rc = tarn_iceberg_check_alterable(table, err);
     if (rc == TARN_OK && expires && cleaning->pace != TARN_CLEAN_ALL)
         rc = foresee(table, cleaning, &expires, err);
     if (rc == TARN_OK && !is_pressing && !expires)
@@ -187,9 +178,7 @@ tarn_status tarn_iceberg_clean(tarn_table *base, const tarn_cleaning *cleaning, 
     if (!sweep)
         return tarn_nomem(err);
     sweep->is_hasty = is_pressing;
-    if (cleaning->is_dry_run)
-        rc = share_version(sweep, table, err);
-    if (rc == TARN_OK && expires)
+    if (expires)
         rc = expire(sweep, err);
     if (rc == TARN_OK)
         *rest = &sweep->base;

@@ -1,7 +1,6 @@
 #include "iceberg/sweep.h"
 
 #include "base/runtime.h"
-#include "catalog/hadoop.h"
 #include "iceberg/paths.h"
 #include "iceberg/reach.h"
 #include "iceberg/snapshot_tree.h"
@@ -122,9 +121,8 @@ static bool has_expired(tarn_iceberg_sweep *sweep, int64_t id)
     if (!sweep->cleaning.is_dry_run)
         return tarn_sweep_reload(sweep, &ignored) == TARN_OK &&
                !tarn_iceberg_find_snapshot(sweep->metadata.entry.metadata, id);
-    bool is_gone =
-        tarn_hadoop_load_path(sweep->storage, sweep->metadata.folder, &newest, &ignored) == TARN_OK &&
-        !tarn_iceberg_find_snapshot(newest.metadata, id);
+    bool is_gone = tarn_catalog_load(sweep->catalog, &sweep->name, &newest, &ignored) == TARN_OK &&
+                   !tarn_iceberg_find_snapshot(newest.metadata, id);
     tarn_catalog_entry_dispose(&newest);
     return is_gone;
 }

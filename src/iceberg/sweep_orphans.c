@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/runtime.h"
-#include "catalog/hadoop.h"
 #include "iceberg/sweep.h"
 #include "iceberg/territory.h"
 #include "table/state_folder.h"
@@ -159,7 +158,6 @@ static tarn_status spare_under(search *self, const char *folder, const char *why
     return rc;
 }
 
-/* By its path, since loading it by name may write its hint. */
 static tarn_status ask_neighbour(search *self, const tarn_table_name *name, tarn_error *err)
 {
     static const char why[] = "another table of the warehouse keeps files there";
@@ -168,7 +166,7 @@ static tarn_status ask_neighbour(search *self, const tarn_table_name *name, tarn
     char *place = NULL;
     tarn_status rc = tarn_catalog_place(sweep->catalog, name, &place, err);
     if (rc == TARN_OK && !tarn_storage_is_same(sweep->storage, place, sweep->metadata.folder) &&
-        (rc = tarn_hadoop_load_path(sweep->storage, place, &entry, err)) == TARN_OK) {
+        (rc = tarn_catalog_load(sweep->catalog, name, &entry, err)) == TARN_OK) {
         const json_t *properties = json_object_get(entry.metadata, "properties");
         char *data = tarn_sprintf("%s/data", place);
         const char *folders[] = {data, tarn_json_member_text(entry.metadata, "location"),

@@ -21,7 +21,7 @@ def test_the_overview_lists_the_commands(tarn):
     assert tarn.run("help").stdout == tarn.run("-h").stdout == tarn.run(status=2).stderr == overview
 
 
-@pytest.mark.parametrize("command", ["ingest", "scan", "sql", "status", "generate"])
+@pytest.mark.parametrize("command", ["ingest", "scan", "sql", "maintain", "status", "generate"])
 def test_help_gives_purpose_flags_and_examples(tarn, command):
     text = tarn.run(command, "--help").stdout
     assert text == tarn.run("help", command).stdout == tarn.run(command, "--wrong", "-h").stdout

@@ -10,7 +10,7 @@ LATER = "is not in this version of tarn"
     ("args", "message"),
     [
         (["ingets"], 'unknown command "ingets"; did you mean ingest?'),
-        (["frobnicate"], "the commands are ingest, scan, sql, status and generate"),
+        (["frobnicate"], "the commands are ingest, scan, sql, maintain, status and generate"),
         (["--from", "x"], "expected a command"),
         (["ingest"], "ingest needs --from"),
         (["ingest", "events.jsonl"], 'unexpected argument "events.jsonl"'),
@@ -83,7 +83,7 @@ def test_a_wrong_value_is_refused_before_any_work(tarn, flag, value, message):
 
 @pytest.mark.parametrize(
     "command",
-    ["maintain", "verify", "replay"],
+    ["verify", "replay"],
 )
 def test_later_commands_are_refused_by_name(tarn, command):
     assert tarn.fails(command, "--help", status=2) == f"tarn: {command} {LATER}"

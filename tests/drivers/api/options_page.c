@@ -93,6 +93,7 @@ int main(void)
     print_command("ingest");
     print_command("scan");
     print_command("sql");
+    print_command("maintain");
     print_command("status");
     print_command("generate");
     fputs(configuration, stdout);
