@@ -18,3 +18,11 @@ static inline size_t tarn_share_bytes(tarn_share share)
 {
     return tarn_memory_limit() / 16 * share;
 }
+
+/* The most that tarn_memory_used may reach. It does not count Kafka's share, the program and its libraries,
+ * or the allocator's waste. */
+static inline size_t tarn_allocation_limit(void)
+{
+    size_t uncounted = tarn_share_bytes(TARN_SHARE_KAFKA) + ((size_t)16 << 20) + tarn_memory_limit() / 8;
+    return tarn_memory_limit() - TARN_MIN(uncounted, tarn_memory_limit() / 2);
+}

@@ -6,6 +6,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+enum {
+    THREAD_BYTES = 16 << 20 /* Of the limit, so that what each thread needs for itself is a small part. */
+};
+
 static const tarn_runtime *current = &tarn_system_runtime;
 static atomic_size_t thread_limit;
 static atomic_size_t memory_limit = (size_t)512 << 20;
@@ -27,7 +31,7 @@ size_t tarn_thread_limit(void)
         cpu_set_t cores;
         thread_limit = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
     }
-    return thread_limit;
+    return TARN_MIN(thread_limit, TARN_MAX(memory_limit / THREAD_BYTES, 1));
 }
 
 size_t tarn_memory_limit(void)

@@ -35,6 +35,7 @@ extern const tarn_runtime tarn_system_runtime;
 void tarn_runtime_install(const tarn_runtime *runtime);
 /* The process's budget. 0 threads means one for each core. It starts as every core and 512 MiB. */
 void tarn_runtime_limit(size_t threads, size_t memory_bytes);
+/* Fewer than were asked for, if the memory is too little for them. */
 size_t tarn_thread_limit(void);
 /* Allocation does not enforce this limit: each part sizes its buffers from it. */
 size_t tarn_memory_limit(void);

@@ -2,12 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "source/open.h"
-
-enum {
-    KAFKA_SHARE = 8 /* Fetched messages that wait take this fraction of the memory. */
-};
 
 static void skip_endless(tarn_feed *feed)
 {
@@ -31,7 +27,7 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
                                    .floors_outrank_mark = feed->spark.exists,
                                    .skips_gaps = settings->skips_gaps,
                                    .until_end = settings->until_end,
-                                   .memory_bytes = tarn_memory_limit() / KAFKA_SHARE};
+                                   .memory_bytes = tarn_share_bytes(TARN_SHARE_KAFKA)};
 
     if (!(feed->sources = tarn_alloc(settings->from.count, sizeof(tarn_source *))))
         return tarn_nomem(err);

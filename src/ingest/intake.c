@@ -6,6 +6,9 @@
 
 enum {
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
+    /* With many tables it is longer, since handing rows to a table costs as much as decoding several. */
+    CHUNK_BYTES_PER_TABLE = 4 << 10,
+    LONGEST_CHUNK_BYTES = 2 << 20,
     CHUNK_NULL_BYTES = 2 << 20,
     PORTION_SHARE = 16, /* The nulls of the chunks that are cut at once take this fraction of the memory. */
     SHOWN_REJECTS = 10,
@@ -93,11 +96,13 @@ static size_t messages_for(size_t null_bytes)
 static bool cut_chunks(tarn_intake *self, const tarn_message *messages, size_t count)
 {
     size_t null_bytes = null_row_bytes(self->router), most_messages = messages_for(null_bytes);
+    size_t most_bytes =
+        TARN_MIN(TARN_MAX(self->router->count * CHUNK_BYTES_PER_TABLE, CHUNK_BYTES), LONGEST_CHUNK_BYTES);
     self->chunk_count = self->applied_count = 0;
     for (size_t first = 0, end = 0; first < count && self->chunk_count < self->reach; first = end) {
         if (first * null_bytes > tarn_memory_limit() / PORTION_SHARE)
             break;
-        for (size_t bytes = 0; end < count && bytes < CHUNK_BYTES && end - first < most_messages;)
+        for (size_t bytes = 0; end < count && bytes < most_bytes && end - first < most_messages;)
             bytes += messages[end++].value.size;
         if (!TARN_RESERVE(self->chunks, self->chunk_capacity, self->chunk_count + 1))
             return false;

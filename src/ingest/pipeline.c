@@ -10,7 +10,7 @@
 
 #include <inttypes.h>
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "ingest/feed.h"
 #include "ingest/intake.h"
 #include "ingest/mark.h"
@@ -22,7 +22,6 @@ enum {
     POLL_MS = 200,
     IDLE_MS = 10, /* A run that waits this long for messages has time to spare. */
     POLL_BYTES_PER_THREAD = 2 << 20,
-    POLL_SHARE = 16, /* A delivery takes at most this fraction of the memory. */
     /* An endless run cannot know that no good message will come, so it gives up only after this many. */
     HOPELESS_REJECTS = 100,
     LOOK_SHARE = 200, /* A busy run spends this fraction of its time looking for altered tables. */
@@ -141,10 +140,10 @@ static tarn_poll next_poll(const pipeline *self)
 {
     int64_t most = self->run->settings->commit_messages - self->waiting_messages;
     int64_t wait_ms = self->waiting_messages > 0 ? self->due_ms - tarn_monotonic_ms() : POLL_MS;
-    return (tarn_poll){
-        .max_messages = most > 0 ? (size_t)most : SIZE_MAX,
-        .max_bytes = TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_memory_limit() / POLL_SHARE),
-        .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS};
+    return (tarn_poll){.max_messages = most > 0 ? (size_t)most : SIZE_MAX,
+                       .max_bytes = TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD,
+                                             tarn_share_bytes(TARN_SHARE_DELIVERY)),
+                       .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS};
 }
 
 /* Each commit would notice too, but by then rows may have been rejected that the new schema takes. */
@@ -181,11 +180,16 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
     return rc;
 }
 
+static bool has_too_many_rejects(const pipeline *self)
+{
+    return tarn_rejects_pending_bytes(self->rejects) > tarn_share_bytes(TARN_SHARE_ROWS) / 2;
+}
+
 static bool is_due(const pipeline *self)
 {
     int64_t most = self->run->settings->commit_messages;
-    return self->waiting_messages > 0 &&
-           ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms);
+    return self->waiting_messages > 0 && ((most > 0 && self->waiting_messages >= most) ||
+                                          tarn_monotonic_ms() >= self->due_ms || has_too_many_rejects(self));
 }
 
 /* Tables that only ever see short runs need upkeep too. The rows are in by now, so nothing here is a failure.
@@ -212,6 +216,11 @@ static tarn_status pump(pipeline *self, tarn_error *err)
         bool caught_up = self->feed.current == self->feed.count && self->totals->lag == 0;
         if (is_on_trial(self) && (ended || (caught_up && self->totals->rejected >= HOPELESS_REJECTS)))
             return give_up(self, false, err);
+        if (is_on_trial(self) && has_too_many_rejects(self))
+            return tarn_fail(err, TARN_INVALID,
+                             "the first %" PRId64 " rows were all rejected, so nothing was stored; to read "
+                             "further, give more --memory; the first was %s",
+                             self->totals->rejected, tarn_intake_first_reject(self->intake));
         if (is_on_trial(self) && !caught_up)
             continue;
         tarn_intake_warn(self->intake);

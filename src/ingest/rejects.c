@@ -181,7 +181,8 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
     tarn_letter_id id = tarn_letter_id_of(stream, reject);
 
     rejects->streams[stream->number].has_new_letters = true;
-    if ((stream->kind == TARN_STREAM_FILE && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
+    bool may_come_again = stream->kind == TARN_STREAM_FILE && rejects->run->settings->from.count > 1;
+    if ((may_come_again && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
         !tarn_letter_list_add(&rejects->pending, id, (int64_t)(rejects->written + rejects->batch.length)))
         return tarn_nomem(err);
     tarn_status rc = tarn_letter_append(&rejects->batch, stream, reject, err);
@@ -194,6 +195,11 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
 bool tarn_rejects_pending(const tarn_rejects *rejects)
 {
     return rejects->pending.count > 0;
+}
+
+size_t tarn_rejects_pending_bytes(const tarn_rejects *rejects)
+{
+    return rejects->pending.count * (sizeof(tarn_letter_entry) + sizeof(tarn_locator));
 }
 
 static tarn_status withdraw(void *context, const tarn_letter_entry *theirs, tarn_error *err)

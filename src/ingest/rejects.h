@@ -32,6 +32,8 @@ bool tarn_rejects_hold(const tarn_rejects *rejects, const tarn_reject *reject, i
 TARN_NODISCARD tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject,
                                             tarn_error *err);
 bool tarn_rejects_pending(const tarn_rejects *rejects);
+/* The memory that a commit would free. */
+size_t tarn_rejects_pending_bytes(const tarn_rejects *rejects);
 /* Commits the pending rejects, less those that another writer has recorded meanwhile. */
 TARN_NODISCARD tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *report,
                                                tarn_error *err);

@@ -16,6 +16,14 @@ static bool is_ripe(const tarn_sink *sink)
            sink->shape.identity.key_count == 0 && sink->table->spec.count == 0;
 }
 
+/* Rows give way when the tables' metadata, or anything else without a share, has grown large. */
+static size_t room_for_rows(size_t buffered_bytes)
+{
+    size_t share = tarn_share_bytes(TARN_SHARE_ROWS), used = tarn_memory_used();
+    size_t others = TARN_MIN(used - TARN_MIN(buffered_bytes, used), tarn_allocation_limit());
+    return TARN_MIN(TARN_MAX(tarn_allocation_limit() - others, share / 8), share);
+}
+
 tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)
 {
     for (;;) {
@@ -29,7 +37,7 @@ tarn_status tarn_tables_relieve(const tarn_router *router, tarn_error *err)
             largest = largest && largest->buffered.bytes >= sink->buffered.bytes ? largest : sink;
             ripe = is_ripe(sink) ? sink : ripe;
         }
-        tarn_sink *chosen = ripe ? ripe : total > tarn_share_bytes(TARN_SHARE_ROWS) ? largest : NULL;
+        tarn_sink *chosen = ripe ? ripe : total > room_for_rows(total) ? largest : NULL;
         if (!chosen)
             return TARN_OK;
         if (tarn_sink_stow(chosen, err) != TARN_OK)
