@@ -13,7 +13,6 @@
 #include "hudi/mapping.h"
 #include "hudi/rollback.h"
 #include "hudi/settle.h"
-#include "hudi/upkeep.h"
 
 /* In the ledger, since archival may leave fewer than that on the timeline. */
 #define DELTAS "commits-since-compaction"
@@ -131,6 +130,7 @@ static tarn_status publish(tarn_hudi_writer *writer, const char *operation, tarn
 static tarn_commit_report move_on(tarn_hudi_writer *writer)
 {
     writer->newest = writer->pending.instant.time;
+    writer->commit_count++;
     TARN_SWAP(tarn_buf, writer->commits, writer->pending.commits);
     tarn_buf_append(&writer->commits, &writer->newest, sizeof writer->newest);
     tarn_commit_report report = {
@@ -180,7 +180,7 @@ static tarn_status follow_up(tarn_hudi_writer *writer, tarn_error *err)
     if (rc == TARN_OK && settings.most_deltas > 0 &&
         tarn_json_integer(writer->ledger, DELTAS, 0) >= settings.most_deltas)
         rc = compact(writer, err);
-    return rc == TARN_OK ? tarn_hudi_keep_up(&writer->pending, &settings, err) : rc;
+    return rc;
 }
 
 static bool update_ledger(tarn_hudi_writer *writer, const char *state)

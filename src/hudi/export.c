@@ -2,6 +2,7 @@
 #include "hudi/export.h"
 
 #include "base/runtime.h"
+#include "hudi/audit.h"
 #include "hudi/instants.h"
 #include "hudi/opening.h"
 #include "hudi/schema.h"
@@ -87,6 +88,23 @@ static bool list_group(const tarn_hudi_group *group, const char *location, const
     return ok;
 }
 
+/* To audit the whole timeline after each commit would cost more than the commit. Only where a retried task
+ * has left two files of one time can an older commit change which files count. */
+static tarn_status load_view(tarn_hudi_table *table, const tarn_hudi_time *oldest, tarn_error *err)
+{
+    tarn_hudi_view *view = &table->view;
+    tarn_hudi_timeline audited = table->timeline;
+    bool has_twins = false;
+    tarn_status rc =
+        tarn_hudi_view_load(table->location, &table->config, &table->timeline, table->as_of, view, err);
+    for (size_t i = 0; i < view->group_count; i++)
+        has_twins |= view->groups[i].file_count > view->groups[i].slice_count;
+    for (; !has_twins && audited.count > 0 && tarn_hudi_time_compare(&audited.instants->time, oldest) < 0;
+         audited.count--)
+        audited.instants++;
+    return rc == TARN_OK ? tarn_hudi_view_audit(view, &audited, err) : rc;
+}
+
 static tarn_status list_files(const tarn_hudi_writer *writer, tarn_hudi_table *table, tarn_listing *out,
                               tarn_error *err)
 {
@@ -98,7 +116,7 @@ static tarn_status list_files(const tarn_hudi_writer *writer, tarn_hudi_table *t
                          "logs; give --format hudi");
     if (tarn_hudi_time_compare(&newest, &writer->newest) != 0)
         return tarn_fail(err, TARN_CONFLICT, "another writer committed while the table was being listed");
-    tarn_status rc = tarn_hudi_load_view(table, err);
+    tarn_status rc = load_view(table, &oldest, err);
     for (size_t i = 0; rc == TARN_OK && i < table->view.group_count; i++)
         rc = tarn_allocated(list_group(&table->view.groups[i], table->location, &oldest, out), err);
     return rc;

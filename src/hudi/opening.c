@@ -1,5 +1,7 @@
 #include "hudi/opening.h"
 
+#include <fnmatch.h>
+
 #include "base/runtime.h"
 #include "hudi/derived.h"
 #include "hudi/description.h"
@@ -40,6 +42,22 @@ static bool take_buckets(tarn_hudi_writer *writer)
         const char *value = tarn_hudi_properties_get(&writer->properties, keys[i]);
         if (value && !json_object_get(settings, keys[i]) &&
             json_object_set_new(settings, keys[i], json_string(value)) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Spark's SQL keeps some of a table's options among its properties. */
+static bool take_retention(tarn_hudi_writer *writer)
+{
+    const tarn_hudi_properties *properties = &writer->properties;
+    json_t *settings = tarn_hudi_writer_properties(writer);
+    for (size_t i = 0; i < properties->keys.count; i++) {
+        const char *key = properties->keys.items[i], *value = properties->values.items[i];
+        if ((fnmatch("hoodie.clean*", key, 0) == 0 || fnmatch("hoodie.keep.*", key, 0) == 0) &&
+            !json_object_get(settings, key) &&
+            tarn_hudi_check_property(key, value, &(tarn_error){0}) == TARN_OK &&
+            json_object_set_new(settings, key, json_string(value)) != 0)
             return false;
     }
     return true;
@@ -89,7 +107,8 @@ static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, t
     TARN_SWAP(tarn_hudi_properties, writer->properties, table->properties);
     TARN_SWAP(tarn_field, writer->stored, table->base.schema.root);
     if (!tarn_hudi_recall_derived(writer->ledger, &writer->stored, &writer->derived) ||
-        !take_buckets(writer) || !tarn_hudi_list_commits(&table->timeline, &writer->commits) ||
+        !take_buckets(writer) || !take_retention(writer) ||
+        !tarn_hudi_list_commits(&table->timeline, &writer->commits) ||
         !tarn_hudi_ledger_recall(writer->ledger, &writer->stored, &writer->base.schema) ||
         !tarn_field_copy(&writer->stored, &writer->committed_stored) ||
         !take_record_name(writer, table->avro_schema))

@@ -8,12 +8,17 @@
 #include "hudi/description.h"
 #include "hudi/keys.h"
 #include "model/number.h"
+#include "table/cleaning.h"
 
 #define CODEC "hoodie.parquet.compression.codec"
 #define SMALL_FILE "hoodie.parquet.small.file.limit"
 #define FILE_SIZE "hoodie.parquet.max.file.size"
 #define RETAINED "hoodie.cleaner.commits.retained"
 #define RETAINED_ALIAS "hoodie.clean.commits.retained"
+#define HOURS "hoodie.cleaner.hours.retained"
+#define HOURS_ALIAS "hoodie.clean.hours.retained"
+#define POLICY "hoodie.cleaner.policy"
+#define POLICY_ALIAS "hoodie.clean.policy"
 #define LEAST_KEPT "hoodie.keep.min.commits"
 #define MOST_KEPT "hoodie.keep.max.commits"
 #define CLEANS "hoodie.clean.automatic"
@@ -23,12 +28,16 @@
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum {
-    MOST_BUCKETS = 65536
+    MOST_BUCKETS = 65536,
+    /* Each of these is on the timeline, and in a copy-on-write table may hold a copy of every file. */
+    MOST_GRACED_COMMITS = 200,
+    TINY_FILE_BYTES = 128 << 10, /* To write one again costs about as much as to start another. */
 };
 
 /* As tarn_codec has them. */
 static const char *const codecs[] = {"zstd", "snappy", "gzip", "uncompressed", NULL};
 static const char *const booleans[] = {"false", "true", NULL};
+static const char *const policies[] = {"KEEP_LATEST_COMMITS", "KEEP_LATEST_BY_HOURS", NULL};
 static const char *const payloads[] = {TARN_HUDI_EVENT_PAYLOAD, TARN_HUDI_COMMIT_PAYLOAD, NULL};
 
 /* A rule takes one of its words, or a whole number in its range, or else any text. */
@@ -42,6 +51,10 @@ static const struct rule {
     {FILE_SIZE, NULL, 1, INT64_MAX},
     {RETAINED, NULL, 1, INT64_MAX},
     {RETAINED_ALIAS, NULL, 1, INT64_MAX},
+    {HOURS, NULL, 0, INT32_MAX},
+    {HOURS_ALIAS, NULL, 0, INT32_MAX},
+    {POLICY, .words = policies},
+    {POLICY_ALIAS, .words = policies},
     {LEAST_KEPT, NULL, 2, INT64_MAX},
     {MOST_KEPT, NULL, 2, INT64_MAX},
     {CLEANS, .words = booleans},
@@ -145,9 +158,31 @@ static bool is_on(const json_t *properties, const char *key)
     return word_index(booleans, tarn_json_member_text(properties, key), true);
 }
 
+static bool is_set(const json_t *properties, const char *key)
+{
+    return json_object_get(properties, key) != NULL;
+}
+
+static void read_retention(const json_t *properties, tarn_hudi_settings *out)
+{
+    int64_t commits = number_of(properties, RETAINED_ALIAS, number_of(properties, RETAINED, -1));
+    int64_t hours = number_of(properties, HOURS_ALIAS, number_of(properties, HOURS, 24));
+    int64_t policy = word_index(policies, tarn_json_member_text(properties, POLICY_ALIAS),
+                                word_index(policies, tarn_json_member_text(properties, POLICY), -1));
+    bool is_by_hours = policy == 1;
+    out->retained_commits = is_by_hours ? 1 : commits < 0 ? 10 : TARN_MIN(TARN_MAX(commits, 1), INT32_MAX);
+    out->retained_ms = is_by_hours ? TARN_MIN(hours, INT32_MAX) * TARN_HOUR_MS : 0;
+    /* A commit whose files are retained must stay on the timeline. */
+    out->least_commits = TARN_MAX(number_of(properties, LEAST_KEPT, 20), out->retained_commits + 1);
+    out->most_commits = TARN_MAX(number_of(properties, MOST_KEPT, 30), out->least_commits);
+    if (commits < 0 && policy < 0)
+        out->graced_commits = is_set(properties, MOST_KEPT) ? out->least_commits - 1 : MOST_GRACED_COMMITS;
+}
+
 tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties)
 {
     bool has_buckets = tarn_index_hashes_keys(tarn_json_member_text(properties, TARN_INDEX_PROPERTY));
+    bool is_inline = is_set(properties, COMPACTS) || is_set(properties, MOST_DELTAS);
     tarn_hudi_settings settings = {
         .parquet = {.codec =
                         (tarn_codec)word_index(codecs, tarn_json_member_text(properties, CODEC), TARN_ZSTD),
@@ -155,18 +190,14 @@ tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties)
                     .fixed_decimals = true},
         .small_file_bytes = number_of(properties, SMALL_FILE, 100 << 20),
         .file_bytes = number_of(properties, FILE_SIZE, 120 << 20),
-        .retained_commits = number_of(properties, RETAINED_ALIAS, number_of(properties, RETAINED, 10)),
-        .least_commits = number_of(properties, LEAST_KEPT, 20),
-        .most_commits = number_of(properties, MOST_KEPT, 30),
-        .most_deltas = is_on(properties, COMPACTS) ? number_of(properties, MOST_DELTAS, 5) : 0,
+        .packed_file_bytes = number_of(properties, SMALL_FILE, TINY_FILE_BYTES),
+        .most_deltas = is_inline && is_on(properties, COMPACTS) ? number_of(properties, MOST_DELTAS, 5) : 0,
+        .compacts_beside = !is_inline,
         .bucket_count =
             has_buckets ? TARN_MIN(number_of(properties, TARN_HUDI_BUCKETS, 256), MOST_BUCKETS) : 0,
         .cleans = is_on(properties, CLEANS),
         .archives = is_on(properties, ARCHIVES),
     };
-    settings.retained_commits = TARN_MIN(TARN_MAX(settings.retained_commits, 1), INT32_MAX);
-    /* A commit whose files are retained must stay on the timeline. */
-    settings.least_commits = TARN_MAX(settings.least_commits, settings.retained_commits + 1);
-    settings.most_commits = TARN_MAX(settings.most_commits, settings.least_commits);
+    read_retention(properties, &settings);
     return settings;
 }

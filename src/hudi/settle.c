@@ -48,15 +48,17 @@ static void enlist(tarn_hudi_live_group **list, tarn_hudi_live_group *group)
 }
 
 /* Hands a group to the first of its neighbours that is small and has room. A bucket has one, however large.
- */
+ * To write a committed group again with each commit, only for new rows, would cost the square of its size. */
 static bool pack(tarn_hudi_live_group *group, tarn_hudi_live_group **others, size_t count,
-                 const tarn_hudi_settings *settings)
+                 const tarn_hudi_settings *settings, aim goal)
 {
     for (size_t i = 0; i < count; i++) {
         tarn_hudi_live_group *target = others[i];
         if (group->bucket == TARN_HUDI_NO_BUCKET &&
             (target->size_bytes >= settings->small_file_bytes ||
-             target->size_bytes + group->size_bytes > settings->file_bytes))
+             target->size_bytes + group->size_bytes > settings->file_bytes ||
+             (goal != COMPACT && !tarn_hudi_group_is_new(target) && !must_change(target) &&
+              target->size_bytes >= settings->packed_file_bytes)))
             continue;
         enlist(&target->packed, group);
         target->size_bytes += group->size_bytes;
@@ -78,7 +80,7 @@ static void pack_all(plan *self, const tarn_hudi_settings *settings, aim goal)
             first = kept;
         bool may_move = tarn_hudi_group_is_new(group) ||
                         (goal == COMPACT && group->size_bytes < settings->small_file_bytes);
-        if (!may_move || !pack(group, groups + first, kept - first, settings))
+        if (!may_move || !pack(group, groups + first, kept - first, settings, goal))
             groups[kept++] = group;
     }
     self->count = 0;

@@ -11,6 +11,7 @@
 #include "hudi/mapping.h"
 #include "hudi/opening.h"
 #include "hudi/settle.h"
+#include "hudi/upkeep.h"
 
 static tarn_hudi_writer *writer_of(tarn_table *self)
 {
@@ -266,11 +267,13 @@ tarn_hudi_writer *tarn_hudi_writer_new(tarn_storage *storage, const char *locati
         .state = table_state,
         .list = tarn_hudi_export,
         .destroy = table_destroy,
+        .clean = tarn_hudi_clean,
     };
     tarn_hudi_writer *writer = tarn_alloc(1, sizeof *writer);
     if (!writer)
         return NULL;
     writer->base = (tarn_table){&ops, storage, .state_folder = tarn_sprintf("%s/.hoodie/tarn", location)};
+    writer->cleaned_ms = tarn_monotonic_ms();
     if ((writer->location = tarn_strdup(location)) && writer->base.state_folder)
         return writer;
     table_destroy(&writer->base);

@@ -111,6 +111,9 @@ typedef struct tarn_hudi_writer {
     bool must_rewrite; /* The pending write may neither add logs nor leave any. */
     bool is_retiming;  /* Its files are being written again under a later time. */
     int64_t rows_added, rows_removed;
+
+    int64_t commit_count;              /* Of this handle's. */
+    int64_t cleaned_count, cleaned_ms; /* That count, and the time, when it last cleaned or was opened. */
 } tarn_hudi_writer;
 
 static inline json_t *tarn_hudi_writer_properties(const tarn_hudi_writer *writer)
