@@ -6,20 +6,27 @@
 #include "hudi/layout.h"
 #include "hudi/route.h"
 
-enum {
-    MOST_OPEN_FILES = 64 /* Past these a file is finished at once, and the commit packs it. */
-};
-
 tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err)
 {
     tarn_status rc = writer->is_keyed ? TARN_OK : tarn_hudi_settle_layout(writer, err);
-    if (rc != TARN_OK || writer->pending.lock)
-        return rc == TARN_OK ? tarn_hudi_pending_beat(&writer->pending, err) : rc;
-    rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
-                                 writer->base.exists ? NULL : &writer->properties, err);
+    return rc == TARN_OK ? tarn_hudi_announce(writer, err) : rc;
+}
+
+tarn_status tarn_hudi_announce(tarn_hudi_writer *writer, tarn_error *err)
+{
+    if (writer->pending.lock)
+        return tarn_hudi_pending_beat(&writer->pending, err);
+    tarn_status rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
+                                             writer->base.exists ? NULL : &writer->properties, err);
     /* If another writer has committed, its cleaner may have removed the files that logs would need read. */
     writer->must_rewrite |= tarn_hudi_commits_differ(&writer->commits, &writer->pending.commits);
     return rc;
+}
+
+char *tarn_hudi_base_path(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group, size_t serial)
+{
+    return tarn_sprintf("%s%s%s_0-0-%zu_%s.parquet", group->partition, group->partition[0] ? "/" : "",
+                        group->file_id, serial, writer->pending.instant.time.text);
 }
 
 tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group, char **path,
@@ -30,8 +37,7 @@ tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_
     size_t serial = writer->file_serial++;
     /* A scratch file lies among the markers, and goes with them. */
     *path = group->is_scratch ? tarn_sprintf(TARN_HUDI_MARKERS "/%s/scratch-%zu", time, serial)
-                              : tarn_sprintf("%s%s%s_0-0-%zu_%s.parquet", group->partition,
-                                             group->partition[0] ? "/" : "", group->file_id, serial, time);
+                              : tarn_hudi_base_path(writer, group, serial);
     if (!*path)
         return tarn_nomem(err);
     bool is_created = tarn_hudi_group_is_new(group) || writer->merges_on_read;
@@ -65,7 +71,7 @@ tarn_status tarn_hudi_withdraw_file(const tarn_hudi_writer *writer, const tarn_h
                : tarn_hudi_remove_file(writer->base.storage, writer->location, group->path, err);
 }
 
-static tarn_status finish_file(tarn_hudi_live_group *group, tarn_error *err)
+tarn_status tarn_hudi_finish_file(tarn_hudi_live_group *group, tarn_error *err)
 {
     tarn_status rc = group->open
                          ? tarn_hudi_file_finish(group->open, &group->size_bytes, &group->row_count, err)
@@ -77,12 +83,15 @@ static tarn_status finish_file(tarn_hudi_live_group *group, tarn_error *err)
 
 static tarn_status finish_one(void *writer, size_t index, tarn_error *err)
 {
-    return finish_file(((tarn_hudi_writer *)writer)->groups[index], err);
+    return tarn_hudi_finish_file(((tarn_hudi_writer *)writer)->groups[index], err);
 }
 
 tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err)
 {
-    return tarn_parallel(writer->group_count, finish_one, writer, err);
+    int64_t rows = 0;
+    for (size_t i = 0; i < writer->group_count; i++)
+        rows = TARN_MAX(rows, writer->groups[i]->open ? writer->groups[i]->inserts : 0);
+    return tarn_hudi_parallel(writer->group_count, tarn_hudi_footer_memory(rows), finish_one, writer, err);
 }
 
 /* One route's rows in this call. Routes that lead to one group make a list. */
@@ -90,7 +99,6 @@ typedef struct job {
     const tarn_hudi_route *route;
     tarn_hudi_live_group *group; /* NULL unless it is the first of its list. */
     size_t next;                 /* The next job of the list, or 0. */
-    bool stays_open;
 } job;
 
 typedef struct appender {
@@ -100,7 +108,6 @@ typedef struct appender {
     job *jobs;
     size_t job_count, job_capacity;
     tarn_map open, firsts; /* From a destination, to its group and to its first job. */
-    size_t open_count;
     tarn_buf destination;
 } appender;
 
@@ -135,10 +142,11 @@ static tarn_status run_job(void *context, size_t index, tarn_error *err)
         rc = add_rows(self, group, &at->route->rows, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_file_flush(group->open, err);
-    if (rc != TARN_OK || (first->stays_open && tarn_hudi_file_size(group->open) < self->file_bytes &&
-                          group->inserts < INT32_MAX))
+    /* The commit packs a file that was finished early. */
+    if (rc != TARN_OK ||
+        (tarn_hudi_file_size(group->open) < self->file_bytes && tarn_hudi_file_may_wait(group->open)))
         return rc;
-    return finish_file(group, err);
+    return tarn_hudi_finish_file(group, err);
 }
 
 static tarn_bytes name_destination(appender *self, const char *partition, int32_t bucket,
@@ -151,17 +159,12 @@ static tarn_bytes name_destination(appender *self, const char *partition, int32_
 
 static tarn_hudi_live_group *add_group(tarn_hudi_writer *writer, const tarn_hudi_route *route)
 {
+    if (route->home)
+        return tarn_hudi_group_add_scratch(writer, route->home);
     tarn_hudi_live_group *group = tarn_hudi_group_add(writer, route->partition, route->bucket);
-    if (!group)
-        return NULL;
-    group->is_written = true;
-    group->home = route->home;
-    group->is_scratch = route->home != NULL;
-    if (route->home) {
-        tarn_free(group->file_id);
-        group->file_id = tarn_strdup(route->home->file_id);
-    }
-    return group->file_id ? group : NULL;
+    if (group)
+        group->is_written = true;
+    return group;
 }
 
 static bool add_job(appender *self, const tarn_hudi_route *route)
@@ -179,7 +182,6 @@ static bool add_job(appender *self, const tarn_hudi_route *route)
     }
     bool is_open = tarn_map_get(&self->open, destination, &found);
     own->group = is_open ? self->writer->groups[found] : add_group(self->writer, route);
-    own->stays_open = is_open || self->open_count++ < MOST_OPEN_FILES;
     return own->group && tarn_map_put(&self->firsts, destination, index);
 }
 
@@ -193,7 +195,6 @@ static bool assign_jobs(appender *self, const tarn_hudi_routing *routing)
             ok = tarn_map_put(&self->open,
                               name_destination(self, group->partition, group->bucket, group->home), i);
     }
-    self->open_count = self->open.count;
     for (size_t f = 0; f < routing->split.count; f++)
         for (size_t i = 0; ok && i < routing->forks[f].count; i++)
             ok = add_job(self, &routing->forks[f].routes[i]);

@@ -117,20 +117,25 @@ bool tarn_hudi_bloom_copy(tarn_hudi_bloom *bloom, tarn_bytes text, size_t index)
 
 void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out)
 {
-    tarn_buf whole = {0};
+    tarn_buf head = {0};
     if (bloom->filter_count == 0)
         tarn_hudi_bloom_add(bloom, &(tarn_column){0});
     /* These three say how further keys would be added, which nobody does to a stored filter. */
-    put_head(&whole, LEAST_BITS);
-    put_int(&whole, LEAST_BITS / BITS_PER_KEY);
-    put_int(&whole, LEAST_BITS / BITS_PER_KEY);
-    put_int(&whole, bloom->filter_count);
-    tarn_buf_add(&whole, tarn_buf_bytes(&bloom->filters));
+    put_head(&head, LEAST_BITS);
+    put_int(&head, LEAST_BITS / BITS_PER_KEY);
+    put_int(&head, LEAST_BITS / BITS_PER_KEY);
+    put_int(&head, bloom->filter_count);
+    /* Base64 can be spelled in parts that are multiples of three bytes. */
+    tarn_bytes rest = tarn_buf_bytes(&bloom->filters);
+    size_t borrowed = TARN_MIN(rest.size, 2 - (LIST_HEAD_BYTES + 2) % 3);
+    tarn_buf_append(&head, rest.data, borrowed);
+    const tarn_bytes parts[] = {tarn_buf_bytes(&head), tarn_bytes_after(rest, borrowed)};
 
-    out->failed |= whole.failed || bloom->filters.failed || whole.size > INT32_MAX / 2;
-    if (!out->failed && tarn_buf_reserve(out, (whole.size + 2) / 3 * 4 + 1))
-        out->size += (size_t)EVP_EncodeBlock(out->data + out->size, whole.data, (int)whole.size);
-    tarn_buf_dispose(&whole);
+    out->failed |= head.failed || bloom->filters.failed || rest.size > INT32_MAX / 2;
+    for (size_t i = 0; i < TARN_COUNT(parts); i++)
+        if (!out->failed && tarn_buf_reserve(out, (parts[i].size + 2) / 3 * 4 + 1))
+            out->size += (size_t)EVP_EncodeBlock(out->data + out->size, parts[i].data, (int)parts[i].size);
+    tarn_buf_dispose(&head);
 }
 
 void tarn_hudi_bloom_dispose(tarn_hudi_bloom *bloom)

@@ -2,18 +2,21 @@
 #include "hudi/changes.h"
 
 #include "base/runtime.h"
-#include "hudi/log.h"
 
-typedef struct found_block {
-    tarn_hudi_block block;
-    size_t log;
+enum {
+    HELD_BYTES = 4 << 20
+};
+
+typedef struct tarn_hudi_found_block {
+    size_t log, offset;
+    tarn_hudi_time time;
+    bool is_delete;
 } found_block;
 
 typedef struct loader {
     tarn_hudi_changes *changes;
-    const tarn_hudi_reading *reading;
-    found_block *blocks;
-    size_t block_count, block_capacity;
+    const tarn_hudi_reading *reading; /* Of only the columns that merging needs. */
+    uint64_t row_count;
     tarn_buf rank, scratch;
 } loader;
 
@@ -57,21 +60,15 @@ static bool is_marked_deleted(const tarn_hudi_reading *reading, const tarn_colum
 static tarn_status add_rows(void *context, tarn_column *batch, tarn_error *err)
 {
     loader *self = context;
-    tarn_hudi_changes *changes = self->changes;
     for (size_t row = 0; row < batch->length; row++) {
         tarn_bytes key;
-        tarn_hudi_change change = {.batch = changes->batch_count,
-                                   .row = (uint32_t)row,
+        tarn_hudi_change change = {.row = self->row_count++,
                                    .is_delete = is_marked_deleted(self->reading, batch, row)};
         tarn_hudi_row_rank(self->reading, batch, row, &self->rank);
         if (tarn_hudi_row_key(self->reading, batch, row, &key, err) != TARN_OK ||
             add_change(self, key, change, err) != TARN_OK)
             return tarn_error_status(err);
     }
-    if (!TARN_RESERVE(changes->batches, changes->batch_capacity, changes->batch_count + 1))
-        return tarn_nomem(err);
-    changes->batches[changes->batch_count++] = *batch;
-    *batch = (tarn_column){0};
     return TARN_OK;
 }
 
@@ -99,19 +96,20 @@ static tarn_status add_delete(void *context, tarn_bytes key, tarn_value ordering
     if (self->reading->ordering_count == 1 &&
         make_comparable(&ordering, self->reading->ordering[0].field->type, &self->scratch))
         tarn_value_encode(&ordering, &self->rank);
-    return add_change(self, key, (tarn_hudi_change){.is_delete = true}, err);
+    return add_change(self, key, (tarn_hudi_change){.row = self->row_count, .is_delete = true}, err);
 }
 
-static void roll_back(loader *self, tarn_bytes instant)
+static void roll_back(tarn_hudi_changes *self, tarn_bytes instant)
 {
     size_t kept = 0;
     for (size_t i = 0; i < self->block_count; i++)
-        if (!tarn_bytes_equal(self->blocks[i].block.header[TARN_HUDI_HEADER_INSTANT], instant))
+        if (!tarn_bytes_is(instant, self->blocks[i].time.text))
             self->blocks[kept++] = self->blocks[i];
     self->block_count = kept;
 }
 
-static tarn_status consider(loader *self, const tarn_hudi_block *block, size_t log, tarn_error *err)
+static tarn_status consider(tarn_hudi_changes *self, const tarn_hudi_block *block, size_t log,
+                            tarn_error *err)
 {
     tarn_hudi_time time;
     if (block->type == TARN_HUDI_COMMAND_BLOCK) {
@@ -129,7 +127,8 @@ static tarn_status consider(loader *self, const tarn_hudi_block *block, size_t l
         return TARN_OK;
     if (!TARN_RESERVE(self->blocks, self->block_capacity, self->block_count + 1))
         return tarn_nomem(err);
-    self->blocks[self->block_count++] = (found_block){*block, log};
+    self->blocks[self->block_count++] =
+        (found_block){log, block->offset, time, block->type == TARN_HUDI_DELETE_BLOCK};
     return TARN_OK;
 }
 
@@ -141,13 +140,28 @@ static bool is_in_spans(const tarn_hudi_file *file, uint64_t begin, uint64_t end
     return false;
 }
 
-static tarn_status find_blocks(loader *self, const tarn_hudi_file *file, size_t log, tarn_buf *bytes,
-                               tarn_error *err)
+static tarn_status hold(tarn_hudi_changes *self, size_t log, tarn_error *err)
 {
-    char *uri = tarn_sprintf("%s/%s", self->reading->location, file->path);
-    tarn_status rc =
-        uri ? tarn_storage_get(self->reading->timeline->storage, uri, bytes, err) : tarn_nomem(err);
+    if (self->files[log].size > 0)
+        return TARN_OK;
+    char *uri = tarn_sprintf("%s/%s", self->reading->location, self->slice->logs[log].path);
+    tarn_status rc = uri ? tarn_storage_get(self->reading->timeline->storage, uri, &self->files[log], err)
+                         : tarn_nomem(err);
     tarn_free(uri);
+    return rc;
+}
+
+static void release(tarn_hudi_changes *self, size_t log)
+{
+    if (log >= self->held_count)
+        tarn_buf_dispose(&self->files[log]);
+}
+
+static tarn_status find_blocks(tarn_hudi_changes *self, size_t log, tarn_error *err)
+{
+    const tarn_hudi_file *file = &self->slice->logs[log];
+    const tarn_buf *bytes = &self->files[log];
+    tarn_status rc = hold(self, log, err);
     if (rc == TARN_OK && is_in_spans(file, bytes->size, UINT64_MAX))
         return tarn_fail(err, TARN_CORRUPT, "it ends at byte %zu, before what was committed does",
                          bytes->size);
@@ -159,48 +173,87 @@ static tarn_status find_blocks(loader *self, const tarn_hudi_file *file, size_t 
             rc = tarn_fail(err, TARN_CORRUPT, "the committed block at byte %zu is damaged", offset);
         offset += block.size;
     }
+    release(self, log);
     return rc;
 }
 
-static tarn_status apply(loader *self, const tarn_hudi_block *block, tarn_error *err)
+typedef struct replay {
+    const tarn_field *columns;
+    tarn_hudi_batch_fn visit_rows;
+    tarn_hudi_delete_fn visit_delete; /* May be NULL. */
+    void *context;
+    const bool *stop;
+} replay;
+
+static tarn_status replay_block(const tarn_hudi_changes *self, const found_block *found, const replay *how,
+                                tarn_error *err)
 {
-    tarn_status rc = block->type == TARN_HUDI_DELETE_BLOCK
-                         ? tarn_hudi_block_deletes(block, add_delete, self, err)
-                         : tarn_hudi_block_rows(block, &self->reading->shape, add_rows, self, err);
-    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "the block at byte %zu", block->offset);
+    tarn_bytes file = tarn_buf_bytes(&self->files[found->log]);
+    tarn_hudi_block block = {.type = TARN_HUDI_CORRUPT_BLOCK};
+    if (found->offset < file.size)
+        block = tarn_hudi_block_at(file, found->offset);
+    if (!tarn_bytes_is(block.header[TARN_HUDI_HEADER_INSTANT], found->time.text))
+        return tarn_fail(err, TARN_CONFLICT, "another writer has changed it");
+    tarn_status rc = found->is_delete
+                         ? tarn_hudi_block_deletes(&block, how->visit_delete, how->context, err)
+                         : tarn_hudi_block_rows(&block, how->columns, how->visit_rows, how->context, err);
+    return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "the block at byte %zu", block.offset);
+}
+
+static tarn_status replay_blocks(tarn_hudi_changes *self, const replay *how, tarn_error *err)
+{
+    for (size_t i = 0; i < self->block_count && !*how->stop; i++) {
+        const found_block *found = &self->blocks[i];
+        if ((!found->is_delete || how->visit_delete) &&
+            (hold(self, found->log, err) != TARN_OK || replay_block(self, found, how, err) != TARN_OK))
+            return tarn_wrap(err, "read the log %s", self->slice->logs[found->log].path);
+        if (i + 1 == self->block_count || found[1].log != found->log)
+            release(self, found->log);
+    }
+    return TARN_OK;
 }
 
 tarn_status tarn_hudi_changes_load(tarn_hudi_changes *changes, const tarn_hudi_reading *reading,
                                    const tarn_hudi_slice *slice, tarn_error *err)
 {
-    loader self = {changes, reading, .blocks = NULL};
-    tarn_buf *files = tarn_alloc(slice->log_count, sizeof *files);
-    if (!files)
+    const tarn_field nothing = TARN_EMPTY_SCHEMA.root;
+    tarn_hudi_reading keys = {reading->location, reading->config, reading->timeline,
+                              reading->schema,   &nothing,        .with_logs = true};
+    loader self = {changes, &keys, .row_count = 0};
+    *changes = (tarn_hudi_changes){.reading = reading, .slice = slice};
+    if (slice->log_count == 0)
+        return TARN_OK;
+    if (!(changes->files = tarn_alloc(slice->log_count, sizeof *changes->files)))
         return tarn_nomem(err);
-    tarn_status rc = TARN_OK;
+    for (uint64_t bytes = 0; changes->held_count < slice->log_count &&
+                             (bytes += slice->logs[changes->held_count].size) <= HELD_BYTES;)
+        changes->held_count++;
+    tarn_status rc = tarn_hudi_reading_prepare(&keys, err);
     for (size_t i = 0; rc == TARN_OK && i < slice->log_count; i++)
-        if (find_blocks(&self, &slice->logs[i], i, &files[i], err) != TARN_OK)
+        if (find_blocks(changes, i, err) != TARN_OK)
             rc = tarn_wrap(err, "read the log %s", slice->logs[i].path);
-    for (size_t i = 0, done = 0; rc == TARN_OK && i < self.block_count; i++) {
-        for (; done < self.blocks[i].log; done++)
-            tarn_buf_dispose(&files[done]);
-        if (apply(&self, &self.blocks[i].block, err) != TARN_OK)
-            rc = tarn_wrap(err, "read the log %s", slice->logs[done].path);
-    }
-    for (size_t i = 0; i < slice->log_count; i++)
-        tarn_buf_dispose(&files[i]);
-    tarn_free(files);
-    tarn_free(self.blocks);
+    if (rc == TARN_OK)
+        rc = replay_blocks(changes, &(replay){&keys.shape, add_rows, add_delete, &self, &(bool){false}}, err);
+    tarn_hudi_reading_dispose(&keys);
     tarn_buf_dispose(&self.rank);
     tarn_buf_dispose(&self.scratch);
     return rc;
 }
 
+tarn_status tarn_hudi_changes_read(tarn_hudi_changes *changes, tarn_hudi_batch_fn visit, void *context,
+                                   const bool *stop, tarn_error *err)
+{
+    return changes->count > 0
+               ? replay_blocks(changes, &(replay){&changes->reading->shape, visit, NULL, context, stop}, err)
+               : TARN_OK;
+}
+
 void tarn_hudi_changes_dispose(tarn_hudi_changes *changes)
 {
-    for (size_t i = 0; i < changes->batch_count; i++)
-        tarn_column_dispose(&changes->batches[i]);
-    tarn_free(changes->batches);
+    for (size_t i = 0; changes->files && i < changes->slice->log_count; i++)
+        tarn_buf_dispose(&changes->files[i]);
+    tarn_free(changes->files);
+    tarn_free(changes->blocks);
     tarn_free(changes->items);
     tarn_map_dispose(&changes->newest);
     tarn_arena_dispose(&changes->arena);

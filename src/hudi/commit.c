@@ -43,7 +43,7 @@ static tarn_status retime(tarn_hudi_writer *writer, tarn_error *err)
 
 tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_begin(writer, err);
+    tarn_status rc = tarn_hudi_announce(writer, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_finish_files(writer, err);
     if (rc == TARN_OK)
@@ -55,16 +55,22 @@ tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
     return rc == TARN_OK ? tarn_hudi_groups_load(writer, err) : rc;
 }
 
-static json_t *describe_file(const tarn_hudi_live_group *group)
+static json_t *describe_file(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
+                             const char *log)
 {
-    const char *log = group->new_log;
-    json_int_t size = log ? group->new_log_bytes : group->size_bytes;
-    json_t *stat = json_pack(
-        "{ss ss ss ss sI sI sI sI sI si sI}", "fileId", group->file_id, "path", log ? log : group->path,
-        "prevCommit", tarn_hudi_group_is_new(group) ? "null" : group->committed.text, "partitionPath",
-        group->partition, "numWrites", (json_int_t)group->row_count, "numDeletes", (json_int_t)group->deletes,
-        "numUpdateWrites", (json_int_t)(log ? group->row_count - group->inserts : 0), "numInserts",
-        (json_int_t)group->inserts, "totalWriteBytes", size, "totalWriteErrors", 0, "fileSizeInBytes", size);
+    bool is_under_log =
+        !log && group->new_log; /* A compaction has written both, and the counts are the log's. */
+    bool is_first = tarn_hudi_group_is_new(group) ||
+                    (!log && tarn_hudi_time_compare(&group->committed, &writer->pending.instant.time) == 0);
+    json_int_t size = log ? group->new_log_bytes : group->size_bytes,
+               rows = is_under_log ? (json_int_t)group->segments->count : group->row_count,
+               inserts = is_under_log ? rows : group->inserts;
+    json_t *stat = json_pack("{ss ss ss ss sI sI sI sI sI si sI}", "fileId", group->file_id, "path",
+                             log ? log : group->path, "prevCommit", is_first ? "null" : group->committed.text,
+                             "partitionPath", group->partition, "numWrites", rows, "numDeletes",
+                             (json_int_t)(is_under_log ? 0 : group->deletes), "numUpdateWrites",
+                             log ? rows - inserts : 0, "numInserts", inserts, "totalWriteBytes", size,
+                             "totalWriteErrors", 0, "fileSizeInBytes", size);
     if (log && json_object_update_new(stat, json_pack("{sI si ss s[s]}", "logVersion",
                                                       (json_int_t)group->log_version, "logOffset", 0,
                                                       "baseFile", tarn_hudi_last_name(group->path),
@@ -82,9 +88,12 @@ static json_t *describe_commit(const tarn_hudi_writer *writer, const char *opera
     bool ok = true;
     for (size_t i = 0; ok && i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
-        if (group->is_written || group->new_log)
+        if (group->is_written)
             ok = tarn_json_push(tarn_hudi_partition_list(by_partition, group->partition),
-                                describe_file(group));
+                                describe_file(writer, group, NULL));
+        if (ok && group->new_log)
+            ok = tarn_json_push(tarn_hudi_partition_list(by_partition, group->partition),
+                                describe_file(writer, group, group->new_log));
     }
     json_t *metadata =
         json_pack("{sO sb s{ss ss} si ss sO*}", "partitionToWriteStats", ok ? by_partition : NULL,
@@ -141,6 +150,8 @@ static tarn_commit_report move_on(tarn_hudi_writer *writer)
         report.bytes_added += group->is_written ? group->size_bytes : group->new_log_bytes;
         if (group->is_written)
             group->committed = writer->newest;
+        for (tarn_hudi_segment *segment = group->segments; group->new_log && segment; segment = segment->next)
+            tarn_bitset_dispose(&segment->staged);
         tarn_free(group->new_log);
         group->new_log = NULL;
         group->is_written = false;
@@ -161,14 +172,24 @@ static tarn_status copy_ledger(tarn_hudi_writer *writer, tarn_error *err)
 }
 
 /* Hudi's readers know a change of files that changes no row as clustering. */
+tarn_status tarn_hudi_commit_clustering(tarn_hudi_writer *writer, tarn_commit_report *report, tarn_error *err)
+{
+    tarn_status rc = !writer->merges_on_read || tarn_json_set_integer(writer->ledger, DELTAS, 0)
+                         ? publish(writer, "CLUSTER", err)
+                         : tarn_nomem(err);
+    if (rc != TARN_OK)
+        return rc;
+    *report = move_on(writer);
+    return copy_ledger(writer, err);
+}
+
 static tarn_status compact(tarn_hudi_writer *writer, tarn_error *err)
 {
     tarn_status rc = tarn_json_set_integer(writer->ledger, DELTAS, 0) ? tarn_hudi_compact_groups(writer, err)
                                                                       : tarn_nomem(err);
-    if (rc != TARN_OK || !writer->replaced || (rc = publish(writer, "CLUSTER", err)) != TARN_OK)
-        return rc;
-    move_on(writer);
-    return copy_ledger(writer, err);
+    return rc == TARN_OK && writer->replaced
+               ? tarn_hudi_commit_clustering(writer, &(tarn_commit_report){0}, err)
+               : rc;
 }
 
 static tarn_status follow_up(tarn_hudi_writer *writer, tarn_error *err)
@@ -194,7 +215,9 @@ static bool update_ledger(tarn_hudi_writer *writer, const char *state)
 tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state, tarn_commit_report *report,
                              tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_take_turn(writer, err);
+    tarn_status rc = tarn_hudi_begin(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_take_turn(writer, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_settle_groups(writer, err);
     if (rc == TARN_OK)

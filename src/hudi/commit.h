@@ -8,3 +8,7 @@
 TARN_NODISCARD tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state,
                                             tarn_commit_report *report, tarn_error *err);
+/* Publishes the groups that are written in place of those that are replaced, with the state that the table
+ * has. `report` is set if that has landed, even after a failure. */
+TARN_NODISCARD tarn_status tarn_hudi_commit_clustering(tarn_hudi_writer *writer, tarn_commit_report *report,
+                                                       tarn_error *err);

@@ -106,6 +106,7 @@ tarn_status tarn_hudi_check_logs(tarn_hudi_writer *writer, bool *out, tarn_error
     tarn_status rc = tarn_hudi_key_reader_init(&self.reader, writer, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_note_vacancies(writer, err);
+    self.is_safe = tarn_hudi_may_log(writer);
     if (rc == TARN_OK)
         rc = tarn_parallel(writer->group_count, check_group, &self, err);
     tarn_hudi_key_reader_dispose(&self.reader);
@@ -191,6 +192,7 @@ static tarn_status write_log(void *context, size_t index, tarn_error *err)
         rc = tarn_allocated(tarn_hudi_vacancies_logged(&group->vacancies), err);
     group->log_bytes += group->new_log_bytes = (int64_t)log.size;
     group->has_logs |= log.size > 0;
+    group->log_count += log.size > 0;
     group->has_removals = false;
     if (log.size == 0) {
         tarn_free(group->new_log);

@@ -1,6 +1,6 @@
 #include "hudi/file_writer.h"
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "hudi/bloom.h"
 #include "hudi/schema.h"
 
@@ -11,7 +11,12 @@ enum {
     LEAST_COPIED_ROWS = 16384,
     LEAST_COPIED_BYTES = 1 << 20,
     MOST_GROUP_ROWS = 64 * 1024,
+    IDLE_BYTES = 128 << 10,    /* Of a file that waits for more rows, without its bloom filter. */
+    FOOTER_BYTES_PER_ROW = 12, /* The filter, and its copies on the way to the file. */
+    LEAST_FILE_ROWS = 256 * 1024,
 };
+
+static _Atomic size_t idle_bytes; /* Of all tables' files. */
 
 struct tarn_hudi_file_writer {
     tarn_hudi_file_spec spec;
@@ -22,7 +27,32 @@ struct tarn_hudi_file_writer {
     tarn_buf seqno;        /* The start that all new rows' have. Empty unless it takes those. */
     tarn_strings derived;
     int64_t row_count;
+    size_t idle_bytes;
 };
+
+int64_t tarn_hudi_most_file_rows(void)
+{
+    return (int64_t)TARN_MIN(TARN_MAX(tarn_share_bytes(TARN_SHARE_WRITERS) / 16, LEAST_FILE_ROWS),
+                             INT32_MAX / 8);
+}
+
+size_t tarn_hudi_footer_memory(int64_t rows)
+{
+    return (size_t)rows * FOOTER_BYTES_PER_ROW;
+}
+
+size_t tarn_hudi_file_memory(int64_t rows)
+{
+    return tarn_hudi_footer_memory(rows) +
+           (rows < LEAST_COPIED_ROWS ? IDLE_BYTES : 2 * tarn_parquet_group_bytes());
+}
+
+bool tarn_hudi_file_may_wait(tarn_hudi_file_writer *writer)
+{
+    size_t own = IDLE_BYTES + writer->bloom.filters.capacity, all = idle_bytes += own - writer->idle_bytes;
+    writer->idle_bytes = own;
+    return all <= tarn_share_bytes(TARN_SHARE_WRITERS) / 2 && writer->row_count < tarn_hudi_most_file_rows();
+}
 
 tarn_field tarn_hudi_join_columns(size_t meta_count, const tarn_field *root, const tarn_field *derived)
 {
@@ -103,6 +133,7 @@ void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer)
 {
     if (!writer)
         return;
+    idle_bytes -= writer->idle_bytes;
     tarn_parquet_writer_free(writer->parquet);
     tarn_column_dispose(&writer->batch);
     tarn_hudi_bloom_dispose(&writer->bloom);
@@ -227,6 +258,7 @@ static bool annotate_bloom(tarn_hudi_file_writer *self)
 {
     tarn_buf filter = {0};
     tarn_hudi_bloom_spell(&self->bloom, &filter);
+    tarn_hudi_bloom_dispose(&self->bloom);
     tarn_parquet_annotate(self->parquet, BLOOM_KEY, tarn_buf_bytes(&filter));
     tarn_parquet_annotate(self->parquet, "hoodie_bloom_filter_type_code",
                           tarn_bytes_of(TARN_HUDI_BLOOM_TYPE));

@@ -21,6 +21,13 @@ typedef struct tarn_hudi_file_spec {
     tarn_parquet_options parquet;
 } tarn_hudi_file_spec;
 
+/* A file's bloom filter is in memory whole whenever it is written or read, so files are kept to about this.
+ */
+int64_t tarn_hudi_most_file_rows(void);
+/* About what it takes to finish a file of that many rows, and to write one from others. */
+size_t tarn_hudi_footer_memory(int64_t rows);
+size_t tarn_hudi_file_memory(int64_t rows);
+
 TARN_NODISCARD tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec,
                                                      tarn_hudi_file_writer **out, tarn_error *err);
 /* Makes it a file of new rows, with these values in the derived columns. Otherwise its rows come from base
@@ -34,6 +41,8 @@ TARN_NODISCARD tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, co
                                                tarn_error *err);
 /* Ends the row group, after which the writer holds no rows. */
 TARN_NODISCARD tarn_status tarn_hudi_file_flush(tarn_hudi_file_writer *writer, tarn_error *err);
+/* Whether memory allows a flushed file to stay open for more rows. If not, finish it. */
+bool tarn_hudi_file_may_wait(tarn_hudi_file_writer *writer);
 int64_t tarn_hudi_file_size(const tarn_hudi_file_writer *writer);
 TARN_NODISCARD tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_bytes,
                                                  int64_t *row_count, tarn_error *err);

@@ -193,12 +193,12 @@ tarn_status tarn_hudi_scan_group(const tarn_hudi_writer *writer, const tarn_hudi
     tarn_status rc = TARN_OK;
     if (group->is_truncated)
         return TARN_OK;
-    if (may_have_wanted(&self, group->segments))
+    if (!scan->first_block && may_have_wanted(&self, group->segments))
         rc = group->found && group->merged_logs > 0
                  ? scan_found(&self, group, err)
                  : scan_file(&self, group->segments, &(tarn_hudi_block_place){.path = group->path}, err);
-    for (tarn_hudi_segment *segment = group->segments; rc == TARN_OK && !*stop && segment;
-         segment = segment->next)
+    for (tarn_hudi_segment *segment = scan->first_block ? scan->first_block : group->segments;
+         rc == TARN_OK && !*stop && segment; segment = segment->next)
         if (segment->block.path && may_have_wanted(&self, segment))
             rc = scan_file(&self, segment, &segment->block, err);
     tarn_buf_dispose(&self.rows);

@@ -13,14 +13,20 @@ enum {
     BUCKET_DIGITS = 8,
 };
 
-static void free_segment(tarn_hudi_writer *writer, tarn_hudi_segment *segment)
+void tarn_hudi_segment_free(tarn_hudi_segment *segment)
 {
-    tarn_numbering_remove(&writer->segments, segment->number, segment);
     tarn_bitset_dispose(&segment->gone);
     tarn_bitset_dispose(&segment->removed);
     tarn_bitset_dispose(&segment->unnoted);
+    tarn_bitset_dispose(&segment->staged);
     tarn_free(segment->block.path);
     tarn_free(segment);
+}
+
+static void free_segment(tarn_hudi_writer *writer, tarn_hudi_segment *segment)
+{
+    tarn_numbering_remove(&writer->segments, segment->number, segment);
+    tarn_hudi_segment_free(segment);
 }
 
 void tarn_hudi_group_clear(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
@@ -44,16 +50,28 @@ static void free_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
     tarn_free(group);
 }
 
-bool tarn_hudi_group_rename(tarn_hudi_live_group *group)
+char *tarn_hudi_new_file_id(int32_t bucket)
 {
     char uuid[TARN_UUID_TEXT_SIZE];
     tarn_random_uuid(uuid);
-    tarn_free(group->file_id);
     /* The letter keeps it from being taken for a bucket's. */
-    group->file_id = group->bucket == TARN_HUDI_NO_BUCKET
-                         ? tarn_sprintf("f%s-0", uuid + 1)
-                         : tarn_sprintf("%0*d%s-0", BUCKET_DIGITS, group->bucket, uuid + BUCKET_DIGITS);
-    return group->file_id != NULL;
+    return bucket == TARN_HUDI_NO_BUCKET
+               ? tarn_sprintf("f%s-0", uuid + 1)
+               : tarn_sprintf("%0*d%s-0", BUCKET_DIGITS, bucket, uuid + BUCKET_DIGITS);
+}
+
+bool tarn_hudi_group_rename(tarn_hudi_live_group *group)
+{
+    tarn_free(group->file_id);
+    return (group->file_id = tarn_hudi_new_file_id(group->bucket)) != NULL;
+}
+
+int64_t tarn_hudi_group_rows(const tarn_hudi_live_group *group)
+{
+    uint64_t rows = 0;
+    for (const tarn_hudi_segment *segment = group->segments; segment; segment = segment->next)
+        rows += segment->count - tarn_bitset_count(&segment->gone);
+    return (int64_t)rows;
 }
 
 tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition, int32_t bucket)
@@ -72,6 +90,17 @@ tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *
     group->segments->group = group;
     group->segments->is_counted = true;
     return writer->groups[writer->group_count++] = group;
+}
+
+tarn_hudi_live_group *tarn_hudi_group_add_scratch(tarn_hudi_writer *writer, tarn_hudi_live_group *home)
+{
+    tarn_hudi_live_group *group = tarn_hudi_group_add(writer, home->partition, home->bucket);
+    if (!group)
+        return NULL;
+    group->is_written = group->is_scratch = true;
+    group->home = home;
+    tarn_free(group->file_id);
+    return (group->file_id = tarn_strdup(home->file_id)) ? group : NULL;
 }
 
 void tarn_hudi_group_join(tarn_hudi_live_group *target, tarn_hudi_live_group *source)
@@ -109,16 +138,27 @@ static bool is_joined(const tarn_hudi_live_group *group)
     return !group->segments;
 }
 
+/* Whether two neighbours can be one, since nobody has a locator into the second. Appends would otherwise add
+ * a segment with each commit. */
+static bool is_anonymous(const tarn_hudi_writer *writer, const tarn_hudi_segment *first,
+                         const tarn_hudi_segment *second)
+{
+    return !writer->has_given_locators && !first->is_claimed && !second->block.path &&
+           second->removed.word_count == 0;
+}
+
 void tarn_hudi_groups_sweep(tarn_hudi_writer *writer)
 {
     tarn_hudi_groups_drop(writer, is_joined);
     for (size_t i = 0; i < writer->group_count; i++) {
         tarn_hudi_segment *kept = writer->groups[i]->segments;
         for (tarn_hudi_segment *segment; writer->groups[i]->is_written && (segment = kept->next);) {
-            if (tarn_bitset_count(&segment->gone) < segment->count) {
+            uint64_t rows = segment->count - tarn_bitset_count(&segment->gone);
+            if (rows > 0 && !is_anonymous(writer, kept, segment)) {
                 kept = segment;
                 continue;
             }
+            kept->count += rows;
             kept->next = segment->next;
             free_segment(writer, segment);
         }
@@ -165,6 +205,7 @@ static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *store
     group->has_logs = group->has_unnoted_logs = slice->log_count > 0;
     group->found = group->has_logs ? slice : NULL;
     group->merged_logs = slice->log_count;
+    group->log_count = (int64_t)slice->log_count;
     group->has_unsettled_logs = group->has_logs && has_later_writes(writer);
     for (size_t i = 0; i < slice->log_count; i++) {
         group->log_version = TARN_MAX(group->log_version, slice->logs[i].log_version);
@@ -258,6 +299,7 @@ tarn_status tarn_hudi_groups_remove_row(tarn_hudi_writer *writer, tarn_locator r
     segment->group->has_unnoted |= leaves_vacancy;
     writer->rows_removed++;
     return tarn_allocated(tarn_bitset_add(&segment->removed, position) &&
-                              (!leaves_vacancy || tarn_bitset_add(&segment->unnoted, position)),
+                              (!leaves_vacancy || (tarn_bitset_add(&segment->unnoted, position) &&
+                                                   tarn_bitset_add(&segment->staged, position))),
                           err);
 }

@@ -1,6 +1,7 @@
 /* A writer's file groups: knowing them, reading them, and writing them. */
 #pragma once
 
+#include "base/runtime.h"
 #include "hudi/reading.h"
 #include "hudi/writer.h"
 
@@ -18,6 +19,13 @@ static inline bool tarn_hudi_group_is_new(const tarn_hudi_live_group *group)
 
 /* Adds a new group with one segment and no file. */
 tarn_hudi_live_group *tarn_hudi_group_add(tarn_hudi_writer *writer, const char *partition, int32_t bucket);
+/* The same for one whose rows are meant for the log of `home`. */
+tarn_hudi_live_group *tarn_hudi_group_add_scratch(tarn_hudi_writer *writer, tarn_hudi_live_group *home);
+char *tarn_hudi_new_file_id(int32_t bucket);
+/* In its files, removed ones too, as far as they have been counted. */
+int64_t tarn_hudi_group_rows(const tarn_hudi_live_group *group);
+/* Of one that no writer has numbered. */
+void tarn_hudi_segment_free(tarn_hudi_segment *segment);
 /* Gives the group an id that no other has had. */
 TARN_NODISCARD bool tarn_hudi_group_rename(tarn_hudi_live_group *group);
 /* Moves the segments of `source` to the end of the target's. A group with none is left to be dropped. */
@@ -46,7 +54,8 @@ typedef struct tarn_hudi_group_scan {
     tarn_hudi_file_writer *copy; /* If not NULL, whole row groups that it can copy are not visited. */
     const tarn_sieve *sieve;     /* If not NULL, rows that it does not pass may be left out. */
     tarn_parquet_tally *tally;
-    bool of_unclaimed; /* Leaves out the claimed segments. */
+    bool of_unclaimed;              /* Leaves out the claimed segments. */
+    tarn_hudi_segment *first_block; /* If not NULL, only the logs from that segment on are read. */
 } tarn_hudi_group_scan;
 
 /* Visits the rows of the group's finished files. Threads may scan different groups. */
@@ -61,6 +70,10 @@ tarn_hudi_reading tarn_hudi_found_reading(const tarn_hudi_writer *writer, const 
 
 /* Begins the pending write, unless it has begun. */
 TARN_NODISCARD tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err);
+/* The same, for a write that makes no keys and places no new rows. */
+TARN_NODISCARD tarn_status tarn_hudi_announce(tarn_hudi_writer *writer, tarn_error *err);
+/* The path of a base file of the pending write. NULL if memory ran out. */
+char *tarn_hudi_base_path(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group, size_t serial);
 /* Starts the group's next file, and gives its path, which the file writer borrows. Any thread may call it. */
 TARN_NODISCARD tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
                                                 char **path, tarn_hudi_file_writer **out, tarn_error *err);
@@ -70,10 +83,16 @@ TARN_NODISCARD tarn_status tarn_hudi_withdraw_file(const tarn_hudi_writer *write
                                                    const tarn_hudi_live_group *group, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_append(tarn_hudi_writer *writer, const tarn_slice *slices, size_t count,
                                             tarn_locator *locators, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_hudi_finish_file(tarn_hudi_live_group *group, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err);
 
 /* In rewrite.c. */
 
+/* As tarn_parallel, with no more tasks at once than memory allows. */
+TARN_NODISCARD tarn_status tarn_hudi_parallel(size_t count, size_t bytes_each, tarn_task_fn run,
+                                              void *context, tarn_error *err);
+/* Lists the group among those that the pending write replaces. False if memory ran out. */
+TARN_NODISCARD bool tarn_hudi_replace_group(tarn_hudi_writer *writer, const tarn_hudi_live_group *group);
 /* Writes each target again, without its removed rows and with the rows of the groups that are packed into it.
  * Their files are finished, and of the schemas `schema` and `stored`. Reorders `targets`. */
 TARN_NODISCARD tarn_status tarn_hudi_rewrite_groups(tarn_hudi_writer *writer, tarn_hudi_live_group **targets,

@@ -113,6 +113,8 @@ static tarn_status table_describe(tarn_table *self, tarn_description *out, tarn_
 static void table_destroy(tarn_table *self)
 {
     tarn_hudi_table *table = handle_of(self);
+    if (table->sharers-- > 0)
+        return;
     json_decref(table->ledger);
     tarn_hudi_view_dispose(&table->view);
     tarn_hudi_timeline_dispose(&table->timeline);

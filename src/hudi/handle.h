@@ -16,6 +16,7 @@ typedef struct tarn_hudi_table {
     bool has_view;
     tarn_hudi_time as_of, since; /* Empty for no limit. */
     bool read_optimized;
+    _Atomic size_t sharers; /* So many others free it too. Only the last one destroys it. */
 } tarn_hudi_table;
 
 /* Reads the properties, the timeline and the schema. TARN_NOT_FOUND if `location` holds no Hudi table. */

@@ -1,6 +1,7 @@
 /* Files that no commit names. */
 #include "base/runtime.h"
 #include "hudi/instants.h"
+#include "hudi/ledger.h"
 #include "hudi/peers.h"
 #include "hudi/upkeep.h"
 #include "table/state_folder.h"
@@ -122,24 +123,50 @@ typedef struct naming {
     size_t first;
 } naming;
 
-/* A commit of many partitions takes long to parse, and to keep a file too many does no harm. So any text that
- * looks like a state's name counts. tarn compresses no instant. Takes over `uri`. */
-static tarn_status add_names(tarn_storage *storage, char *uri, tarn_strings *out, tarn_error *err)
+/* Any text that looks like a state's name counts, since to keep a file too many does no harm. */
+static tarn_status add_names(tarn_bytes text, tarn_strings *out, tarn_error *err)
 {
     static const char prefix[] = "state-";
-    tarn_buf file = {0};
-    tarn_status rc = uri ? tarn_storage_get(storage, uri, &file, err) : tarn_nomem(err);
-    const char *at = tarn_buf_string(&file), *end = at + file.size;
+    const char *at = (const char *)text.data, *end = at + text.size;
+    tarn_status rc = TARN_OK;
     while (rc == TARN_OK && (at = memmem(at, (size_t)(end - at), prefix, strlen(prefix)))) {
         tarn_bytes name = tarn_bytes_over(at, strcspn(at, "\\\""));
         rc = tarn_allocated(tarn_strings_add(out, name), err);
         at += name.size;
     }
+    return rc;
+}
+
+/* It is searched rather than parsed, which takes long for a commit of many partitions. Takes over `uri`. */
+static tarn_status search_json(tarn_storage *storage, char *uri, tarn_strings *out, tarn_error *err)
+{
+    tarn_buf file = {0};
+    tarn_status rc = uri ? tarn_storage_get(storage, uri, &file, err) : tarn_nomem(err);
+    const char *text = tarn_buf_string(&file);
     if (rc == TARN_OK)
-        rc = tarn_buf_status(&file, err);
+        rc = file.failed ? tarn_nomem(err) : add_names(tarn_bytes_over(text, file.size), out, err);
     tarn_buf_dispose(&file);
     tarn_free(uri);
     return rc == TARN_NOT_FOUND ? TARN_OK : rc;
+}
+
+static tarn_status search_commit(const tarn_hudi_pending *turn, const tarn_hudi_instant *commit,
+                                 tarn_strings *out, tarn_error *err)
+{
+    const tarn_hudi_timeline *timeline = &turn->timeline;
+    json_t *metadata = NULL;
+    if (turn->config.version < TARN_HUDI_COMPLETION_VERSION)
+        return search_json(
+            turn->storage,
+            tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(commit, TARN_HUDI_COMPLETED).text),
+            out, err);
+    tarn_status rc = tarn_hudi_timeline_read(timeline, commit, TARN_HUDI_COMPLETED, &metadata, err);
+    const char *ledger =
+        tarn_json_member_text(json_object_get(metadata, "extraMetadata"), TARN_HUDI_LEDGER_KEY);
+    if (ledger)
+        rc = add_names(tarn_bytes_of(ledger), out, err);
+    json_decref(metadata);
+    return rc;
 }
 
 /* Only tarn names states, and none commits while this one has the lock. */
@@ -147,15 +174,11 @@ static tarn_status list_states(void *context, tarn_strings *out, tarn_error *err
 {
     const naming *self = context;
     const tarn_hudi_timeline *timeline = &self->turn->timeline;
-    tarn_status rc = add_names(timeline->storage,
-                               tarn_sprintf("%s/ledger.json", self->writer->base.state_folder), out, err);
+    tarn_status rc = search_json(timeline->storage,
+                                 tarn_sprintf("%s/ledger.json", self->writer->base.state_folder), out, err);
     for (size_t i = self->first; rc == TARN_OK && i < timeline->count; i++)
         if (tarn_hudi_is_commit(&timeline->instants[i]))
-            rc = add_names(
-                timeline->storage,
-                tarn_sprintf("%s/%s", timeline->folder,
-                             tarn_hudi_instant_file(&timeline->instants[i], TARN_HUDI_COMPLETED).text),
-                out, err);
+            rc = search_commit(self->turn, &timeline->instants[i], out, err);
     return rc;
 }
 

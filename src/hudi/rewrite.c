@@ -5,7 +5,7 @@
  * a reader in another time zone, or of a copy, would get wrong rows from a group with two. */
 #include <stdlib.h>
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "hudi/groups.h"
 #include "hudi/instants.h"
 #include "hudi/mapping.h"
@@ -38,6 +38,7 @@ static bool absorb(tarn_hudi_live_group *target, tarn_hudi_live_group *source)
         ok = ok && tarn_bitset_add_all(&segment->gone, &segment->removed);
         tarn_bitset_dispose(&segment->removed);
         tarn_bitset_dispose(&segment->unnoted);
+        tarn_bitset_dispose(&segment->staged);
         tarn_free(segment->block.path);
         segment->block.path = NULL;
         if (source->is_truncated) {
@@ -59,7 +60,7 @@ static void forget_logs(tarn_hudi_live_group *group)
     group->found = NULL;
     group->has_logs = group->has_unnoted = group->has_unnoted_logs = false;
     group->takes_logs = true;
-    group->log_version = group->log_bytes = group->deletes = 0;
+    group->log_version = group->log_count = group->log_bytes = group->deletes = 0;
     group->inserts = group->row_count;
 }
 
@@ -94,7 +95,7 @@ static tarn_status rewrite_one(void *context, size_t index, tarn_error *err)
     return rc;
 }
 
-static bool replace(tarn_hudi_writer *writer, const tarn_hudi_live_group *group)
+bool tarn_hudi_replace_group(tarn_hudi_writer *writer, const tarn_hudi_live_group *group)
 {
     if (!writer->replaced && !(writer->replaced = json_object()))
         return false;
@@ -109,10 +110,49 @@ static bool retire(tarn_hudi_writer *writer, tarn_hudi_live_group *target)
         if (tarn_hudi_group_is_new(source))
             continue;
         writer->is_rewritten = true;
-        if (writer->merges_on_read && !replace(writer, source))
+        if (writer->merges_on_read && !tarn_hudi_replace_group(writer, source))
             return false;
     }
     return !writer->merges_on_read || tarn_hudi_group_is_new(target) || tarn_hudi_group_rename(target);
+}
+
+typedef struct lanes {
+    tarn_task_fn run;
+    void *context;
+    size_t count;
+    _Atomic size_t next;
+} lanes;
+
+static tarn_status run_lane(void *context, size_t lane, tarn_error *err)
+{
+    lanes *self = context;
+    tarn_status rc = TARN_OK;
+    (void)lane;
+    for (size_t index; rc == TARN_OK && (index = self->next++) < self->count;)
+        rc = self->run(self->context, index, err);
+    if (rc != TARN_OK)
+        self->next = self->count;
+    return rc;
+}
+
+/* A commit has written the buffered rows, so it has some of their share too. */
+tarn_status tarn_hudi_parallel(size_t count, size_t bytes_each, tarn_task_fn run, void *context,
+                               tarn_error *err)
+{
+    size_t room = tarn_share_bytes(TARN_SHARE_WRITERS) + tarn_share_bytes(TARN_SHARE_ROWS) / 2;
+    size_t width = TARN_MIN(TARN_MAX(room / TARN_MAX(bytes_each, 1), 1), tarn_thread_limit());
+    return tarn_parallel(TARN_MIN(width, count), run_lane, &(lanes){run, context, count, 0}, err);
+}
+
+/* A group that has not been read yet may be of any length. */
+static size_t memory_for(const tarn_hudi_live_group *target)
+{
+    int64_t rows = 0;
+    for (const tarn_hudi_live_group *source = target; source; source = source->packed)
+        rows += source->segments->is_counted
+                    ? tarn_hudi_group_rows(source)
+                    : TARN_MIN(source->size_bytes + source->log_bytes, tarn_hudi_most_file_rows());
+    return tarn_hudi_file_memory(rows);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -133,7 +173,9 @@ tarn_status tarn_hudi_rewrite_groups(tarn_hudi_writer *writer, tarn_hudi_live_gr
         ok = retire(writer, targets[i]);
     if (count > 1)
         qsort(targets, count, sizeof(tarn_hudi_live_group *), largest_first);
-    tarn_status rc = ok ? tarn_parallel(count, rewrite_one, &self, err) : tarn_nomem(err);
+    tarn_status rc =
+        ok ? tarn_hudi_parallel(count, count > 0 ? memory_for(targets[0]) : 0, rewrite_one, &self, err)
+           : tarn_nomem(err);
     tarn_hudi_groups_sweep(writer);
     tarn_free(self.columns.children);
     tarn_field_dispose(&named);

@@ -3,6 +3,8 @@
  * anywhere but in that group. */
 #include "hudi/route.h"
 
+#include <stdlib.h>
+
 #include "base/map.h"
 #include "base/runtime.h"
 #include "hudi/delta.h"
@@ -14,7 +16,8 @@
 typedef struct router {
     const tarn_hudi_writer *writer;
     tarn_hudi_routing *routing;
-    bool finds_homes;
+    tarn_hudi_live_group **homes; /* The groups that rows may belong to, by partition. */
+    size_t home_count;
 } router;
 
 /* The work on one partition value. */
@@ -45,15 +48,45 @@ bool tarn_hudi_place_tuple(const tarn_hudi_writer *writer, const tarn_value *tup
     return ok && !path->failed;
 }
 
-static bool find_homes(sorter *self, const tarn_hudi_writer *writer)
+static int by_partition(const void *left, const void *right)
 {
-    for (size_t g = 0; g < writer->group_count; g++) {
-        tarn_hudi_live_group *group = writer->groups[g];
-        if (tarn_hudi_group_is_new(group) || strcmp(group->partition, self->partition) != 0)
-            continue;
+    return strcmp((*(tarn_hudi_live_group *const *)left)->partition,
+                  (*(tarn_hudi_live_group *const *)right)->partition);
+}
+
+static bool list_homes(router *self)
+{
+    const tarn_hudi_writer *writer = self->writer;
+    if (!(self->homes = tarn_alloc(writer->group_count, sizeof(tarn_hudi_live_group *))))
+        return false;
+    for (size_t i = 0; i < writer->group_count; i++)
+        if (!tarn_hudi_group_is_new(writer->groups[i]) &&
+            (writer->keying.bucket_count > 0 || writer->groups[i]->vacancies.count > 0))
+            self->homes[self->home_count++] = writer->groups[i];
+    qsort(self->homes, self->home_count, sizeof(tarn_hudi_live_group *), by_partition);
+    return true;
+}
+
+static bool find_homes(sorter *self, const router *all)
+{
+    size_t first = 0;
+    for (size_t high = all->home_count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (strcmp(all->homes[middle]->partition, self->partition) < 0)
+            first = middle + 1;
+        else
+            high = middle;
+    }
+    size_t end = first;
+    while (end < all->home_count && strcmp(all->homes[end]->partition, self->partition) == 0)
+        end++;
+    if (!(self->homes = tarn_alloc(self->label_count + end - first, sizeof(tarn_hudi_live_group *))))
+        return false;
+    for (size_t g = first; g < end; g++) {
+        tarn_hudi_live_group *group = all->homes[g];
         if (self->keying->bucket_count > 0) {
             self->homes[group->bucket] = group;
-        } else if (group->vacancies.count > 0) {
+        } else {
             for (size_t i = 0; i < group->vacancies.count; i++)
                 if (!tarn_map_put(&self->vacancies, group->vacancies.items[i].key, self->label_count))
                     return false;
@@ -167,10 +200,7 @@ static tarn_status route_part(void *context, size_t index, tarn_error *err)
     tarn_buf path = {0};
 
     bool ok = tarn_hudi_place_tuple(writer, self.part->tuple, &self.fork->derived, &path) &&
-              (self.partition = tarn_arena_copy(arena, tarn_buf_bytes(&path))) &&
-              (self.homes = tarn_alloc(self.label_count + (all->finds_homes ? writer->group_count : 0),
-                                       sizeof(tarn_hudi_live_group *))) &&
-              (!all->finds_homes || find_homes(&self, writer)) &&
+              (self.partition = tarn_arena_copy(arena, tarn_buf_bytes(&path))) && find_homes(&self, all) &&
               (self.fork->routes = tarn_arena_alloc(arena, TARN_MIN(self.label_count, self.part->row_count),
                                                     sizeof *self.fork->routes));
     if (ok && self.label_count == 1)
@@ -187,16 +217,22 @@ static tarn_status route_part(void *context, size_t index, tarn_error *err)
 tarn_status tarn_hudi_route_rows(tarn_hudi_writer *writer, const tarn_slice *slices, size_t count,
                                  tarn_hudi_routing *out, tarn_error *err)
 {
-    router self = {writer, out, tarn_hudi_may_log(writer) && writer->keying.key.names.count > 0};
+    router self = {writer, out, .home_count = 0};
+    bool finds_homes = tarn_hudi_may_log(writer) && writer->keying.key.names.count > 0;
     *out = (tarn_hudi_routing){0};
-    tarn_status rc = self.finds_homes ? tarn_hudi_groups_load(writer, err) : TARN_OK;
-    if (rc == TARN_OK && self.finds_homes && writer->keying.bucket_count == 0)
+    tarn_status rc = finds_homes ? tarn_hudi_groups_load(writer, err) : TARN_OK;
+    if (rc == TARN_OK && finds_homes && writer->keying.bucket_count == 0)
         rc = tarn_hudi_note_vacancies(writer, err);
+    if (rc == TARN_OK && finds_homes && tarn_hudi_may_log(writer))
+        rc = tarn_allocated(list_homes(&self), err);
     if (rc == TARN_OK)
         rc = tarn_split_rows(&writer->base.schema, &writer->base.spec, slices, count, &out->split, err);
     if (rc == TARN_OK)
         rc = tarn_allocated((out->forks = tarn_alloc(out->split.count, sizeof *out->forks)) != NULL, err);
-    return rc == TARN_OK ? tarn_parallel(out->split.count, route_part, &self, err) : rc;
+    if (rc == TARN_OK)
+        rc = tarn_parallel(out->split.count, route_part, &self, err);
+    tarn_free(self.homes);
+    return rc;
 }
 
 void tarn_hudi_routing_dispose(tarn_hudi_routing *routing)

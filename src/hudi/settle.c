@@ -57,11 +57,13 @@ static bool pack(tarn_hudi_live_group *group, tarn_hudi_live_group **others, siz
         if (group->bucket == TARN_HUDI_NO_BUCKET &&
             (target->size_bytes >= settings->small_file_bytes ||
              target->size_bytes + group->size_bytes > settings->file_bytes ||
+             target->packed_rows + group->packed_rows > tarn_hudi_most_file_rows() ||
              (goal != COMPACT && !tarn_hudi_group_is_new(target) && !must_change(target) &&
               target->size_bytes >= settings->packed_file_bytes)))
             continue;
         enlist(&target->packed, group);
         target->size_bytes += group->size_bytes;
+        target->packed_rows += group->packed_rows;
         return true;
     }
     return false;
@@ -108,6 +110,7 @@ static bool make_plan(tarn_hudi_writer *writer, aim goal, plan *out)
         group->is_outdated = group->is_scratch;
         group->is_scratch = false;
         group->size_bytes *= !group->is_truncated;
+        group->packed_rows = group->is_truncated ? 0 : tarn_hudi_group_rows(group);
         out->targets[out->count++] = group;
     }
     pack_all(out, &settings, goal);

@@ -17,6 +17,8 @@ typedef struct walker {
     tarn_locator *locators;
     size_t count, row_capacity, locator_capacity;
     tarn_buf rank;
+    uint64_t log_rows; /* So far. */
+    size_t change;     /* The next. */
 } walker;
 
 static tarn_status begin_batch(walker *self, const tarn_column *batch, tarn_error *err)
@@ -101,20 +103,21 @@ static bool is_live_row(const tarn_hudi_change *change)
     return !change->is_delete && !change->superseded && (change->won || !change->lost);
 }
 
-static tarn_status visit_logs(walker *self, tarn_error *err)
+static tarn_status visit_log_batch(void *context, tarn_column *batch, tarn_error *err)
 {
+    walker *self = context;
     const tarn_hudi_changes *changes = &self->changes;
-    tarn_status rc = TARN_OK;
-    for (size_t b = 0, i = 0; rc == TARN_OK && !*self->stop && b < changes->batch_count; b++) {
-        const tarn_column *batch = &changes->batches[b];
-        if ((rc = begin_batch(self, batch, err)) != TARN_OK)
-            break;
-        for (; i < changes->count && changes->items[i].batch <= b; i++, self->next++)
-            if (is_live_row(&changes->items[i]))
-                choose(self, batch, changes->items[i].row);
-        rc = end_batch(self, batch, err);
-    }
-    return rc;
+    uint64_t first = self->log_rows;
+    self->log_rows += batch->length;
+    if (*self->stop)
+        return TARN_OK;
+    tarn_status rc = begin_batch(self, batch, err);
+    for (;
+         rc == TARN_OK && self->change < changes->count && changes->items[self->change].row < self->log_rows;
+         self->change++, self->next++)
+        if (is_live_row(&changes->items[self->change]))
+            choose(self, batch, changes->items[self->change].row - first);
+    return rc == TARN_OK ? end_batch(self, batch, err) : rc;
 }
 
 tarn_status tarn_hudi_slice_scan(const tarn_hudi_reading *reading, const tarn_hudi_slice *slice,
@@ -127,7 +130,7 @@ tarn_status tarn_hudi_slice_scan(const tarn_hudi_reading *reading, const tarn_hu
     if (rc == TARN_OK && slice->base)
         rc = visit_base(&self, slice->base, err);
     if (rc == TARN_OK)
-        rc = visit_logs(&self, err);
+        rc = tarn_hudi_changes_read(&self.changes, visit_log_batch, &self, stop, err);
     tarn_hudi_changes_dispose(&self.changes);
     tarn_free(self.rows);
     tarn_free(self.locators);

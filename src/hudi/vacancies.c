@@ -1,12 +1,20 @@
 #include "hudi/vacancies.h"
 
-#include "base/runtime.h"
+#include "base/budget.h"
 #include "hudi/changes.h"
 #include "hudi/description.h"
 #include "hudi/schema.h"
 
+enum {
+    VACANCY_BYTES = 160,   /* With a short key, and its place in the maps that routing and checking make. */
+    LOG_BYTES_PER_KEY = 8, /* At least. */
+};
+
+static _Atomic size_t held_count; /* Of all tables. */
+
 void tarn_hudi_vacancies_dispose(tarn_hudi_vacancies *vacancies)
 {
+    held_count -= vacancies->count;
     tarn_free(vacancies->items);
     tarn_arena_dispose(&vacancies->arena);
     *vacancies = (tarn_hudi_vacancies){0};
@@ -21,6 +29,7 @@ static bool add(tarn_hudi_vacancies *vacancies, tarn_bytes key, tarn_bytes rank,
         memcpy(both, key.data, key.size);
     if (rank.size > 0)
         memcpy(both + key.size, rank.data, rank.size);
+    held_count++;
     vacancies->items[vacancies->count++] =
         (tarn_hudi_vacancy){{both, key.size}, {both + key.size, rank.size}, is_logged, false};
     return true;
@@ -167,12 +176,34 @@ static tarn_status note_group(void *context, size_t index, tarn_error *err)
     return rc;
 }
 
+/* To write groups again takes no memory for each key. */
+static void forgo_logs(tarn_hudi_writer *writer)
+{
+    writer->must_rewrite = true;
+    for (size_t i = 0; i < writer->group_count; i++)
+        tarn_hudi_vacancies_dispose(&writer->groups[i]->vacancies);
+}
+
 tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)
 {
     noting self = {.writer = writer};
+    size_t coming = 0, log_bytes = 0, room = tarn_share_bytes(TARN_SHARE_UPKEEP) / VACANCY_BYTES;
+    for (size_t i = 0; i < writer->group_count; i++) {
+        const tarn_hudi_live_group *group = writer->groups[i];
+        for (const tarn_hudi_segment *segment = group->segments; group->has_unnoted && segment;
+             segment = segment->next)
+            coming += tarn_bitset_count(&segment->unnoted);
+        if (group->found && (group->has_unnoted || group->has_unnoted_logs))
+            log_bytes = TARN_MAX(log_bytes, (size_t)group->log_bytes);
+    }
+    if (coming > 0 && held_count + coming > room) {
+        forgo_logs(writer);
+        return TARN_OK;
+    }
     tarn_status rc = tarn_hudi_key_reader_init(&self.reader, writer, err);
     if (rc == TARN_OK)
-        rc = tarn_parallel(writer->group_count, note_group, &self, err);
+        rc = tarn_hudi_parallel(writer->group_count, log_bytes / LOG_BYTES_PER_KEY * VACANCY_BYTES,
+                                note_group, &self, err);
     tarn_hudi_key_reader_dispose(&self.reader);
     return rc;
 }

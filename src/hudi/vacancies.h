@@ -22,7 +22,8 @@ TARN_NODISCARD tarn_status tarn_hudi_read_keys(const tarn_hudi_key_reader *reade
                                                const tarn_hudi_live_group *group, tarn_hudi_key_fn visit,
                                                void *context, tarn_error *err);
 
-/* Brings every group's vacancies up to date, in parallel. */
+/* Brings every group's vacancies up to date, in parallel. If they would take too much memory, it forgets them
+ * instead, and sets `must_rewrite`. */
 TARN_NODISCARD tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err);
 /* After a log is written: forgets those that it has filled. */
 TARN_NODISCARD bool tarn_hudi_vacancies_logged(tarn_hudi_vacancies *vacancies);

@@ -4,6 +4,7 @@
 #include "base/runtime.h"
 #include "hudi/claims.h"
 #include "hudi/commit.h"
+#include "hudi/compaction.h"
 #include "hudi/description.h"
 #include "hudi/export.h"
 #include "hudi/groups.h"
@@ -50,6 +51,7 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
         rc = tarn_allocated(tarn_hudi_stored_names(scan->columns, &writer->stored, &columns) &&
                                 tarn_sieve_init(&sieve, scan->filter, scan->columns, &arena),
                             err);
+    writer->has_given_locators = true;
     report->read_data |= !scan->plan_only;
     for (size_t i = 0; rc == TARN_OK && !stop && i < writer->group_count; i++) {
         if (!with_staged && tarn_hudi_group_is_new(writer->groups[i]))
@@ -162,6 +164,7 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
 static tarn_status table_write(tarn_table *self, const tarn_slice *slices, size_t count,
                                tarn_locator *locators, tarn_error *err)
 {
+    writer_of(self)->has_given_locators |= locators != NULL;
     return tarn_hudi_append(writer_of(self), slices, count, locators, err);
 }
 
@@ -268,6 +271,9 @@ tarn_hudi_writer *tarn_hudi_writer_new(tarn_storage *storage, const char *locati
         .list = tarn_hudi_export,
         .destroy = table_destroy,
         .clean = tarn_hudi_clean,
+        .survey = tarn_hudi_survey,
+        .plan_compaction = tarn_hudi_plan_compaction,
+        .land = tarn_hudi_land,
     };
     tarn_hudi_writer *writer = tarn_alloc(1, sizeof *writer);
     if (!writer)

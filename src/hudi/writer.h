@@ -36,6 +36,7 @@ typedef struct tarn_hudi_segment {
     tarn_bitset gone;            /* Not in its file. */
     tarn_bitset removed;         /* In its file, but no longer rows of the table. */
     tarn_bitset unnoted;         /* Removed, and not yet among the group's vacancies. */
+    tarn_bitset staged;          /* Removed since the last commit, from a group that may take a log. */
     tarn_hudi_block_place block; /* If it starts one; else it is in the file of the segment before. */
 } tarn_hudi_segment;
 
@@ -65,6 +66,9 @@ typedef struct tarn_hudi_live_group {
     bool is_written;                     /* Its base file belongs to the pending write. */
     bool has_removals, is_truncated;     /* Since the last commit. */
     int64_t removal_count;               /* Likewise, if it has removals. */
+    int64_t surveyed_rows;               /* Of its base file, if only its footer has been read. */
+    int64_t packed_rows;                 /* While a commit is planned: its own, and those of `packed`. */
+    bool is_leaving;                     /* While a compaction lands. */
     int64_t row_count, inserts, deletes; /* Of the file that the pending write gave it. */
 
     /* The rest is for merge-on-read. A scratch group is no part of the table: its rows are meant for its
@@ -76,8 +80,9 @@ typedef struct tarn_hudi_live_group {
     bool has_unsettled_logs; /* They may hold blocks of a write that did not count yet. */
     tarn_hudi_vacancies vacancies;
     bool takes_logs, has_logs, has_unnoted, has_unnoted_logs;
-    int64_t log_version, log_bytes; /* The highest so far, and of all. */
-    char *new_log;                  /* The path of the one that the pending write gave it. */
+    int64_t log_version; /* The highest so far. */
+    int64_t log_count, log_bytes;
+    char *new_log; /* The path of the one that the pending write gave it. */
     int64_t new_log_bytes;
 } tarn_hudi_live_group;
 
@@ -94,7 +99,8 @@ typedef struct tarn_hudi_writer {
     tarn_field derived; /* See derived.h. */
     char *record_name, *record_space;
     tarn_hudi_keying keying;
-    bool is_keyed;    /* `keying` is settled. */
+    bool is_keyed; /* `keying` is settled. */
+    bool has_given_locators;
     bool is_upserted; /* The caller removes a key's row before it writes another. */
 
     tarn_hudi_live_group **groups;

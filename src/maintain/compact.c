@@ -11,6 +11,8 @@ typedef struct agenda {
 static tarn_status agenda_init(agenda *self, tarn_table *table, tarn_zeal zeal, tarn_error *err)
 {
     tarn_status rc = tarn_table_survey(table, &self->survey, err);
+    if (self->survey.only_on_demand && zeal != TARN_ZEAL_FULL)
+        return rc;
     return rc == TARN_OK ? tarn_allocated(tarn_choose_groups(&self->survey, zeal, &self->choice), err) : rc;
 }
 

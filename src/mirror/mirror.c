@@ -5,6 +5,7 @@
 
 #include "base/runtime.h"
 #include "mirror/roll.h"
+#include "table/compaction.h"
 
 enum {
     MOST_TRIES = 100,
@@ -22,6 +23,7 @@ typedef struct mirrored_ops {
     const tarn_table_ops *own;
     const tarn_mirroring *parts;
     tarn_table_name name;
+    bool is_behind; /* A compaction has landed that the mirror could not follow. */
 } mirrored_ops;
 
 static const mirrored_ops *ops_of(const tarn_table *table)
@@ -66,6 +68,30 @@ static tarn_status table_refresh(tarn_table *table, bool *rows_changed, tarn_err
     return rc == TARN_OK ? level(table, err) : rc;
 }
 
+/* Whatever becomes of the mirror, the caller must learn that rows have moved. */
+static tarn_status table_land(tarn_table *table, tarn_compaction *job, tarn_compaction_report *report,
+                              tarn_error *err)
+{
+    mirrored_ops *self = (mirrored_ops *)table->ops;
+    tarn_status rc = self->own->land(table, job, report, err);
+    if (rc == TARN_OK && report->groups > 0)
+        self->is_behind = level(table, &(tarn_error){0}) != TARN_OK;
+    return rc;
+}
+
+/* A cleaning on demand may retain less than the mirror expects, whose snapshots then follow. */
+static tarn_status table_clean(tarn_table *table, const tarn_cleaning *cleaning, tarn_sweep **rest,
+                               tarn_error *err)
+{
+    mirrored_ops *self = (mirrored_ops *)table->ops;
+    tarn_status rc = self->is_behind ? level(table, err) : TARN_OK;
+    self->is_behind = rc != TARN_OK;
+    if (rc == TARN_OK)
+        rc = self->own->clean(table, cleaning, rest, err);
+    return rc == TARN_OK && cleaning->pace == TARN_CLEAN_ALL && !cleaning->is_dry_run ? level(table, err)
+                                                                                      : rc;
+}
+
 static void table_destroy(tarn_table *table)
 {
     mirrored_ops *self = (mirrored_ops *)table->ops;
@@ -81,7 +107,9 @@ static tarn_status deliver(const tarn_mirroring *parts, const tarn_table_name *n
     mirrored_ops *self = tarn_alloc(1, sizeof *self);
     tarn_status rc = tarn_allocated(self != NULL, err);
     if (rc == TARN_OK) {
-        *self = (mirrored_ops){*table->ops, table->ops, parts, *name};
+        *self = (mirrored_ops){*table->ops, table->ops, parts, *name, false};
+        self->ops.land = table_land;
+        self->ops.clean = table_clean;
         self->ops.commit = table_commit;
         self->ops.refresh = table_refresh;
         self->ops.destroy = table_destroy;

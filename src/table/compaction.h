@@ -31,6 +31,7 @@ typedef struct tarn_survey {
     tarn_file_facts *files; /* Oldest first within a partition. */
     size_t count, capacity;
     int64_t target_bytes; /* Of a data file. */
+    bool only_on_demand;  /* The table's settings keep an ingest from compacting it. */
     tarn_arena arena;     /* For the format's use. */
 } tarn_survey;
 

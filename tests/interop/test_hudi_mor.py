@@ -346,6 +346,7 @@ def filters_with(file, key):
 
 def test_untouched_row_groups_are_copied(tarn):
     flags = ["--table", "db.t", "--key", "id", "--commit-messages", 20_000, *HUDI]
+    flags += sets(f"hoodie.parquet.small.file.limit={100 << 20}")
     tarn.ingest([{"id": n, "text": f"row {n}", "tags": [n, None]} for n in range(60_000)], *flags)
     before = max(base_files(tarn), key=lambda path: path.stem[-17:])
     # A rewrite that decoded the first row group would fail on this.
