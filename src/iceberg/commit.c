@@ -88,34 +88,66 @@ static tarn_status move_on(tarn_iceberg_table *table, attempt *self, tarn_error 
     return TARN_OK;
 }
 
+static void attempt_dispose(attempt *self)
+{
+    tarn_catalog_entry_dispose(&self->result);
+    tarn_iceberg_change_dispose(&self->change);
+    json_decref(self->schema);
+    tarn_new_snapshot_dispose(&self->snapshot);
+    tarn_iceberg_plan_dispose(&self->plan);
+}
+
+/* Leaves the handle on the old version. */
+static tarn_status publish(tarn_iceberg_table *table, const char *state, attempt *self, tarn_error *err)
+{
+    tarn_status rc = tarn_iceberg_allow_for_expiry(table, prepare(table, state, self, err), err);
+    if (rc == TARN_OK)
+        rc = tarn_catalog_commit(table->format->catalog, &self->change, &self->result, err);
+    if (rc == TARN_COMMIT_UNKNOWN && has_landed(table, self))
+        rc = TARN_OK;
+    if (rc != TARN_OK && rc != TARN_COMMIT_UNKNOWN) {
+        tarn_new_snapshot_discard(&self->snapshot, table->base.storage);
+        tarn_iceberg_plan_discard(&self->plan, table);
+    }
+    return rc;
+}
+
 tarn_status tarn_iceberg_commit(tarn_iceberg_table *table, const char *state, tarn_commit_report *report,
                                 tarn_error *err)
 {
     attempt self = {0};
     tarn_status rc = tarn_append_finish(table, err);
     if (rc == TARN_OK)
-        rc = tarn_iceberg_allow_for_expiry(table, prepare(table, state, &self, err), err);
-    if (rc == TARN_OK)
-        rc = tarn_catalog_commit(table->format->catalog, &self.change, &self.result, err);
-    if (rc == TARN_COMMIT_UNKNOWN && has_landed(table, &self))
-        rc = TARN_OK;
-
+        rc = publish(table, state, &self, err);
+    table->in_doubt |= rc == TARN_COMMIT_UNKNOWN;
     if (rc == TARN_OK) {
         if (report)
             *report = report_of(&self, table->truncated);
         tarn_iceberg_plan_apply(&self.plan, table, self.snapshot.header.sequence);
         rc = move_on(table, &self, err);
-    } else if (rc == TARN_COMMIT_UNKNOWN) {
-        table->in_doubt = true;
-    } else {
-        tarn_new_snapshot_discard(&self.snapshot, table->base.storage);
-        tarn_iceberg_plan_discard(&self.plan, table);
     }
-    tarn_catalog_entry_dispose(&self.result);
-    tarn_iceberg_change_dispose(&self.change);
-    json_decref(self.schema);
-    tarn_new_snapshot_dispose(&self.snapshot);
-    tarn_iceberg_plan_dispose(&self.plan);
+    attempt_dispose(&self);
+    return rc;
+}
+
+tarn_status tarn_iceberg_commit_replacement(tarn_iceberg_table *table, tarn_replacement *replacement,
+                                            tarn_compaction_report *report, tarn_error *err)
+{
+    attempt self = {.plan.replacement = replacement};
+    const tarn_file_tally *added = &self.snapshot.added, *removed = &self.snapshot.removed;
+    tarn_status rc = publish(table, NULL, &self, err);
+    if ((replacement->has_landed = rc == TARN_OK)) {
+        report->version = self.snapshot.header.id;
+        report->data_files_removed = removed->files[TARN_DATA];
+        report->data_files_added = added->files[TARN_DATA];
+        report->change_files_removed = tarn_file_tally_deletes(removed);
+        report->change_files_added = tarn_file_tally_deletes(added);
+        report->bytes_removed = removed->size_bytes;
+        report->bytes_added = added->size_bytes;
+        tarn_iceberg_plan_apply(&self.plan, table, self.snapshot.header.sequence);
+        rc = move_on(table, &self, err);
+    }
+    attempt_dispose(&self);
     return rc;
 }
 
@@ -136,8 +168,6 @@ tarn_status tarn_iceberg_commit_metadata(tarn_table *base, tarn_error *err)
         rc = tarn_catalog_commit(table->format->catalog, &self.change, &self.result, err);
     if (rc == TARN_OK)
         rc = move_on(table, &self, err);
-    tarn_catalog_entry_dispose(&self.result);
-    tarn_iceberg_change_dispose(&self.change);
-    json_decref(self.schema);
+    attempt_dispose(&self);
     return rc;
 }

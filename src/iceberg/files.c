@@ -8,10 +8,23 @@
 
 static const char parquet[] = "PARQUET";
 
+bool tarn_iceberg_is_parquet(const tarn_content_file *file)
+{
+    return strcasecmp(file->format, parquet) == 0;
+}
+
+size_t tarn_iceberg_tuple_size(const tarn_iceberg_table *table, const tarn_content_file *file)
+{
+    const tarn_partitioning *partitioning = NULL;
+    return tarn_iceberg_find_spec(&table->metadata, file->spec_id, &partitioning, &(tarn_error){0}) == TARN_OK
+               ? partitioning->spec.count
+               : 0;
+}
+
 tarn_status tarn_iceberg_open_file(tarn_storage *storage, const tarn_iceberg_metadata *metadata,
                                    const tarn_content_file *file, tarn_parquet_reader **out, tarn_error *err)
 {
-    if (strcasecmp(file->format, parquet) != 0)
+    if (!tarn_iceberg_is_parquet(file))
         return tarn_fail(err, TARN_UNSUPPORTED, "%s is in the format %s, and only Parquet is supported",
                          file->path, file->format);
     char *uri = tarn_iceberg_locate(metadata, file->path);

@@ -4,6 +4,10 @@
 #include "iceberg/handle.h"
 #include "parquet/reader.h"
 
+bool tarn_iceberg_is_parquet(const tarn_content_file *file);
+/* The number of its partition's values. It is 0 if the table lacks its spec, which no commit then takes. */
+size_t tarn_iceberg_tuple_size(const tarn_iceberg_table *table, const tarn_content_file *file);
+
 TARN_NODISCARD tarn_status tarn_iceberg_open_file(tarn_storage *storage,
                                                   const tarn_iceberg_metadata *metadata,
                                                   const tarn_content_file *file, tarn_parquet_reader **out,

@@ -7,6 +7,7 @@
 #include "iceberg/claims.h"
 #include "iceberg/clean.h"
 #include "iceberg/commit.h"
+#include "iceberg/compact.h"
 #include "iceberg/equality.h"
 #include "iceberg/health.h"
 #include "iceberg/inspect.h"
@@ -14,6 +15,7 @@
 #include "iceberg/scan.h"
 #include "iceberg/schema.h"
 #include "iceberg/sort_order.h"
+#include "iceberg/trail.h"
 #include "iceberg/version.h"
 
 static tarn_iceberg_table *handle_of(tarn_table *self)
@@ -251,6 +253,7 @@ static void table_destroy(tarn_table *self)
     tarn_free(table->open_files);
     tarn_inventory_dispose(&table->inventory);
     tarn_iceberg_amendments_clear(table);
+    tarn_trail_release(table->trail);
     tarn_free(self->order.fields);
     json_decref(table->properties);
     json_decref(table->staged_properties);
@@ -281,6 +284,9 @@ static const tarn_table_ops ops = {
     .commit_metadata = tarn_iceberg_commit_metadata,
     .measure = tarn_iceberg_measure,
     .clean = tarn_iceberg_clean,
+    .survey = tarn_iceberg_survey,
+    .plan_compaction = tarn_iceberg_plan_compaction,
+    .land = tarn_iceberg_land,
     .describe = tarn_iceberg_describe,
     .inspect = tarn_iceberg_inspect,
     .was_altered = tarn_iceberg_was_altered,

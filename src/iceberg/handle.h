@@ -33,6 +33,7 @@ typedef struct tarn_iceberg_table {
     tarn_catalog_entry unamended;
     json_t *requirements, *updates;
     tarn_inventory inventory;
+    struct tarn_trail *trail;          /* NULL unless a compaction may be running. */
     struct tarn_open_file *open_files; /* Staged files that take more rows. */
     size_t open_count, open_capacity;
     tarn_cleaning_record cleaned;

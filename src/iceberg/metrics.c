@@ -184,6 +184,14 @@ void tarn_metrics_encode_data(const tarn_parquet_summary *summary, const tarn_fi
     tarn_free(modes);
 }
 
+void tarn_metrics_set_order(tarn_buf *details, int32_t order_id)
+{
+    details->size -= 2; /* The nulls of sort_order_id and referenced_data_file. */
+    tarn_avro_put_optional(details, true);
+    tarn_buf_zigzag(details, order_id);
+    tarn_avro_put_optional(details, false);
+}
+
 void tarn_metrics_encode_deletes(const tarn_parquet_summary *summary, tarn_buf *out)
 {
     static const tarn_metrics_mode modes[] = {{true, SIZE_MAX}, {true, SIZE_MAX}};

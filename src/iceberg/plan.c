@@ -9,6 +9,7 @@
 #include "iceberg/puffin.h"
 #include "iceberg/rewrite.h"
 #include "iceberg/schema.h"
+#include "iceberg/trail.h"
 #include "table/tuple.h"
 
 typedef enum fate {
@@ -34,6 +35,32 @@ typedef struct writer {
     size_t *starts;
 } writer;
 
+static const tarn_replacement *replacement_of(const tarn_iceberg_plan *plan)
+{
+    static const tarn_replacement none;
+    return plan->replacement ? plan->replacement : &none;
+}
+
+static bool is_replaced(const tarn_iceberg_plan *plan, const tarn_data_file *file)
+{
+    return tarn_bitset_has(&replacement_of(plan)->data_files, file->number);
+}
+
+static bool is_restated(const tarn_iceberg_plan *plan, const tarn_data_file *file)
+{
+    return tarn_bitset_has(&replacement_of(plan)->restated, file->number);
+}
+
+static bool keep(tarn_iceberg_plan *plan, step *to)
+{
+    const tarn_data_file *file = to->file;
+    return (!is_restated(plan, file) || tarn_bitset_add_all(&to->new_deletes, &file->deleted)) &&
+           tarn_bitset_add_all(&to->next, &file->deleted) &&
+           tarn_bitset_add_all(&to->next, &to->new_deletes) &&
+           (!plan->has_vectors || to->new_deletes.word_count == 0 ||
+            tarn_bitset_add(&plan->vectored, file->number));
+}
+
 static bool decide(tarn_iceberg_plan *plan, step *to, bool copy_on_write, bool retyped)
 {
     const tarn_data_file *file = to->file;
@@ -42,14 +69,13 @@ static bool decide(tarn_iceberg_plan *plan, step *to, bool copy_on_write, bool r
     uint64_t losses = tarn_bitset_count(&to->new_deletes);
     plan->rows_removed += (int64_t)losses;
     plan->rows_written += file->staged ? file->stored.record_count : 0;
-    if (losses + tarn_bitset_count(&file->deleted) == (uint64_t)file->stored.record_count)
+    if (is_replaced(plan, file) ||
+        losses + tarn_bitset_count(&file->deleted) == (uint64_t)file->stored.record_count)
         to->fate = DROP;
     else if (retyped || (losses > 0 && copy_on_write))
         to->fate = REWRITE;
     if (to->fate == KEEP)
-        return tarn_bitset_add_all(&to->next, &file->deleted) &&
-               tarn_bitset_add_all(&to->next, &to->new_deletes) &&
-               (!plan->has_vectors || losses == 0 || tarn_bitset_add(&plan->vectored, file->number));
+        return keep(plan, to);
     tarn_bitset_dispose(&to->new_deletes);
     return tarn_bitset_add(&plan->leaving, file->number) &&
            (to->fate == DROP || tarn_data_file_dead_rows(file, &to->next));
@@ -65,7 +91,8 @@ static tarn_status make_steps(tarn_iceberg_table *table, tarn_iceberg_plan *plan
     tarn_status rc = retypes ? tarn_iceberg_load_files(table, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < table->inventory.count; i++) {
         tarn_data_file *file = table->inventory.files[i];
-        if (!file || !(file->staged || retypes || file->removed.word_count > 0))
+        if (!file || !(file->staged || retypes || file->removed.word_count > 0 || is_replaced(plan, file) ||
+                       is_restated(plan, file)))
             continue;
         if (!TARN_RESERVE(plan->steps, plan->step_capacity, plan->step_count + 1))
             return tarn_nomem(err);
@@ -163,6 +190,22 @@ static bool is_obsolete(const tarn_iceberg_plan *plan, const tarn_delete_file *f
     return file->target_count > 0;
 }
 
+static bool is_dropped(const tarn_iceberg_plan *plan, const tarn_inventory *inventory, size_t place)
+{
+    return tarn_bitset_has(&replacement_of(plan)->delete_files, place) ||
+           is_obsolete(plan, &inventory->deletes[place]);
+}
+
+/* Java lets a rewrite pass equality deletes that came while it ran, since they apply to its files too. The
+ * positions that take their place do not, and it looks for those only outside "replace" snapshots. */
+static bool is_replace(const tarn_iceberg_plan *plan)
+{
+    for (size_t i = 0; replacement_of(plan)->restated.word_count > 0 && i < plan->dropped.count; i++)
+        if (plan->dropped.items[i]->content == TARN_EQUALITY_DELETES)
+            return false;
+    return plan->replacement != NULL;
+}
+
 /* After a filtered scan, only the table's other files can tell whether a delete file has served its time. */
 static tarn_status learn_other_targets(tarn_iceberg_table *table, const tarn_iceberg_plan *plan,
                                        tarn_error *err)
@@ -194,9 +237,12 @@ static bool list_files(tarn_iceberg_plan *plan, const tarn_inventory *inventory)
     }
     for (size_t i = 0; ok && i < plan->delete_count; i++)
         ok = list_add(&plan->added, &plan->deletes[i].stored);
+    for (size_t i = 0; ok && i < replacement_of(plan)->merged_count; i++)
+        ok = list_add(&plan->added, &plan->replacement->merged[i].stored);
     for (size_t i = 0; ok && i < inventory->delete_count; i++)
-        if (is_obsolete(plan, &inventory->deletes[i]))
+        if (is_dropped(plan, inventory, i))
             ok = list_add(&plan->dropped, &inventory->deletes[i].stored);
+    plan->is_replace = is_replace(plan);
     return ok;
 }
 
@@ -212,10 +258,11 @@ tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan 
     if (rc != TARN_OK)
         return rc;
     /* The room is made now, so that nothing can fail once the commit has landed. */
-    return tarn_allocated(TARN_RESERVE(inventory->deletes, inventory->delete_capacity,
-                                       inventory->delete_count + out->delete_count) &&
-                              list_files(out, inventory),
-                          err);
+    return tarn_allocated(
+        TARN_RESERVE(inventory->deletes, inventory->delete_capacity,
+                     inventory->delete_count + out->delete_count + replacement_of(out)->merged_count) &&
+            list_files(out, inventory),
+        err);
 }
 
 static void replace_set(tarn_bitset *set, tarn_bitset *with)
@@ -246,12 +293,22 @@ static void apply_step(step *at, tarn_iceberg_table *table, int64_t sequence)
         tarn_inventory_forget(&table->inventory, file->number);
 }
 
+static void take_deletes(tarn_inventory *inventory, tarn_delete_file *files, size_t *count, int64_t sequence)
+{
+    for (size_t i = 0; i < *count; i++) {
+        files[i].stored.sequence = sequence;
+        tarn_buf_dispose(&files[i].stored.details);
+        inventory->deletes[inventory->delete_count++] = files[i];
+    }
+    *count = 0;
+}
+
 static void apply_deletes(tarn_iceberg_plan *plan, tarn_inventory *inventory, int64_t sequence)
 {
     size_t kept = 0;
     for (size_t i = 0; i < inventory->delete_count; i++) {
         tarn_delete_file *file = &inventory->deletes[i];
-        if (is_obsolete(plan, file)) {
+        if (is_dropped(plan, inventory, i)) {
             tarn_delete_file_dispose(file);
             continue;
         }
@@ -261,19 +318,19 @@ static void apply_deletes(tarn_iceberg_plan *plan, tarn_inventory *inventory, in
                 file->targets[t] = file->targets[--file->target_count];
         inventory->deletes[kept++] = *file;
     }
-    for (size_t i = 0; i < plan->delete_count; i++) {
-        plan->deletes[i].stored.sequence = sequence;
-        tarn_buf_dispose(&plan->deletes[i].stored.details);
-        inventory->deletes[kept++] = plan->deletes[i];
-    }
     inventory->delete_count = kept;
-    plan->delete_count = 0;
+    take_deletes(inventory, plan->deletes, &plan->delete_count, sequence);
+    if (plan->replacement)
+        take_deletes(inventory, plan->replacement->merged, &plan->replacement->merged_count, sequence);
 }
 
 void tarn_iceberg_plan_apply(tarn_iceberg_plan *plan, tarn_iceberg_table *table, int64_t sequence)
 {
-    for (size_t i = 0; i < plan->step_count; i++)
-        apply_step(&plan->steps[i], table, sequence);
+    for (step *at = plan->steps; at && at < plan->steps + plan->step_count; at++) {
+        if (at->fate != KEEP && !at->file->staged && !plan->replacement)
+            tarn_trail_note(&table->trail, at->file, at->rewritten.path);
+        apply_step(at, table, sequence);
+    }
     apply_deletes(plan, &table->inventory, sequence);
 }
 
@@ -301,4 +358,15 @@ void tarn_iceberg_plan_dispose(tarn_iceberg_plan *plan)
     tarn_bitset_dispose(&plan->leaving);
     tarn_bitset_dispose(&plan->vectored);
     *plan = (tarn_iceberg_plan){0};
+}
+
+void tarn_replacement_dispose(tarn_replacement *replacement)
+{
+    for (size_t i = 0; i < replacement->merged_count; i++)
+        tarn_delete_file_dispose(&replacement->merged[i]);
+    tarn_free(replacement->merged);
+    tarn_bitset_dispose(&replacement->data_files);
+    tarn_bitset_dispose(&replacement->delete_files);
+    tarn_bitset_dispose(&replacement->restated);
+    *replacement = (tarn_replacement){0};
 }

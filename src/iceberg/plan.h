@@ -9,6 +9,19 @@ typedef struct tarn_file_list {
     size_t count, capacity;
 } tarn_file_list;
 
+/* The files that a compaction takes out of the table. Its new data files are staged. A zeroed one is empty.
+ */
+typedef struct tarn_replacement {
+    tarn_bitset data_files;   /* By their numbers. */
+    tarn_bitset delete_files; /* By their places. */
+    tarn_bitset restated;     /* The data files whose deletes are all written again. */
+    tarn_delete_file *merged; /* Written already. The inventory takes them when the commit lands. */
+    size_t merged_count;
+    bool has_landed;
+} tarn_replacement;
+
+void tarn_replacement_dispose(tarn_replacement *replacement);
+
 /* A zeroed plan may be disposed. */
 typedef struct tarn_iceberg_plan {
     tarn_file_list added, dropped; /* Data files and delete files. A truncate drops others too. */
@@ -17,12 +30,15 @@ typedef struct tarn_iceberg_plan {
     size_t step_count, step_capacity;
     tarn_delete_file *deletes;
     size_t delete_count;
-    tarn_bitset leaving;  /* The numbers of the data files that are dropped or rewritten. */
-    tarn_bitset vectored; /* Those of the data files that get a new deletion vector. */
-    bool has_vectors;     /* Its deletes are vectors, all in one file. */
+    tarn_bitset leaving;           /* The numbers of the data files that are dropped or rewritten. */
+    tarn_bitset vectored;          /* Those of the data files that get a new deletion vector. */
+    bool has_vectors;              /* Its deletes are vectors, all in one file. */
+    tarn_replacement *replacement; /* Set by the caller, for a compaction. */
+    bool is_replace;               /* Other writers may take it that no row has changed. */
 } tarn_iceberg_plan;
 
-/* The staged files must be finished. `out` starts zeroed, and is disposed even after a failure. */
+/* The staged files must be finished. `out` starts zeroed but for `replacement`, and is disposed even after a
+ * failure. */
 TARN_NODISCARD tarn_status tarn_iceberg_plan_make(tarn_iceberg_table *table, tarn_iceberg_plan *out,
                                                   tarn_error *err);
 /* Brings the inventory to the version that the plan was committed as. */

@@ -202,7 +202,7 @@ tarn_iceberg_settings tarn_iceberg_settings_of(const json_t *properties)
         .data_folder = tarn_json_member_text(properties, DATA_FOLDER),
         .file_bytes = count_or(tarn_json_member_text(properties, FILE_BYTES), 512 << 20),
         .manifest_bytes = count_or(tarn_json_member_text(properties, MANIFEST_BYTES), 8 << 20),
-        .manifests_to_merge = count_or(tarn_json_member_text(properties, MANIFESTS_TO_MERGE), 100),
+        .manifests_to_merge = count_or(tarn_json_member_text(properties, MANIFESTS_TO_MERGE), 16),
         .measured_columns = count_or(tarn_json_member_text(properties, MEASURED_COLUMNS), 100),
     };
     if (choice_index("false", tarn_json_member_text(properties, MERGE_MANIFESTS)) == 0)

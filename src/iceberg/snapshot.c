@@ -5,6 +5,10 @@
 #include "base/runtime.h"
 #include "iceberg/paths.h"
 
+enum {
+    FEW_ENTRIES = 64 /* So many cost less to copy than another manifest costs each reader. */
+};
+
 typedef struct builder {
     const tarn_iceberg_table *table;
     const tarn_iceberg_plan *plan;
@@ -122,8 +126,59 @@ static bool may_hold_dropped_file(const builder *self, const tarn_manifest_file 
 
 static bool is_mergeable(const builder *self, const tarn_manifest_file *manifest)
 {
-    return tarn_manifest_is_live(manifest) && manifest->spec_id == self->table->metadata.default_spec->id &&
-           manifest->length < self->settings.manifest_bytes / 2;
+    const tarn_partitioning *partitioning = NULL;
+    tarn_error ignored;
+    return tarn_manifest_is_live(manifest) && manifest->length < self->settings.manifest_bytes / 2 &&
+           tarn_iceberg_find_spec(&self->table->metadata, manifest->spec_id, &partitioning, &ignored) ==
+               TARN_OK &&
+           tarn_partitioning_check(partitioning, &ignored) == TARN_OK;
+}
+
+/* The manifests of one spec and content, which would go into one. */
+typedef struct tier {
+    const tarn_manifest_file *first;
+    double entries;
+    size_t count;
+} tier;
+
+static tier *tier_of(tier *tiers, const tarn_manifest_file *manifest)
+{
+    while (tiers->first &&
+           (tiers->first->spec_id != manifest->spec_id || tiers->first->has_deletes != manifest->has_deletes))
+        tiers++;
+    tiers->first = tiers->first ? tiers->first : manifest;
+    return tiers;
+}
+
+/* A manifest joins the newer ones only once they are about its size, so an entry is copied a logarithmic
+ * number of times. */
+static bool choose_merges(const builder *self, tarn_bitset *out)
+{
+    const tarn_manifest_list *parents = &self->parents;
+    int64_t mergeable = 0;
+    for (size_t i = 0; i < parents->count; i++)
+        mergeable += is_mergeable(self, &parents->items[i]);
+    if (mergeable < self->settings.manifests_to_merge)
+        return true;
+    tier *tiers = tarn_alloc(parents->count, sizeof *tiers);
+    tarn_bitset small = {0};
+    bool ok = tiers != NULL;
+    for (size_t i = 0; ok && i < parents->count; i++) {
+        const tarn_manifest_file *manifest = &parents->items[i];
+        double entries = (double)manifest->files[TARN_ADDED] + (double)manifest->files[TARN_EXISTING];
+        tier *own = tier_of(tiers, manifest);
+        if (!is_mergeable(self, manifest) || (own->count > 0 && entries > FEW_ENTRIES + own->entries))
+            continue;
+        own->entries += entries;
+        own->count++;
+        ok = tarn_bitset_add(&small, i);
+    }
+    for (uint64_t i = 0; ok && tarn_bitset_seek(&small, &i); i++)
+        if (tier_of(tiers, &parents->items[i])->count > 1 || self->settings.manifests_to_merge == 1)
+            ok = tarn_bitset_add(out, i);
+    tarn_bitset_dispose(&small);
+    tarn_free(tiers);
+    return ok;
 }
 
 static bool lacks_dropped_files(const builder *self)
@@ -135,17 +190,15 @@ static bool lacks_dropped_files(const builder *self)
 static tarn_status copy_parents(builder *self, tarn_error *err)
 {
     const tarn_manifest_list *parents = &self->parents;
-    int64_t mergeable = 0;
-    tarn_status rc = TARN_OK;
-    for (size_t i = 0; i < parents->count; i++)
-        mergeable += is_mergeable(self, &parents->items[i]);
+    tarn_bitset merged = {0};
+    tarn_status rc = tarn_allocated(choose_merges(self, &merged), err);
     for (size_t i = parents->count; rc == TARN_OK && i-- > 0;) {
         const tarn_manifest_file *manifest = &parents->items[i];
-        bool always = self->table->truncated || !manifest->counted ||
-                      (mergeable >= self->settings.manifests_to_merge && is_mergeable(self, manifest));
+        bool always = self->table->truncated || !manifest->counted || tarn_bitset_has(&merged, i);
         if (tarn_manifest_is_live(manifest) && (always || may_hold_dropped_file(self, manifest)))
             rc = copy_parent(self, i, always, err);
     }
+    tarn_bitset_dispose(&merged);
     /* Some writers get a manifest's sequence numbers wrong. */
     for (size_t i = parents->count; rc == TARN_OK && lacks_dropped_files(self) && i-- > 0;)
         if (!tarn_bitset_has(&self->copied, i))
@@ -235,6 +288,7 @@ tarn_status tarn_new_snapshot_write(const tarn_iceberg_table *table, const tarn_
     if (!self.writers)
         return tarn_nomem(err);
     tarn_random_uuid(self.uuid);
+    out->is_replace = plan->is_replace;
     tarn_status rc = make_header(table, &out->header, err);
     if (rc == TARN_OK)
         rc = write_manifests(&self, err);
@@ -264,7 +318,7 @@ json_t *tarn_new_snapshot_json(const tarn_new_snapshot *snapshot, const tarn_ice
                                const json_t *schema, const char *state)
 {
     const tarn_snapshot_header *header = &snapshot->header;
-    json_t *summary = tarn_snapshot_summary(&snapshot->added, &snapshot->removed,
+    json_t *summary = tarn_snapshot_summary(&snapshot->added, &snapshot->removed, snapshot->is_replace,
                                             table->truncated ? NULL : table->metadata.snapshot, state);
     json_t *json = json_pack("{sI sI so ss sI}", "snapshot-id", (json_int_t)header->id, "timestamp-ms",
                              (json_int_t)timestamp_ms(&table->metadata), "summary", summary, "manifest-list",

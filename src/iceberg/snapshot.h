@@ -13,6 +13,7 @@ typedef struct tarn_new_snapshot {
     tarn_snapshot_header header;
     int64_t next_row_id; /* The table's, after it. */
     tarn_file_tally added, removed;
+    bool is_replace;
     tarn_strings files; /* Those written for it. After success the last is its manifest list. */
 } tarn_new_snapshot;
 

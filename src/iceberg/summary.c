@@ -19,7 +19,7 @@ void tarn_file_tally_add(tarn_file_tally *tally, const tarn_content_file *file)
     tally->size_bytes = sum(tally->size_bytes, tarn_content_file_size(file));
 }
 
-static int64_t delete_files(const tarn_file_tally *tally)
+int64_t tarn_file_tally_deletes(const tarn_file_tally *tally)
 {
     return tally->files[TARN_POSITION_DELETES] + tally->files[TARN_EQUALITY_DELETES];
 }
@@ -27,7 +27,7 @@ static int64_t delete_files(const tarn_file_tally *tally)
 /* Java looks for deletes that conflict with its own commits only in "overwrite" and "delete" snapshots. */
 static const char *operation(const tarn_file_tally *added, const tarn_file_tally *removed)
 {
-    if (removed->files[TARN_DATA] + delete_files(removed) + delete_files(added) == 0)
+    if (removed->files[TARN_DATA] + tarn_file_tally_deletes(removed) + tarn_file_tally_deletes(added) == 0)
         return "append";
     return added->files[TARN_DATA] > 0 ? "overwrite" : "delete";
 }
@@ -59,7 +59,7 @@ static bool set_counter(json_t *summary, const counter *at, const json_t *parent
     return set_count(summary, at->total_key, sum(total - at->removed, at->added));
 }
 
-json_t *tarn_snapshot_summary(const tarn_file_tally *added, const tarn_file_tally *removed,
+json_t *tarn_snapshot_summary(const tarn_file_tally *added, const tarn_file_tally *removed, bool is_replace,
                               const json_t *parent, const char *state)
 {
     const counter counters[] = {
@@ -69,8 +69,8 @@ json_t *tarn_snapshot_summary(const tarn_file_tally *added, const tarn_file_tall
          removed->rows[TARN_DATA]},
         {"added-files-size", "removed-files-size", "total-files-size", added->size_bytes,
          removed->size_bytes},
-        {"added-delete-files", "removed-delete-files", "total-delete-files", delete_files(added),
-         delete_files(removed)},
+        {"added-delete-files", "removed-delete-files", "total-delete-files", tarn_file_tally_deletes(added),
+         tarn_file_tally_deletes(removed)},
         {"added-position-delete-files", "removed-position-delete-files", NULL,
          added->files[TARN_POSITION_DELETES] - added->vectors,
          removed->files[TARN_POSITION_DELETES] - removed->vectors},
@@ -80,8 +80,8 @@ json_t *tarn_snapshot_summary(const tarn_file_tally *added, const tarn_file_tall
         {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes",
          added->rows[TARN_EQUALITY_DELETES], removed->rows[TARN_EQUALITY_DELETES]},
     };
-    json_t *summary = json_pack("{ss ss ss}", "operation", operation(added, removed), "engine-name", "tarn",
-                                "engine-version", TARN_VERSION);
+    json_t *summary = json_pack("{ss ss ss}", "operation", is_replace ? "replace" : operation(added, removed),
+                                "engine-name", "tarn", "engine-version", TARN_VERSION);
     bool ok = !state || json_object_set_new(summary, TARN_STATE_PROPERTY, json_string(state)) == 0;
     for (size_t i = 0; ok && i < TARN_COUNT(counters); i++)
         ok = set_counter(summary, &counters[i], parent);

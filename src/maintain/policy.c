@@ -16,6 +16,7 @@ enum {
     COLD_GROWTH = 2,
 
     DELETED_PERCENT = 20, /* A file is rewritten for its deleted rows, or its logs, from this share on. */
+    FULL_DELETED_PERCENT = 5,
     LEAST_DELETED_ROWS = 10000,
     LEAST_LOG_BYTES = 1 << 20,
     MOST_LOGS = 12,
@@ -109,7 +110,8 @@ static bool is_settled(const chooser *self, const tarn_file_facts *file)
 static bool is_dirty(const chooser *self, const tarn_file_facts *file)
 {
     if (self->zeal == TARN_ZEAL_FULL)
-        return file->log_files > 0 || (1 - live_share(file)) * 100 >= DELETED_PERCENT / 4.0;
+        return file->log_files > 0 || (1 - live_share(file)) * 100 >= FULL_DELETED_PERCENT ||
+               (file->deleted_rows > 0 && file->size_bytes < TARN_SMALL_FILE_BYTES);
     return (file->deleted_rows >= LEAST_DELETED_ROWS && (1 - live_share(file)) * 100 >= DELETED_PERCENT) ||
            (file->log_bytes >= LEAST_LOG_BYTES &&
             (double)file->log_bytes * 100 >= (double)file->size_bytes * DELETED_PERCENT) ||
@@ -237,9 +239,21 @@ static double group_bytes(const tarn_file_group *group)
     return bytes;
 }
 
+static bool has_old_deletes(const tarn_file_group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->files[i].kind == TARN_FILE_OF_OLD_DELETES)
+            return true;
+    return false;
+}
+
+/* Old deletes come last, and in a job of their own: rewriting rows may leave none to convert, and converting
+ * them is a change that other writers must see. */
 static int smallest_files_first(const void *left, const void *right)
 {
     const tarn_file_group *a = left, *b = right;
+    if (has_old_deletes(a) != has_old_deletes(b))
+        return has_old_deletes(a) ? 1 : -1;
     double a_mean = group_bytes(a) / (double)a->count, b_mean = group_bytes(b) / (double)b->count;
     return (a_mean > b_mean) - (a_mean < b_mean);
 }
@@ -279,6 +293,8 @@ size_t tarn_choice_first_job(const tarn_choice *choice)
 {
     size_t count = 0, files = 0;
     for (double bytes = 0; count < choice->count && bytes < JOB_BYTES && files < JOB_FILES; count++) {
+        if (has_old_deletes(&choice->groups[count]) != has_old_deletes(choice->groups))
+            break;
         bytes += group_bytes(&choice->groups[count]);
         files += choice->groups[count].count;
     }
