@@ -81,16 +81,48 @@ tarn_status tarn_hudi_finish_file(tarn_hudi_live_group *group, tarn_error *err)
     return rc;
 }
 
+typedef struct filling {
+    tarn_hudi_writer *writer;
+    tarn_hudi_live_group *group;
+} filling;
+
+static tarn_status write_rows(void *context, const tarn_slice *slices, size_t count, tarn_error *err)
+{
+    const filling *self = context;
+    tarn_hudi_live_group *group = self->group;
+    tarn_status rc = TARN_OK;
+    if (!group->open &&
+        (rc = tarn_hudi_start_file(self->writer, group, &group->path, &group->open, err)) == TARN_OK)
+        rc = tarn_allocated(tarn_hudi_file_take_new_rows(group->open, &group->derived), err);
+    for (size_t i = 0; rc == TARN_OK && i < count; i++)
+        rc = tarn_hudi_file_add(group->open, slices[i], err);
+    return rc;
+}
+
+/* Writes the group's pile, and then these rows. */
+static tarn_status drain(tarn_hudi_writer *writer, tarn_hudi_live_group *group, const tarn_slice *slices,
+                         size_t count, tarn_error *err)
+{
+    return tarn_pile_drain(&group->pile, &writer->base.schema.root, slices, count, write_rows,
+                           &(filling){writer, group}, err);
+}
+
+static tarn_status finish_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group, tarn_error *err)
+{
+    tarn_status rc = drain(writer, group, NULL, 0, err);
+    return rc == TARN_OK ? tarn_hudi_finish_file(group, err) : rc;
+}
+
 static tarn_status finish_one(void *writer, size_t index, tarn_error *err)
 {
-    return tarn_hudi_finish_file(((tarn_hudi_writer *)writer)->groups[index], err);
+    return finish_group(writer, ((tarn_hudi_writer *)writer)->groups[index], err);
 }
 
 tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err)
 {
     int64_t rows = 0;
     for (size_t i = 0; i < writer->group_count; i++)
-        rows = TARN_MAX(rows, writer->groups[i]->open ? writer->groups[i]->inserts : 0);
+        rows = TARN_MAX(rows, tarn_hudi_group_takes_rows(writer->groups[i]) ? writer->groups[i]->inserts : 0);
     return tarn_hudi_parallel(writer->group_count, tarn_hudi_footer_memory(rows), finish_one, writer, err);
 }
 
@@ -111,20 +143,24 @@ typedef struct appender {
     tarn_buf destination;
 } appender;
 
+/* Without room for the pile, the rows are written after all. */
 static tarn_status add_rows(const appender *self, tarn_hudi_live_group *group, const tarn_split_part *part,
                             tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
+    const tarn_table *table = &self->writer->base;
     group->segments->is_claimed |= self->locators && group->segments->count == 0;
-    for (size_t s = 0; rc == TARN_OK && s < part->slice_count; s++) {
+    for (size_t s = 0; s < part->slice_count; s++) {
         for (size_t i = 0; self->locators && i < part->slices[s].count; i++)
             self->locators[tarn_split_ordinal(&part->origins[s], i)] =
                 tarn_hudi_locator(group->segments, group->segments->count + i);
         group->segments->count += part->slices[s].count;
-        rc = tarn_hudi_file_add(group->open, part->slices[s], err);
     }
     group->inserts = (int64_t)group->segments->count;
-    return rc;
+    bool piles = table->is_stowing && !tarn_pile_is_ripe(&group->pile, part->slices, part->slice_count);
+    tarn_status rc =
+        piles ? tarn_pile_add(&group->pile, &table->schema.root, part->slices, part->slice_count, err)
+              : TARN_OK;
+    return !piles || rc == TARN_IO ? drain(self->writer, group, part->slices, part->slice_count, err) : rc;
 }
 
 static tarn_status run_job(void *context, size_t index, tarn_error *err)
@@ -135,18 +171,19 @@ static tarn_status run_job(void *context, size_t index, tarn_error *err)
     tarn_status rc = TARN_OK;
     if (!group)
         return TARN_OK;
-    if (!group->open &&
-        (rc = tarn_hudi_start_file(self->writer, group, &group->path, &group->open, err)) == TARN_OK)
-        rc = tarn_allocated(tarn_hudi_file_take_new_rows(group->open, first->route->derived), err);
+    for (size_t i = group->derived.count; rc == TARN_OK && i < first->route->derived->count; i++)
+        rc = tarn_allocated(tarn_strings_add(&group->derived, tarn_bytes_of(first->route->derived->items[i])),
+                            err);
     for (const job *at = first; rc == TARN_OK && at; at = at->next ? &self->jobs[at->next] : NULL)
         rc = add_rows(self, group, &at->route->rows, err);
-    if (rc == TARN_OK)
-        rc = tarn_hudi_file_flush(group->open, err);
+    if (rc != TARN_OK || !group->open)
+        return rc;
+    rc = tarn_hudi_file_flush(group->open, err);
     /* The commit packs a file that was finished early. */
     if (rc != TARN_OK ||
         (tarn_hudi_file_size(group->open) < self->file_bytes && tarn_hudi_file_may_wait(group->open)))
         return rc;
-    return tarn_hudi_finish_file(group, err);
+    return finish_group(self->writer, group, err);
 }
 
 static tarn_bytes name_destination(appender *self, const char *partition, int32_t bucket,
@@ -191,7 +228,7 @@ static bool assign_jobs(appender *self, const tarn_hudi_routing *routing)
     bool ok = true;
     for (size_t i = 0; ok && i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
-        if (group->open)
+        if (tarn_hudi_group_takes_rows(group))
             ok = tarn_map_put(&self->open,
                               name_destination(self, group->partition, group->bucket, group->home), i);
     }

@@ -42,6 +42,8 @@ static void free_group(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
 {
     tarn_hudi_group_clear(writer, group);
     tarn_hudi_file_writer_free(group->open);
+    tarn_pile_dispose(&group->pile);
+    tarn_strings_dispose(&group->derived);
     tarn_hudi_vacancies_dispose(&group->vacancies);
     tarn_free(group->partition);
     tarn_free(group->file_id);

@@ -15,6 +15,11 @@ static inline bool tarn_hudi_group_is_new(const tarn_hudi_live_group *group)
     return !group->committed.text[0];
 }
 
+static inline bool tarn_hudi_group_takes_rows(const tarn_hudi_live_group *group)
+{
+    return group->open || group->pile.bytes > 0;
+}
+
 /* In groups.c. Functions that return a pointer or a bool fail only if memory ran out. */
 
 /* Adds a new group with one segment and no file. */

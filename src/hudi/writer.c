@@ -22,7 +22,7 @@ static tarn_hudi_writer *writer_of(tarn_table *self)
 static bool has_unclaimed_open_file(const tarn_hudi_writer *writer)
 {
     for (size_t i = 0; i < writer->group_count; i++)
-        if (writer->groups[i]->open && !writer->groups[i]->segments->is_claimed)
+        if (tarn_hudi_group_takes_rows(writer->groups[i]) && !writer->groups[i]->segments->is_claimed)
             return true;
     return false;
 }
@@ -207,6 +207,7 @@ static tarn_status table_size(tarn_table *self, int64_t *out, tarn_error *err)
     *out = 0;
     for (size_t i = 0; i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
+        *out += (int64_t)group->pile.bytes;
         *out += group->open           ? tarn_hudi_file_size(group->open)
                 : group->is_truncated ? 0
                                       : group->size_bytes + group->log_bytes;

@@ -14,6 +14,7 @@
 #include "hudi/settings.h"
 #include "table/bitset.h"
 #include "table/numbering.h"
+#include "table/pile.h"
 
 enum {
     TARN_HUDI_POSITION_BITS = 32,
@@ -62,6 +63,8 @@ typedef struct tarn_hudi_live_group {
     int64_t size_bytes;
     tarn_hudi_segment *segments;
     tarn_hudi_file_writer *open;         /* While its file takes more rows. */
+    tarn_pile pile;                      /* Stowed rows, which follow those of that file. */
+    tarn_strings derived;                /* The values of its new rows' derived columns. */
     struct tarn_hudi_live_group *packed; /* A list of groups whose rows its next rewrite takes. */
     bool is_written;                     /* Its base file belongs to the pending write. */
     bool has_removals, is_truncated;     /* Since the last commit. */
