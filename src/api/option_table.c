@@ -576,9 +576,9 @@ const tarn_option tarn_option_table[] = {
     {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,
       .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
      TARN_INGEST | TARN_GENERATE | TARN_STATUS, .merges = true, .pairs = true, .apply = apply_kafka},
-    {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core."},
+    {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core. Each needs 16M of --memory."},
      TARN_INGEST | TARN_MAINTAIN, .apply = apply_threads},
-    {{"memory", "SIZE", "512M", .help = "The memory that buffers are sized to fit, in M or G: 64M at least."},
+    {{"memory", "SIZE", "512M", .help = "The most memory that the process may take, in M or G: 64M at least."},
      TARN_INGEST | TARN_MAINTAIN, .apply = apply_memory},
     {{"cache-dir", "FOLDER",
       .help = "A local folder for what does not fit the memory. Without it, $XDG_CACHE_HOME/tarn or "
