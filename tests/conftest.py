@@ -64,6 +64,12 @@ def tarn(tmp_path: Path) -> Iterator[Tarn]:
 
 
 @pytest.fixture(scope="session")
+def scale() -> float:
+    """The fraction of its full size that a long test runs at, or 0 for its small version."""
+    return float(os.environ.get("TARN_SOAK_SCALE", "0"))
+
+
+@pytest.fixture(scope="session")
 def shared_data() -> Path:
     """Other projects' public test files, which are not part of the repository."""
     if not SHARED_DATA.is_dir():

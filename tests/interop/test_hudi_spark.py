@@ -81,7 +81,7 @@ class Table:
 
 @pytest.mark.spark
 @pytest.mark.parametrize("engine", ["hudi", "hudi-0.15"])
-def test_spark_and_tarn_take_turns(tarn, monkeypatch, engine):
+def test_spark_and_tarn_take_turns(tarn, monkeypatch, scale, engine):
     ordered = ["--order-by", "version"]
     ours = [
         Table("cow", [*CITY, *UPKEEP], upgrades=True),
@@ -94,6 +94,8 @@ def test_spark_and_tarn_take_turns(tarn, monkeypatch, engine):
         Table("their_mor", [*ordered, *UPKEEP], "type = 'mor'", upgrades=True),
         Table("their_buckets", [*ordered, *BUCKET], f"type = 'cow', {buckets}", upgrades=True),
     ]
+    if engine == "hudi-0.15" and not scale:  # It is twice as slow, so `make soak` has the rest.
+        ours, theirs = ours[1:3], theirs[1:]
     tables = ours + theirs
 
     def sparks_turn(zone, existing, *statements):

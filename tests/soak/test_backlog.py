@@ -66,3 +66,13 @@ def test_hundreds_of_tables_in_one_topic(tarn, broker, scale, table_format):
         assert files_per_folder(folder).total() == 1
         rows = read_columns(folder, ("id", "rev"))
         assert (rows.num_rows, pc.sum(rows["rev"]).as_py()) == (expected["rows"], expected["rev"]), name
+
+
+@pytest.mark.parametrize("table_format", FORMATS)
+def test_a_cache_folder_that_cannot_be_made_loses_no_row(tarn, table_format):
+    (tarn.folder / "a-file").touch()
+    rows = ({"id": n, "shop": n % 100, "text": f"{n:01000}"} for n in range(20_000))
+    flags = ["--table", "db.t", "--partition-by", "shop", "--format", table_format]
+    tarn.ingest(rows, *flags, "--memory", "64M", "--cache-dir", "a-file/cache")
+    stored = read_columns(table_folder(tarn.warehouse, "db.t"), ("id", "text")).sort_by("id")
+    assert stored["text"].to_pylist() == [f"{n:01000}" for n in range(20_000)]
