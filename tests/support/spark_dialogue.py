@@ -38,12 +38,12 @@ def respell(value: Any, kind: Any) -> Any:
 class Spark:
     """A context manager. Mark the test with `pytest.mark.spark`."""
 
-    def __init__(self, warehouse: Path) -> None:
+    def __init__(self, warehouse: Path, engine: str = "iceberg") -> None:
         self.warehouse = warehouse
         self._log = warehouse.with_name("spark.log")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [ROOT / "tests" / "rig" / "spark-sql", "iceberg", warehouse, "--dialogue"],
+                [ROOT / "tests" / "rig" / "spark-sql", engine, warehouse, "--dialogue"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
