@@ -20,7 +20,8 @@ enum {
     LEAST_DELETED_ROWS = 10000,
     LEAST_LOG_BYTES = 1 << 20,
     MOST_LOGS = 12,
-    DRAINING_AGE = 16, /* A file that is on course to be empty at this age is left to drain. */
+    BYTES_PER_LOG = 512 << 10, /* While commits keep coming, a larger file bears a log for each so many. */
+    DRAINING_AGE = 16,         /* A file that is on course to be empty at this age is left to drain. */
 
     JOB_BYTES = 1 << 30,
     JOB_FILES = 10000,
@@ -115,7 +116,8 @@ static bool is_dirty(const chooser *self, const tarn_file_facts *file)
     return (file->deleted_rows >= LEAST_DELETED_ROWS && (1 - live_share(file)) * 100 >= DELETED_PERCENT) ||
            (file->log_bytes >= LEAST_LOG_BYTES &&
             (double)file->log_bytes * 100 >= (double)file->size_bytes * DELETED_PERCENT) ||
-           file->log_files >= MOST_LOGS;
+           (file->log_files >= MOST_LOGS &&
+            (self->zeal == TARN_ZEAL_IDLE || file->log_files >= file->size_bytes / BYTES_PER_LOG));
 }
 
 static bool is_small(const chooser *self, const tarn_file_facts *file)

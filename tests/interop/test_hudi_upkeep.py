@@ -66,12 +66,13 @@ def changes(count, deleted_share, parts=1):
     ],
 )
 def test_what_is_committed_during_a_compaction_is_carried_over(tarn, flags, deleted_share):
-    messages, rows = changes(3000, deleted_share, parts=2)
+    messages, rows = changes(1400, deleted_share, parts=2)
     command = ["--decode", "debezium", "--key", "id", "--commit-messages", 20, *MOR, *flags]
     assert "warning" not in tarn.ingest(messages, *command).stderr
     assert by_id(hudi_rows(tarn.warehouse, "db.t")) == by_id(tarn.scan("db.t")) == rows
     landed = [json.loads(path.read_text()) for path in sorted(timeline(tarn).glob("*.replacecommit"))]
     assert {commit["operationType"] for commit in landed} == {"CLUSTER"}
+    assert any(".log." in json.dumps(commit["partitionToWriteStats"]) for commit in landed)
     assert not any(timeline(tarn).glob("tarn/compacting/*"))
     # Spark finds a key's group by these, and would write to one that has been replaced.
     live = {name.partition("_")[0] for name in open_hudi(folder(tarn))["_hoodie_file_name"].to_pylist()}
@@ -209,7 +210,9 @@ def test_a_write_that_completes_after_a_later_one_is_seen(tarn):
     tarn.ingest([{"id": n, "v": 0} for n in range(3)], *flags)
     commit = sorted(timeline(tarn).glob("*.commit"))[1]
     text = make_pending(tarn, commit, 0)
-    ingest = tarn.start("ingest", "--from", "-", *flags, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    ingest = tarn.start(
+        "ingest", "--from", "-", *flags, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    )
     ingest.stdin.write(b'{"id": 0, "v": 1}\n')
     assert b"committed" in ingest.stderr.readline()
     commit.write_text(text)
@@ -297,4 +300,8 @@ def test_sigkill_during_upkeep(tarn, flags):
 
     age(timeline(tarn).rglob("*"), 61)
     maintain(tarn)
-    assert not [path for inner in ("tarn/compacting", ".temp", ".heartbeat") for path in timeline(tarn).glob(f"{inner}/*")]
+    assert not [
+        path
+        for inner in ("tarn/compacting", ".temp", ".heartbeat")
+        for path in timeline(tarn).glob(f"{inner}/*")
+    ]
