@@ -44,6 +44,11 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const
     return rc;
 }
 
+void tarn_backend_shed_history(tarn_backend *backend)
+{
+    tarn_iceberg_shed_history(backend->iceberg);
+}
+
 typedef struct levelling {
     tarn_format *format;
     const tarn_ingest_settings *settings;

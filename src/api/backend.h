@@ -21,6 +21,8 @@ TARN_NODISCARD tarn_status tarn_backend_check_location(const char *location, tar
  * written in, or NULL. Dispose `backend` after a failure too. */
 TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const char *writes,
                                              tarn_error *err);
+/* For a run that only writes, and may have hundreds of tables open. */
+void tarn_backend_shed_history(tarn_backend *backend);
 /* Brings level the mirrors of the tables that `settings` select. One that cannot be is only a warning, since
  * it may be another pipeline's. */
 TARN_NODISCARD tarn_status tarn_backend_level_mirrors(tarn_backend *backend,

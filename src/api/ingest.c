@@ -11,6 +11,7 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
     if (!request->ingest.group && !(request->ingest.group = tarn_default_group(request, decode)))
         return tarn_nomem(err);
     tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
+    tarn_backend_shed_history(&request->backend);
     tarn_status rc = tarn_request_limit_process(request, err);
     if (rc == TARN_OK)
         rc = tarn_backend_level_mirrors(&request->backend, &request->ingest,

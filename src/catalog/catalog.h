@@ -15,7 +15,7 @@
 
 typedef struct tarn_catalog tarn_catalog;
 
-/* One version of a table's metadata. Owns its members. */
+/* One version of a table's metadata. Owns its members, but may share the JSON, which must not be changed. */
 typedef struct tarn_catalog_entry {
     char *metadata_location;
     json_t *metadata;

@@ -26,6 +26,7 @@ typedef struct hadoop_catalog {
     tarn_catalog base;
     tarn_storage *storage;
     char *warehouse;
+    tarn_recent recent;
 } hadoop_catalog;
 
 /* A table's metadata folder, and what is known of it so far. */
@@ -35,6 +36,7 @@ typedef struct folder {
     int64_t hinted, newest;
     const char *suffix; /* Of the newest. */
     tarn_buf path;
+    tarn_recent *recent; /* May be NULL. */
 } folder;
 
 static const char *const suffixes[] = {".metadata.json", ".gz.metadata.json", ".metadata.json.gz"};
@@ -62,7 +64,7 @@ static void folder_dispose(folder *f)
 /* Takes over `uri`, which may be NULL after a failed allocation. Paths need no allocation after this. */
 static tarn_status folder_init(folder *f, tarn_storage *storage, char *uri, tarn_error *err)
 {
-    *f = (folder){storage, uri, NO_VERSION, NO_VERSION, NULL, {0}};
+    *f = (folder){storage, uri, NO_VERSION, NO_VERSION, NULL, {0}, NULL};
     return tarn_allocated(uri && tarn_buf_reserve(&f->path, strlen(uri) + 128), err);
 }
 
@@ -142,7 +144,7 @@ static tarn_status load_newest(folder *f, tarn_catalog_entry *out, tarn_error *e
     tarn_status rc = find_newest(f, err);
     if (rc != TARN_OK || f->newest == NO_VERSION)
         return rc;
-    rc = tarn_metadata_file_read(f->storage, version_path(f, f->newest, f->suffix), out, err);
+    rc = tarn_metadata_file_read(f->storage, f->recent, version_path(f, f->newest, f->suffix), out, err);
     /* To a caller, TARN_NOT_FOUND would mean that the table may be created. */
     return rc == TARN_NOT_FOUND ? tarn_fail(err, TARN_IO, "%s", err->message) : rc;
 }
@@ -168,10 +170,11 @@ static void write_hint(folder *f)
 
 static tarn_status open_folder(tarn_catalog *self, const tarn_table_name *name, folder *f, tarn_error *err)
 {
-    const hadoop_catalog *catalog = (hadoop_catalog *)self;
-    return folder_init(f, catalog->storage,
-                       tarn_sprintf("%s/%s/%s/metadata", catalog->warehouse, name->database, name->table),
-                       err);
+    hadoop_catalog *catalog = (hadoop_catalog *)self;
+    char *uri = tarn_sprintf("%s/%s/%s/metadata", catalog->warehouse, name->database, name->table);
+    tarn_status rc = folder_init(f, catalog->storage, uri, err);
+    f->recent = &catalog->recent;
+    return rc;
 }
 
 static tarn_status hadoop_load(tarn_catalog *self, const tarn_table_name *name, tarn_catalog_entry *out,
@@ -225,7 +228,7 @@ static tarn_status publish(folder *f, const json_t *current, tarn_catalog_entry 
     bool gzip = tarn_metadata_file_is_gzipped(current);
     if (!(next->metadata_location = tarn_strdup(version_path(f, version, suffixes[gzip]))))
         return tarn_nomem(err);
-    tarn_status rc = tarn_metadata_file_create(f->storage, next, gzip, err);
+    tarn_status rc = tarn_metadata_file_create(f->storage, f->recent, next, current, err);
     if (rc == TARN_EXISTS)
         return tarn_fail(err, TARN_CONFLICT, "another writer committed version %" PRId64, version);
     if (rc == TARN_OK)
@@ -404,6 +407,7 @@ static tarn_status hadoop_drop_database(tarn_catalog *self, const char *database
 
 static void hadoop_destroy(tarn_catalog *self)
 {
+    tarn_recent_dispose(&((hadoop_catalog *)self)->recent);
     tarn_free(((hadoop_catalog *)self)->warehouse);
     tarn_free(self);
 }
@@ -429,7 +433,8 @@ tarn_status tarn_hadoop_catalog_new(tarn_storage *storage, const char *warehouse
         tarn_free(catalog);
         return tarn_nomem(err);
     }
-    *catalog = (hadoop_catalog){{.ops = &ops}, storage, root};
+    *catalog = (hadoop_catalog){{.ops = &ops}, storage, .warehouse = root};
+    tarn_recent_init(&catalog->recent);
     *out = &catalog->base;
     return TARN_OK;
 }
@@ -451,7 +456,7 @@ static tarn_status load_by_stem(folder *f, tarn_catalog_entry *out, tarn_error *
     name.size = strcspn(tarn_buf_string(&name), "/\r\n");
     tarn_buf_text(&name, suffixes[0]);
     if (rc == TARN_OK && (rc = tarn_buf_status(&name, err)) == TARN_OK)
-        rc = tarn_metadata_file_read(f->storage, path_of(f, tarn_buf_string(&name)), out, err);
+        rc = tarn_metadata_file_read(f->storage, f->recent, path_of(f, tarn_buf_string(&name)), out, err);
     tarn_buf_dispose(&name);
     return rc == TARN_NOT_FOUND ? TARN_OK : rc;
 }
@@ -460,7 +465,7 @@ tarn_status tarn_hadoop_load_path(tarn_storage *storage, const char *location, t
                                   tarn_error *err)
 {
     if (names_metadata_file(location))
-        return tarn_metadata_file_read(storage, location, out, err);
+        return tarn_metadata_file_read(storage, NULL, location, out, err);
     folder f;
     tarn_status rc = folder_init(
         &f, storage, tarn_sprintf("%.*s/metadata", (int)tarn_location_trim(location).size, location), err);

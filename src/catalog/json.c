@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/runtime.h"
+#include "json/simd.h"
 #include "json/tree.h"
 
 /* jansson's parser reports most failed allocations as errors of syntax. */
@@ -56,10 +57,58 @@ static int append(const char *text, size_t size, void *out)
     return tarn_buf_append(out, text, size) ? 0 : -1;
 }
 
-void tarn_json_dump(const json_t *json, tarn_buf *out)
+static void dump_slowly(const json_t *json, tarn_buf *out)
 {
     if (!json || json_dump_callback(json, append, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
         out->failed = true;
+}
+
+static void dump_text(const char *text, size_t size, tarn_buf *out)
+{
+    const uint8_t *start = (const uint8_t *)text;
+    if (tarn_json_skip_plain(start, start + size) == start + size) {
+        tarn_buf_byte(out, '"');
+        tarn_buf_append(out, text, size);
+        tarn_buf_byte(out, '"');
+        return;
+    }
+    json_t *string = json_stringn_nocheck(text, size);
+    dump_slowly(string, out);
+    json_decref(string);
+}
+
+/* Every commit writes all of a table's snapshots, and jansson takes ten times as long over them. Whatever
+ * needs care is still left to it. */
+void tarn_json_dump(const json_t *json, tarn_buf *out)
+{
+    const char *key;
+    size_t key_size, count = 0;
+    json_t *value;
+    if (json_is_string(json)) {
+        dump_text(json_string_value(json), json_string_length(json), out);
+    } else if (json_is_integer(json)) {
+        tarn_buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(json));
+    } else if (json_is_array(json)) {
+        tarn_buf_byte(out, '[');
+        json_array_foreach(json, count, value)
+        {
+            tarn_buf_append(out, ",", count > 0);
+            tarn_json_dump(value, out);
+        }
+        tarn_buf_byte(out, ']');
+    } else if (json_is_object(json)) {
+        tarn_buf_byte(out, '{');
+        json_object_keylen_foreach((json_t *)json, key, key_size, value)
+        {
+            tarn_buf_append(out, ",", count++ > 0);
+            dump_text(key, key_size, out);
+            tarn_buf_byte(out, ':');
+            tarn_json_dump(value, out);
+        }
+        tarn_buf_byte(out, '}');
+    } else {
+        dump_slowly(json, out);
+    }
 }
 
 json_t *tarn_json_item(const json_t *array, const char *key, int64_t id)

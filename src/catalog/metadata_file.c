@@ -55,8 +55,8 @@ static tarn_status recode(tarn_buf *data, bool compress, tarn_error *err)
                : tarn_fail(err, TARN_CORRUPT, "the gzip stream is damaged, or above 1 GiB");
 }
 
-tarn_status tarn_metadata_file_read(tarn_storage *storage, const char *uri, tarn_catalog_entry *out,
-                                    tarn_error *err)
+tarn_status tarn_metadata_file_read(tarn_storage *storage, tarn_recent *recent, const char *uri,
+                                    tarn_catalog_entry *out, tarn_error *err)
 {
     tarn_buf text = {0};
     tarn_catalog_entry entry = {0};
@@ -66,11 +66,11 @@ tarn_status tarn_metadata_file_read(tarn_storage *storage, const char *uri, tarn
         goto done;
     if (tarn_bytes_starts(tarn_buf_bytes(&text), tarn_bytes_of("\x1f\x8b")))
         rc = recode(&text, false, err);
+    if (rc == TARN_OK && !(entry.metadata = tarn_recent_find(recent, tarn_buf_bytes(&text))) &&
+        (rc = tarn_json_load(tarn_buf_bytes(&text), &entry.metadata, err)) == TARN_OK)
+        rc = tarn_allocated(tarn_legacy_complete(entry.metadata), err);
     if (rc == TARN_OK)
-        rc = tarn_json_load(tarn_buf_bytes(&text), &entry.metadata, err);
-    if (rc == TARN_OK)
-        rc = tarn_allocated(
-            tarn_legacy_complete(entry.metadata) && (entry.metadata_location = tarn_strdup(uri)), err);
+        rc = tarn_allocated((entry.metadata_location = tarn_strdup(uri)), err);
     if (rc == TARN_OK) {
         *out = entry;
     } else {
@@ -89,13 +89,16 @@ bool tarn_metadata_file_is_gzipped(const json_t *metadata)
     return codec && strcasecmp(codec, "gzip") == 0;
 }
 
-tarn_status tarn_metadata_file_create(tarn_storage *storage, const tarn_catalog_entry *entry, bool gzip,
+tarn_status tarn_metadata_file_create(tarn_storage *storage, tarn_recent *recent,
+                                      const tarn_catalog_entry *entry, const json_t *previous,
                                       tarn_error *err)
 {
     tarn_buf text = {0};
     tarn_json_dump(entry->metadata, &text);
     tarn_status rc = tarn_buf_status(&text, err);
-    if (rc == TARN_OK && gzip)
+    if (rc == TARN_OK)
+        tarn_recent_add(recent, tarn_buf_bytes(&text), entry->metadata, previous);
+    if (rc == TARN_OK && tarn_metadata_file_is_gzipped(previous))
         rc = recode(&text, true, err);
     if (rc == TARN_OK)
         rc = tarn_storage_create(storage, entry->metadata_location, tarn_buf_bytes(&text), err);

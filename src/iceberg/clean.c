@@ -92,26 +92,29 @@ static tarn_status carry_out(tarn_iceberg_sweep *sweep, const tarn_retention *pl
 }
 
 /* A commit of unknown outcome is simply planned again. */
-static tarn_status expire(tarn_iceberg_sweep *sweep, tarn_error *err)
+static tarn_status expire(tarn_iceberg_sweep *sweep, size_t *kept, bool *has_expired, tarn_error *err)
 {
+    const tarn_iceberg_metadata *metadata = &sweep->metadata;
     tarn_status rc = TARN_CONFLICT;
     for (int tries = 0; rc == TARN_CONFLICT || (rc == TARN_COMMIT_UNKNOWN && tries == 1); tries++) {
         tarn_retention plan = {0};
         if ((rc = tarn_pause_before_try(tries, err)) != TARN_OK)
             break;
         if ((rc = tarn_sweep_reload(sweep, err)) == TARN_OK)
-            rc = tarn_retention_plan(&sweep->metadata, &sweep->cleaning, &plan, err);
-        const json_t *properties = tarn_iceberg_member(&sweep->metadata, "properties");
+            rc = tarn_retention_plan(metadata, &sweep->cleaning, &plan, err);
+        *kept = json_array_size(tarn_iceberg_member(metadata, "snapshots")) - json_array_size(plan.snapshots);
         if (rc == TARN_OK && json_array_size(plan.updates) > 0 &&
-            !json_object_get(properties, TARN_RENAME_PROPERTY) &&
-            !tarn_iceberg_shares_files(sweep->metadata.entry.metadata))
+            !tarn_iceberg_shares_files(metadata->entry.metadata) &&
+            !json_object_get(tarn_iceberg_member(metadata, "properties"), TARN_RENAME_PROPERTY)) {
+            *has_expired = true;
             rc = carry_out(sweep, &plan, err);
+        }
         tarn_retention_dispose(&plan);
     }
     /* A sweep may wait long for its turn, and then loads the table again anyway. */
     if (!sweep->cleaning.is_dry_run)
         tarn_iceberg_metadata_dispose(&sweep->metadata);
-    return rc == TARN_OK ? rc : tarn_wrap(err, "expire snapshots");
+    return rc == TARN_OK || rc == TARN_NOT_FOUND ? TARN_OK : tarn_wrap(err, "expire snapshots");
 }
 
 static bool is_overdue(const tarn_cleaning_record *record)
@@ -119,26 +122,12 @@ static bool is_overdue(const tarn_cleaning_record *record)
     return !record->has_swept || tarn_monotonic_ms() - record->swept_ms >= LONGEST_WAIT_MS;
 }
 
-static bool has_grown(const tarn_iceberg_table *table)
+/* Counts a commit, if there was one since the last call. */
+static bool has_grown(tarn_cleaning_record *record, int64_t snapshot_id)
 {
-    const tarn_cleaning_record *record = &table->cleaned;
-    return tarn_snapshot_id(table->metadata.snapshot) != record->snapshot_id &&
-           json_array_size(tarn_iceberg_member(&table->metadata, "snapshots")) >=
-               record->snapshot_count + TARN_MAX(record->snapshot_count / 10, LEAST_BATCH);
-}
-
-/* By the handle's own version, so that finding nothing to do costs no I/O. */
-static tarn_status foresee(tarn_iceberg_table *table, const tarn_cleaning *cleaning, bool *has_work,
-                           tarn_error *err)
-{
-    tarn_retention plan;
-    tarn_status rc = tarn_retention_plan(&table->metadata, cleaning, &plan, err);
-    *has_work = json_array_size(plan.updates) > 0;
-    table->cleaned.snapshot_id = tarn_snapshot_id(table->metadata.snapshot);
-    table->cleaned.snapshot_count =
-        json_array_size(tarn_iceberg_member(&table->metadata, "snapshots")) - json_array_size(plan.snapshots);
-    tarn_retention_dispose(&plan);
-    return rc;
+    record->commits += snapshot_id != record->snapshot_id;
+    record->snapshot_id = snapshot_id;
+    return record->commits >= TARN_MAX(record->kept / 10, LEAST_BATCH);
 }
 
 static void record_sweep(tarn_cleaning_record *record, tarn_cleaning *cleaning)
@@ -155,34 +144,28 @@ tarn_status tarn_iceberg_clean(tarn_table *base, const tarn_cleaning *cleaning, 
                                tarn_error *err)
 {
     tarn_iceberg_table *table = (tarn_iceberg_table *)base;
-    bool is_pressing = cleaning->pace != TARN_CLEAN_ROUTINE || is_overdue(&table->cleaned);
-    bool expires = cleaning->expires;
+    tarn_cleaning_record *record = &table->cleaned;
+    bool is_pressing = cleaning->pace != TARN_CLEAN_ROUTINE || is_overdue(record), has_expired = false;
     if (tarn_iceberg_shares_files(table->metadata.entry.metadata)) {
         tarn_cleaning_note(cleaning, (tarn_litter){TARN_LITTER_ORPHAN, table->metadata.folder, 0,
                                                    "gc.enabled is false, so nothing expires or is removed"});
         return TARN_OK;
     }
-    if (!is_pressing && !has_grown(table))
+    if (!has_grown(record, tarn_snapshot_id(table->metadata.snapshot)) && !is_pressing)
         return TARN_OK;
-    tarn_status rc = tarn_iceberg_check_alterable(table, err);
-    if (rc == TARN_OK && expires && cleaning->pace != TARN_CLEAN_ALL)
-        rc = foresee(table, cleaning, &expires, err);
-    if (rc == TARN_OK && !is_pressing && !expires)
-        return TARN_OK;
-
-    tarn_cleaning steps = *cleaning;
-    record_sweep(&table->cleaned, &steps);
-    if (rc != TARN_OK)
-        return rc;
-    tarn_iceberg_sweep *sweep = tarn_iceberg_sweep_new(table, &steps);
+    record->commits = 0;
+    tarn_iceberg_sweep *sweep = tarn_iceberg_sweep_new(table, cleaning);
     if (!sweep)
         return tarn_nomem(err);
     sweep->is_hasty = is_pressing;
-    if (expires)
-        rc = expire(sweep, err);
-    if (rc == TARN_OK)
+    tarn_status rc = tarn_iceberg_check_alterable(table, err);
+    if (rc == TARN_OK && cleaning->expires)
+        rc = expire(sweep, &record->kept, &has_expired, err);
+    if (rc == TARN_OK && (is_pressing || has_expired)) {
+        record_sweep(record, &sweep->cleaning);
         *rest = &sweep->base;
-    else
+    } else {
         tarn_sweep_free(&sweep->base);
+    }
     return rc;
 }

@@ -96,7 +96,8 @@ tarn_status tarn_iceberg_table_adopt(tarn_iceberg_table *table, tarn_iceberg_met
     json_t *stored = tarn_iceberg_member(&table->metadata, "properties");
     json_object_clear(table->properties);
     return tarn_allocated(
-        tarn_iceberg_order_load(&table->metadata, &table->base.order) &&
+        (!table->format->sheds_history || tarn_iceberg_metadata_shed(&table->metadata)) &&
+            tarn_iceberg_order_load(&table->metadata, &table->base.order) &&
             (!json_is_object(stored) || json_object_update(table->properties, stored) == 0) &&
             json_object_update(table->properties, table->staged_properties) == 0,
         err);

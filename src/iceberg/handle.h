@@ -11,12 +11,13 @@ typedef struct tarn_iceberg {
     tarn_storage *storage;
     tarn_catalog *catalog;
     atomic_size_t open_files; /* Those that all its tables keep open between writes. */
+    bool sheds_history;
 } tarn_iceberg;
 
 /* What a handle's routine cleaning has done so far. */
 typedef struct tarn_cleaning_record {
-    int64_t snapshot_id; /* The current one at the last look, and how many that left. */
-    size_t snapshot_count;
+    int64_t snapshot_id;  /* The current one at the last call. */
+    size_t commits, kept; /* Since snapshots last expired, and how many that left. */
     bool has_swept;
     int64_t swept_ms, orphans_sought_ms; /* By the monotonic clock. */
 } tarn_cleaning_record;

@@ -118,6 +118,11 @@ static void format_destroy(tarn_format *self)
     tarn_free(self);
 }
 
+void tarn_iceberg_shed_history(tarn_format *format)
+{
+    ((tarn_iceberg *)format)->sheds_history = true;
+}
+
 tarn_status tarn_iceberg_new(tarn_storage *storage, tarn_catalog *catalog, tarn_format **out, tarn_error *err)
 {
     static const tarn_format_ops ops = {

@@ -59,6 +59,9 @@ TARN_NODISCARD tarn_status tarn_iceberg_metadata_travel(tarn_iceberg_metadata *m
 /* The name of the state file that `snapshot` goes with, or NULL. TARN_INVALID if expiry has lost it. */
 TARN_NODISCARD tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata,
                                                  const json_t *snapshot, const char **out, tarn_error *err);
+/* Leaves in this copy only the snapshots that tell the current state, unless it is a mirror's. The catalog
+ * commits onto its own copy, so nothing is lost. False if memory ran out. */
+TARN_NODISCARD bool tarn_iceberg_metadata_shed(tarn_iceberg_metadata *metadata);
 /* See tarn_table_ops.state. */
 TARN_NODISCARD tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata,
                                                        const char **out, tarn_error *err);

@@ -283,13 +283,21 @@ static tarn_status move_history(tarn_relocation *self, json_t *metadata, tarn_er
     return rc;
 }
 
+/* A cleaning may have just removed it. */
+static tarn_status copy_if_left(tarn_relocation *self, const char *from, const char *to, int64_t *size,
+                                tarn_error *err)
+{
+    tarn_status rc = copy_as_is(self, from, to, size, err);
+    return rc == TARN_NOT_FOUND ? TARN_OK : rc;
+}
+
 static tarn_status move_state(void *context, const tarn_storage_entry *entry, tarn_error *err)
 {
     tarn_relocation *self = context;
     if (entry->is_folder || entry->name[0] == '.')
         return TARN_OK;
     json_t *name = json_sprintf("%s/_tarn/%s", self->metadata->folder, entry->name);
-    tarn_status rc = name ? move_named(self, name, NULL, copy_as_is, err) : tarn_nomem(err);
+    tarn_status rc = name ? move_named(self, name, NULL, copy_if_left, err) : tarn_nomem(err);
     json_decref(name);
     return rc;
 }

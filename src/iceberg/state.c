@@ -84,3 +84,32 @@ tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata, c
         "system.set_current_snapshot('DB.TABLE', %" PRId64 ")\"",
         property ? property : "unset", summary ? summary : "none", tarn_snapshot_id(metadata->snapshot));
 }
+
+bool tarn_iceberg_metadata_shed(tarn_iceberg_metadata *metadata)
+{
+    const json_t *properties = tarn_iceberg_member(metadata, "properties"), *at = metadata->snapshot;
+    const json_t *last = walk_back(metadata, at);
+    if (!at || json_object_get(properties, TARN_MIRROR_PROPERTY) ||
+        (!state_of(last) && json_object_get(properties, TARN_STATE_PROPERTY)))
+        return true;
+    json_t *lighter = json_pack("{s[] s[] s[]}", "snapshots", "snapshot-log", "metadata-log");
+    json_t *snapshots = json_object_get(lighter, "snapshots");
+    bool ok = json_object_update_missing(lighter, metadata->entry.metadata) == 0 &&
+              json_array_append(snapshots, (json_t *)at) == 0;
+    while (ok && at != last && state_of(last)) {
+        at = tarn_iceberg_find_snapshot(metadata->entry.metadata,
+                                        tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        ok = json_array_insert(snapshots, 0, (json_t *)at) == 0;
+    }
+    /* jansson does not say if it left a member out for want of memory. */
+    const char *key;
+    json_t *value;
+    json_object_foreach(metadata->entry.metadata, key, value)
+    {
+        ok = ok && json_object_get(lighter, key);
+    }
+    if (ok)
+        TARN_SWAP(json_t *, lighter, metadata->entry.metadata);
+    json_decref(lighter);
+    return ok;
+}
