@@ -1,6 +1,20 @@
 /* tarn_run_ingest: hands checked options to the pipeline. */
 #include "api/group.h"
+#include "base/runtime.h"
 #include "ingest/pipeline.h"
+#include "table/state_folder.h"
+
+/* The marks and their like are replaced in place, so only a killed run leaves anything. It harms nobody, and
+ * so neither does a failure here. */
+static void tidy_warehouse(const tarn_backend *backend)
+{
+    const tarn_cleaning cleaning = tarn_cleaning_defaults(TARN_CLEAN_ALL);
+    char *folder = tarn_sprintf("%s/_tarn", backend->uri);
+    tarn_status ignored =
+        folder ? tarn_remove_temporaries(backend->storage, folder, &cleaning, &(tarn_error){0}) : TARN_NOMEM;
+    (void)ignored;
+    tarn_free(folder);
+}
 
 static tarn_status run(tarn_request *request, const char *decode, const tarn_observer *observer,
                        tarn_progress *totals, tarn_error *err)
@@ -11,6 +25,7 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
     if (!request->ingest.group && !(request->ingest.group = tarn_default_group(request, decode)))
         return tarn_nomem(err);
     tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
+    tidy_warehouse(&request->backend);
     tarn_backend_shed_history(&request->backend);
     tarn_status rc = tarn_request_limit_process(request, err);
     if (rc == TARN_OK)

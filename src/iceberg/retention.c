@@ -25,7 +25,8 @@ typedef struct planner {
     tarn_snapshot_tree tree;
     standing *standings;
     int64_t now_ms, keep_count, keep_age_ms, stray_age_ms, ref_age_ms;
-    bool is_own, tags_days;
+    bool is_own;   /* tarn ingests into it. */
+    bool is_usual; /* And nothing says how much history it keeps. */
     tarn_retention *out;
 } planner;
 
@@ -50,8 +51,8 @@ static tarn_status read_settings(planner *self, const tarn_cleaning *cleaning, t
         return tarn_error_status(err);
     self->is_own =
         json_object_get(tarn_iceberg_member(self->metadata, "properties"), TARN_STATE_PROPERTY) != NULL;
-    self->tags_days = self->is_own && count < 0 && age_ms < 0;
-    self->keep_count = count >= 0 ? count : self->tags_days ? OWN_KEEP_COUNT : 1;
+    self->is_usual = self->is_own && count < 0 && age_ms < 0;
+    self->keep_count = count >= 0 ? count : self->is_usual ? OWN_KEEP_COUNT : 1;
     self->stray_age_ms = age_ms >= 0 ? age_ms : USUAL_KEEP_AGE_MS;
     self->keep_age_ms = counts_only || (self->is_own && age_ms < 0) ? 0 : self->stray_age_ms;
     self->ref_age_ms = ref_age_ms >= 0 ? ref_age_ms : INT64_MAX;
@@ -74,7 +75,7 @@ static void keep_branch(planner *self, const json_t *ref, size_t head)
     int64_t count = tarn_json_integer(ref, "min-snapshots-to-keep", self->keep_count);
     int64_t age_ms = tarn_json_integer(ref, "max-snapshot-age-ms", self->keep_age_ms);
     /* A branch that has only an age is not held to the 200 either. */
-    if (self->tags_days && json_object_get(ref, "max-snapshot-age-ms"))
+    if (self->is_usual && json_object_get(ref, "max-snapshot-age-ms"))
         count = tarn_json_integer(ref, "min-snapshots-to-keep", 1);
     bool keeps = true;
     size_t at = head;
@@ -132,6 +133,10 @@ static bool tag_day(planner *self, size_t place, int64_t day)
 static bool tag_days(planner *self)
 {
     size_t at = tarn_snapshot_tree_find(&self->tree, tarn_snapshot_id(self->metadata->snapshot));
+    const json_t *branch = tarn_iceberg_ref(self->metadata, "main");
+    if (!self->is_usual || json_object_get(branch, "min-snapshots-to-keep") ||
+        json_object_get(branch, "max-snapshot-age-ms"))
+        return true;
     int64_t tagged_day = INT64_MAX;
     bool ok = true;
     for (size_t left = self->tree.count; ok && at != TARN_NO_PLACE && left > 0; left--) {
@@ -196,7 +201,7 @@ tarn_status tarn_retention_plan(const tarn_iceberg_metadata *metadata, const tar
     {
         ok = ok && judge_ref(&self, name, ref);
     }
-    ok = ok && (!self.tags_days || tag_days(&self)) && expire_rest(&self) && limit_versions(&self);
+    ok = ok && tag_days(&self) && expire_rest(&self) && limit_versions(&self);
     tarn_free(self.standings);
     tarn_snapshot_tree_dispose(&self.tree);
     return tarn_allocated(ok, err);

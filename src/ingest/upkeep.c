@@ -7,6 +7,7 @@
 #include "base/runtime.h"
 #include "ingest/outside.h"
 #include "maintain/compact.h"
+#include "table/state_folder.h"
 
 enum {
     SHIFT_TASKS = 32,
@@ -31,7 +32,7 @@ typedef struct ward {
     tarn_sweep *sweep;    /* It waits for a shift. */
     bool is_in_shift;     /* With a compaction. */
     bool is_behind;       /* Its job waits for a commit to catch up with another writer. */
-    bool needs_survey, was_surveyed_idle, has_parted;
+    bool needs_survey, was_surveyed_idle, has_announced, has_parted;
     int parting_jobs;
     int64_t committed_ms, ran_ms;
     int64_t survey_ms, cleaning_ms; /* Not before. */
@@ -280,6 +281,19 @@ static void clean(tarn_upkeep *self, ward *at, tarn_cleaning_pace pace)
     }
 }
 
+/* Tells other processes' cleanings how long this run's files may wait for their commit. */
+static void announce(const tarn_upkeep *self, ward *at)
+{
+    const tarn_table *table = at->sink ? at->sink->table : NULL;
+    tarn_error why;
+    if (at->has_announced || !table || !table->exists)
+        return;
+    at->has_announced = true;
+    if (tarn_state_folder_announce(table->storage, table->state_folder,
+                                   self->router->run->settings->commit_interval_ms, &why) != TARN_OK)
+        tarn_warn(&self->router->run->warnings, "%s: %s", name_of(at), why.message);
+}
+
 static bool is_idle(const tarn_upkeep *self, const ward *at)
 {
     int64_t quiet_ms = tarn_monotonic_ms() - at->committed_ms;
@@ -354,6 +368,7 @@ static tarn_status step(tarn_upkeep *self, int64_t wait_ms, tarn_error *err)
     tarn_status rc = tarn_allocated(meet_tables(self), err);
     collect(self, wait_ms);
     for (ward *at = self->wards; rc == TARN_OK && at < self->wards + self->count; at++) {
+        announce(self, at);
         if (at->job && (rc = land_if_able(self, at, err)) != TARN_OK)
             break;
         if (!self->is_parting && tarn_monotonic_ms() >= at->cleaning_ms && !has_changes(self, at))

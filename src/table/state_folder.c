@@ -119,7 +119,39 @@ tarn_status tarn_state_folder_clean(tarn_storage *storage, const char *folder, c
     tarn_strings_dispose(&self.names);
     tarn_map_dispose(&self.places);
     tarn_free(self.files);
+    return rc == TARN_OK && cleaning->removes_orphans
+               ? tarn_remove_temporaries(storage, folder, cleaning, err)
+               : rc;
+}
+
+typedef struct temporaries {
+    tarn_storage *storage;
+    const char *folder;
+    const tarn_cleaning *cleaning;
+} temporaries;
+
+static tarn_status remove_temporary(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    const temporaries *self = context;
+    const char *suffix = strrchr(entry->name, '.');
+    bool is_stale = entry->name[0] == '.' && strcmp(suffix, ".tmp") == 0 &&
+                    entry->modified_ms < tarn_now_ms() - self->cleaning->orphan_age_ms;
+    if (entry->is_link || (!entry->is_folder && !is_stale))
+        return TARN_OK;
+    char *uri = tarn_sprintf("%s/%s", self->folder, entry->name);
+    const tarn_litter file = {TARN_LITTER_ORPHAN, uri, (int64_t)entry->size, NULL};
+    tarn_status rc = !uri               ? tarn_nomem(err)
+                     : entry->is_folder ? tarn_remove_temporaries(self->storage, uri, self->cleaning, err)
+                                        : tarn_cleaning_remove(self->cleaning, self->storage, file, err);
+    tarn_free(uri);
     return rc;
+}
+
+tarn_status tarn_remove_temporaries(tarn_storage *storage, const char *folder, const tarn_cleaning *cleaning,
+                                    tarn_error *err)
+{
+    return tarn_storage_list(storage, folder, remove_temporary, &(temporaries){storage, folder, cleaning},
+                             err);
 }
 
 tarn_status tarn_state_folder_announce(tarn_storage *storage, const char *folder, int64_t commit_interval_ms,

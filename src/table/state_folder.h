@@ -16,6 +16,11 @@ TARN_NODISCARD tarn_status tarn_state_folder_clean(tarn_storage *storage, const 
                                                    const tarn_cleaning *cleaning, tarn_state_names_fn names,
                                                    void *context, tarn_error *err);
 
+/* Removes the hidden files that writers have left when they were killed while replacing a small file, at any
+ * depth. */
+TARN_NODISCARD tarn_status tarn_remove_temporaries(tarn_storage *storage, const char *folder,
+                                                   const tarn_cleaning *cleaning, tarn_error *err);
+
 /* Leaves word that a writer may keep files uncommitted for that long. It writes nothing for a short time. */
 TARN_NODISCARD tarn_status tarn_state_folder_announce(tarn_storage *storage, const char *folder,
                                                       int64_t commit_interval_ms, tarn_error *err);
