@@ -13,12 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.conversions import from_bytes
 from pyiceberg.expressions import EqualTo, GreaterThanOrEqual, IsNull, LessThanOrEqual
-from pyiceberg.io.pyarrow import schema_to_pyarrow
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
-from pyiceberg.schema import Schema
+from pyiceberg.manifest import DataFileContent
 from pyiceberg.table import StaticTable
 from pyiceberg.transforms import IdentityTransform
-from pyiceberg.typedef import Record
 
 from support.engines import (
     duckdb_connection,
@@ -26,7 +23,7 @@ from support.engines import (
     spark_sql,
     unordered,
 )
-from support.iceberg import Table, events, rows_of
+from support.iceberg import Table, add_equality_deletes, events, rows_of
 
 UTC = timezone.utc
 STAMPS = [
@@ -353,31 +350,6 @@ def test_a_partition_value_counts_before_a_column_without_an_id(table):
     [file] = table.files()
     pq.write_table(pa.table({"id": [0], "city": ["stale"], "amount": [0]}), file.file_path)
     assert table.read() == rows_of(events([0]))
-
-
-def add_equality_deletes(table, keys, city):
-    """Commits them as Flink would. PyIceberg has no call for that, so its manifest is relabelled."""
-    theirs = table.in_pyiceberg()
-    fields = [theirs.schema().find_field(name) for name in keys.column_names]
-    path = table.scratch / f"{uuid.uuid4()}.parquet"
-    pq.write_table(keys.cast(schema_to_pyarrow(Schema(*fields))), path)
-    file = DataFile.from_args(
-        content=DataFileContent.EQUALITY_DELETES,
-        file_path=str(path),
-        file_format=FileFormat.PARQUET,
-        partition=Record(city),
-        record_count=len(keys),
-        file_size_in_bytes=path.stat().st_size,
-        equality_ids=[field.field_id for field in fields],
-    )
-    file.spec_id = 0
-    header = ManifestWriterV2._meta.fget
-    with pytest.MonkeyPatch.context() as patch, theirs.transaction() as change:
-        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
-        patch.setattr(ManifestWriterV2, "_meta", property(lambda self: header(self) | {"content": "deletes"}))
-        with change.update_snapshot().fast_append() as snapshot:
-            snapshot.append_data_file(file)
-    table.take_over(theirs)
 
 
 def create_with_equality_deletes(table):

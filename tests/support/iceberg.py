@@ -12,10 +12,14 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from pyiceberg.catalog.sql import SqlCatalog
-from pyiceberg.manifest import DataFile, FileFormat
+from pyiceberg.io.pyarrow import schema_to_pyarrow
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
+from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable
 from pyiceberg.table.snapshots import Snapshot
+from pyiceberg.typedef import Record
 
 from cases import plain
 from support.engines import duckdb_rows, pyiceberg_rows, pyiceberg_table, unordered
@@ -162,3 +166,28 @@ class Table:
         shutil.copy(
             table.metadata_location, self.folder / f"metadata/v{self.newest_version() + 1}.metadata.json"
         )
+
+
+def add_equality_deletes(table: Table, keys: pa.Table, city: str) -> None:
+    """Commits them as Flink would. PyIceberg has no call for that, so its manifest is relabelled."""
+    theirs = table.in_pyiceberg()
+    fields = [theirs.schema().find_field(name) for name in keys.column_names]
+    path = table.scratch / f"{uuid.uuid4()}.parquet"
+    pq.write_table(keys.cast(schema_to_pyarrow(Schema(*fields))), path)
+    file = DataFile.from_args(
+        content=DataFileContent.EQUALITY_DELETES,
+        file_path=str(path),
+        file_format=FileFormat.PARQUET,
+        partition=Record(city),
+        record_count=len(keys),
+        file_size_in_bytes=path.stat().st_size,
+        equality_ids=[field.field_id for field in fields],
+    )
+    file.spec_id = 0
+    header = ManifestWriterV2.__dict__["_meta"].fget
+    with pytest.MonkeyPatch.context() as patch, theirs.transaction() as change:
+        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+        patch.setattr(ManifestWriterV2, "_meta", property(lambda self: header(self) | {"content": "deletes"}))
+        with change.update_snapshot().fast_append() as snapshot:
+            snapshot.append_data_file(file)
+    table.take_over(theirs)
