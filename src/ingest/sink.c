@@ -49,6 +49,9 @@ static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
         (!tarn_parse_integer(tarn_bytes_of(remember), &sink->remember_ms) || sink->remember_ms < 0))
         return tarn_fail(err, TARN_MISUSE, REMEMBER_PROPERTY " is \"%.80s\", not a number of milliseconds",
                          remember);
+    const char *upkeep = setting(sink, TARN_UPKEEP_PROPERTY);
+    if (upkeep && strcmp(upkeep, "true") != 0 && strcmp(upkeep, "false") != 0)
+        return tarn_fail(err, TARN_MISUSE, TARN_UPKEEP_PROPERTY " is \"%.80s\", not true or false", upkeep);
     return tarn_allocated(!origin || (sink->origin = tarn_strdup(origin)), err);
 }
 

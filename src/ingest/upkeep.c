@@ -2,8 +2,6 @@
  * run waits with its table for a moment with nothing staged, so that it holds up no other. */
 #include "ingest/upkeep.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "ingest/outside.h"
 #include "maintain/compact.h"
@@ -72,7 +70,7 @@ static tarn_table *table_of(const tarn_upkeep *self, const ward *at)
     if (!table || !table->exists)
         return NULL;
     const char *wanted = tarn_table_property(table, TARN_UPKEEP_PROPERTY);
-    return wanted && strcasecmp(wanted, "false") == 0 ? NULL : table;
+    return wanted && strcmp(wanted, "false") == 0 ? NULL : table;
 }
 
 static const char *name_of(const ward *at)
