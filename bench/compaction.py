@@ -41,7 +41,7 @@ def data_files(warehouse: Path) -> tuple[int, int]:
 
 
 class SmallFiles:
-    """A table that an ingest wrote with upkeep off. Its metadata names its folder, so each run gets it there."""
+    """A table written with upkeep off. Its metadata names its folder, so each run gets a copy there."""
 
     def __init__(self, stream: Stream, files: int, folder: Path) -> None:
         self.stream, self.warehouse, self.original = stream, folder / "warehouse", folder / "original"
@@ -67,19 +67,23 @@ class SmallFiles:
         return Cost(cost.cpu_s, cost.wall_s, cost.peak_bytes, size)
 
     def by_tarn(self) -> Cost:
-        return self.compact("tarn", [TARN, "maintain", TABLE, "--warehouse", self.warehouse, "--only", "compact"])
+        return self.compact(
+            "tarn", [TARN, "maintain", TABLE, "--warehouse", self.warehouse, "--only", "compact"]
+        )
 
     def by_spark(self) -> Cost:
         script = Path(__file__).with_name("spark_rewrite.py")
-        return self.compact("Spark", [ROOT / "tests/rig/pyspark", script, install_spark(), self.warehouse, TABLE])
+        return self.compact(
+            "Spark", [ROOT / "tests/rig/pyspark", script, install_spark(), self.warehouse, TABLE]
+        )
 
 
 @cache
 def install_spark() -> str:
-    """So that no measured run downloads anything. Returns the folder of Iceberg's jar."""
+    """So that no measured run downloads anything. Returns the class path."""
     subprocess.run([ROOT / "tests/rig/pyspark", "-c", ""], check=True)
     jar = "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0!"
-    return subprocess.check_output([ROOT / "tests/rig/jars", "spark-iceberg", jar], text=True).strip()
+    return subprocess.check_output([ROOT / "tests/rig/jars", "spark-iceberg", jar], text=True).strip() + "/*"
 
 
 def compare_compaction(stream: Stream, few: Stream, folder: Path, runs: int, spark_runs: int) -> Comparison:
@@ -105,4 +109,8 @@ def compaction_table(result: Comparison) -> Iterator[str]:
 
 def compaction_targets(result: Comparison) -> Iterator[Target]:
     share = result.tarn.cpu_s / result.spark_work_s
-    yield f"{FILES:,} small files: at most a fifth of Spark's CPU, less its start-up", f"{share:.2f}", share <= 0.2
+    yield (
+        f"{FILES:,} small files: at most a fifth of Spark's CPU, less its start-up",
+        f"{share:.2f}",
+        share <= 0.2,
+    )

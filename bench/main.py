@@ -1,5 +1,5 @@
 """Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
-Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB.
+Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB, and compact one beside Spark.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
@@ -25,6 +25,14 @@ from beside_spark import (
     comparison_table,
     hudi_targets,
     spark,
+)
+from compaction import (
+    FILE_ROWS,
+    FILES,
+    START_UP_FILES,
+    compaction_table,
+    compaction_targets,
+    compare_compaction,
 )
 from measure import Cost, duckdb_copy, ingest, summarize
 from planning import compare_plans, planning_table, planning_targets
@@ -108,7 +116,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="1 is 10M log events and 4M changes: 19 GB")
     parser.add_argument("--runs", type=int, default=3, help="of each job (default 3)")
     parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
-    parser.add_argument("--only", choices=["iceberg", "hudi", "scan"], help="leave out the other parts")
+    parser.add_argument(
+        "--only", choices=["iceberg", "hudi", "scan", "compaction"], help="leave out the other parts"
+    )
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
     arguments = parser.parse_args()
     if min(arguments.scale, arguments.runs, arguments.spark_runs) <= 0:
@@ -158,14 +168,26 @@ def bench_scan(arguments: argparse.Namespace) -> None:
     print("", *target_table([*planning_targets(plans), *scanning_targets(costs)]), sep="\n")
 
 
+def bench_compaction(arguments: argparse.Namespace) -> None:
+    rows = max(1, round(FILE_ROWS * arguments.scale))
+    [stream] = prepare(HOME / f"streams-compaction-{arguments.scale:g}", {LOG: FILES * rows})
+    [few] = prepare(HOME / "streams-compaction-start-up", {LOG: START_UP_FILES * 100})
+    with tempfile.TemporaryDirectory(dir=HOME) as folder:
+        result = compare_compaction(stream, few, Path(folder), arguments.runs, arguments.spark_runs)
+    print(f"\n### Compaction\n\n{FILES:,} Iceberg files of {rows:,} log events each. All totals match.")
+    print("", *compaction_table(result), "", *target_table(compaction_targets(result)), sep="\n")
+
+
 def main() -> None:
     arguments = parse_arguments()
     HOME.mkdir(parents=True, exist_ok=True)
     print(f"{processor()}, {CORES} cores.")
-    if arguments.only != "scan":
+    if arguments.only in (None, "iceberg", "hudi"):
         bench_ingest(arguments)
     if arguments.only in (None, "scan"):
         bench_scan(arguments)
+    if arguments.only in (None, "compaction"):
+        bench_compaction(arguments)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,14 @@ KINDS = {
 }
 
 
-def start_spark(class_path: str, warehouse: str) -> SparkSession:
+HUDI = {
+    "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
+}
+
+
+def start_spark(class_path: str, warehouse: str, of_format: dict[str, str]) -> SparkSession:
     cores = str(len(os.sched_getaffinity(0)))
     settings = {
         "spark.master": f"local[{cores}]",
@@ -63,11 +70,8 @@ def start_spark(class_path: str, warehouse: str) -> SparkSession:
         "spark.sql.shuffle.partitions": cores,
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.warehouse.dir": warehouse,
-        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-        "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
     }
-    return SparkSession.builder.config(map=settings).getOrCreate()
+    return SparkSession.builder.config(map=settings | of_format).getOrCreate()
 
 
 def stop_spark(spark: SparkSession) -> None:
@@ -101,7 +105,7 @@ def main(class_path: str, kind: str, mode: str, broker: str, topic: str, size: s
     def write(batch: DataFrame, _: int) -> None:
         rows_of(batch).write.format("hudi").options(**options).mode("append").save(f"{warehouse}/{folder}")
 
-    spark = start_spark(class_path, warehouse)
+    spark = start_spark(class_path, warehouse, HUDI)
     stream = spark.readStream.format("kafka").options(**source).load().writeStream
     stream = stream.option("checkpointLocation", f"{warehouse}/checkpoint").trigger(availableNow=True)
     stream.foreachBatch(write).start().awaitTermination()

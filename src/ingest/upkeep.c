@@ -14,6 +14,7 @@ enum {
     FREE_SURVEY_MS = 2,
     IDLE_INTERVALS = 5, /* A table is idle after so many commit intervals without a commit. */
     LEAST_IDLE_MS = 10 * 1000,
+    TIDY_COMMITS = 100, /* After so many, a table that comes to rest is worth a closer compaction. */
     CLEANING_MS = 60 * 1000,
     FIRST_REST_MS = 10 * 1000, /* After a failure. It doubles with each. */
     LANDING_TRIES = 5,
@@ -32,6 +33,7 @@ typedef struct ward {
     bool is_behind;       /* Its job waits for a commit to catch up with another writer. */
     bool needs_survey, was_surveyed_idle, has_announced, has_parted;
     int parting_jobs;
+    int64_t commits; /* Since it was last tidied. */
     int64_t committed_ms, ran_ms;
     int64_t survey_ms, cleaning_ms; /* Not before. */
     int64_t compaction_rest_ms, cleaning_rest_ms;
@@ -130,6 +132,7 @@ void tarn_upkeep_note_commit(tarn_upkeep *upkeep, const char *table)
     if (place >= upkeep->count)
         return;
     ward *at = &upkeep->wards[place];
+    at->commits++;
     at->committed_ms = tarn_monotonic_ms();
     at->needs_survey = true;
     at->was_surveyed_idle = at->is_behind = false;
@@ -310,6 +313,14 @@ static bool awaits_survey(const tarn_upkeep *self, const ward *at)
            tarn_monotonic_ms() >= at->survey_ms;
 }
 
+static tarn_zeal take_zeal(const tarn_upkeep *self, ward *at)
+{
+    if (at->commits < TIDY_COMMITS || !(at->was_surveyed_idle || self->is_parting))
+        return at->was_surveyed_idle ? TARN_ZEAL_IDLE : TARN_ZEAL_BUSY;
+    at->commits = 0;
+    return TARN_ZEAL_TIDY;
+}
+
 static tarn_status survey(tarn_upkeep *self, ward *at, tarn_compaction **out, tarn_error *err)
 {
     tarn_table *table = table_of(self, at);
@@ -317,9 +328,7 @@ static tarn_status survey(tarn_upkeep *self, ward *at, tarn_compaction **out, ta
     at->needs_survey = false;
     at->was_surveyed_idle = is_idle(self, at);
     at->parting_jobs += self->is_parting;
-    tarn_status rc =
-        table ? tarn_compact_plan(table, at->was_surveyed_idle ? TARN_ZEAL_IDLE : TARN_ZEAL_BUSY, out, err)
-              : TARN_OK;
+    tarn_status rc = table ? tarn_compact_plan(table, take_zeal(self, at), out, err) : TARN_OK;
     int64_t spent_ms = tarn_monotonic_ms() - start_ms;
     at->survey_ms = start_ms + (spent_ms > FREE_SURVEY_MS ? spent_ms * SURVEY_SHARE : 0);
     at->is_in_shift = *out != NULL;
@@ -386,6 +395,8 @@ tarn_status tarn_upkeep_step(tarn_upkeep *upkeep, tarn_error *err)
 
 tarn_status tarn_upkeep_finish(tarn_upkeep *upkeep, bool *is_done, tarn_error *err)
 {
+    for (size_t i = 0; !upkeep->is_parting && i < upkeep->count; i++)
+        upkeep->wards[i].needs_survey |= upkeep->wards[i].commits >= TIDY_COMMITS;
     upkeep->is_parting = true;
     tarn_status rc = step(upkeep, PARTING_WAIT_MS, err);
     *is_done = upkeep->task_count == 0;

@@ -16,13 +16,21 @@ enum {
     COLD_GROWTH = 2,
 
     DELETED_PERCENT = 20, /* A file is rewritten for its deleted rows, or its logs, from this share on. */
-    FULL_DELETED_PERCENT = 5,
+    /* A delete costs a reader as much as several narrow rows do. So a file of some age goes sooner: once it
+     * has a deleted row for every so many of its bytes. */
+    BYTES_PER_DELETE = 500,
+    BURDEN_AGE = 100,
+    LEAST_DELETED_PERCENT = 5,
     LEAST_DELETED_ROWS = 10000,
     LEAST_LOG_BYTES = 1 << 20,
     MOST_LOGS = 12,
     BYTES_PER_LOG = 512 << 10, /* While commits keep coming, a larger file bears a log for each so many. */
     DRAINING_AGE = 16,         /* A file that is on course to be empty at this age is left to drain. */
 
+    STALE_SHARE =
+        4, /* Delete files are merged once this fraction of their deletes is of files that are gone. */
+
+    TIDY_BYTES = 128 << 20,
     JOB_BYTES = 1 << 30,
     JOB_FILES = 10000,
 };
@@ -108,16 +116,27 @@ static bool is_settled(const chooser *self, const tarn_file_facts *file)
            (1 - live_share(file)) * DRAINING_AGE < (double)file->age;
 }
 
+static bool is_thorough(const chooser *self)
+{
+    return self->zeal >= TARN_ZEAL_TIDY;
+}
+
+static bool has_many_deletes(const chooser *self, const tarn_file_facts *file)
+{
+    double percent = (1 - live_share(file)) * 100;
+    if (is_thorough(self))
+        return file->deleted_rows > 0 &&
+               (percent >= LEAST_DELETED_PERCENT || file->size_bytes < TARN_SMALL_FILE_BYTES);
+    bool is_burden = file->age >= BURDEN_AGE && file->deleted_rows >= file->size_bytes / BYTES_PER_DELETE;
+    return file->deleted_rows >= LEAST_DELETED_ROWS &&
+           percent >= (is_burden ? LEAST_DELETED_PERCENT : DELETED_PERCENT);
+}
+
 static bool is_dirty(const chooser *self, const tarn_file_facts *file)
 {
-    if (self->zeal == TARN_ZEAL_FULL)
-        return file->log_files > 0 || (1 - live_share(file)) * 100 >= FULL_DELETED_PERCENT ||
-               (file->deleted_rows > 0 && file->size_bytes < TARN_SMALL_FILE_BYTES);
-    return (file->deleted_rows >= LEAST_DELETED_ROWS && (1 - live_share(file)) * 100 >= DELETED_PERCENT) ||
+    return has_many_deletes(self, file) || file->log_files >= (is_thorough(self) ? 1 : MOST_LOGS) ||
            (file->log_bytes >= LEAST_LOG_BYTES &&
-            (double)file->log_bytes * 100 >= (double)file->size_bytes * DELETED_PERCENT) ||
-           (file->log_files >= MOST_LOGS &&
-            (self->zeal == TARN_ZEAL_IDLE || file->log_files >= file->size_bytes / BYTES_PER_LOG));
+            (double)file->log_bytes * 100 >= (double)file->size_bytes * DELETED_PERCENT);
 }
 
 static bool is_small(const chooser *self, const tarn_file_facts *file)
@@ -139,7 +158,7 @@ static size_t count_tier(const chooser *self, pile small, bool cold)
     size_t least = cold ? COLD_LEAST_FILES : LEAST_FILES, count = 0;
     double growth = cold ? COLD_GROWTH : GROWTH, total = 0, bytes = 0;
     qsort(small.files, small.count, sizeof *small.files, lightest_first);
-    if (self->zeal == TARN_ZEAL_FULL)
+    if (is_thorough(self))
         return small.count > 1 ? small.count : 0;
     for (size_t i = 0; i < small.count; i++) {
         total += weight(small.files[i]);
@@ -211,8 +230,8 @@ static bool choose_deletes(const chooser *self, pile all, double needed)
         has_old |= usual.files[i]->kind == TARN_FILE_OF_OLD_DELETES;
     }
     size_t count = usual.count;
-    if (self->zeal == TARN_ZEAL_FULL ? count < 2 && !has_old && held <= needed
-                                     : held - needed < TARN_MAX(needed, LEAST_DELETED_ROWS))
+    if (is_thorough(self) ? count < 2 && !has_old && held <= needed
+                          : held - needed < TARN_MAX(held / STALE_SHARE, LEAST_DELETED_ROWS))
         count = count_tier(self, usual, is_cold(usual));
     if (count == 0)
         count = sift(self, usual, is_spent).count;
@@ -270,7 +289,7 @@ static pile take_run(pile *rest, size_t partition, bool of_rows)
     return run;
 }
 
-bool tarn_choose_groups(const tarn_survey *survey, tarn_zeal zeal, tarn_choice *out)
+static bool choose(const tarn_survey *survey, tarn_zeal zeal, tarn_choice *out)
 {
     const chooser self = {zeal, (double)survey->target_bytes, out};
     const tarn_file_facts **files = tarn_alloc(survey->count, sizeof *files);
@@ -289,6 +308,18 @@ bool tarn_choose_groups(const tarn_survey *survey, tarn_zeal zeal, tarn_choice *
     if (out->count > 1)
         qsort(out->groups, out->count, sizeof *out->groups, smallest_files_first);
     return ok;
+}
+
+bool tarn_choose_groups(const tarn_survey *survey, tarn_zeal zeal, tarn_choice *out)
+{
+    double bytes = 0;
+    bool ok = choose(survey, zeal, out);
+    for (size_t i = 0; i < out->count; i++)
+        bytes += group_bytes(&out->groups[i]);
+    if (!ok || zeal != TARN_ZEAL_TIDY || bytes <= TIDY_BYTES)
+        return ok;
+    tarn_choice_dispose(out);
+    return choose(survey, TARN_ZEAL_IDLE, out);
 }
 
 size_t tarn_choice_first_job(const tarn_choice *choice)

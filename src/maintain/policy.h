@@ -6,6 +6,7 @@
 typedef enum tarn_zeal {
     TARN_ZEAL_BUSY, /* Only what pays while commits keep coming. */
     TARN_ZEAL_IDLE, /* Also files that further updates would have emptied. */
+    TARN_ZEAL_TIDY, /* As the next if that takes only seconds, and else as the last. It keeps old deletes. */
     TARN_ZEAL_FULL, /* All that leaves fewer files or fewer deleted rows. */
 } tarn_zeal;
 
