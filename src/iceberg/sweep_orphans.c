@@ -41,7 +41,11 @@ static bool is_table_file(const char *name)
     for (size_t i = 0; i < TARN_COUNT(suffixes); i++)
         if (ends(name, suffixes[i]))
             return true;
-    return is_version(name);
+    /* A numbered version, or Java's draft of one. Other copies of the metadata were put there on purpose. */
+    size_t stem = strcspn(name, ".");
+    bool is_numbered = name[0] == 'v' && name[1] != '0' && strspn(name + 1, "0123456789") == stem - 1;
+    return is_version(name) && (is_numbered || stem == TARN_UUID_TEXT_SIZE - 1) &&
+           (name[stem + 1] == 'm' || name[stem + 1] == 'g');
 }
 
 /* Only one who asked for the cleaning is told what stays, so an ingest need not hold such files in memory. */
@@ -88,7 +92,7 @@ static tarn_status walk_entry(void *context, const tarn_storage_entry *entry, ta
         return TARN_OK;
     char *uri = tarn_sprintf("%s/%s", walk->uri, name);
     const char *spared = entry->is_link                         ? "it is a link"
-                         : !is_table_file(name)                 ? "it is of no kind that a table has"
+                         : !is_table_file(name)                 ? "it is of no kind that tarn knows"
                          : entry->modified_ms >= self->limit_ms ? too_young
                                                                 : NULL;
     tarn_litter file = {TARN_LITTER_ORPHAN, uri, (int64_t)entry->size, spared};

@@ -21,7 +21,11 @@ from pyiceberg.typedef import Record
 from readers import open_iceberg
 from support.engines import hudi_rows, pyiceberg_rows, unordered
 from support.history import (
+    AFTER_LATE_UPDATES,
     DAY_SECONDS,
+    DELETES,
+    LATE_FLAGS,
+    LATE_UPDATES,
     age_files,
     edit_metadata,
     ids_by_snapshot,
@@ -232,6 +236,7 @@ def test_only_old_orphans_of_the_table_itself_go(tarn):
             "data/a.parquet",
             "data/_p=1/b.parquet",
             "metadata/snap-1-x.avro",
+            "metadata/0b9d2c1e-7c55-4a55-9d0e-3f1d3a6f0c11.metadata.json",
             "metadata/.v9.metadata.json.1234.tmp",
             "_tarn/.state-1.json.1234.tmp",
         )
@@ -239,6 +244,7 @@ def test_only_old_orphans_of_the_table_itself_go(tarn):
     checksum = plant(folder / "data/.a.parquet.crc")
     spared = {
         plant(folder / "data/notes.txt"): "no kind",
+        plant(folder / "metadata/v1.copy.metadata.json"): "no kind",
         plant(folder / "data/inner/data/c.parquet").parents[1]: "another table",
         plant(folder / "data/hudi/.hoodie/hoodie.properties").parents[1]: "another table",
         folder / "data/linked": "link",
@@ -359,6 +365,15 @@ def test_tables_that_share_a_data_folder_keep_each_others_files(tarn, shared):
     assert_all_read(tarn, "db.t", final_rows(3))
 
 
+def test_no_orphan_goes_from_a_table_that_another_catalog_has_taken_over(tarn):
+    folder = make(tarn, 1)
+    plant(folder / "metadata/00002-1234.metadata.json")
+    theirs = plant(folder / "data/theirs.parquet")
+    age_files(folder, 4)
+    report = maintain(tarn, "db.t")
+    assert report["removed"] == [] and theirs in paths(report["kept"])
+
+
 def test_a_long_commit_interval_lengthens_the_age_of_orphans(tarn):
     folder = make(tarn, 1, "--commit-interval", "7d")
     staged = plant(folder / "data/staged.parquet")
@@ -381,29 +396,8 @@ def test_nothing_goes_while_a_retained_snapshot_cannot_be_read(tarn):
 
 @pytest.mark.parametrize("kind", ["iceberg", "hudi"])
 def test_positions_and_remembered_deletes_survive(tarn, kind):
-    def change(op, key, version):
-        row = {"id": key, "v": version}
-        return {
-            "op": op,
-            "before": row,
-            "after": None if op == "d" else row,
-            "source": {"db": "db", "table": "t"},
-        }
-
-    messages = [change("c", 100, 1), *(change(op, n, 5) for n in range(12) for op in "cd")]
-    flags = [
-        "--decode",
-        "debezium",
-        "--key",
-        "id",
-        "--order-by",
-        "v",
-        "--commit-messages",
-        2,
-        "--format",
-        kind,
-    ]
-    tarn.ingest(messages, *flags)
+    flags = [*LATE_FLAGS, "--format", kind]
+    tarn.ingest(DELETES, *flags)
     own = next(tarn.warehouse.glob("db/t/**/state-*")).parent
     before = len(list(own.glob("deletes-*")))
     maintain(tarn, "db.t", *AT_ONCE)
@@ -411,10 +405,10 @@ def test_positions_and_remembered_deletes_survive(tarn, kind):
         (state,) = own.glob("state-*")
         listed = {file["name"] for file in json.loads(state.read_text())["deletes"]["files"]}
         assert {path.name for path in own.glob("deletes-*")} == listed and len(listed) < before
-    done = tarn.ingest([*messages, *(change("u", n, 4) for n in range(12)), change("u", 3, 6)], *flags)
+    done = tarn.ingest([*DELETES, *LATE_UPDATES], *flags)
     assert "25 repeated from an earlier run" in done.stderr
     rows = (hudi_rows if kind == "hudi" else pyiceberg_rows)(tarn.warehouse, "db.t")
-    assert unordered(rows) == unordered([{"id": 100, "v": 1}, {"id": 3, "v": 6}])
+    assert unordered(rows) == unordered(AFTER_LATE_UPDATES)
 
 
 def test_an_ingest_cleans_by_itself(tarn):

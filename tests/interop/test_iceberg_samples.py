@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.engines import duckdb_rows, pyiceberg_table, unordered
+from support.history import age_files
 from support.iceberg import Table, events, rows_of
 from support.paths import driver
 
@@ -67,6 +68,18 @@ def test_a_table_has_its_rows(tarn, samples, name):
     else:
         rows = [dict(zip(wanted, values, strict=True)) for values in zip(*wanted.values(), strict=True)]
         assert unordered(tarn.scan(samples / name, "--columns", ",".join(wanted))) == unordered(rows)
+
+
+@pytest.mark.parametrize("name", [name for name in TABLES if name != "duckdb/uuid"])
+def test_maintaining_a_copy_keeps_its_rows(tarn, samples, name):
+    copy = shutil.copytree(samples / name, tarn.warehouse / name, copy_function=shutil.copyfile)
+    for folder in [copy, *copy.rglob("*/")]:
+        folder.chmod(0o755)
+    age_files(copy, 4)
+    tarn.run("maintain", copy, "--keep-snapshots", 1, "--grace", "0s")
+    assert unordered(tarn.scan(copy)) == unordered(tarn.scan(samples / name))
+    newest = copy / f"metadata/v{int((copy / 'metadata/version-hint.text').read_text())}.metadata.json"
+    assert len(json.loads(newest.read_text())["snapshots"]) == 1
 
 
 def test_sparks_table_has_the_rows_that_spark_found(tarn, samples):

@@ -9,6 +9,7 @@ from confluent_kafka import Consumer, TopicPartition
 
 from support.broker import wait_for
 from support.engines import duckdb_rows, pyiceberg_rows, spark_sql, unordered
+from support.history import AFTER_LATE_UPDATES, DELETES, LATE_FLAGS, LATE_UPDATES, age_files, maintain
 from support.messages import canal_change, debezium_change
 from support.streams import workload
 from totals import differences
@@ -105,6 +106,27 @@ def test_three_engines_agree_and_spark_and_tarn_take_turns(tarn, broker):
     check()
 
 
+def prepare_late_updates(tarn):
+    """Makes a table, and returns Spark's upkeep of it, after which only a property names its state."""
+    tarn.ingest(DELETES, *LATE_FLAGS)
+    maintain(tarn, "db.t", "--keep-snapshots", 3, "--grace", "0s")
+    (tarn.warehouse / "db/t/data/orphan.parquet").touch()
+    age_files(tarn.warehouse / "db/t", 4)
+    return [
+        "call system.rewrite_data_files(table => 'db.t', options => map('rewrite-all', 'true'))",
+        "call system.expire_snapshots('db.t', timestamp '2999-01-01')",
+        "call system.remove_orphan_files('db.t')",
+    ]
+
+
+def check_late_updates(tarn):
+    assert not (tarn.warehouse / "db/t/data/orphan.parquet").exists()
+    maintain(tarn, "db.t")
+    assert len(list(tarn.warehouse.glob("db/t/_tarn/state-*"))) == 1
+    assert "25 repeated" in tarn.ingest([*DELETES, *LATE_UPDATES], *LATE_FLAGS).stderr
+    assert unordered(pyiceberg_rows(tarn.warehouse, "db.t")) == unordered(AFTER_LATE_UPDATES)
+
+
 @pytest.mark.spark
 @pytest.mark.parametrize("mode", ["mor", "cow"])
 def test_spark_compacts_and_expires_beside_a_run(tarn, broker, topic, mode):
@@ -115,13 +137,18 @@ def test_spark_compacts_and_expires_beside_a_run(tarn, broker, topic, mode):
     for _ in range(5):
         assert process.stderr.readline().startswith(b"committed")
 
+    more = prepare_late_updates(tarn) if mode == "mor" else []
+
     # The changes that wait for the sixth commit point at files that Spark replaces and deletes.
     before = set(tarn.warehouse.glob("shop/orders/data/*"))
     spark_sql(
         tarn.warehouse,
         "call system.rewrite_data_files(table => 'shop.orders', options => map('rewrite-all', 'true'))",
         "call system.expire_snapshots('shop.orders', timestamp '2999-01-01')",
+        *more,
     )
+    if more:
+        check_late_updates(tarn)
     assert not all(path.exists() for path in before)
     process.terminate()
     assert process.wait() == 0, process.stderr.read()

@@ -14,6 +14,23 @@ from support.program import Tarn
 DAY_SECONDS = 86400
 
 
+def _change(op: str, key: int, version: int) -> dict[str, Any]:
+    row = {"id": key, "v": version}
+    return {
+        "op": op,
+        "before": row,
+        "after": None if op == "d" else row,
+        "source": {"db": "db", "table": "t"},
+    }
+
+
+# Changes to db.t that end with the right rows only if its positions and its remembered deletes have lasted.
+LATE_FLAGS = ["--decode", "debezium", "--key", "id", "--order-by", "v", "--commit-messages", 2]
+DELETES = [_change("c", 100, 1), *(_change(op, n, 5) for n in range(12) for op in "cd")]
+LATE_UPDATES = [*(_change("u", n, 4) for n in range(12)), _change("u", 3, 6)]
+AFTER_LATE_UPDATES = [{"id": 100, "v": 1}, {"id": 3, "v": 6}]
+
+
 def maintain(tarn: Tarn, table: object, *flags: object) -> dict[str, Any]:
     report: dict[str, Any] = json.loads(tarn.run("maintain", table, "--json", *flags).stdout)
     return report
