@@ -132,9 +132,17 @@ static bool has_many_deletes(const chooser *self, const tarn_file_facts *file)
            percent >= (is_burden ? LEAST_DELETED_PERCENT : DELETED_PERCENT);
 }
 
+static bool has_many_logs(const chooser *self, const tarn_file_facts *file)
+{
+    if (is_thorough(self))
+        return file->log_files > 0;
+    return file->log_files >= MOST_LOGS &&
+           (self->zeal == TARN_ZEAL_IDLE || file->log_files >= file->size_bytes / BYTES_PER_LOG);
+}
+
 static bool is_dirty(const chooser *self, const tarn_file_facts *file)
 {
-    return has_many_deletes(self, file) || file->log_files >= (is_thorough(self) ? 1 : MOST_LOGS) ||
+    return has_many_deletes(self, file) || has_many_logs(self, file) ||
            (file->log_bytes >= LEAST_LOG_BYTES &&
             (double)file->log_bytes * 100 >= (double)file->size_bytes * DELETED_PERCENT);
 }

@@ -143,10 +143,15 @@ tarn_status tarn_pile_drain(tarn_pile *pile, const tarn_field *root, const tarn_
 
 void tarn_pile_dispose(tarn_pile *pile)
 {
+    const piece *pieces = (const void *)pile->pieces.data;
+    size_t count = pile->pieces.size / sizeof *pieces;
     pthread_mutex_lock(&shared.lock);
-    shared.piece_count -= pile->pieces.size / sizeof(piece);
+    shared.piece_count -= count;
     if (shared.piece_count == 0)
         tarn_scratch_dispose(&shared.file);
+    /* An ingest and a sort beside it may never leave the file empty. */
+    for (size_t i = 0; shared.piece_count > 0 && i < count; i++)
+        tarn_scratch_release(&shared.file, pieces[i].offset, pieces[i].size);
     pthread_mutex_unlock(&shared.lock);
     tarn_buf_dispose(&pile->pieces);
     pile->bytes = 0;
