@@ -74,8 +74,8 @@ TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, c
 TARN_API TARN_NODISCARD tarn_status tarn_run_maintain(const tarn_options *options, const char *table,
                                                       tarn_output_fn write, void *context, tarn_error *err);
 
-/* Writes how `table` is doing, or if that is NULL, every table. One that cannot be read is listed with the
- * reason, and the first such failure is then returned. */
+/* Writes how `table`, a name or a folder, is doing, or if that is NULL, every table. One that cannot be read
+ * is listed with the reason, and the first such failure is then returned. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_status(const tarn_options *options, const char *table,
                                                     tarn_output_fn write, void *context, tarn_error *err);
 

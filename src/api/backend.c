@@ -118,7 +118,7 @@ tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, cons
 tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, const char *format,
                                     tarn_table **out, tarn_error *err)
 {
-    if (strchr(table, '/') || table[0] == '.')
+    if (tarn_backend_is_path(table))
         return tarn_backend_open_path(backend, table, format, out, err);
     tarn_table_name name;
     if (tarn_table_name_parse(table, &name, err) != TARN_OK)
@@ -128,6 +128,32 @@ tarn_status tarn_backend_find_table(tarn_backend *backend, const char *table, co
     if (rc == TARN_NOT_FOUND &&
         tarn_backend_open_path(backend, table, format, out, &(tarn_error){0}) == TARN_OK)
         return TARN_OK;
+    return rc;
+}
+
+tarn_status tarn_backend_enter_path(tarn_backend *backend, const char *path, const char *writes,
+                                    tarn_table_name *name, tarn_error *err)
+{
+    char *location = NULL;
+    tarn_status rc = tarn_backend_check_location(path, err);
+    if (rc == TARN_OK)
+        rc = tarn_local_resolve(path, &location, err);
+    if (rc != TARN_OK)
+        return rc;
+    char *table = strrchr(location, '/');
+    *table++ = '\0';
+    char *database = strrchr(location, '/');
+    if (database) {
+        *database++ = '\0';
+        rc = tarn_table_name_init(name, tarn_bytes_of(database), tarn_bytes_of(table), err);
+    } else {
+        rc = tarn_fail(err, TARN_UNSUPPORTED, "%s: a table right under / has no warehouse", path);
+    }
+    if (rc == TARN_OK) {
+        tarn_backend_dispose(backend);
+        rc = tarn_backend_open(backend, location[0] ? location : "/", writes, err);
+    }
+    tarn_free(location);
     return rc;
 }
 

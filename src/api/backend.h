@@ -37,6 +37,15 @@ TARN_NODISCARD tarn_status tarn_backend_open_named(tarn_backend *backend, const 
                                                    const char *format, tarn_table **out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, const char *format,
                                                   tarn_table **out, tarn_error *err);
+static inline bool tarn_backend_is_path(const char *table)
+{
+    return strchr(table, '/') || table[0] == '.';
+}
+
+/* Moves the backend to the warehouse two levels above a table's folder, and gives the table's name there. */
+TARN_NODISCARD tarn_status tarn_backend_enter_path(tarn_backend *backend, const char *path,
+                                                   const char *writes, tarn_table_name *name,
+                                                   tarn_error *err);
 /* Opens a table in the format that owns its files and positions: for one that is both, through `hudi`. Sets
  * `*format` to "iceberg", "hudi" or "both". */
 TARN_NODISCARD tarn_status tarn_backend_open_owner(tarn_backend *backend, const tarn_table_name *name,

@@ -6,7 +6,6 @@
 #include "base/utf8.h"
 #include "catalog/json.h"
 #include "maintain/compact.h"
-#include "storage/local.h"
 
 typedef struct visit {
     tarn_request request;
@@ -16,32 +15,6 @@ typedef struct visit {
     json_t *report;
     bool ran_out; /* The report lacks something. */
 } visit;
-
-/* The catalog finds a table by its folders, so a path is a name in the warehouse two levels above it. */
-static tarn_status enter_path(visit *self, const char *path, tarn_error *err)
-{
-    char *location = NULL;
-    tarn_status rc = tarn_backend_check_location(path, err);
-    if (rc == TARN_OK)
-        rc = tarn_local_resolve(path, &location, err);
-    if (rc != TARN_OK)
-        return rc;
-    char *table = strrchr(location, '/');
-    *table++ = '\0';
-    char *database = strrchr(location, '/');
-    if (database) {
-        *database++ = '\0';
-        rc = tarn_table_name_init(&self->name, tarn_bytes_of(database), tarn_bytes_of(table), err);
-    } else {
-        rc = tarn_fail(err, TARN_UNSUPPORTED, "%s: a table right under / cannot be maintained", path);
-    }
-    if (rc == TARN_OK) {
-        tarn_backend_dispose(&self->request.backend);
-        rc = tarn_backend_open(&self->request.backend, location[0] ? location : "/", "hudi", err);
-    }
-    tarn_free(location);
-    return rc;
-}
 
 /* A dry run leaves even a mirror that is behind as it is. */
 static tarn_status open_named(visit *self, tarn_error *err)
@@ -66,8 +39,8 @@ static tarn_status open_path(visit *self, const char *path, tarn_error *err)
             "%s holds neither metadata/vN.metadata.json nor .hoodie; a table of another catalog can "
             "only be changed through that",
             path);
-    if ((rc = enter_path(self, path, err)) == TARN_OK && (rc = open_named(self, err)) != TARN_OK &&
-        (rc == TARN_NOT_FOUND || strstr(path, ".metadata.json")))
+    if ((rc = tarn_backend_enter_path(&self->request.backend, path, "hudi", &self->name, err)) == TARN_OK &&
+        (rc = open_named(self, err)) != TARN_OK && (rc == TARN_NOT_FOUND || strstr(path, ".metadata.json")))
         return tarn_fail(err, TARN_UNSUPPORTED,
                          "%s can be read, but to change a table tarn needs its folder, with "
                          "metadata/vN.metadata.json in it",
@@ -78,7 +51,7 @@ static tarn_status open_path(visit *self, const char *path, tarn_error *err)
 static tarn_status open_table(visit *self, const char *table, tarn_error *err)
 {
     tarn_error why;
-    if (strchr(table, '/') || table[0] == '.')
+    if (tarn_backend_is_path(table))
         return open_path(self, table, err);
     if (tarn_table_name_parse(table, &self->name, err) != TARN_OK)
         return err->status = TARN_MISUSE;

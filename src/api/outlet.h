@@ -31,6 +31,7 @@ static inline int tarn_outlet_take(const char *text, size_t size, void *outlet)
 /* Appends what --json prints. `json` may be NULL after a failed allocation. */
 static inline void tarn_outlet_json(tarn_outlet *outlet, const json_t *json)
 {
-    outlet->text.failed |= json_dump_callback(json, tarn_outlet_take, outlet, JSON_INDENT(2)) != 0;
+    outlet->text.failed |=
+        json_dump_callback(json, tarn_outlet_take, outlet, JSON_INDENT(2) | JSON_REAL_PRECISION(4)) != 0;
     tarn_buf_byte(&outlet->text, '\n');
 }

@@ -7,17 +7,26 @@
 #include "ingest/dead_letter.h"
 #include "ingest/lag.h"
 
+enum {
+    MOST_TRIES = 5
+};
+
 typedef struct census {
     tarn_request request;
     tarn_lags lags;
     json_t *tables;
-    json_t *rejects; /* From the name of a target to its count. */
+    json_t *rejects; /* From the name of a target to its count. NULL if they cannot be read. */
     tarn_error first_failure;
 } census;
 
 static json_t *count_or_null(int64_t count)
 {
     return count == TARN_UNKNOWN ? json_null() : json_integer(count);
+}
+
+static json_t *share(int64_t part, double whole)
+{
+    return part == TARN_UNKNOWN ? json_null() : json_real(whole > 0 ? (double)part / whole : 0);
 }
 
 static json_t *time_json(int64_t time_ms)
@@ -39,9 +48,11 @@ static tarn_status add_health(tarn_table *table, json_t *out, tarn_error *err)
     if (rc != TARN_OK)
         return rc;
     // clang-format off
-    json_t *found = json_pack("{sI so sI sI sI sI sI so}",
+    json_t *found = json_pack("{sI so so sI sI so sI sI sI so}",
         "rows", (json_int_t)health.rows, "deleted_rows", count_or_null(health.deleted_rows),
+        "deleted_share", share(health.deleted_rows, (double)health.deleted_rows + (double)health.rows),
         "files", (json_int_t)health.data_files, "small_files", (json_int_t)health.small_files,
+        "small_share", share(health.small_files, (double)health.data_files),
         "change_files", (json_int_t)health.change_files, "bytes", (json_int_t)health.size_bytes,
         "snapshots", (json_int_t)health.versions,
         "last_commit", health.versions > 0 ? time_json(health.last_commit_ms) : json_null());
@@ -75,29 +86,52 @@ static tarn_status open_table(census *self, const tarn_table_name *name, tarn_ta
     return tarn_backend_open_owner(backend, name, backend->hudi, out, format, err);
 }
 
-/* A table that cannot be read is listed with the reason, so that it hides no other. */
-static tarn_status add_table(census *self, const tarn_table_name *name, tarn_error *err)
+static tarn_status look_at(census *self, const tarn_table_name *name, json_t *entry, tarn_error *err)
 {
     tarn_table *table = NULL;
     const char *format;
     tarn_status rc = open_table(self, name, &table, &format, err);
-    if (rc == TARN_NOT_FOUND)
-        return rc;
-    json_t *entry = json_pack("{ss ss sI}", "table", name->text, "format", format, "rejects",
-                              (json_int_t)tarn_json_integer(self->rejects, name->text, 0));
-    if (!tarn_json_push(self->tables, entry))
+    if (json_object_set_new(entry, "format", json_string(format)) != 0)
         rc = tarn_nomem(err);
     if (rc == TARN_OK)
         rc = add_health(table, entry, err);
     if (rc == TARN_OK)
         rc = add_partitions(self, table, entry, err);
     tarn_table_free(table);
-    if (rc == TARN_OK || rc == TARN_NOMEM)
-        return rc;
-    bool is_noted = json_object_set_new(entry, "error", json_string(err->message)) == 0;
-    tarn_error_prefix(err, "%s", name->text);
+    return rc;
+}
+
+static void note_failure(census *self, const char *table, tarn_error *why)
+{
+    tarn_error_prefix(why, "%s", table);
     if (self->first_failure.status == TARN_OK)
-        self->first_failure = *err;
+        self->first_failure = *why;
+}
+
+/* A writer may clean away the version that is being read. */
+static bool is_worth_repeating(tarn_status rc, int tries)
+{
+    return (rc == TARN_CONFLICT && tries < MOST_TRIES) || (rc == TARN_CORRUPT && tries < 2);
+}
+
+/* A table that cannot be read is listed with the reason, so that it hides no other. */
+static tarn_status add_table(census *self, const tarn_table_name *name, tarn_error *err)
+{
+    int64_t rejects = self->rejects ? tarn_json_integer(self->rejects, name->text, 0) : TARN_UNKNOWN;
+    json_t *entry = json_pack("{ss sn so}", "table", name->text, "format", "rejects", count_or_null(rejects));
+    tarn_status rc = entry ? look_at(self, name, entry, err) : tarn_nomem(err);
+    for (int tries = 1; is_worth_repeating(rc, tries); tries++)
+        rc = look_at(self, name, entry, err);
+    if (rc == TARN_NOT_FOUND || rc == TARN_NOMEM) {
+        json_decref(entry);
+        return rc;
+    }
+    if (!tarn_json_push(self->tables, entry))
+        return tarn_nomem(err);
+    if (rc == TARN_OK)
+        return TARN_OK;
+    bool is_noted = json_object_set_new(entry, "error", json_string(err->message)) == 0;
+    note_failure(self, name->text, err);
     return is_noted ? TARN_OK : rc;
 }
 
@@ -120,13 +154,9 @@ static tarn_status add_database(census *self, const char *database, tarn_error *
     return rc;
 }
 
-static tarn_status add_tables(census *self, const char *only, tarn_error *err)
+static tarn_status add_tables(census *self, tarn_error *err)
 {
-    tarn_table_name name;
     tarn_strings databases = {0};
-    if (only)
-        return tarn_table_name_parse(only, &name, err) == TARN_OK ? add_table(self, &name, err)
-                                                                  : (err->status = TARN_MISUSE);
     tarn_status rc = tarn_catalog_list(self->request.backend.catalog, NULL, &databases, err);
     tarn_strings_sort_distinct(&databases);
     for (size_t i = 0; rc == TARN_OK && i < databases.count; i++)
@@ -141,14 +171,27 @@ static tarn_status add_tables(census *self, const char *only, tarn_error *err)
 static tarn_status count_rejects(census *self, tarn_error *err)
 {
     tarn_table_name name;
-    tarn_table *table = NULL;
     tarn_status rc = tarn_table_name_parse(TARN_REJECTS_TABLE, &name, err);
-    if (rc == TARN_OK)
-        rc = open_table(self, &name, &table, &(const char *){NULL}, err);
-    if (rc == TARN_OK)
-        rc = tarn_letters_count(table, self->rejects, err);
-    tarn_table_free(table);
-    return rc == TARN_OK || rc == TARN_NOT_FOUND ? TARN_OK : tarn_wrap(err, TARN_REJECTS_TABLE);
+    for (int tries = 0; tries == 0 ? rc == TARN_OK : is_worth_repeating(rc, tries); tries++) {
+        tarn_table *table = NULL;
+        json_object_clear(self->rejects);
+        if ((rc = open_table(self, &name, &table, &(const char *){NULL}, err)) == TARN_OK)
+            rc = tarn_letters_count(table, self->rejects, err);
+        tarn_table_free(table);
+    }
+    if (rc == TARN_OK || rc == TARN_NOT_FOUND || rc == TARN_NOMEM)
+        return rc == TARN_NOMEM ? rc : TARN_OK;
+    json_decref(self->rejects);
+    self->rejects = NULL;
+    note_failure(self, TARN_REJECTS_TABLE, err);
+    return TARN_OK;
+}
+
+static tarn_status name_table(census *self, const char *table, tarn_table_name *out, tarn_error *err)
+{
+    if (tarn_backend_is_path(table))
+        return tarn_backend_enter_path(&self->request.backend, table, NULL, out, err);
+    return tarn_table_name_parse(table, out, err) == TARN_OK ? TARN_OK : (err->status = TARN_MISUSE);
 }
 
 static tarn_status print(const census *self, tarn_outlet *outlet, tarn_error *err)
@@ -168,16 +211,21 @@ tarn_status tarn_run_status(const tarn_options *options, const char *table, tarn
 {
     census self = {0};
     tarn_outlet outlet = {.write = write, .context = context};
+    tarn_table_name name;
     const tarn_backend *backend = &self.request.backend;
     tarn_status rc = tarn_request_init(&self.request, options, TARN_STATUS, err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && table)
+        rc = name_table(&self, table, &name, err);
+    if (rc == TARN_OK) {
+        backend->catalog->only_reads = true;
         rc = tarn_allocated((self.tables = json_array()) && (self.rejects = json_object()), err);
+    }
     if (rc == TARN_OK)
         rc = tarn_lags_load(backend->storage, backend->uri, &self.request.ingest, &self.lags, err);
     if (rc == TARN_OK)
         rc = count_rejects(&self, err);
     if (rc == TARN_OK)
-        rc = add_tables(&self, table, err);
+        rc = table ? add_table(&self, &name, err) : add_tables(&self, err);
     if (rc == TARN_OK)
         rc = print(&self, &outlet, err);
     if (rc == TARN_OK && self.first_failure.status != TARN_OK)

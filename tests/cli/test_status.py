@@ -71,6 +71,23 @@ def test_a_broken_table_hides_no_other(tarn):
     assert list(status(tarn, "db.b")) == ["db.b"]
 
 
+def test_broken_dead_letters_hide_no_table(tarn):
+    tarn.ingest([{"id": 1}, {"id": "x"}], "--table", "db.t")
+    for manifest in (tarn.warehouse / "tarn").rglob("*.avro"):
+        manifest.write_text("broken")
+    assert pick(status(tarn, status=1)["db.t"], "rows", "rejects") == (1, None)
+
+
+def test_a_table_is_found_by_its_folder_and_left_as_it_is(tarn):
+    tarn.ingest([{"id": n} for n in (0, 1, 2, "x")], "--table", "db.t", "--warehouse", "lake")
+    tarn.run("sql", "--warehouse", "lake", "delete from db.t where id = 0")
+    hint = tarn.folder / "lake/db/t/metadata/version-hint.text"
+    hint.unlink()
+    table = status(tarn, "lake/db/t/")["db.t"]
+    assert pick(table, "rows", "rejects", "deleted_share", "small_share") == (2, 1, 0.3333, 1)
+    assert not hint.exists()
+
+
 @pytest.mark.parametrize(
     ("words", "exit_status", "cause"),
     [
