@@ -55,6 +55,9 @@ static tarn_status check_stat(tarn_hudi_view *view, const tarn_hudi_instant *ins
     for (size_t i = 0; i < group->slice_count; i++)
         choose_base(&group->slices[i], file);
     choose_base(&group->current, file);
+    if (group->current.log_count == 0 && tarn_json_member_is(stat, "prevCommit", group->current.time.text) &&
+        tarn_hudi_time_compare(&file->time, &group->current.time) < 0)
+        group->hidden = file;
     return TARN_OK;
 }
 
@@ -71,7 +74,7 @@ static tarn_status check_commit(tarn_hudi_view *view, const tarn_hudi_timeline *
             rc = check_stat(view, instant, partition, json_array_get(stats, i), err);
     }
     json_decref(metadata);
-    return rc;
+    return rc == TARN_CONFLICT ? TARN_OK : rc; /* It has just been archived. */
 }
 
 tarn_status tarn_hudi_view_audit(tarn_hudi_view *view, const tarn_hudi_timeline *timeline, tarn_error *err)

@@ -202,8 +202,8 @@ static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *store
     group->is_truncated = writer->is_truncated;
     /* Before version 8, Hudi 1.x may give a log to the wrong one of two slices, depending on its time zone.
      */
-    group->takes_logs =
-        slice->base && (stored->slice_count == 1 || writer->version >= TARN_HUDI_COMPLETION_VERSION);
+    group->takes_logs = slice->base && !stored->hidden &&
+                        (stored->slice_count == 1 || writer->version >= TARN_HUDI_COMPLETION_VERSION);
     group->has_logs = group->has_unnoted_logs = slice->log_count > 0;
     group->found = group->has_logs ? slice : NULL;
     group->merged_logs = slice->log_count;
@@ -213,10 +213,12 @@ static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *store
         group->log_version = TARN_MAX(group->log_version, slice->logs[i].log_version);
         group->log_bytes += (int64_t)slice->logs[i].size;
     }
-    group->size_bytes = slice->base ? (int64_t)slice->base->size : 0;
+    const tarn_hudi_file *base = stored->hidden ? stored->hidden : slice->base;
+    writer->must_rewrite |= group->is_hidden = stored->hidden != NULL;
+    group->size_bytes = base ? (int64_t)base->size : 0;
     tarn_free(group->file_id);
     return (group->file_id = tarn_strdup(stored->file_id)) &&
-           (!slice->base || (group->path = tarn_strdup(slice->base->path)));
+           (!base || (group->path = tarn_strdup(base->path)));
 }
 
 static bool has_buckets(const tarn_hudi_view *view)

@@ -91,7 +91,7 @@ static tarn_status rewrite_one(void *context, size_t index, tarn_error *err)
     target->path = path;
     target->packed = NULL;
     target->is_written = true;
-    target->has_removals = target->is_truncated = target->is_outdated = false;
+    target->has_removals = target->is_truncated = target->is_outdated = target->is_hidden = false;
     return rc;
 }
 

@@ -21,7 +21,7 @@ typedef struct plan {
 static bool must_change(const tarn_hudi_live_group *group)
 {
     return group->has_removals || group->is_truncated || group->packed || group->has_logs ||
-           group->is_outdated;
+           group->is_outdated || group->is_hidden;
 }
 
 /* Within a partition and bucket, committed groups come first, and of those the ones that are written again

@@ -150,19 +150,44 @@ static void find_start(tarn_hudi_timeline *timeline)
     }
 }
 
+/* A listing that met archival may have holes, and commits that look pending. Archival goes oldest first, so
+ * if the oldest write is still there, it took none. */
+static tarn_status check_whole(const tarn_hudi_timeline *timeline, bool *out, tarn_error *err)
+{
+    const tarn_hudi_instant *oldest = timeline->instants, *end = oldest + timeline->count;
+    tarn_reader *file = NULL;
+    while (oldest < end && oldest->action > TARN_HUDI_CLUSTERING)
+        oldest++;
+    if ((*out = oldest == end))
+        return TARN_OK;
+    char *uri = tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(oldest, oldest->state).text);
+    tarn_status rc = uri ? tarn_storage_open(timeline->storage, uri, &file, err) : tarn_nomem(err);
+    tarn_reader_close(file);
+    tarn_free(uri);
+    *out = rc == TARN_OK;
+    return rc == TARN_NOT_FOUND ? TARN_OK : rc;
+}
+
 tarn_status tarn_hudi_timeline_load(tarn_storage *storage, const char *location,
                                     const tarn_hudi_config *config, tarn_hudi_timeline *out, tarn_error *err)
 {
+    enum {
+        MOST_TRIES = 100
+    };
+    bool is_whole = false;
     *out = (tarn_hudi_timeline){.storage = storage};
     out->folder = config->version >= TARN_HUDI_COMPLETION_VERSION
                       ? tarn_sprintf("%s/.hoodie/%s", location, config->timeline_folder)
                       : tarn_sprintf("%s/.hoodie", location);
-    tarn_status rc =
-        out->folder ? tarn_storage_list(storage, out->folder, add_file, out, err) : tarn_nomem(err);
-    if (rc == TARN_OK && out->count > 0) {
+    tarn_status rc = tarn_allocated(out->folder != NULL, err);
+    for (int tries = 0; rc == TARN_OK && !is_whole && tries < MOST_TRIES; tries++) {
+        out->count = 0;
+        if ((rc = tarn_storage_list(storage, out->folder, add_file, out, err)) != TARN_OK || out->count == 0)
+            return rc;
         join_states(out);
-        find_start(out);
+        rc = check_whole(out, &is_whole, err);
     }
+    find_start(out);
     return rc;
 }
 

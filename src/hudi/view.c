@@ -148,15 +148,26 @@ static tarn_status make_groups(builder *self, tarn_error *err)
     return rc;
 }
 
-static tarn_status mark_replaced(builder *self, const tarn_hudi_instant *instant, tarn_error *err)
+/* Adds the instant's replaced groups to `out` under its time. One that has just been archived has none left,
+ * which is why this comes before the files are listed. */
+static tarn_status read_replaced(const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                                 json_t *out, tarn_error *err)
 {
-    json_t *metadata = NULL, *ids;
-    const char *partition;
-    tarn_status rc = tarn_hudi_timeline_read(self->timeline, instant, TARN_HUDI_COMPLETED, &metadata, err);
+    json_t *metadata = NULL;
+    tarn_status rc = tarn_hudi_timeline_read(timeline, instant, TARN_HUDI_COMPLETED, &metadata, err);
     json_t *replaced = json_object_get(metadata, "partitionToReplaceFileIds");
-    if (rc == TARN_OK && !replaced)
-        rc = tarn_fail(err, TARN_CORRUPT, "the replacecommit %s does not say what it replaces",
-                       instant->time.text);
+    if (rc == TARN_OK)
+        rc = replaced ? tarn_allocated(json_object_set(out, instant->time.text, replaced) == 0, err)
+                      : tarn_fail(err, TARN_CORRUPT, "the replacecommit %s does not say what it replaces",
+                                  instant->time.text);
+    json_decref(metadata);
+    return rc == TARN_CONFLICT ? TARN_OK : rc;
+}
+
+static void mark_replaced(builder *self, const tarn_hudi_instant *instant, json_t *replaced)
+{
+    json_t *ids;
+    const char *partition;
     json_object_foreach(replaced, partition, ids)
     {
         for (size_t i = 0; i < json_array_size(ids); i++) {
@@ -167,8 +178,6 @@ static tarn_status mark_replaced(builder *self, const tarn_hudi_instant *instant
                 group->replaced = instant->time;
         }
     }
-    json_decref(metadata);
-    return rc;
 }
 
 tarn_status tarn_hudi_view_load(const char *location, const tarn_hudi_config *config,
@@ -176,18 +185,25 @@ tarn_status tarn_hudi_view_load(const char *location, const tarn_hudi_config *co
                                 tarn_error *err)
 {
     builder self = {out, config, timeline, .has_history = false};
+    json_t *replaced = json_object();
     *out = (tarn_hudi_view){.as_of = as_of};
-    tarn_status rc = tarn_hudi_list_files(timeline->storage, location, out, err);
-    if (rc == TARN_OK)
-        rc = keep_committed(&self, err);
-    if (rc == TARN_OK)
-        rc = make_groups(&self, err);
+    tarn_status rc = tarn_allocated(replaced != NULL, err);
     for (size_t i = 0; rc == TARN_OK && i < timeline->count; i++) {
         const tarn_hudi_instant *instant = &timeline->instants[i];
         if (tarn_hudi_is_commit(instant) && instant->action == TARN_HUDI_REPLACECOMMIT &&
             !tarn_hudi_time_exceeds(&instant->time, &as_of))
-            rc = mark_replaced(&self, instant, err);
+            rc = read_replaced(timeline, instant, replaced, err);
     }
+    if (rc == TARN_OK)
+        rc = tarn_hudi_list_files(timeline->storage, location, out, err);
+    if (rc == TARN_OK)
+        rc = keep_committed(&self, err);
+    if (rc == TARN_OK)
+        rc = make_groups(&self, err);
+    for (size_t i = 0; rc == TARN_OK && i < timeline->count; i++)
+        mark_replaced(&self, &timeline->instants[i],
+                      json_object_get(replaced, timeline->instants[i].time.text));
+    json_decref(replaced);
     tarn_hudi_history_dispose(&self.history);
     return rc;
 }

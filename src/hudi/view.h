@@ -39,6 +39,9 @@ typedef struct tarn_hudi_group {
     /* What holds its rows now: the newest base file and all logs since, which a pending compaction has put
      * into two slices. */
     tarn_hudi_slice current;
+    /* Set by tarn_hudi_view_audit: a base file that was made from the current one, but under an earlier time,
+     * so that readers miss it. Hudi 0.x takes a write's time before it looks at the table. */
+    const tarn_hudi_file *hidden;
 } tarn_hudi_group;
 
 /* Owns all that it points to. A zeroed one may be disposed. */

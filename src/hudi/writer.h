@@ -71,7 +71,8 @@ typedef struct tarn_hudi_live_group {
     int64_t removal_count;               /* Likewise, if it has removals. */
     int64_t surveyed_rows;               /* Of its base file, if only its footer has been read. */
     int64_t packed_rows;                 /* While a commit is planned: its own, and those of `packed`. */
-    bool is_leaving;                     /* While a compaction lands. */
+    bool is_hidden;  /* Readers miss its base file (see view.h), until the next commit writes it again. */
+    bool is_leaving; /* While a compaction lands. */
     int64_t row_count, inserts, deletes; /* Of the file that the pending write gave it. */
 
     /* The rest is for merge-on-read. A scratch group is no part of the table: its rows are meant for its

@@ -220,6 +220,21 @@ def test_a_write_that_completes_after_a_later_one_is_seen(tarn):
     assert [row["v"] for row in by_id(hudi_rows(tarn.warehouse, "db.t"))] == [1, 1, 0]
 
 
+def test_a_write_that_its_early_time_hides_is_brought_out(tarn):
+    """Hudi 0.15 may build on a commit that is later than its own, and readers then take that one's file."""
+    command = ["ingest", "--from", "-", *KEYED, *HUDI]
+    for key, v in ((1, 0), (2, 0), (1, 1)):
+        tarn.run(*command, stdin=json.dumps({"id": key, "v": v}) + "\n")
+    first, _, last = sorted(timeline(tarn).glob("*.commit"))
+    early = str(int(first.stem) + 1)
+    last.write_text(last.read_text().replace(last.stem, early))
+    for path in list(folder(tarn).rglob(f"*{last.stem}*")):
+        path.rename(path.with_name(path.name.replace(last.stem, early)))
+    assert [row["v"] for row in hudi_rows(tarn.warehouse, "db.t")] == [0, 0]
+    tarn.run(*command, stdin='{"id": 3, "v": 0}\n')
+    assert [row["v"] for row in by_id(hudi_rows(tarn.warehouse, "db.t"))] == [1, 0, 0]
+
+
 def test_a_commit_waits_for_sparks_lock_and_follows_what_it_committed(tarn):
     """Spark's commit is played by one that is given a time after that of the waiting write."""
     flags = [*KEYED, *HUDI, "--commit-messages", 1]

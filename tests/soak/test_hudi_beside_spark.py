@@ -1,4 +1,4 @@
-"""Spark deletes, updates, compacts, clusters, cleans and archives Hudi tables while an ingest commits to them."""
+"""Spark writes to Hudi tables and keeps them up while an ingest commits to them."""
 
 import itertools
 import json

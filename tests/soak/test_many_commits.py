@@ -1,10 +1,12 @@
 """10,000 commits of upserts: what a table holds, and what a commit costs, must stop growing."""
 
 import json
+import math
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +15,13 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from readers import open_hudi
 from support.engines import duckdb_connection, pyiceberg_table
 from support.program import Tarn
 
 STAGES = 10
 READ_VERSIONS = 16
+HUDI_RS = "hudi-rs:"  # Before a folder, in place of a relation.
 TOTALS = "count(*), sum(id), sum(rev), sum(amount), sum(hash(note) >> 24), count(distinct city)"
 
 
@@ -27,6 +31,10 @@ class Format:
     metadata_bytes: Callable[[Path], int]  # What a reader of the table's newest version must go through.
     # Relations that give DuckDB the table in a warehouse: its last versions, ending with the newest.
     relations: Callable[[duckdb.DuckDBPyConnection, Path], list[str]]
+    amplification: Callable[[Path, int], float]  # Rows written for each of so many that were committed.
+    keys: int = 2_000_000
+    per_commit: int = 1000
+    most_read_ratio: float = 1.5
 
 
 def iceberg_metadata_bytes(warehouse: Path) -> int:
@@ -47,7 +55,43 @@ def iceberg_relations(_: duckdb.DuckDBPyConnection, warehouse: Path) -> list[str
     ]
 
 
-FORMATS = {"iceberg": Format((), iceberg_metadata_bytes, iceberg_relations)}
+def iceberg_amplification(warehouse: Path, rows: int) -> float:
+    """A replaced file stays for an hour, so these are all that were written."""
+    files = (path for path in warehouse.glob("db/t/**/*.parquet") if "tarn" not in path.parent.name)
+    return sum(pq.read_metadata(path).num_rows for path in files if "-deletes" not in path.name) / rows
+
+
+def hudi_metadata_bytes(warehouse: Path) -> int:
+    """The timeline, tarn's state files and a mirror's metadata. Some go while they are counted."""
+    total = 0
+    for pattern in (".hoodie/*.*", ".hoodie/tarn/*.*", "metadata/*"):
+        for path in warehouse.glob(f"db/t/{pattern}"):
+            with suppress(FileNotFoundError):
+                total += path.stat().st_size
+    return total
+
+
+def hudi_relations(_: duckdb.DuckDBPyConnection, warehouse: Path) -> list[str]:
+    return [f"{HUDI_RS}{warehouse}/db/t"]
+
+
+def hudi_amplification(warehouse: Path, _: int) -> float:
+    """Over the commits that are still on the timeline."""
+    commits = [json.loads(path.read_text()) for path in warehouse.glob("db/t/.hoodie/*commit")]
+    stats = [stat for commit in commits for part in commit["partitionToWriteStats"].values() for stat in part]
+    own = [commit for commit in commits if commit["operationType"] != "CLUSTER"]
+    own_stats = (stat for commit in own for part in commit["partitionToWriteStats"].values() for stat in part)
+    return sum(s["numWrites"] for s in stats) / sum(s["numInserts"] + s["numUpdateWrites"] for s in own_stats)
+
+
+HUDI = (hudi_metadata_bytes, hudi_relations, hudi_amplification)
+FORMATS = {
+    "iceberg": Format((), iceberg_metadata_bytes, iceberg_relations, iceberg_amplification),
+    # With updates to any key, each copy-on-write commit writes the whole table.
+    "hudi-cow": Format(("--format", "hudi"), *HUDI, keys=10_000, per_commit=100),
+    # hudi-rs takes several times as long over a group that has any log.
+    "hudi-mor": Format(("--format", "hudi", "--mode", "mor"), *HUDI, 100_000, 200, most_read_ratio=math.inf),
+}
 
 
 def write_changes(path: Path, keys: int, commits: int, per_commit: int) -> None:
@@ -102,26 +146,27 @@ def watch_ingest(tarn: Tarn, form: Format, commits: int, *flags: object) -> tupl
     return stages, rows
 
 
+def totals(connection: duckdb.DuckDBPyConnection, relation: str) -> list[tuple[int, ...]]:
+    if relation.startswith(HUDI_RS):
+        connection.register("hudi_rows", open_hudi(Path(relation.removeprefix(HUDI_RS))))
+        relation = "hudi_rows"
+    return connection.execute(f"SELECT {TOTALS} FROM {relation}").fetchall()
+
+
 def read_seconds(connection: duckdb.DuckDBPyConnection, relation: str) -> float:
     def once() -> float:
         started = time.perf_counter()
-        connection.execute(f"SELECT {TOTALS} FROM {relation}").fetchall()
+        totals(connection, relation)
         return time.perf_counter() - started
 
     return min(once() for _ in range(3))
-
-
-def rows_on_disk(warehouse: Path) -> int:
-    """A replaced file stays for an hour, so these are all that were written."""
-    files = (path for path in warehouse.glob("db/t/**/*.parquet") if "tarn" not in path.parent.name)
-    return sum(pq.read_metadata(path).num_rows for path in files if "-deletes" not in path.name)
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_many_commits(tarn: Tarn, scale: float, name: str) -> None:
     form = FORMATS[name]
     keys, commits, per_commit = (
-        (int(2_000_000 * scale), int(10_000 * scale), 1000) if scale else (2000, 150, 100)
+        (int(form.keys * scale), int(10_000 * scale), form.per_commit) if scale else (2000, 150, 100)
     )
     changes, latest = tarn.folder / "changes.jsonl", tarn.folder / "latest.jsonl"
     write_changes(changes, keys, commits, per_commit)
@@ -136,7 +181,7 @@ def test_many_commits(tarn: Tarn, scale: float, name: str) -> None:
         )
         relations = form.relations(connection, tarn.warehouse)
         wanted = connection.execute(f"SELECT {TOTALS} FROM '{latest}'").fetchall()
-        assert connection.execute(f"SELECT {TOTALS} FROM {relations[-1]}").fetchall() == wanted
+        assert totals(connection, relations[-1]) == wanted
         fresh_s = read_seconds(connection, form.relations(connection, fresh)[-1])
         ratios = [
             read_seconds(connection, relation) / fresh_s for relation in relations[0 if scale else -1 :]
@@ -150,9 +195,9 @@ def test_many_commits(tarn: Tarn, scale: float, name: str) -> None:
             f"{number * commits // STAGES:7,} {at.files:11} {at.metadata_bytes / 1e3:6.0f} kB "
             f"{at.commit_ms:9.1f} ms {at.resident_bytes / 1e6:4.0f} MB"
         )
-    print(f"rows written for each that was committed: {rows_on_disk(tarn.warehouse) / rows:.2f}")
+    print(f"rows written for each that was committed: {form.amplification(tarn.warehouse, rows):.2f}")
     print(
-        f"DuckDB against a fresh copy ({fresh_s * 1000:.0f} ms): {ratios[-1]:.2f} times at the end; over the "
+        f"Reading, against a fresh copy ({fresh_s * 1000:.0f} ms): {ratios[-1]:.2f} times at the end; over the "
         f"last versions {statistics.median(ratios):.2f} as the median and {max(ratios):.2f} at most"
     )
 
@@ -162,4 +207,4 @@ def test_many_commits(tarn: Tarn, scale: float, name: str) -> None:
         assert min(s.files for s in later) <= 1.5 * max(s.files for s in earlier)
         assert min(s.metadata_bytes for s in later) <= 1.2 * max(s.metadata_bytes for s in earlier)
         assert min(s.commit_ms for s in later) <= 1.2 * max(s.commit_ms for s in earlier)
-        assert max(ratios[-1], statistics.median(ratios)) <= 1.5
+        assert max(ratios[-1], statistics.median(ratios)) <= form.most_read_ratio
