@@ -7,6 +7,7 @@
 
 enum {
     VACANCY_BYTES = 160,   /* With a short key, and its place in the maps that routing and checking make. */
+    LEAST_PARTS = 256,     /* A table may always have this fraction of the room, whatever others hold. */
     LOG_BYTES_PER_KEY = 8, /* At least. */
 };
 
@@ -187,16 +188,17 @@ static void forgo_logs(tarn_hudi_writer *writer)
 tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)
 {
     noting self = {.writer = writer};
-    size_t coming = 0, log_bytes = 0, room = tarn_share_bytes(TARN_SHARE_UPKEEP) / VACANCY_BYTES;
+    size_t coming = 0, own = 0, log_bytes = 0, room = tarn_share_bytes(TARN_SHARE_UPKEEP) / VACANCY_BYTES;
     for (size_t i = 0; i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
         for (const tarn_hudi_segment *segment = group->segments; group->has_unnoted && segment;
              segment = segment->next)
             coming += tarn_bitset_count(&segment->unnoted);
+        own += group->vacancies.count;
         if (group->found && (group->has_unnoted || group->has_unnoted_logs))
             log_bytes = TARN_MAX(log_bytes, (size_t)group->log_bytes);
     }
-    if (coming > 0 && held_count + coming > room) {
+    if (coming > 0 && held_count + coming > room && own + coming > room / LEAST_PARTS) {
         forgo_logs(writer);
         return TARN_OK;
     }
