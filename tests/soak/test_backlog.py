@@ -31,7 +31,7 @@ def test_thousands_of_partitions_in_one_batch(tarn, scale, table_format, key):
     # With a key, the last tenth of the messages update earlier rows.
     ids = count * 9 // 10 if key else count
     duckdb_connection().execute(f"""copy (
-        select n % {ids} as id, n as rev, (hash(n % {ids}) % {partitions})::int as shop, md5(n::text) as token,
+        select n % {ids} as id, n as rev, (hash(n % {ids}) % {partitions})::int as shop, md5(n::text) as tag,
             if(n % 7 = 0, null, repeat('note ', n % 20)) as note, [n, 1] as pair
         from range({count}) t(n)) to '{tarn.folder}/in.jsonl' (format json)""")
     flags = ["--from", "in.jsonl", "--table", "db.t", "--partition-by", "shop", "--format", table_format]
