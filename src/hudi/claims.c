@@ -183,21 +183,25 @@ tarn_status tarn_hudi_reclaim(tarn_table *base, tarn_bytes saved, bool *taken, t
     tarn_hudi_time before;
     uint64_t next = 0;
 
-    *taken = tarn_cursor_match(&in, MAGIC, strlen(MAGIC)) && tarn_cursor_read(&in, &before, sizeof before) &&
-             tarn_cursor_varint(&in, &next) && tarn_numbering_skip_to(&writer->segments, next);
+    *taken = false;
+    bool is_own = tarn_cursor_match(&in, MAGIC, strlen(MAGIC)) &&
+                  tarn_cursor_read(&in, &before, sizeof before) && tarn_cursor_varint(&in, &next) &&
+                  tarn_numbering_skip_to(&writer->segments, next);
     for (size_t i = 0; i < writer->group_count; i++) {
         for (tarn_hudi_segment *segment = writer->groups[i]->segments; segment; segment = segment->next) {
             segment->is_claimed = false;
-            if (*taken)
+            if (is_own)
                 tarn_numbering_move(&writer->segments, &segment->number, writer->segments.next);
         }
     }
-    if (!*taken)
+    if (!is_own)
         return TARN_OK;
     tarn_status rc = tarn_hudi_groups_load(writer, err);
     bool ok = rc == TARN_OK && list_heirs(&self, 0, &before);
     while (ok && in.left > 0)
         ok = reclaim_group(&self, &in);
+    for (size_t i = 0; i < writer->group_count; i++)
+        *taken |= writer->groups[i]->segments->is_claimed;
     tarn_map_dispose(&self.places);
     return rc == TARN_OK ? tarn_allocated(ok, err) : rc;
 }

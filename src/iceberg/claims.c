@@ -170,9 +170,10 @@ tarn_status tarn_iceberg_reclaim(tarn_table *base, tarn_bytes saved, bool *taken
     for (size_t i = 0; i < inventory->count; i++)
         if (inventory->files[i])
             inventory->files[i]->claimed = false;
-    *taken = tarn_cursor_varint(&in, &identity) && identity == identity_of(table) &&
-             tarn_cursor_varint(&in, &next) && tarn_numbering_skip_to(&inventory->serials, next);
-    if (!*taken)
+    *taken = false;
+    bool is_own = tarn_cursor_varint(&in, &identity) && identity == identity_of(table) &&
+                  tarn_cursor_varint(&in, &next) && tarn_numbering_skip_to(&inventory->serials, next);
+    if (!is_own)
         return TARN_OK;
     for (size_t i = 0; i < inventory->count; i++)
         if (inventory->files[i])
@@ -180,6 +181,8 @@ tarn_status tarn_iceberg_reclaim(tarn_table *base, tarn_bytes saved, bool *taken
     tarn_status rc = load_heirs(table, &heirs, err);
     while (rc == TARN_OK && in.left > 0)
         rc = reclaim_file(inventory, &heirs, &in, err);
+    for (size_t i = 0; i < inventory->count; i++)
+        *taken |= is_kept(inventory->files[i]);
     tarn_map_dispose(&heirs);
     return rc;
 }

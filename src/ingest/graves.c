@@ -10,7 +10,7 @@ enum {
     KEY,
     ORDER,
     DELETED_MS,
-    BATCH_ROWS = 1 << 16,
+    BATCH_BYTES = 2 << 20,
 };
 
 static tarn_field columns[] = {
@@ -108,13 +108,24 @@ static tarn_status visit_file(const tarn_table *table, const tarn_grave_file *fi
     return rc;
 }
 
+typedef struct pupil {
+    tarn_upserts *upserts;
+    tarn_upsert_clock clock;
+} pupil;
+
+static tarn_status teach(void *context, const tarn_grave *grave, tarn_error *err)
+{
+    const pupil *self = context;
+    return tarn_upserts_remember(self->upserts, grave, self->clock, err);
+}
+
 tarn_status tarn_graves_load(const tarn_graves *graves, const tarn_table *table, tarn_upsert_clock clock,
                              tarn_upserts *upserts, tarn_error *err)
 {
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < graves->count; i++)
-        rc =
-            visit_file(table, &graves->files[i], clock.forget_before_ms, tarn_upserts_remember, upserts, err);
+        rc = visit_file(table, &graves->files[i], clock.forget_before_ms, teach, &(pupil){upserts, clock},
+                        err);
     return rc;
 }
 
@@ -123,6 +134,7 @@ typedef struct grave_writer {
     const tarn_table *table;
     tarn_grave_file file;
     tarn_column batch;
+    size_t batch_bytes;
     tarn_parquet_writer *parquet;
 } grave_writer;
 
@@ -143,13 +155,14 @@ static tarn_status write_batch(grave_writer *self, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_parquet_write(self->parquet, &rows, 1, err);
     tarn_column_truncate(&self->batch, 0);
+    self->batch_bytes = 0;
     return rc;
 }
 
 static tarn_status write_grave(void *context, const tarn_grave *grave, tarn_error *err)
 {
     grave_writer *self = context;
-    tarn_status rc = self->batch.length == BATCH_ROWS ? write_batch(self, err) : TARN_OK;
+    tarn_status rc = self->batch_bytes >= BATCH_BYTES ? write_batch(self, err) : TARN_OK;
     if (rc != TARN_OK)
         return rc;
     if (!tarn_column_add_bytes(&self->batch.children[KEY], grave->key) ||
@@ -157,6 +170,7 @@ static tarn_status write_grave(void *context, const tarn_grave *grave, tarn_erro
         !tarn_column_add_fixed(&self->batch.children[DELETED_MS], &grave->deleted_ms, sizeof(int64_t)))
         return tarn_nomem(err);
     self->batch.length++;
+    self->batch_bytes += grave->key.size + grave->order.size + 2 * sizeof(int64_t);
     self->file.rows++;
     self->file.newest_ms = TARN_MAX(self->file.newest_ms, grave->deleted_ms);
     return TARN_OK;

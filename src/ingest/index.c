@@ -4,6 +4,7 @@
 
 enum {
     LEAST_CAPACITY = 64,
+    LOOK_AHEAD = 32,
     UNIT = sizeof(uint64_t),
 };
 
@@ -21,17 +22,19 @@ static size_t record_bytes(size_t key_size, size_t order_size)
 
 static void insert(tarn_index *index, tarn_index_slot slot)
 {
-    size_t at = slot.hash & (index->capacity - 1);
+    size_t at = tarn_index_home(index, slot.hash);
     while (index->slots[at].ref)
         at = (at + 1) & (index->capacity - 1);
     index->slots[at] = slot;
 }
 
-bool tarn_index_reserve(tarn_index *index, size_t extra)
+bool tarn_index_reserve(tarn_index *index, size_t extra, bool is_tight)
 {
+    if (is_tight && index->count + extra < index->capacity / 16 * 15)
+        return true;
     tarn_index grown = *index;
     grown.capacity = TARN_MAX(index->capacity, LEAST_CAPACITY);
-    while (index->count + extra > grown.capacity / 4 * 3)
+    while (tarn_index_is_full(&grown, extra))
         grown.capacity *= 2;
     if (grown.capacity == index->capacity)
         return true;
@@ -47,7 +50,7 @@ bool tarn_index_reserve(tarn_index *index, size_t extra)
 
 tarn_index_slot *tarn_index_seek(tarn_index *index, uint32_t hash, tarn_bytes key)
 {
-    for (size_t at = hash;; at++) {
+    for (size_t at = tarn_index_home(index, hash);; at++) {
         tarn_index_slot *slot = &index->slots[at & (index->capacity - 1)];
         if (!slot->ref) {
             slot->hash = hash;
@@ -69,6 +72,8 @@ static tarn_record *append(tarn_index *index, tarn_index_slot *slot, tarn_bytes 
     tarn_record *old = slot->ref ? tarn_index_record(index, slot->ref) : NULL;
     record->place = old ? old->place : 0;
     record->epoch = old ? old->epoch : 0;
+    record->is_final = old && old->is_final;
+    record->is_saved = old && old->is_saved;
     record->key_size = (uint32_t)key.size;
     memcpy(record->bytes, key.data, key.size);
     if (old)
@@ -91,23 +96,98 @@ tarn_record *tarn_index_store(tarn_index *index, tarn_index_slot *slot, tarn_byt
     return record;
 }
 
+static size_t size_at(const tarn_index *index, size_t ref)
+{
+    const tarn_record *record = tarn_index_record(index, (tarn_ref)ref);
+    return record_bytes(record->key_size, record->order_size);
+}
+
+bool tarn_index_next(const tarn_index *index, tarn_ref *ref)
+{
+    for (size_t at = *ref; (at += at ? size_at(index, at) / UNIT : 1) <= index->records.size / UNIT;) {
+        if (tarn_index_record(index, (tarn_ref)at)->place != TARN_ABANDONED) {
+            *ref = (tarn_ref)at;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_sorted(tarn_buf *slots, tarn_index_slot slot)
+{
+    size_t at = slots->size / sizeof slot;
+    if (!tarn_buf_extend(slots, sizeof slot))
+        return false;
+    tarn_index_slot *items = (void *)slots->data;
+    for (; at > 0 && items[at - 1].hash > slot.hash; at--)
+        items[at] = items[at - 1];
+    items[at] = slot;
+    return true;
+}
+
+/* The slots between two free ones have their homes there too, so sorting each such stretch sorts all. The
+ * last stretch may go on at the start. */
+bool tarn_index_walk(const tarn_index *index,
+                     void (*visit)(void *context, uint32_t hash, const tarn_record *record), void *context)
+{
+    tarn_buf stretch = {0};
+    size_t mask = index->capacity - 1;
+    bool ok = true;
+    for (size_t at = 0; ok && index->count > 0; at++) {
+        tarn_index_slot slot = index->slots[at & mask], later = index->slots[(at + LOOK_AHEAD) & mask];
+        if (later.ref)
+            __builtin_prefetch(tarn_index_record(index, later.ref));
+        if (slot.ref) {
+            if ((tarn_index_home(index, slot.hash) > (at & mask)) == (at > mask))
+                ok = add_sorted(&stretch, slot);
+            continue;
+        }
+        const tarn_index_slot *items = (const void *)stretch.data;
+        for (size_t i = 0; i < stretch.size / sizeof *items; i++)
+            visit(context, items[i].hash, tarn_index_record(index, items[i].ref));
+        stretch.size = 0;
+        if (at > mask)
+            break;
+    }
+    tarn_buf_dispose(&stretch);
+    return ok;
+}
+
+/* A block that cannot be made smaller serves as it is. */
+static void shrink(tarn_index *index)
+{
+    size_t capacity = index->capacity;
+    while (capacity > LEAST_CAPACITY && index->count < capacity / 4)
+        capacity /= 2;
+    void *slots = tarn_realloc(index->slots, capacity * sizeof *index->slots);
+    void *records = tarn_realloc(index->records.data, index->records.size + 1);
+    index->capacity = capacity;
+    index->slots = slots ? slots : index->slots;
+    index->records.data = records ? records : index->records.data;
+    index->records.capacity = index->records.size + 1;
+}
+
 void tarn_index_retain(tarn_index *index, bool (*keep)(const void *context, const tarn_record *record),
                        const void *context)
 {
     size_t end = index->records.size;
     if (end == 0)
         return;
-    memset(index->slots, 0, index->capacity * sizeof *index->slots);
     index->count = index->records.size = 0;
     for (size_t at = 0, size; at < end; at += size) {
         const tarn_record *record = tarn_index_record(index, (tarn_ref)(at / UNIT + 1));
         size = record_bytes(record->key_size, record->order_size);
         if (record->place == TARN_ABANDONED || !keep(context, record))
             continue;
-        insert(index, (tarn_index_slot){tarn_index_hash(tarn_record_key(record)),
-                                        (tarn_ref)(index->records.size / UNIT + 1)});
         memmove(index->records.data + index->records.size, record, size);
         index->records.size += size;
         index->count++;
     }
+    if (index->records.size == end)
+        return;
+    shrink(index);
+    memset(index->slots, 0, index->capacity * sizeof *index->slots);
+    for (tarn_ref ref = 0; tarn_index_next(index, &ref);)
+        insert(index,
+               (tarn_index_slot){tarn_index_hash(tarn_record_key(tarn_index_record(index, ref))), ref});
 }

@@ -300,7 +300,7 @@ static tarn_status add_change(tarn_lane *lane, size_t start, const tarn_column *
                               tarn_error *err)
 {
     tarn_bytes key = tarn_bytes_after(tarn_buf_bytes(&lane->keys), start);
-    tarn_change change = {tarn_index_hash(key), (uint32_t)key.size, 0, is_delete};
+    tarn_key_change change = {tarn_index_hash(key), (uint32_t)key.size, 0, is_delete};
     if (order) {
         tarn_value value = last_value(order);
         tarn_value_encode(&value, &lane->keys);

@@ -15,6 +15,7 @@
 #include "ingest/intake.h"
 #include "ingest/mark.h"
 #include "ingest/sample.h"
+#include "ingest/sink_keys.h"
 #include "ingest/tables.h"
 #include "ingest/upkeep.h"
 
@@ -188,8 +189,9 @@ static bool has_too_many_rejects(const pipeline *self)
 static bool is_due(const pipeline *self)
 {
     int64_t most = self->run->settings->commit_messages;
-    return self->waiting_messages > 0 && ((most > 0 && self->waiting_messages >= most) ||
-                                          tarn_monotonic_ms() >= self->due_ms || has_too_many_rejects(self));
+    return self->waiting_messages > 0 &&
+           ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms ||
+            has_too_many_rejects(self) || tarn_keys_need_commit(self->run));
 }
 
 /* Tables that only ever see short runs need upkeep too. The rows are in by now, so nothing here is a failure.
@@ -205,6 +207,8 @@ static void finish_upkeep(pipeline *self)
         if (!is_done && self->observer->progress)
             is_done = !self->observer->progress(self->observer->context, self->totals);
     }
+    if (tarn_keys_tend(&self->router, true, &err) != TARN_OK)
+        tarn_warn(&self->run->warnings, "the next run will read more keys: %s", err.message);
 }
 
 static tarn_status pump(pipeline *self, tarn_error *err)
@@ -224,9 +228,12 @@ static tarn_status pump(pipeline *self, tarn_error *err)
         if (is_on_trial(self) && !caught_up)
             continue;
         tarn_intake_warn(self->intake);
-        if ((ended || self->is_stopping || is_due(self)) && (rc = commit(self, err)) != TARN_OK)
+        bool is_last = ended || self->is_stopping;
+        if ((is_last || is_due(self)) && (rc = commit(self, err)) == TARN_OK && !is_last)
+            rc = tarn_keys_tend(&self->router, false, err);
+        if (rc != TARN_OK)
             return rc;
-        if (!ended && !self->is_stopping && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)
+        if (!is_last && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)
             return rc;
     }
     finish_upkeep(self);
@@ -281,8 +288,11 @@ tarn_status tarn_pipeline_run(const tarn_warehouse *warehouse, const tarn_ingest
     tarn_status rc = check_samples(settings, err);
     if (rc == TARN_OK && settings->source_timezone)
         rc = tarn_zone_load(&run.zone, settings->source_timezone, err);
+    tarn_key_store keys;
+    tarn_key_store_init(run.keys = &keys, tarn_share_bytes(TARN_SHARE_KEYS));
     if (rc == TARN_OK)
         rc = run_until_unfenced(&run, observer, totals, err);
+    tarn_key_store_dispose(&keys);
     tarn_zone_dispose(&run.zone);
     return rc;
 }

@@ -1,6 +1,7 @@
 /* What all parts of a running pipeline share. */
 #pragma once
 
+#include "ingest/key_store.h"
 #include "ingest/pipeline.h"
 #include "ingest/positions.h"
 #include "model/zone.h"
@@ -12,6 +13,7 @@ typedef struct tarn_run {
     tarn_warnings warnings;
     tarn_zone zone;
     tarn_streams streams;
+    tarn_key_store *keys;
     bool can_rewind;            /* No source is a pipe. */
     int64_t batch_wall_us;      /* The local clock when the first message of the next commit was read. */
     const tarn_positions *mark; /* Where the pipeline started in Kafka. */

@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "ingest/outside.h"
+#include "ingest/sink_keys.h"
 #include "model/number.h"
 #include "table/key_rules.h"
 
@@ -131,6 +132,7 @@ void tarn_sink_free(tarn_sink *sink)
         return;
     tarn_batches_dispose(&sink->buffered);
     tarn_upserts_dispose(&sink->upserts);
+    tarn_free(sink->cache_trouble);
     tarn_strings_dispose(&sink->reasons);
     tarn_map_dispose(&sink->refusals);
     tarn_map_dispose(&sink->layouts);
@@ -146,50 +148,6 @@ void tarn_sink_free(tarn_sink *sink)
     tarn_free(sink);
 }
 
-tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink)
-{
-    int64_t now_ms = tarn_now_ms();
-    return (tarn_upsert_clock){now_ms, now_ms - sink->remember_ms, sink->later_commit_wins};
-}
-
-tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err)
-{
-    const tarn_graves *graves = &sink->state.graves;
-    tarn_buf signature = {0};
-
-    *usable = true;
-    if (!sink->shape.identity.order_id || graves->count == 0 || sink->was_truncated)
-        return TARN_OK;
-    tarn_shape_signature(&sink->shape, &signature);
-    *usable = strcmp(tarn_buf_string(&signature), graves->signature) == 0;
-    tarn_status rc = tarn_buf_status(&signature, err);
-    tarn_buf_dispose(&signature);
-    if (rc != TARN_OK || !*usable)
-        return rc;
-    return tarn_graves_load(graves, sink->table, tarn_sink_clock(sink), &sink->upserts, err);
-}
-
-void tarn_sink_warn_of_lost_graves(const tarn_sink *sink)
-{
-    tarn_warn(&sink->run->warnings,
-              "%s: the key or the ordering column has changed, so earlier deletes are no longer remembered",
-              sink->name.text);
-}
-
-static tarn_status learn_keys(tarn_sink *sink, tarn_error *err)
-{
-    bool usable = true;
-    tarn_status rc = tarn_sink_flush(sink, err);
-    if (rc == TARN_OK)
-        rc = tarn_upserts_load(&sink->upserts, sink->table, &sink->shape, err);
-    if (rc == TARN_OK)
-        rc = tarn_sink_load_graves(sink, &usable, err);
-    if (!usable)
-        tarn_sink_warn_of_lost_graves(sink);
-    sink->knows_keys = true;
-    return rc;
-}
-
 void tarn_sink_advance(tarn_sink *sink, uint32_t stream)
 {
     sink->has_changes = sink->cursors.items[stream].has_advanced = true;
@@ -202,10 +160,8 @@ tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *
 
     for (size_t i = 0; i < changes->streams.size / sizeof *streams; i++)
         tarn_sink_advance(sink, streams[i]);
-    if (changes->list.size > 0 && !sink->knows_keys)
-        rc = learn_keys(sink, err);
-    if (changes->list.size > 0 && rc == TARN_OK)
-        rc = tarn_upserts_apply(&sink->upserts, sink->table, changes, tarn_sink_clock(sink), err);
+    if (changes->list.size > 0)
+        rc = tarn_sink_apply_keys(sink, changes, err);
     return rc == TARN_OK && changes->rows.length > 0 ? tarn_batches_add(&sink->buffered, &changes->rows, err)
                                                      : rc;
 }
@@ -215,7 +171,7 @@ tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err)
     if (!sink->table)
         return TARN_OK;
     tarn_batches_dispose(&sink->buffered);
-    tarn_upserts_dispose(&sink->upserts);
+    tarn_upserts_clear(&sink->upserts);
     sink->was_truncated = true;
     return tarn_table_truncate(sink->table, err);
 }

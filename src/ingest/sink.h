@@ -39,7 +39,9 @@ typedef struct tarn_sink {
 
     tarn_batches buffered;
     tarn_upserts upserts;
-    bool knows_keys;
+    bool knows_keys, has_no_cache;
+    int64_t cache_due_ms;
+    char *cache_trouble; /* A warning that waits for a thread that may give it, or NULL. */
     /* Since the last commit. */
     bool has_changes, was_truncated, lost_keys;
 } tarn_sink;
@@ -77,6 +79,4 @@ TARN_NODISCARD tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state 
 /* After rows have moved to files that the index has no locators for, as a compaction's: reads their keys, and
  * removes again the rows that uncommitted changes have replaced. tarn_sink_catch_up does this itself. */
 TARN_NODISCARD tarn_status tarn_sink_follow_rows(tarn_sink *sink, tarn_error *err);
-/* Teaches the index the remembered deletes. `*usable` is false if they were encoded for another key. */
-TARN_NODISCARD tarn_status tarn_sink_load_graves(tarn_sink *sink, bool *usable, tarn_error *err);
 void tarn_sink_warn_of_lost_graves(const tarn_sink *sink);

@@ -5,6 +5,7 @@
  * taken some of the same messages, and what is staged here must not land. */
 #include "base/runtime.h"
 #include "ingest/outside.h"
+#include "ingest/sink_keys.h"
 #include "table/retry.h"
 
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
@@ -39,21 +40,10 @@ static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
     return !tarn_cursors_agree(&sink->cursors, &sink->run->streams, seen, &theirs->positions);
 }
 
-tarn_status tarn_sink_follow_rows(tarn_sink *sink, tarn_error *err)
-{
-    bool usable;
-    if (sink->lost_keys)
-        return tarn_fail(err, TARN_CONFLICT, "another writer changed the rows while the key was changing");
-    if (!sink->knows_keys)
-        return TARN_OK;
-    tarn_status rc = tarn_upserts_rebase(&sink->upserts, sink->table, &sink->shape, err);
-    return rc == TARN_OK ? tarn_sink_load_graves(sink, &usable, err) : rc;
-}
-
 tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_error *err)
 {
     tarn_state theirs = {0};
-    bool rows_changed = false;
+    bool rows_changed = false, had_graves = sink->state.graves.count > 0;
 
     tarn_status rc = tarn_table_refresh(sink->table, &rows_changed, err);
     if (rc == TARN_OK)
@@ -71,7 +61,7 @@ tarn_status tarn_sink_catch_up(tarn_sink *sink, const tarn_state *ours, tarn_err
     }
     tarn_state_dispose(&sink->state);
     sink->state = theirs;
-    return rc == TARN_OK && rows_changed ? tarn_sink_follow_rows(sink, err) : rc;
+    return rc == TARN_OK && rows_changed ? tarn_sink_follow_keys(sink, had_graves, err) : rc;
 }
 
 static void settle(tarn_sink *sink, const tarn_position *now, tarn_state *next)

@@ -1,250 +1,150 @@
-#include "ingest/upserts.h"
-
+/* Applying changes. */
 #include "base/runtime.h"
-
-/* A record's place is one of these in its top bits, and a number in the rest. */
-typedef enum place_kind {
-    WRITTEN,  /* The row's locator. */
-    BUFFERED, /* Its index among the buffered rows. */
-    DELETED,  /* When, in milliseconds. */
-    TWINNED,  /* The index of a `twin`. */
-} place_kind;
-
-typedef struct twin {
-    tarn_locator row;
-    uint64_t others; /* A place. */
-} twin;
+#include "ingest/upserts_records.h"
 
 enum {
-    NUMBER_BITS = 64 - TARN_LOCATOR_SPARE_BITS,
     LOOK_AHEAD = 8,
-    LEAST_SWEPT = 4096,
 };
 
-static uint64_t place_of(place_kind kind, uint64_t number)
-{
-    return (uint64_t)kind << NUMBER_BITS | number;
-}
-
-static place_kind kind_of(uint64_t place)
-{
-    return (place_kind)(place >> NUMBER_BITS);
-}
-
-static uint64_t number_of(uint64_t place)
-{
-    return place & ((UINT64_C(1) << NUMBER_BITS) - 1);
-}
-
-static bool has_changed(const void *upserts, const tarn_record *record)
-{
-    return record->epoch == ((const tarn_upserts *)upserts)->commits + 1;
-}
-
-/* Whether the record still says anything about its key. */
-static bool matters(const void *clock, const tarn_record *record)
-{
-    return kind_of(record->place) != DELETED ||
-           (record->order_size > 0 &&
-            (int64_t)number_of(record->place) >= ((const tarn_upsert_clock *)clock)->forget_before_ms);
-}
-
-static bool is_dead(tarn_table *table, const tarn_record *record)
-{
-    return kind_of(record->place) == WRITTEN && !tarn_table_is_live(table, record->place);
-}
-
-void tarn_upserts_dispose(tarn_upserts *upserts)
-{
-    tarn_index_dispose(&upserts->index);
-    tarn_free(upserts->buffered);
-    tarn_buf_dispose(&upserts->twins);
-    tarn_buf_dispose(&upserts->deleted);
-    *upserts = (tarn_upserts){0};
-}
-
-typedef struct loader {
+/* Gathers a key's live rows in `found`, and in `order` the greatest of their versions; or, if it has no row,
+ * the greatest at which it was deleted. */
+typedef struct lookup {
     tarn_upserts *upserts;
-    tarn_table *table;
-    const tarn_shape *shape;
-    int32_t ids[TARN_MAX_INDEXED_COLUMNS + 1]; /* The indexed columns, then the ordering column. */
-    size_t indexed_count;
-    tarn_buf encoded;
-} loader;
+    const tarn_upsert_clock *clock;
+    bool skips_graves;
+    bool is_settled; /* Older runs have nothing to add. */
+} lookup;
 
-static tarn_status learn_row(loader *self, tarn_bytes key, tarn_bytes order, tarn_locator row,
-                             tarn_error *err)
+static void take_order(tarn_buf *best, tarn_bytes order, bool is_first)
 {
+    if (is_first || tarn_bytes_compare(order, tarn_buf_bytes(best)) > 0) {
+        best->size = 0;
+        tarn_buf_add(best, order);
+    }
+}
+
+static inline void note_entry(void *context, const tarn_key_entry *entry)
+{
+    lookup *self = context;
     tarn_upserts *upserts = self->upserts;
-    tarn_index_slot *slot = tarn_index_seek(&upserts->index, tarn_index_hash(key), key);
-    tarn_record *record = slot->ref ? tarn_index_record(&upserts->index, slot->ref) : NULL;
-    uint64_t place = row;
-
-    if (record && has_changed(upserts, record))
-        return tarn_table_remove(self->table, row, err);
-    if (record && (kind_of(record->place) == DELETED || is_dead(self->table, record)))
-        record = NULL;
-    if (record) {
-        place = place_of(TWINNED, upserts->twins.size / sizeof(twin));
-        if (!tarn_buf_append(&upserts->twins, &(twin){row, record->place}, sizeof(twin)))
-            return tarn_nomem(err);
+    if (entry->is_grave ? self->skips_graves : !tarn_table_is_live(upserts->files.table, entry->number))
+        return;
+    self->is_settled |= entry->is_final;
+    if (!entry->is_grave) {
+        take_order(&upserts->order, entry->order, upserts->found.size == 0);
+        tarn_buf_append(&upserts->found, &entry->number, sizeof entry->number);
+    } else if (upserts->found.size == 0 && (int64_t)entry->number >= self->clock->forget_before_ms) {
+        take_order(&upserts->order, entry->order, false);
     }
-    if (!record || tarn_bytes_compare(order, tarn_record_order(record)) > 0)
-        record = tarn_index_store(&upserts->index, slot, key, order);
-    if (record)
-        record->place = place;
-    return tarn_allocated(record != NULL, err);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): it is a tarn_rows_fn.
-static tarn_status learn_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
-                              tarn_error *err)
+static tarn_status look_up(tarn_upserts *upserts, const tarn_record *record, uint32_t hash, tarn_bytes key,
+                           const tarn_upsert_clock *clock, tarn_error *err)
 {
-    loader *self = context;
-    const tarn_shape *shape = self->shape;
-    const tarn_column *columns[TARN_MAX_INDEXED_COLUMNS + 1];
-    size_t key_count = shape->identity.key_count,
-           count = self->indexed_count + (shape->identity.order_id != 0);
+    tarn_key_files *files = &upserts->files;
+    lookup self = {.upserts = upserts, .clock = clock};
 
-    (void)stop;
-    for (size_t c = 0; c < count; c++)
-        columns[c] = tarn_column_find(rows.batch, self->ids[c]);
-    tarn_status rc = tarn_allocated(tarn_index_reserve(&self->upserts->index, rows.count), err);
-    for (size_t i = 0; rc == TARN_OK && i < rows.count; i++) {
-        size_t key_size = self->encoded.size = 0;
-        for (size_t c = 0; c < count; c++) {
-            tarn_value value = tarn_column_value(columns[c], tarn_slice_row(&rows, i));
-            if (c >= key_count && c < self->indexed_count)
-                tarn_key_scope_encode(&shape->scope, c - key_count, &value, &self->encoded);
-            else
-                tarn_value_encode(&value, &self->encoded);
-            key_size = c < self->indexed_count ? self->encoded.size : key_size;
-        }
-        tarn_bytes both = tarn_buf_bytes(&self->encoded);
-        rc = self->encoded.failed ? tarn_nomem(err)
-                                  : learn_row(self, tarn_bytes_over(both.data, key_size),
-                                              tarn_bytes_after(both, key_size), locators[i], err);
+    upserts->found.size = upserts->order.size = 0;
+    if (record && tarn_place_kind_of(record) == TARN_BUFFERED) {
+        take_order(&upserts->order, tarn_record_order(record), true);
+        self.is_settled = true;
+    } else if (record) {
+        tarn_record_visit(upserts, record, hash, note_entry, &self);
     }
-    return rc;
+    for (size_t i = files->count; !self.is_settled && i-- > 0;) {
+        if (!tarn_key_run_may_hold(&files->runs[i], hash))
+            continue;
+        self.skips_graves = files->runs[i].has_void_graves;
+        tarn_status rc =
+            tarn_key_run_find(&files->runs[i], hash, key, &upserts->bucket, note_entry, &self, err);
+        files->is_damaged |= rc == TARN_CORRUPT;
+        if (rc != TARN_OK)
+            return rc;
+    }
+    return tarn_allocated(!upserts->found.failed && !upserts->order.failed, err);
 }
 
-static tarn_status scan_keys(tarn_upserts *upserts, tarn_table *table, const tarn_shape *shape,
-                             tarn_scan_view view, tarn_error *err)
+static tarn_status remove_rows(tarn_upserts *upserts, const tarn_record *record, tarn_error *err)
 {
-    loader self = {.upserts = upserts, .table = table, .shape = shape};
-    tarn_field columns;
-
-    self.indexed_count = tarn_shape_indexed_ids(shape, self.ids);
-    self.ids[self.indexed_count] = shape->identity.order_id;
-    if (!tarn_field_project(&shape->schema.root, self.ids, self.indexed_count + 1, &columns))
-        return tarn_nomem(err);
-    tarn_status rc = tarn_table_scan(
-        table, &(tarn_scan){.view = view, .columns = &columns, .visit = learn_rows, .context = &self}, err);
-    tarn_field_dispose(&columns);
-    tarn_buf_dispose(&self.encoded);
-    return rc;
-}
-
-tarn_status tarn_upserts_load(tarn_upserts *upserts, tarn_table *table, const tarn_shape *shape,
-                              tarn_error *err)
-{
-    tarn_upserts_dispose(upserts);
-    tarn_status rc = tarn_table_reclaim(table, (tarn_bytes){0}, &(bool){false}, err);
-    return rc == TARN_OK ? scan_keys(upserts, table, shape, TARN_VIEW_UNCLAIMED, err) : rc;
-}
-
-tarn_status tarn_upserts_rebase(tarn_upserts *upserts, tarn_table *table, const tarn_shape *shape,
-                                tarn_error *err)
-{
-    return scan_keys(upserts, table, shape, TARN_VIEW_UNCLAIMED, err);
-}
-
-tarn_status tarn_upserts_remember(void *upserts, const tarn_grave *grave, tarn_error *err)
-{
-    tarn_index *index = &((tarn_upserts *)upserts)->index;
-    if (!tarn_index_reserve(index, 1))
-        return tarn_nomem(err);
-    tarn_index_slot *slot = tarn_index_seek(index, tarn_index_hash(grave->key), grave->key);
-    tarn_record *record = slot->ref ? tarn_index_record(index, slot->ref) : NULL;
-    if (record && (kind_of(record->place) != DELETED || has_changed(upserts, record) ||
-                   tarn_bytes_compare(grave->order, tarn_record_order(record)) < 0))
-        return TARN_OK;
-    if (!(record = tarn_index_store(index, slot, grave->key, grave->order)))
-        return tarn_nomem(err);
-    record->place = place_of(DELETED, number_of((uint64_t)grave->deleted_ms));
-    return TARN_OK;
-}
-
-static tarn_status remove_rows(tarn_upserts *upserts, tarn_table *table, uint64_t place, tarn_error *err)
-{
+    const tarn_locator *rows = (const void *)upserts->found.data;
     tarn_status rc = TARN_OK;
-    while (rc == TARN_OK && kind_of(place) == TWINNED) {
-        const twin *first = (const twin *)(const void *)upserts->twins.data + number_of(place);
-        rc = tarn_table_is_live(table, first->row) ? tarn_table_remove(table, first->row, err) : TARN_OK;
-        place = first->others;
-    }
-    if (kind_of(place) == BUFFERED)
-        upserts->buffered[number_of(place)] = 0;
-    return rc == TARN_OK && kind_of(place) == WRITTEN && tarn_table_is_live(table, place)
-               ? tarn_table_remove(table, place, err)
-               : rc;
+    if (record && tarn_place_kind_of(record) == TARN_BUFFERED)
+        upserts->buffered[tarn_place_number(record->place)] = 0;
+    for (size_t i = 0; rc == TARN_OK && i < upserts->found.size / sizeof *rows; i++)
+        rc = tarn_table_remove(upserts->files.table, rows[i], err);
+    return rc;
 }
 
-static tarn_status apply_change(tarn_upserts *upserts, tarn_table *table, const tarn_change *change,
-                                const uint8_t *encoded, const tarn_upsert_clock *clock, tarn_error *err)
+static tarn_status apply_change(tarn_upserts *upserts, const tarn_key_change *change, const uint8_t *encoded,
+                                const tarn_upsert_clock *clock, tarn_error *err)
 {
     tarn_bytes key = {encoded, change->key_size}, order = {encoded + change->key_size, change->order_size};
     tarn_index_slot *slot = tarn_index_seek(&upserts->index, change->hash, key);
     tarn_record *record = slot->ref ? tarn_index_record(&upserts->index, slot->ref) : NULL;
 
-    if (record && is_dead(table, record))
-        record = NULL;
-    if (record && order.size > 0 && matters(clock, record) &&
-        (!clock->forgets_at_commit || has_changed(upserts, record)) &&
-        tarn_bytes_compare(order, tarn_record_order(record)) < 0) {
+    tarn_status rc = look_up(upserts, record, change->hash, key, clock, err);
+    if (rc != TARN_OK)
+        return rc;
+    tarn_bytes stored = tarn_buf_bytes(&upserts->order);
+    if (order.size > 0 &&
+        (!clock->forgets_at_commit || (record && tarn_record_has_changed(upserts, record))) &&
+        tarn_bytes_compare(order, stored) < 0) {
         if (!change->is_delete)
             upserts->buffered[upserts->buffered_count++] = 0;
         return TARN_OK;
     }
-    tarn_status rc = record ? remove_rows(upserts, table, record->place, err) : TARN_OK;
-    if (rc != TARN_OK)
+    if ((rc = remove_rows(upserts, record, err)) != TARN_OK)
         return rc;
     /* A delete with no ordering value is remembered at the version that it removed. */
-    if ((!record || order.size > 0) && !(record = tarn_index_store(&upserts->index, slot, key, order)))
+    if (!(record = tarn_index_store(&upserts->index, slot, key, order.size > 0 ? order : stored)))
         return tarn_nomem(err);
-    record->epoch = upserts->commits + 1;
+    record->epoch = tarn_upserts_epoch(upserts);
+    record->is_final = true;
+    record->is_saved = false;
     if (!change->is_delete) {
-        record->place = place_of(BUFFERED, upserts->buffered_count);
+        record->place = tarn_place(TARN_BUFFERED, upserts->buffered_count);
         upserts->buffered[upserts->buffered_count++] = slot->ref;
         return TARN_OK;
     }
-    record->place = place_of(DELETED, (uint64_t)clock->now_ms);
+    record->place = tarn_place(TARN_DELETED, (uint64_t)clock->now_ms);
     upserts->stale_count++;
     return tarn_allocated(
         record->order_size == 0 || tarn_buf_append(&upserts->deleted, &slot->ref, sizeof slot->ref), err);
 }
 
-tarn_status tarn_upserts_apply(tarn_upserts *upserts, tarn_table *table, const tarn_changes *changes,
+static void prefetch(const tarn_upserts *upserts, uint32_t later, uint32_t sooner)
+{
+    tarn_index_prefetch_slot(&upserts->index, later);
+    tarn_index_prefetch_record(&upserts->index, sooner);
+    for (size_t i = 0; i < upserts->files.count; i++) {
+        const tarn_key_run *run = &upserts->files.runs[i];
+        __builtin_prefetch(&run->filter[tarn_key_range(later, run->word_count)]);
+        if (tarn_key_run_may_hold(run, sooner))
+            __builtin_prefetch(&run->offsets[tarn_key_range(sooner, run->bucket_count)]);
+    }
+}
+
+tarn_status tarn_upserts_apply(tarn_upserts *upserts, const tarn_changes *changes, size_t *done,
                                tarn_upsert_clock clock, tarn_error *err)
 {
-    const tarn_change *list = (const void *)changes->list.data;
+    const tarn_key_change *list = (const void *)changes->list.data;
     const uint8_t *encoded = changes->keys.data;
     size_t count = changes->list.size / sizeof *list;
 
-    if (!tarn_index_reserve(&upserts->index, count) ||
-        !TARN_RESERVE(upserts->buffered, upserts->buffered_capacity, upserts->buffered_count + count))
-        return tarn_nomem(err);
-    for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD + LOOK_AHEAD < count) {
-            tarn_index_prefetch_slot(&upserts->index, list[i + LOOK_AHEAD + LOOK_AHEAD].hash);
-            tarn_index_prefetch_record(&upserts->index, list[i + LOOK_AHEAD].hash);
-        }
-        tarn_status rc = apply_change(upserts, table, &list[i], encoded, &clock, err);
-        if (rc != TARN_OK)
-            return rc;
+    tarn_status rc = tarn_allocated(
+        tarn_upserts_reserve(upserts, count) &&
+            TARN_RESERVE(upserts->buffered, upserts->buffered_capacity, upserts->buffered_count + count),
+        err);
+    for (size_t i = 0; rc == TARN_OK && i < count; i++) {
+        if (i + LOOK_AHEAD + LOOK_AHEAD < count)
+            prefetch(upserts, list[i + LOOK_AHEAD + LOOK_AHEAD].hash, list[i + LOOK_AHEAD].hash);
+        if (i == *done && (rc = apply_change(upserts, &list[i], encoded, &clock, err)) == TARN_OK)
+            ++*done;
         encoded += (size_t)list[i].key_size + list[i].order_size;
     }
-    return TARN_OK;
+    upserts->is_ahead = true;
+    tarn_upserts_account(upserts);
+    return rc;
 }
 
 void tarn_upserts_written(tarn_upserts *upserts, const tarn_locator *locators)
@@ -263,19 +163,9 @@ tarn_status tarn_upserts_graves(const tarn_upserts *upserts, tarn_grave_fn visit
     for (size_t i = 0; rc == TARN_OK && i < upserts->deleted.size / sizeof *refs; i++) {
         const tarn_record *record = tarn_index_record(&upserts->index, refs[i]);
         tarn_grave grave = {tarn_record_key(record), tarn_record_order(record),
-                            (int64_t)number_of(record->place)};
-        if (kind_of(record->place) == DELETED && record->order_size > 0)
+                            (int64_t)tarn_place_number(record->place)};
+        if (tarn_place_kind_of(record) == TARN_DELETED && record->order_size > 0)
             rc = visit(context, &grave, err);
     }
     return rc;
-}
-
-void tarn_upserts_committed(tarn_upserts *upserts, tarn_upsert_clock clock)
-{
-    upserts->commits++;
-    upserts->deleted.size = 0;
-    if (upserts->stale_count < LEAST_SWEPT + upserts->index.count / 4)
-        return;
-    tarn_index_retain(&upserts->index, matters, &clock);
-    upserts->stale_count = 0;
 }

@@ -1,11 +1,14 @@
-/* Keeps a table's keys unique: knows where each key's row is, and removes the rows that changes replace.
- * A zeroed tarn_upserts knows no key. */
+/* Keeps a table's keys unique: knows where each key's rows are, and removes the rows that changes replace.
+ *
+ * A hash table holds every key that has changed since the last commit, and as many others as memory allows.
+ * The rest are in files. A failure that leaves `files.is_damaged` set has lost no change: see
+ * tarn_upserts_restart. A zeroed tarn_upserts knows no key. */
 #pragma once
 
 #include "ingest/changes.h"
 #include "ingest/index.h"
+#include "ingest/key_files.h"
 #include "ingest/shape.h"
-#include "table/table.h"
 
 typedef struct tarn_upserts {
     tarn_index index;
@@ -15,6 +18,13 @@ typedef struct tarn_upserts {
     tarn_buf twins;     /* Lists of the rows that share a key, as other writers may leave them. */
     tarn_buf deleted;   /* Of tarn_ref: keys deleted since the last commit, whose versions are remembered. */
     size_t stale_count; /* Deletes since the index was last swept. */
+
+    tarn_key_files files;
+    size_t bytes;          /* All but the files', as the store counts it. */
+    size_t kept_bytes;     /* Of the records, those that the last spill since the commit had to leave. */
+    bool is_ahead;         /* Of its cache. */
+    tarn_buf found, order; /* Of the key that is being looked up: its live rows, and its version. */
+    tarn_buf bucket;
 } tarn_upserts;
 
 /* A deleted key, and the version below which it stays deleted. */
@@ -31,26 +41,45 @@ typedef struct tarn_upsert_clock {
     bool forgets_at_commit; /* No committed version keeps an older one out. */
 } tarn_upsert_clock;
 
-void tarn_upserts_dispose(tarn_upserts *upserts);
+/* In upserts.c. */
 
-/* Learns the keys of the table's rows, staged ones included. */
-TARN_NODISCARD tarn_status tarn_upserts_load(tarn_upserts *upserts, tarn_table *table,
-                                             const tarn_shape *shape, tarn_error *err);
-/* Learns the keys of the table's unclaimed files, and removes the rows of those that have changed here since
- * the last commit. */
-TARN_NODISCARD tarn_status tarn_upserts_rebase(tarn_upserts *upserts, tarn_table *table,
-                                               const tarn_shape *shape, tarn_error *err);
-/* A tarn_grave_fn, with the tarn_upserts as its context. A key that has a row keeps it. */
-TARN_NODISCARD tarn_status tarn_upserts_remember(void *upserts, const tarn_grave *grave, tarn_error *err);
-
-/* Applies the changes in order. Their rows count as buffered, after those of earlier calls. */
-TARN_NODISCARD tarn_status tarn_upserts_apply(tarn_upserts *upserts, tarn_table *table,
-                                              const tarn_changes *changes, tarn_upsert_clock clock,
-                                              tarn_error *err);
+/* Applies the changes from the one at `*done`, which it advances. Their rows count as buffered, after those
+ * of earlier calls. */
+TARN_NODISCARD tarn_status tarn_upserts_apply(tarn_upserts *upserts, const tarn_changes *changes,
+                                              size_t *done, tarn_upsert_clock clock, tarn_error *err);
 /* The table has been given the buffered rows that were not replaced, and has named them so. */
 void tarn_upserts_written(tarn_upserts *upserts, const tarn_locator *locators);
-
 /* Visits the deletes to remember that no commit holds yet. */
 TARN_NODISCARD tarn_status tarn_upserts_graves(const tarn_upserts *upserts, tarn_grave_fn visit,
                                                void *context, tarn_error *err);
+
+/* In upserts_learn.c. */
+
+/* Starts from the table's cache, or from nothing. Follow the table next. The table must outlast every call
+ * but that of tarn_upserts_dispose. */
+TARN_NODISCARD tarn_status tarn_upserts_open(tarn_upserts *upserts, tarn_key_store *store, tarn_table *table,
+                                             const tarn_shape *shape, tarn_error *err);
+/* Learns the keys of the table's unclaimed files, and removes the rows of those that have changed here since
+ * the last commit. */
+TARN_NODISCARD tarn_status tarn_upserts_follow(tarn_upserts *upserts, const tarn_shape *shape,
+                                               tarn_upsert_clock clock, tarn_error *err);
+/* A key that has a row keeps it. */
+TARN_NODISCARD tarn_status tarn_upserts_remember(tarn_upserts *upserts, const tarn_grave *grave,
+                                                 tarn_upsert_clock clock, tarn_error *err);
+
+/* In upserts_memory.c. */
+
+void tarn_upserts_dispose(tarn_upserts *upserts);
+/* For a table that has been truncated. */
+void tarn_upserts_clear(tarn_upserts *upserts);
+/* Forgets all that is committed. Follow the table next, and remember its deletes. */
+TARN_NODISCARD tarn_status tarn_upserts_restart(tarn_upserts *upserts, tarn_error *err);
+/* Forgets the committed deletes. */
+void tarn_upserts_forget_graves(tarn_upserts *upserts);
 void tarn_upserts_committed(tarn_upserts *upserts, tarn_upsert_clock clock);
+/* Moves all that is committed from memory to the files. */
+TARN_NODISCARD tarn_status tarn_upserts_spill(tarn_upserts *upserts, tarn_upsert_clock clock,
+                                              tarn_error *err);
+/* Brings the cache up to date. Nothing may be staged. After TARN_IO the index is as good as before. */
+TARN_NODISCARD tarn_status tarn_upserts_publish(tarn_upserts *upserts, tarn_upsert_clock clock,
+                                                tarn_error *err);

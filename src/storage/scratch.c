@@ -28,6 +28,11 @@ tarn_status tarn_scratch_choose(const char *folder, tarn_error *err)
     return tarn_fail(err, TARN_MISUSE, "the cache folder's path is too long");
 }
 
+const char *tarn_scratch_path(void)
+{
+    return chosen;
+}
+
 static tarn_status refuse(const char *verb, tarn_error *err)
 {
     (void)tarn_local_fail(err, TARN_IO, verb, chosen);

@@ -6,6 +6,8 @@
 
 /* `folder` is copied; NULL chooses $XDG_CACHE_HOME/tarn, or ~/.cache/tarn. Call it before any work. */
 TARN_NODISCARD tarn_status tarn_scratch_choose(const char *folder, tarn_error *err);
+/* Where it is or would be. Empty if there can be none. */
+const char *tarn_scratch_path(void);
 /* Makes the folder if need be, so ask only when there is something to put in it. */
 TARN_NODISCARD tarn_status tarn_scratch_folder(const char **out, tarn_error *err);
 

@@ -123,9 +123,9 @@ typedef struct tarn_table_ops {
     bool (*is_live)(tarn_table *self, tarn_locator row);
     /* Appends what `reclaim` needs to know of the claimed files. Nothing may be staged. */
     void (*save_claims)(const tarn_table *self, tarn_buf *out);
-    /* Gives up every claim. Then, if `saved` is of this table, sets `*taken` and claims those of its files
-     * that remain: the locators of the handle that saved it are then this one's, in place of its own. `saved`
-     * is empty, or exactly what `save_claims` once gave for any table. */
+    /* Gives up every claim. `saved` is empty, or exactly what `save_claims` once gave for any table. If it is
+     * not empty, the locators that this handle has given are void. Those of its files that are in the table
+     * are claimed, with the locators that they had then, and `*taken` says whether there are any. */
     tarn_status (*reclaim)(tarn_table *self, tarn_bytes saved, bool *taken, tarn_error *err);
     /* Stages the removal of every row, committed or staged. */
     tarn_status (*truncate)(tarn_table *self, tarn_error *err);

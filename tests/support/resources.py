@@ -22,11 +22,11 @@ def is_sanitized() -> bool:
     return b"__asan_init" in TARN.read_bytes()
 
 
-def measure(tarn: Tarn, *args: object) -> Cost:
+def measure(tarn: Tarn, *args: object, stdin: int | None = None) -> Cost:
     """Runs to the end, however long that takes."""
     # A child's peak starts at its parent's size, so a small program stands between.
     command = ["time", "--format", "%M %U %S", str(TARN), *map(str, args)]
-    done = subprocess.run(command, cwd=tarn.folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, cwd=tarn.folder, stdin=stdin, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr[-4000:]
     peak, user, system = done.stderr.splitlines()[-1].split()
     return Cost(int(peak) * 1024, float(user) + float(system))

@@ -155,7 +155,7 @@ static void restart(history *self)
     if (below(self, 2))
         count_rows(self->table, TARN_VIEW_COMMITTED);
     assert_ok(tarn_table_reclaim(self->table, tarn_buf_bytes(&claims), &taken, &err));
-    assert_true(taken);
+    assert_int_equal(taken, memchr(self->known.live, true, MAX_ID) != NULL);
     assert_int_equal(count_rows(self->table, TARN_VIEW_UNCLAIMED), 0);
     follow_rows(self);
     tarn_buf_dispose(&claims);
