@@ -100,6 +100,8 @@ tarn_status tarn_state_folder_clean(tarn_storage *storage, const char *folder, c
         rc = names(context, &named, err);
     tarn_strings_sort_distinct(&named);
     mark_states(&self, &named, &limit_ms);
+    if (cleaning->removes_orphans && limit_ms != INT64_MIN)
+        limit_ms = TARN_MAX(limit_ms, tarn_now_ms() - cleaning->orphan_age_ms);
     for (size_t i = 0; rc == TARN_OK && i < named.count && has_unnamed_deletes(&self, limit_ms); i++)
         if ((rc = mark_deletes(&self, storage, folder, named.items[i], err)) == TARN_NOT_FOUND) {
             knows_deletes = false; /* Another cleaning is ahead of this one. */

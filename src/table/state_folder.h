@@ -3,7 +3,7 @@
  * A version names a state file, "state-*.json", which names files of remembered deletes, "deletes-*". A
  * writer stores these after it has loaded the version that it builds on, and stores them again if another
  * writer comes first. So one that nothing names, and that is older than a named state file, can never be
- * committed. Files with other names are left alone. */
+ * committed. Any other goes once it is as old as an orphan. Files with other names are left alone. */
 #pragma once
 
 #include "table/cleaning.h"

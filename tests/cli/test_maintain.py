@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -400,6 +401,7 @@ def test_positions_and_remembered_deletes_survive(tarn, kind):
     tarn.ingest(DELETES, *flags)
     own = next(tarn.warehouse.glob("db/t/**/state-*")).parent
     before = len(list(own.glob("deletes-*")))
+    age_files(own, 4)
     maintain(tarn, "db.t", *AT_ONCE)
     if kind == "iceberg":
         (state,) = own.glob("state-*")
@@ -418,9 +420,26 @@ def test_an_ingest_cleans_by_itself(tarn):
     age_files(tarn.warehouse, 4)
     make(tarn, 12, *keep)
     assert not any(orphan.exists() for orphan in orphans)
-    assert len(ids_by_snapshot(folder)) == 3 >= len(list(folder.glob("_tarn/state-*")))
+    assert len(ids_by_snapshot(folder)) == 3
+    # Of two states from one tick of the clock, it is not yet known which came first.
+    assert len(list(folder.glob("_tarn/state-*"))) <= 5
     assert {path.name for path in folder.glob("metadata/*.avro")} < named_files(folder)
     assert_all_read(tarn, "db.t", final_rows(12))
+
+
+def test_an_ingest_keeps_200_snapshots_and_a_daily_tag(tarn):
+    load(tarn, "db.t", [{"id": n} for n in range(230)], "--commit-messages", 1)
+    folder = tarn.warehouse / "db/t"
+    table = open_iceberg(folder)
+    tags = {name: ref for name, ref in table.refs().items() if name != "main"}
+    first = table.snapshots()[0]
+    day = datetime.fromtimestamp(first.timestamp_ms / 1000, UTC).date()
+    assert len(table.snapshots()) == 200 + len(tags) and len(table.history()) == 200
+    tag = tags[f"tarn-daily-{day}"]
+    assert (tag.snapshot_id, tag.max_ref_age_ms) == (first.snapshot_id, 7 * DAY_MS)
+    assert ids_by_snapshot(folder, step=100)[tag.snapshot_id] == [0]
+    assert len(list(folder.glob("metadata/snap-*"))) == len(table.snapshots())
+    assert len(list(folder.glob("metadata/*.json"))) == 101
 
 
 @pytest.mark.parametrize("mode", ["mor", "cow"])

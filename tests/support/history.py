@@ -51,11 +51,11 @@ def stored_files(folder: Path) -> set[str]:
     return {path.name for path in files if path.is_file()}
 
 
-def ids_by_snapshot(folder: Path) -> dict[int, list[int]]:
-    """The column `id` in each snapshot, on which PyIceberg and DuckDB must agree."""
+def ids_by_snapshot(folder: Path, step: int = 1) -> dict[int, list[int]]:
+    """The column `id` in each `step`th snapshot, on which PyIceberg and DuckDB must agree."""
     table, found = open_iceberg(folder), {}
     with duckdb_connection() as duckdb:
-        for number in (snapshot.snapshot_id for snapshot in table.snapshots()):
+        for number in (snapshot.snapshot_id for snapshot in table.snapshots()[::step]):
             found[number] = sorted(table.scan(snapshot_id=number).to_arrow()["id"].to_pylist())
             query = f"select id from iceberg_scan(?, snapshot_from_id = {number}) order by id"
             assert [row[0] for row in duckdb.execute(query, [str(folder)]).fetchall()] == found[number]
