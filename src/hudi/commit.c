@@ -142,14 +142,17 @@ static tarn_commit_report move_on(tarn_hudi_writer *writer)
     writer->commit_count++;
     TARN_SWAP(tarn_buf, writer->commits, writer->pending.commits);
     tarn_buf_append(&writer->commits, &writer->newest, sizeof writer->newest);
-    tarn_commit_report report = {
-        .version = strtoll(writer->newest.text, NULL, 10), writer->rows_added, writer->rows_removed};
+    tarn_commit_report report = {.version = strtoll(writer->newest.text, NULL, 10),
+                                 .rows_added = writer->rows_added,
+                                 .rows_removed = writer->rows_removed};
     for (size_t i = 0; i < writer->group_count; i++) {
         tarn_hudi_live_group *group = writer->groups[i];
         report.files_added += group->is_written || group->new_log;
         report.bytes_added += group->is_written ? group->size_bytes : group->new_log_bytes;
-        if (group->is_written)
+        if (group->is_written) {
             group->committed = writer->newest;
+            report.rows_moved |= tarn_hudi_group_renumber(writer, group);
+        }
         for (tarn_hudi_segment *segment = group->segments; group->new_log && segment; segment = segment->next)
             tarn_bitset_dispose(&segment->staged);
         tarn_free(group->new_log);
@@ -183,16 +186,18 @@ tarn_status tarn_hudi_commit_clustering(tarn_hudi_writer *writer, tarn_commit_re
     return copy_ledger(writer, err);
 }
 
-static tarn_status compact(tarn_hudi_writer *writer, tarn_error *err)
+static tarn_status compact(tarn_hudi_writer *writer, bool *rows_moved, tarn_error *err)
 {
+    tarn_commit_report done = {0};
     tarn_status rc = tarn_json_set_integer(writer->ledger, DELTAS, 0) ? tarn_hudi_compact_groups(writer, err)
                                                                       : tarn_nomem(err);
-    return rc == TARN_OK && writer->replaced
-               ? tarn_hudi_commit_clustering(writer, &(tarn_commit_report){0}, err)
-               : rc;
+    if (rc == TARN_OK && writer->replaced)
+        rc = tarn_hudi_commit_clustering(writer, &done, err);
+    *rows_moved |= done.rows_moved;
+    return rc;
 }
 
-static tarn_status follow_up(tarn_hudi_writer *writer, tarn_error *err)
+static tarn_status follow_up(tarn_hudi_writer *writer, bool *rows_moved, tarn_error *err)
 {
     tarn_hudi_settings settings = tarn_hudi_writer_settings(writer);
     tarn_field_dispose(&writer->committed_stored);
@@ -200,7 +205,7 @@ static tarn_status follow_up(tarn_hudi_writer *writer, tarn_error *err)
                                                                                  : tarn_nomem(err);
     if (rc == TARN_OK && settings.most_deltas > 0 &&
         tarn_json_integer(writer->ledger, DELTAS, 0) >= settings.most_deltas)
-        rc = compact(writer, err);
+        rc = compact(writer, rows_moved, err);
     return rc;
 }
 
@@ -227,9 +232,10 @@ tarn_status tarn_hudi_commit(tarn_hudi_writer *writer, const char *state, tarn_c
     if (rc != TARN_OK)
         return rc;
     tarn_commit_report done = move_on(writer);
+    rc = follow_up(writer, &done.rows_moved, err);
     if (report)
         *report = done;
-    if (follow_up(writer, err) != TARN_OK)
+    if (rc != TARN_OK)
         return tarn_fail(err, TARN_COMMIT_UNKNOWN, "the commit landed, but then: %s", err->message);
     tarn_hudi_pending_end(&writer->pending);
     return TARN_OK;

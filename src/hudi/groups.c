@@ -11,6 +11,7 @@
 
 enum {
     BUCKET_DIGITS = 8,
+    MOST_SEGMENTS = 64,
 };
 
 void tarn_hudi_segment_free(tarn_hudi_segment *segment)
@@ -165,6 +166,25 @@ void tarn_hudi_groups_sweep(tarn_hudi_writer *writer)
             free_segment(writer, segment);
         }
     }
+}
+
+bool tarn_hudi_group_renumber(tarn_hudi_writer *writer, tarn_hudi_live_group *group)
+{
+    size_t count = 0;
+    for (const tarn_hudi_segment *segment = group->segments; segment; segment = segment->next)
+        count++;
+    tarn_hudi_segment *whole =
+        count > MOST_SEGMENTS && !group->has_logs ? tarn_alloc(1, sizeof *whole) : NULL;
+    if (!whole || !tarn_numbering_add(&writer->segments, whole, &whole->number)) {
+        tarn_free(whole);
+        return false;
+    }
+    whole->group = group;
+    whole->is_counted = true;
+    whole->count = (uint64_t)tarn_hudi_group_rows(group);
+    tarn_hudi_group_clear(writer, group);
+    group->segments = whole;
+    return true;
 }
 
 /* No property says that a table has the bucket index, but each group's id then starts with its bucket. */

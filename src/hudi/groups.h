@@ -41,6 +41,9 @@ void tarn_hudi_group_clear(tarn_hudi_writer *writer, tarn_hudi_live_group *group
 void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group));
 /* Forgets the groups that have been joined to others, and the segments that no file has a row of. */
 void tarn_hudi_groups_sweep(tarn_hudi_writer *writer);
+/* Of a group that has just been written and committed. One that takes rows with each commit gains a segment
+ * with each, so when it has many this makes them one, with new locators. Returns whether it did. */
+bool tarn_hudi_group_renumber(tarn_hudi_writer *writer, tarn_hudi_live_group *group);
 /* Learns the committed groups, unless the writer has. */
 TARN_NODISCARD tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err);
 /* Moves onto another writer's commit, keeping the segments of the claimed groups that it has left alone. */

@@ -50,11 +50,12 @@ void tarn_hudi_shared_lock_drop(tarn_storage *storage, const char *location)
 }
 
 tarn_status tarn_hudi_heartbeat(tarn_storage *storage, const char *location, const tarn_hudi_time *time,
-                                tarn_error *err)
+                                bool is_first, tarn_error *err)
 {
     char *uri = tarn_sprintf("%s/" TARN_HUDI_HEARTBEATS "/%s", location, time->text);
-    tarn_status rc =
-        uri ? tarn_storage_replace(storage, uri, tarn_bytes_of(SIGNATURE), err) : tarn_nomem(err);
+    tarn_status rc = uri ? (is_first ? tarn_storage_create
+                                     : tarn_storage_replace)(storage, uri, tarn_bytes_of(SIGNATURE), err)
+                         : tarn_nomem(err);
     tarn_free(uri);
     return tarn_hudi_not_a_commit(rc, err);
 }

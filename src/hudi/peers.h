@@ -31,8 +31,9 @@ TARN_NODISCARD tarn_status tarn_hudi_shared_lock_take(tarn_storage *storage, con
 /* Removes it if it is a tarn's. */
 void tarn_hudi_shared_lock_drop(tarn_storage *storage, const char *location);
 
+/* The first gives TARN_EXISTS if another writer has taken that time. */
 TARN_NODISCARD tarn_status tarn_hudi_heartbeat(tarn_storage *storage, const char *location,
-                                               const tarn_hudi_time *time, tarn_error *err);
+                                               const tarn_hudi_time *time, bool is_first, tarn_error *err);
 /* A write may seem dead because it has just completed, unless the timeline was listed under the lock. */
 TARN_NODISCARD tarn_status tarn_hudi_judge_peer(const char *location, const tarn_hudi_timeline *timeline,
                                                 const tarn_hudi_instant *instant, tarn_hudi_peer *out,

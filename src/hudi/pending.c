@@ -7,7 +7,8 @@
 #include "hudi/rollback.h"
 
 enum {
-    PEER_PAUSE_MS = 50
+    PEER_PAUSE_MS = 50,
+    MOST_TIMES = 100,
 };
 
 static tarn_status take_lock(tarn_hudi_pending *self, bool waits, tarn_error *err)
@@ -144,30 +145,42 @@ tarn_status tarn_hudi_pending_beat(tarn_hudi_pending *pending, tarn_error *err)
     if (pending->instant.state != TARN_HUDI_INFLIGHT || now_ms - pending->beat_ms < TARN_HUDI_BEAT_MS)
         return TARN_OK;
     pending->beat_ms = now_ms;
-    return tarn_hudi_heartbeat(pending->storage, pending->location, &pending->instant.time, err);
+    return tarn_hudi_heartbeat(pending->storage, pending->location, &pending->instant.time, false, err);
 }
 
-/* The heartbeat comes first, since a write with none counts as dead. */
 static tarn_status announce(tarn_hudi_pending *self, tarn_hudi_time time, tarn_hudi_action action,
                             tarn_error *err)
 {
-    if (tarn_hudi_time_compare(&time, &self->instant.time) != 0)
-        self->beat_ms = tarn_monotonic_ms() - TARN_HUDI_BEAT_MS;
+    tarn_status rc = TARN_OK;
     self->instant =
         (tarn_hudi_instant){time, .state = TARN_HUDI_INFLIGHT, .action = action, .planned = action};
-    tarn_status rc = tarn_hudi_pending_beat(self, err);
     for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= TARN_HUDI_INFLIGHT; state++)
         rc = tarn_hudi_instant_put(&self->timeline, &self->config, &self->instant, (tarn_hudi_state)state,
                                    NULL, err);
     return tarn_hudi_not_a_commit(rc, err);
 }
 
+/* The heartbeat comes first, since a write with none counts as dead. Another engine may take the same time.
+ */
 tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action, tarn_error *err)
 {
     tarn_status rc = tarn_hudi_pending_undo_others(pending, err);
-    return rc == TARN_OK
-               ? announce(pending, tarn_hudi_next_time(&pending->timeline, &pending->config), action, err)
-               : rc;
+    if (rc != TARN_OK)
+        return rc;
+    tarn_hudi_instant tried = {.time = tarn_hudi_next_time(&pending->timeline, &pending->config)};
+    for (int tries = 1;; tries++) {
+        pending->beat_ms = tarn_monotonic_ms();
+        if ((rc = tarn_hudi_heartbeat(pending->storage, pending->location, &tried.time, true, err)) ==
+            TARN_OK)
+            rc = announce(pending, tried.time, action, err);
+        if (rc != TARN_EXISTS)
+            return rc;
+        pending->instant = (tarn_hudi_instant){0};
+        if (tries == MOST_TIMES)
+            return err->status = TARN_IO;
+        tried.time =
+            tarn_hudi_next_time(&(tarn_hudi_timeline){.instants = &tried, .count = 1}, &pending->config);
+    }
 }
 
 tarn_status tarn_hudi_pending_enter(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,

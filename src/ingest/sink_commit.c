@@ -93,6 +93,8 @@ static tarn_status try_commit(tarn_sink *sink, const tarn_position *now, tarn_co
         tarn_state_discard(sink->table, name.text);
     if (rc == TARN_CONFLICT)
         rc = tarn_sink_catch_up(sink, &next, err);
+    else if (rc == TARN_OK && report->rows_moved)
+        rc = tarn_sink_follow_rows(sink, err);
 done:
     tarn_state_dispose(&next);
     return rc;

@@ -32,7 +32,7 @@ struct tarn_compaction_report;
 
 /* Names one stored row. Its meaning belongs to the format, which leaves the top TARN_LOCATOR_SPARE_BITS
  * clear. It stays valid through this handle's commits, even those that move the row to another file,
- * but for compaction. It never comes to name another row.
+ * but for compaction and a commit that reports `rows_moved`. It never comes to name another row.
  *
  * A file is *claimed* once the caller has been given the locators of all its rows: by `write`, or by a scan
  * of TARN_VIEW_UNCLAIMED. So whoever adds or moves rows, a caller follows them by scanning that view. */
@@ -90,6 +90,7 @@ typedef struct tarn_narrowing {
 typedef struct tarn_commit_report {
     int64_t version; /* The snapshot's id. */
     int64_t rows_added, rows_removed, files_added, bytes_added;
+    bool rows_moved; /* Some files are no longer claimed, and their locators are dead. */
 } tarn_commit_report;
 
 /* A handle that only reads may leave out `state` and the operations that change the table. */

@@ -99,6 +99,23 @@ def test_appends_are_merged_in_tiers(tarn, flags):
         assert by_id(pyiceberg_rows(tarn.warehouse, "db.t")) == rows
 
 
+@pytest.mark.parametrize("flags", [HUDI, [*MOR, *sets("hoodie.compact.inline=true")]], ids=["cow", "mor"])
+def test_keys_are_followed_through_a_group_that_many_commits_have_added_to(tarn, flags):
+    rows = [{"id": n, "v": v} for v in range(2) for n in range(80)]
+    tarn.ingest(rows, *KEYED, *flags, *BRIEF, "--commit-messages", 1)
+    assert by_id(hudi_rows(tarn.warehouse, "db.t")) == rows[80:]
+
+
+def test_a_time_that_another_writer_has_taken_is_passed_over(tarn):
+    tarn.ingest([{"id": 1}], "--table", "db.t", *HUDI)
+    [first] = timeline(tarn).glob("*.commit")
+    first.with_stem("29990101000000000").write_text(first.read_text())
+    theirs = timeline(tarn) / ".heartbeat" / "29990101000000001"
+    theirs.touch()
+    tarn.ingest([{"id": 2}], "--table", "db.t", *HUDI)
+    assert max(timeline(tarn).glob("*.commit")).stem == "29990101000000002" and theirs.read_text() == ""
+
+
 def test_a_large_group_keeps_its_small_logs(tarn):
     rng = random.Random(1)
     tarn.ingest([{"id": n, "pad": rng.randbytes(4000).hex()} for n in range(2500)], *KEYED, *MOR)

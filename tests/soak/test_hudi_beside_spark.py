@@ -2,16 +2,16 @@
 
 import itertools
 import json
+import re
 import subprocess
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytest
 
 from support.engines import hudi_rows, pyiceberg_rows
-from support.hudi import actions, by_id
+from support.hudi import by_id
 from support.messages import debezium_change
 from support.program import Row, Tarn, write_jsonl
 from support.spark_dialogue import Spark, SparkError
@@ -72,12 +72,11 @@ def insist(spark: Spark, table: str, statement: str) -> None:
     for tries in itertools.count(1):
         try:
             spark.ask(f"refresh table db.{table}")
-            started = time.monotonic()
             spark.ask(statement)
-            print(f"{statement[:60]}: {time.monotonic() - started:.1f} s, try {tries}")
             return
         except SparkError as error:
-            if "conflict" not in str(error).lower() or tries == 5:
+            has_lost = re.search(r"[Cc]onflict|Failed to create file \S+\.requested", str(error))
+            if not has_lost or tries == 5:
                 raise
 
 
@@ -87,9 +86,9 @@ def options(**settings: object) -> str:
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("engine", ["hudi", "hudi-0.15"])
-def test_spark_beside_a_live_ingest(tarn: Tarn, scale: float, engine: str) -> None:
-    if engine != "hudi" and not scale:
+@pytest.mark.parametrize(("engine", "version"), [("hudi", 6), ("hudi", 9), ("hudi-0.15", 6)])
+def test_spark_beside_a_live_ingest(tarn: Tarn, scale: float, engine: str, version: int) -> None:
+    if (engine, version) != ("hudi", 6) and not scale:
         pytest.skip("only `make soak` starts a second Spark")
     tarn.warehouse.mkdir()
     with Spark(tarn.warehouse, engine) as spark:
@@ -103,6 +102,11 @@ def test_spark_beside_a_live_ingest(tarn: Tarn, scale: float, engine: str) -> No
             command = ["ingest", "--from", write_jsonl(tarn.folder / table, first), *FLAGS, *flags]
             tarn.run(*command)
             spark.ask(f"create table db.{table} using hudi location '{tarn.warehouse}/db/{table}'")
+            if version == 9:
+                spark.ask("set hoodie.write.auto.upgrade = true")
+                insist(spark, table, f"update db.{table} set note = 'tarn' where id = 0")
+                spark.ask("set hoodie.write.auto.upgrade = false")
+                assert (tarn.warehouse / "db" / table / ".hoodie" / "timeline").exists()
             name = f"table => 'db.{table}'"
             compact = f"op => 'scheduleandexecute', {name}, {options(compact_inline_max_delta_commits=1)}"
             cluster = f"call run_clustering({name}, {options()})"
@@ -125,7 +129,8 @@ def test_spark_beside_a_live_ingest(tarn: Tarn, scale: float, engine: str) -> No
                 del rows[key]
             for key in brief:
                 spark.ask(f"reset hoodie.{key}")
-            print(actions(tarn, table))
+            commits = tarn.warehouse.glob(f"db/{table}/.hoodie/*commit")
+            assert table == "mor" or not any("tarn.ledger" in path.read_text() for path in commits)
 
             tarn.run("maintain", f"db.{table}")
             assert "committed" not in tarn.run(*command).stderr
