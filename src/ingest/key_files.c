@@ -208,6 +208,10 @@ tarn_status tarn_key_files_merge(tarn_key_files *files, int64_t forget_before_ms
         first++;
     if (files->count > MOST_RUNS)
         first = TARN_MIN(first, files->count - MERGE_WIDTH);
+    if (files->dead_count > entries_from(files, 0) / 3)
+        first = 0;
+    if (first == 0)
+        files->dead_count = 0;
     tarn_status rc = first + 1 < files->count ? merge_from(files, first, forget_before_ms, err) : TARN_OK;
     files->is_damaged |= rc == TARN_CORRUPT;
     return rc;

@@ -15,7 +15,8 @@ typedef struct tarn_key_files {
     tarn_key_folder folder;
     tarn_key_run *runs; /* Oldest first. */
     size_t count, capacity;
-    bool is_damaged; /* The last failure was of a run. Only tarn_key_files_clear mends it. */
+    uint64_t dead_count; /* About how many entries have died since all the runs were last merged. */
+    bool is_damaged;     /* The last failure was of a run. Only tarn_key_files_clear mends it. */
 } tarn_key_files;
 
 /* Gives up the table's claims, and takes the runs and the claims of its cache if that is sound and has this
@@ -32,7 +33,7 @@ TARN_NODISCARD tarn_status tarn_key_files_begin(tarn_key_files *files, uint64_t 
                                                 tarn_key_run_writer *writer, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_key_files_add(tarn_key_files *files, tarn_key_run_writer *writer,
                                               tarn_error *err);
-/* Merges runs of like size, if the disk has room for that. */
+/* Merges runs of like size, or all if many entries have died, if the disk has room for that. */
 TARN_NODISCARD tarn_status tarn_key_files_merge(tarn_key_files *files, int64_t forget_before_ms,
                                                 tarn_error *err);
 /* Closes the runs, and gives up the memory that other tables have a better right to. */

@@ -12,8 +12,10 @@
 #include "storage/local_path.h"
 
 enum {
-    BUCKET_ENTRIES = 64,
-    WORD_ENTRIES = 6, /* About one in sixty absent keys then passes the filter. */
+    BUCKET_ENTRIES = 32,
+    WORD_ENTRIES = 7,       /* About one in forty absent keys then passes the filter. */
+    SMALL_WORD_ENTRIES = 3, /* One in four hundred, for runs whose filters cost little. */
+    SMALL_FILTER_SHARE = 32,
     PIECE_BYTES = 64 << 10,
     PIECE_WORDS = PIECE_BYTES / sizeof(uint64_t),
     MOST_DESCRIPTORS = 48, /* Other runs are opened for each read. */
@@ -74,7 +76,7 @@ static bool open_file(tarn_key_run *run, int flags)
 
 static tarn_status read_at(tarn_key_run *run, uint64_t offset, size_t size, void *into, tarn_error *err)
 {
-    if (!open_file(run, O_RDONLY))
+    if (!open_file(run, O_RDONLY | O_NOATIME) && !open_file(run, O_RDONLY))
         return tarn_local_fail(err, TARN_CORRUPT, "open", path_of(run).text);
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(run->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
@@ -295,10 +297,11 @@ tarn_status tarn_key_run_begin(tarn_key_run_writer *writer, tarn_key_store *stor
     tarn_key_run *run = &writer->run;
     size_t bucket_count = foldable(count / BUCKET_ENTRIES),
            most_words = most_bytes / sizeof(uint64_t) / 4 * 3;
+    size_t small_words = store->share / SMALL_FILTER_SHARE / sizeof(uint64_t);
+    size_t word_count = TARN_MIN(count / SMALL_WORD_ENTRIES, TARN_MAX(count / WORD_ENTRIES, small_words));
     *writer = (tarn_key_run_writer){.run = {.store = store, .folder = folder}};
     tarn_random(&run->stored.id, sizeof run->stored.id);
-    if (!allocate_summary(run, bucket_count, foldable(TARN_MIN(count / WORD_ENTRIES, most_words)),
-                          most_bytes))
+    if (!allocate_summary(run, bucket_count, foldable(TARN_MIN(word_count, most_words)), most_bytes))
         return tarn_nomem(err);
     return open_file(run, O_RDWR | O_CREAT | O_EXCL)
                ? TARN_OK
@@ -391,7 +394,7 @@ tarn_status tarn_key_run_finish(tarn_key_run_writer *writer, tarn_key_run *out, 
     if (rc != TARN_OK)
         return rc;
     /* Most of the entries that it had room for may have been dead. */
-    while (run->word_count % 2 == 0 && run->word_count / 2 * WORD_ENTRIES >= run->stored.count)
+    while (run->word_count % 2 == 0 && run->word_count / 2 * SMALL_WORD_ENTRIES >= run->stored.count)
         fold_array(run, &run->filter, &run->word_count);
     while (run->bucket_count % 2 == 0 && run->bucket_count / 2 * BUCKET_ENTRIES >= run->stored.count)
         fold_array(run, &run->offsets, &run->bucket_count);

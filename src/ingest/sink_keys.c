@@ -136,11 +136,14 @@ static tarn_status update_cache(tarn_sink *sink, bool is_last, tarn_error *err)
 {
     tarn_upserts *upserts = &sink->upserts;
     int64_t start_ms = tarn_monotonic_ms();
-    if (!upserts->is_ahead || upserts->files.folder.is_private ||
-        (!is_last && start_ms < sink->cache_due_ms) ||
+    if (upserts->files.folder.is_private || (!is_last && start_ms < sink->cache_due_ms) ||
         (!upserts->files.folder.path && upserts->index.count < LEAST_CACHED_KEYS))
         return TARN_OK;
-    tarn_status rc = tarn_upserts_publish(upserts, tarn_sink_clock(sink), err);
+    /* A run's last compactions are not followed, since only a cache gains by that. */
+    tarn_status rc = is_last ? tarn_sink_follow_rows(sink, err) : TARN_OK;
+    if (rc != TARN_OK || !upserts->is_ahead)
+        return rc;
+    rc = tarn_upserts_publish(upserts, tarn_sink_clock(sink), err);
     sink->cache_due_ms = start_ms + (tarn_monotonic_ms() - start_ms) * CACHE_SHARE;
     if (rc != TARN_IO)
         return mend(sink, rc, err);

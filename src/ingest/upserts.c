@@ -70,6 +70,7 @@ static tarn_status remove_rows(tarn_upserts *upserts, const tarn_record *record,
     tarn_status rc = TARN_OK;
     if (record && tarn_place_kind_of(record) == TARN_BUFFERED)
         upserts->buffered[tarn_place_number(record->place)] = 0;
+    upserts->files.dead_count += !record && upserts->found.size > 0;
     for (size_t i = 0; rc == TARN_OK && i < upserts->found.size / sizeof *rows; i++)
         rc = tarn_table_remove(upserts->files.table, rows[i], err);
     return rc;

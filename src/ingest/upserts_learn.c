@@ -91,6 +91,7 @@ typedef struct loader {
     int32_t ids[TARN_MAX_INDEXED_COLUMNS + 1]; /* The indexed columns, then the ordering column. */
     const tarn_column *columns[TARN_MAX_INDEXED_COLUMNS + 1];
     size_t indexed_count, count;
+    uint64_t row_count;
     tarn_buf encoded;
     tarn_key_entry group[GROUP_ROWS];
 } loader;
@@ -143,6 +144,7 @@ static tarn_status learn_rows(void *context, tarn_slice rows, const tarn_locator
     loader *self = context;
     tarn_status rc = TARN_OK;
     (void)stop;
+    self->row_count += rows.count;
     for (size_t c = 0; c < self->count; c++)
         self->columns[c] = tarn_column_find(rows.batch, self->ids[c]);
     for (size_t first = 0; rc == TARN_OK && first < rows.count; first += GROUP_ROWS) {
@@ -161,6 +163,7 @@ tarn_status tarn_upserts_follow(tarn_upserts *upserts, const tarn_shape *shape, 
                                 tarn_error *err)
 {
     loader self = {.upserts = upserts, .shape = shape, .clock = clock};
+    bool had_runs = upserts->files.count > 0;
     tarn_field columns;
 
     self.indexed_count = tarn_shape_indexed_ids(shape, self.ids);
@@ -171,6 +174,8 @@ tarn_status tarn_upserts_follow(tarn_upserts *upserts, const tarn_shape *shape, 
     const tarn_scan scan = {
         .view = TARN_VIEW_UNCLAIMED, .columns = &columns, .visit = learn_rows, .context = &self};
     tarn_status rc = tarn_table_scan(upserts->files.table, &scan, err);
+    /* Most such rows have been moved, and have left a dead entry behind. */
+    upserts->files.dead_count += had_runs ? self.row_count : 0;
     tarn_field_dispose(&columns);
     tarn_buf_dispose(&self.encoded);
     /* However little it is, since hundreds of tables may do the same before the next commit. */

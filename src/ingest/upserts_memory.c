@@ -155,7 +155,9 @@ static inline void count_entry(void *context, const tarn_key_entry *entry)
 static inline void save_entry(void *context, const tarn_key_entry *entry)
 {
     saver *self = context;
-    if (self->status == TARN_OK && counts(&self->sweep, entry->is_grave, entry->number, entry->order.size))
+    /* Few of the rows are dead, so finding those is left to a merge. */
+    if (self->status == TARN_OK &&
+        (!entry->is_grave || counts(&self->sweep, true, entry->number, entry->order.size)))
         self->status = tarn_key_run_add(&self->writer, entry, self->err);
 }
 

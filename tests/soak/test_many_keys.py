@@ -7,9 +7,9 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import workload
 from readers import table_folder
 from support.engines import duckdb_connection
+from support.paths import driver
 from support.resources import MB, is_sanitized, measure
 
 
@@ -78,56 +78,19 @@ def test_a_hundred_million_keys(tarn, scale):
     assert scale < 1 or warm <= cold / 10
 
 
-def order_changes(count):
-    """Of each 20 messages, 14 insert, 5 update and 1 deletes a uniformly chosen earlier order."""
-    return f"""select n + 1 as rev, if(n % 20 < 14, 'INSERT', if(n % 20 < 19, 'UPDATE', 'DELETE')) as kind,
-        if(n % 20 < 14, n // 20 * 14 + n % 20, (hash(n) % (n // 20 * 14 + 14))::bigint) as id
-        from range({count}) t(n)"""
-
-
-def as_canal(changes, count):
-    """The benchmark's messages, which Python would take too long to write."""
-
-    def pick(words, salt):
-        return f"{words}[1 + (hash(id, {salt}) % {len(words)})::int]"
-
-    def time_of(number):
-        seconds = f"{workload.YEAR_START} + {number} * {workload.YEAR_SECONDS} // {count}"
-        return f"make_timestamp(({seconds}) * 1000000)"
-
-    values = {
-        "id": "id",
-        "rev": "rev",
-        "user_id": "hash(id, 1) % 1000000",
-        "sku": "'SKU-', 10000 + hash(id, 2) % 50000",
-        "qty": "1 + hash(rev) % 20",
-        "amount": "hash(id, 3) % 9000, '.', 10 + hash(id, 4) % 90",
-        "weight": "hash(id, 5) % 40, '.', hash(id, 6) % 1000",
-        "status": f"if(kind = 'INSERT', 'new', {pick(workload.STATUSES, 'rev')})",
-        "city": pick(workload.CITIES, 7),
-        "note": ", ' ', ".join(pick(workload.WORDS, salt) for salt in range(8, 11)),
-        "create_time": time_of("(id * 20 // 14)"),
-        "modify_time": time_of("rev"),
-    }
-    row = ",".join(f""""{name}":"', {value}, '\"""" for name, value in values.items())
-    mysql, jdbc = (workload.compact({column[0]: column[i] for column in workload.COLUMNS}) for i in (1, 2))
-    return f"""select concat('{{"data":[{{{row}}}],"database":"shop","es":', 1704067200000 + rev,
-        ',"id":', rev, ',"isDdl":false,"mysqlType":{mysql},"old":',
-        if(kind = 'UPDATE', '[{{"rev":"0","qty":"0"}}]', 'null'),
-        ',"pkNames":["id"],"sql":"","sqlType":{jdbc},"table":"orders","ts":', 1704067200140 + rev,
-        ',"type":"', kind, '"}}') from ({changes})"""
-
-
 def test_ten_times_the_benchmark(tarn, scale):
     small, megabytes = (int(4e6 * scale), 512) if scale else (20_000, 64)
+    flags = ["--from", "-", "--decode", "canal", "--memory", f"{megabytes}M", "--cache-dir", "cache"]
     costs = []
     for count in (small, 10 * small):
-        changes = order_changes(count)
-        cost = pipe_in(tarn, as_canal(changes, count), "--decode", "canal", "--memory", f"{megabytes}M")
+        # Both come through a pipe, since the larger would take 33 GB of disk.
+        command = [driver("base", "orders"), str(count)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as orders:
+            cost = measure(tarn, "ingest", *flags, stdin=orders.stdout.fileno())
+            expected = tuple(map(int, orders.stderr.read().split()))
         costs.append(cost.cpu_seconds / count)
         print(f"\n{count:,} messages: {costs[-1] * 1e9:.0f} ns each, {cost.peak_bytes / MB:.0f} MiB", end="")
-        last = f"select id, max(rev) as rev from ({changes}) group by id"
-        assert stored(tarn, "shop.orders") == totals(f"({last}) where rev % 20 > 0")
+        assert stored(tarn, "shop.orders") == expected
         assert is_sanitized() or cost.peak_bytes <= 1.1 * megabytes * MB
         shutil.rmtree(tarn.warehouse)
     print(f"\n{costs[1] / costs[0]:.2f} times the CPU per message")
