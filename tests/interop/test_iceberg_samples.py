@@ -82,6 +82,22 @@ def test_maintaining_a_copy_keeps_its_rows(tarn, samples, name):
     assert len(json.loads(newest.read_text())["snapshots"]) == 1
 
 
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_keeps_its_rows_through_compaction(tarn, samples, name):
+    folder = tarn.warehouse / "db/t"
+    shutil.copytree(samples / name, folder, copy_function=shutil.copyfile)
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755)
+    if not list(folder.glob("metadata/v[0-9]*.metadata.json")):
+        shutil.copy(max(folder.glob("metadata/*.metadata.json")), folder / "metadata/v1.metadata.json")
+        (folder / "metadata/version-hint.text").write_text("1")
+    before = unordered(tarn.scan("db.t"))
+    tarn.run("maintain", "db.t", "--only", "compact")
+    assert unordered(tarn.scan("db.t")) == before
+    [status] = json.loads(tarn.run("status", "--json").stdout)["tables"]
+    assert (status["deleted_rows"], status["change_files"]) == (0, 0)
+
+
 def test_sparks_table_has_the_rows_that_spark_found(tarn, samples):
     found = pq.read_table(samples / "duckdb/spark_v2_merge_on_read_expected/data")
     ours = Table(tarn.folder).read("open-path", samples / "duckdb/spark_v2_merge_on_read")

@@ -8,7 +8,6 @@ enum {
     FILES = 4,
     FILE_ROWS = 30,
     ROWS = FILES * FILE_ROWS,
-    ALLOCATION_STRIDE = 19,
 };
 
 typedef struct writing {
@@ -296,6 +295,7 @@ static void *fail_once(void *block, size_t size)
     return allocations_left-- == 0 ? NULL : tarn_system_runtime.reallocate(block, size);
 }
 
+/* The later ones are mostly of JSON values, and fail alike. */
 static void failed_allocations_leave_the_table_whole(void **state)
 {
     tarn_runtime failing = tarn_system_runtime;
@@ -303,7 +303,7 @@ static void failed_allocations_leave_the_table_whole(void **state)
     for (size_t i = 0; i < 3; i++) {
         trial self = {0};
         allocations_left = -1;
-        for (int64_t allocation = (int64_t)i; allocations_left < 0; allocation += ALLOCATION_STRIDE) {
+        for (int64_t allocation = (int64_t)i; allocations_left < 0; allocation += 3 + allocation / 16) {
             if (!self.folder)
                 trial_init(&self, *state, writings[i]);
             tarn_table *table = open_table(&self.place);
