@@ -221,18 +221,35 @@ TARN_INLINE bool take_entry(tarn_cursor *in, tarn_key_entry *out)
     return ok;
 }
 
-tarn_status tarn_key_run_find(tarn_key_run *run, uint32_t hash, tarn_bytes key, tarn_buf *room,
-                              tarn_key_entry_fn visit, void *context, tarn_error *err)
+static uint64_t start_of(const tarn_key_run *run, uint32_t hash)
 {
-    size_t index = tarn_key_range(hash, run->bucket_count);
-    uint64_t start = run->offsets[index];
-    size_t size = (index + 1 < run->bucket_count ? run->offsets[index + 1] : run->stored.data_size) - start;
-    tarn_buf_clear(room);
-    if (!tarn_buf_reserve(room, size))
+    return run->offsets[tarn_key_range(hash, run->bucket_count)];
+}
+
+static uint64_t end_of(const tarn_key_run *run, uint32_t hash)
+{
+    size_t next = tarn_key_range(hash, run->bucket_count) + 1;
+    return next < run->bucket_count ? run->offsets[next] : run->stored.data_size;
+}
+
+tarn_status tarn_key_run_fetch(tarn_key_run *run, uint32_t first, uint32_t last, tarn_key_window *window,
+                               tarn_error *err)
+{
+    window->offset = start_of(run, first);
+    tarn_buf_clear(&window->data);
+    if (!tarn_buf_extend(&window->data, end_of(run, last) - window->offset))
         return tarn_nomem(err);
-    tarn_status rc = read_at(run, start, size, room->data, err);
-    for (tarn_cursor in = tarn_cursor_over(room->data, size), bucket; rc == TARN_OK && in.left > 0;) {
-        if (!take_bucket(run, start + size - in.left, &in, &bucket))
+    return read_at(run, window->offset, window->data.size, window->data.data, err);
+}
+
+tarn_status tarn_key_run_find(const tarn_key_run *run, const tarn_key_window *window, uint32_t hash,
+                              tarn_bytes key, tarn_key_entry_fn visit, void *context, tarn_error *err)
+{
+    uint64_t start = start_of(run, hash), end = end_of(run, hash);
+    TARN_ASSERT(start >= window->offset && end <= window->offset + window->data.size);
+    tarn_cursor in = tarn_cursor_over(window->data.data + (start - window->offset), end - start), bucket;
+    while (in.left > 0) {
+        if (!take_bucket(run, end - in.left, &in, &bucket))
             return refuse_damage(run, err);
         for (tarn_key_entry entry; take_entry(&bucket, &entry);) {
             if (entry.hash > hash)
@@ -241,7 +258,7 @@ tarn_status tarn_key_run_find(tarn_key_run *run, uint32_t hash, tarn_bytes key, 
                 visit(context, &entry);
         }
     }
-    return rc;
+    return TARN_OK;
 }
 
 static tarn_status look_ahead(tarn_key_run_reader *reader, uint64_t size, tarn_error *err)

@@ -77,9 +77,19 @@ void tarn_key_run_remove(const tarn_key_run *run);
 
 typedef void (*tarn_key_entry_fn)(void *context, const tarn_key_entry *entry);
 
-/* Visits the key's entries, with `room` to read into. */
-TARN_NODISCARD tarn_status tarn_key_run_find(tarn_key_run *run, uint32_t hash, tarn_bytes key, tarn_buf *room,
-                                             tarn_key_entry_fn visit, void *context, tarn_error *err);
+/* Some of a run's buckets. */
+typedef struct tarn_key_window {
+    tarn_buf data;
+    uint64_t offset;
+} tarn_key_window;
+
+/* Reads the buckets of the hashes from `first` to `last`. */
+TARN_NODISCARD tarn_status tarn_key_run_fetch(tarn_key_run *run, uint32_t first, uint32_t last,
+                                              tarn_key_window *window, tarn_error *err);
+/* Visits the entries of a key whose bucket has been fetched. */
+TARN_NODISCARD tarn_status tarn_key_run_find(const tarn_key_run *run, const tarn_key_window *window,
+                                             uint32_t hash, tarn_bytes key, tarn_key_entry_fn visit,
+                                             void *context, tarn_error *err);
 
 /* Reads a run in order. Set `run` and zero the rest, and dispose of `data` afterwards. */
 typedef struct tarn_key_run_reader {

@@ -1,6 +1,7 @@
 #include "ingest/outside.h"
 
 #include "base/utf8.h"
+#include "ingest/sink_keys.h"
 
 tarn_status tarn_sink_move_on(tarn_sink *sink, tarn_error *err)
 {
@@ -95,6 +96,8 @@ static tarn_status check_filled(tarn_sink *sink, const tarn_shape *shape, int32_
 {
     null_search search = {id, false};
     tarn_field columns;
+    if (tarn_sink_resolve_keys(sink, err) != TARN_OK)
+        return tarn_error_status(err);
     if (!tarn_field_project(&shape->schema.root, &id, 1, &columns))
         return tarn_nomem(err);
     tarn_status rc = tarn_table_scan(

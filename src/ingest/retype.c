@@ -1,6 +1,7 @@
 #include "ingest/retype.h"
 
 #include "base/runtime.h"
+#include "ingest/sink_keys.h"
 #include "table/misfit.h"
 
 enum {
@@ -19,6 +20,8 @@ typedef struct vetting {
 static tarn_status check_values(tarn_sink *sink, const tarn_field *field, tarn_buf *why, tarn_error *err)
 {
     tarn_field columns;
+    if (tarn_sink_resolve_keys(sink, err) != TARN_OK)
+        return tarn_error_status(err);
     if (!tarn_field_project(&sink->shape.schema.root, &field->id, 1, &columns))
         return tarn_nomem(err);
     tarn_status rc = tarn_table_find_misfit(sink->table, &columns, field, why, err);

@@ -192,6 +192,8 @@ static void leave_out_replaced(const tarn_ref *refs, tarn_slice *slices, size_t 
 
 static tarn_status write_buffered(tarn_sink *sink, bool stows, tarn_error *err)
 {
+    if (tarn_sink_resolve_keys(sink, err) != TARN_OK)
+        return tarn_error_status(err);
     if (sink->buffered.count == 0)
         return TARN_OK;
     if (tarn_batches_prepare(&sink->buffered, sink->table, err) != TARN_OK)

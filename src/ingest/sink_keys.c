@@ -85,6 +85,17 @@ tarn_status tarn_sink_apply_keys(tarn_sink *sink, const tarn_changes *changes, t
     return rc;
 }
 
+tarn_status tarn_sink_resolve_keys(tarn_sink *sink, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (int tries = 0; rc == TARN_OK; tries++) {
+        if ((rc = tarn_upserts_resolve(&sink->upserts, err)) == TARN_OK || tries == MOST_REBUILDS)
+            break;
+        rc = mend(sink, rc, err);
+    }
+    return rc;
+}
+
 tarn_status tarn_sink_follow_rows(tarn_sink *sink, tarn_error *err)
 {
     if (sink->lost_keys)

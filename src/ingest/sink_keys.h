@@ -7,6 +7,8 @@
 /* Learns the table's keys first, if the sink does not know them. */
 TARN_NODISCARD tarn_status tarn_sink_apply_keys(tarn_sink *sink, const tarn_changes *changes,
                                                 tarn_error *err);
+/* See tarn_upserts_resolve. */
+TARN_NODISCARD tarn_status tarn_sink_resolve_keys(tarn_sink *sink, tarn_error *err);
 /* As tarn_sink_follow_rows, and learns the remembered deletes again: for after another writer's commit. */
 TARN_NODISCARD tarn_status tarn_sink_follow_keys(tarn_sink *sink, bool had_graves, tarn_error *err);
 

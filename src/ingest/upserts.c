@@ -1,9 +1,13 @@
 /* Applying changes. */
+#include <stdlib.h>
+
 #include "base/runtime.h"
 #include "ingest/upserts_records.h"
 
 enum {
     LOOK_AHEAD = 8,
+    MOST_GAP_BYTES = 8 << 10, /* Reading past this much costs about what a second read does. */
+    MOST_WINDOW_BYTES = 64 << 10,
 };
 
 /* Gathers a key's live rows in `found`, and in `order` the greatest of their versions; or, if it has no row,
@@ -39,7 +43,7 @@ static inline void note_entry(void *context, const tarn_key_entry *entry)
 }
 
 static tarn_status look_up(tarn_upserts *upserts, const tarn_record *record, uint32_t hash, tarn_bytes key,
-                           const tarn_upsert_clock *clock, tarn_error *err)
+                           const tarn_upsert_clock *clock, bool *is_put_off, tarn_error *err)
 {
     tarn_key_files *files = &upserts->files;
     lookup self = {.upserts = upserts, .clock = clock};
@@ -54,9 +58,12 @@ static tarn_status look_up(tarn_upserts *upserts, const tarn_record *record, uin
     for (size_t i = files->count; !self.is_settled && i-- > 0;) {
         if (!tarn_key_run_may_hold(&files->runs[i], hash))
             continue;
+        if ((*is_put_off = !upserts->is_ordered))
+            break;
         self.skips_graves = files->runs[i].has_void_graves;
-        tarn_status rc =
-            tarn_key_run_find(&files->runs[i], hash, key, &upserts->bucket, note_entry, &self, err);
+        tarn_status rc = tarn_key_run_fetch(&files->runs[i], hash, hash, &upserts->window, err);
+        if (rc == TARN_OK)
+            rc = tarn_key_run_find(&files->runs[i], &upserts->window, hash, key, note_entry, &self, err);
         files->is_damaged |= rc == TARN_CORRUPT;
         if (rc != TARN_OK)
             return rc;
@@ -83,7 +90,10 @@ static tarn_status apply_change(tarn_upserts *upserts, const tarn_key_change *ch
     tarn_index_slot *slot = tarn_index_seek(&upserts->index, change->hash, key);
     tarn_record *record = slot->ref ? tarn_index_record(&upserts->index, slot->ref) : NULL;
 
-    tarn_status rc = look_up(upserts, record, change->hash, key, clock, err);
+    bool is_put_off = false,
+         is_unresolved = record && !record->is_final && tarn_record_has_changed(upserts, record);
+
+    tarn_status rc = look_up(upserts, record, change->hash, key, clock, &is_put_off, err);
     if (rc != TARN_OK)
         return rc;
     tarn_bytes stored = tarn_buf_bytes(&upserts->order);
@@ -100,8 +110,10 @@ static tarn_status apply_change(tarn_upserts *upserts, const tarn_key_change *ch
     if (!(record = tarn_index_store(&upserts->index, slot, key, order.size > 0 ? order : stored)))
         return tarn_nomem(err);
     record->epoch = tarn_upserts_epoch(upserts);
-    record->is_final = true;
+    record->is_final = !is_put_off && !is_unresolved;
     record->is_saved = false;
+    if (is_put_off && !is_unresolved && !tarn_buf_append(&upserts->unresolved, slot, sizeof *slot))
+        return tarn_nomem(err);
     if (!change->is_delete) {
         record->place = tarn_place(TARN_BUFFERED, upserts->buffered_count);
         upserts->buffered[upserts->buffered_count++] = slot->ref;
@@ -120,7 +132,7 @@ static void prefetch(const tarn_upserts *upserts, uint32_t later, uint32_t soone
     for (size_t i = 0; i < upserts->files.count; i++) {
         const tarn_key_run *run = &upserts->files.runs[i];
         __builtin_prefetch(&run->filter[tarn_key_range(later, run->word_count)]);
-        if (tarn_key_run_may_hold(run, sooner))
+        if (upserts->is_ordered && tarn_key_run_may_hold(run, sooner))
             __builtin_prefetch(&run->offsets[tarn_key_range(sooner, run->bucket_count)]);
     }
 }
@@ -146,6 +158,89 @@ tarn_status tarn_upserts_apply(tarn_upserts *upserts, const tarn_changes *change
     upserts->is_ahead = true;
     tarn_upserts_account(upserts);
     return rc;
+}
+
+static int by_hash(const void *left, const void *right)
+{
+    uint32_t a = ((const tarn_index_slot *)left)->hash, b = ((const tarn_index_slot *)right)->hash;
+    return (a > b) - (a < b);
+}
+
+/* A slot's `ref` is cleared once its key is settled. */
+static bool is_wanted(const tarn_key_run *run, tarn_index_slot slot)
+{
+    return slot.ref && tarn_key_run_may_hold(run, slot.hash);
+}
+
+/* The last of the keys from `first` on that one read should serve. */
+static size_t reach(const tarn_key_run *run, const tarn_index_slot *keys, size_t first, size_t count)
+{
+    uint64_t hashes_per_kb = ((uint64_t)1024 << 32) / run->stored.data_size;
+    size_t last = first;
+    for (size_t i = first + 1;
+         i < count && keys[i].hash - keys[last].hash <= hashes_per_kb * (MOST_GAP_BYTES >> 10) &&
+         keys[i].hash - keys[first].hash <= hashes_per_kb * (MOST_WINDOW_BYTES >> 10);
+         i++)
+        last = is_wanted(run, keys[i]) ? i : last;
+    return last;
+}
+
+static tarn_status resolve_key(tarn_upserts *upserts, const tarn_key_run *run, tarn_index_slot *key,
+                               tarn_error *err)
+{
+    lookup self = {.upserts = upserts, .skips_graves = true};
+    tarn_record *record = tarn_index_record(&upserts->index, key->ref);
+    upserts->found.size = 0;
+    tarn_status rc =
+        tarn_key_run_find(run, &upserts->window, key->hash, tarn_record_key(record), note_entry, &self, err);
+    if (rc == TARN_OK)
+        rc = upserts->found.failed ? tarn_nomem(err) : remove_rows(upserts, NULL, err);
+    if (rc == TARN_OK && self.is_settled) {
+        record->is_final = true;
+        key->ref = 0;
+    }
+    return rc;
+}
+
+static tarn_status resolve_in(tarn_upserts *upserts, tarn_key_run *run, tarn_index_slot *keys, size_t count,
+                              tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0, fetched = 0; rc == TARN_OK && i < count; i++) {
+        if (i + LOOK_AHEAD < count && is_wanted(run, keys[i + LOOK_AHEAD]))
+            __builtin_prefetch(tarn_index_record(&upserts->index, keys[i + LOOK_AHEAD].ref));
+        if (!is_wanted(run, keys[i]))
+            continue;
+        if (i >= fetched) {
+            fetched = reach(run, keys, i, count) + 1;
+            rc = tarn_key_run_fetch(run, keys[i].hash, keys[fetched - 1].hash, &upserts->window, err);
+        }
+        if (rc == TARN_OK)
+            rc = resolve_key(upserts, run, &keys[i], err);
+    }
+    return rc;
+}
+
+tarn_status tarn_upserts_resolve(tarn_upserts *upserts, tarn_error *err)
+{
+    tarn_index_slot *keys = (void *)upserts->unresolved.data;
+    size_t count = upserts->unresolved.size / sizeof *keys;
+    tarn_status rc = TARN_OK;
+    if (count == 0)
+        return TARN_OK;
+    qsort(keys, count, sizeof *keys, by_hash);
+    for (size_t i = upserts->files.count; rc == TARN_OK && i-- > 0;)
+        rc = resolve_in(upserts, &upserts->files.runs[i], keys, count, err);
+    upserts->files.is_damaged |= rc == TARN_CORRUPT;
+    if (rc != TARN_OK)
+        return rc;
+    for (size_t i = 0; i < count; i++)
+        if (keys[i].ref)
+            tarn_index_record(&upserts->index, keys[i].ref)->is_final = true;
+    tarn_buf_dispose(&upserts->unresolved);
+    tarn_buf_dispose(&upserts->window.data);
+    tarn_upserts_account(upserts);
+    return TARN_OK;
 }
 
 void tarn_upserts_written(tarn_upserts *upserts, const tarn_locator *locators)

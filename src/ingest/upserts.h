@@ -24,7 +24,9 @@ typedef struct tarn_upserts {
     size_t kept_bytes;     /* Of the records, those that the last spill since the commit had to leave. */
     bool is_ahead;         /* Of its cache. */
     tarn_buf found, order; /* Of the key that is being looked up: its live rows, and its version. */
-    tarn_buf bucket;
+    tarn_key_window window;
+    bool is_ordered;
+    tarn_buf unresolved; /* Of tarn_index_slot: changed keys whose rows in the files are yet to be removed. */
 } tarn_upserts;
 
 /* A deleted key, and the version below which it stays deleted. */
@@ -47,6 +49,9 @@ typedef struct tarn_upsert_clock {
  * of earlier calls. */
 TARN_NODISCARD tarn_status tarn_upserts_apply(tarn_upserts *upserts, const tarn_changes *changes,
                                               size_t *done, tarn_upsert_clock clock, tarn_error *err);
+/* Without an ordering column every change wins, so the files are asked for the rows to remove only now, for
+ * many keys at once. Call it before the table is given rows, read or committed. */
+TARN_NODISCARD tarn_status tarn_upserts_resolve(tarn_upserts *upserts, tarn_error *err);
 /* The table has been given the buffered rows that were not replaced, and has named them so. */
 void tarn_upserts_written(tarn_upserts *upserts, const tarn_locator *locators);
 /* Visits the deletes to remember that no commit holds yet. */

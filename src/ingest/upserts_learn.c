@@ -19,6 +19,7 @@ tarn_status tarn_upserts_open(tarn_upserts *upserts, tarn_key_store *store, tarn
     tarn_buf signature = {0};
 
     tarn_upserts_dispose(upserts);
+    upserts->is_ordered = shape->identity.order_id != 0;
     ids[count] = shape->identity.order_id;
     tarn_shape_signature(shape, &signature);
     /* Where a table stores no ids, a column's may pass to another. */

@@ -8,8 +8,8 @@ enum {
 
 void tarn_upserts_account(tarn_upserts *upserts)
 {
-    size_t bytes = tarn_index_memory(&upserts->index) + upserts->twins.size + upserts->deleted.size +
-                   upserts->buffered_capacity * sizeof *upserts->buffered;
+    size_t bytes = tarn_index_memory(&upserts->index) + upserts->twins.size + 2 * upserts->unresolved.size +
+                   upserts->deleted.size + upserts->buffered_capacity * sizeof *upserts->buffered;
     if (upserts->files.store && bytes != upserts->bytes)
         upserts->files.store->table_bytes += bytes - upserts->bytes;
     upserts->bytes = bytes;
@@ -33,7 +33,8 @@ static void empty_table(tarn_upserts *upserts)
     tarn_buf_dispose(&upserts->deleted);
     tarn_buf_dispose(&upserts->found);
     tarn_buf_dispose(&upserts->order);
-    tarn_buf_dispose(&upserts->bucket);
+    tarn_buf_dispose(&upserts->window.data);
+    tarn_buf_dispose(&upserts->unresolved);
     tarn_upserts_account(upserts);
 }
 
@@ -60,14 +61,18 @@ static void retain(sweep *self, bool (*keep)(const void *sweep, const tarn_recor
 {
     tarn_upserts *upserts = self->upserts;
     tarn_index *index = &upserts->index;
-    bool has_refs = upserts->buffered_count > 0 || upserts->deleted.size > 0;
+    bool has_refs = upserts->buffered_count > 0 || upserts->deleted.size > 0 || upserts->unresolved.size > 0;
     tarn_index_retain(index, keep, self);
-    upserts->deleted.size = 0;
+    upserts->deleted.size = upserts->unresolved.size = 0;
     for (tarn_ref ref = 0; has_refs && tarn_index_next(index, &ref);) {
         const tarn_record *record = tarn_index_record(index, ref);
         if (tarn_place_kind_of(record) == TARN_BUFFERED)
             upserts->buffered[tarn_place_number(record->place)] = ref;
-        /* They were all in the list before, so there is room. */
+        /* They were all in the lists before, so there is room. */
+        if (!record->is_final && tarn_record_has_changed(upserts, record))
+            tarn_buf_append(&upserts->unresolved,
+                            &(tarn_index_slot){tarn_index_hash(tarn_record_key(record)), ref},
+                            sizeof(tarn_index_slot));
         if (tarn_place_kind_of(record) == TARN_DELETED && record->order_size > 0 &&
             tarn_record_has_changed(upserts, record))
             tarn_buf_append(&upserts->deleted, &ref, sizeof ref);
@@ -125,6 +130,7 @@ static bool matters(const void *context, const tarn_record *record)
 
 void tarn_upserts_committed(tarn_upserts *upserts, tarn_upsert_clock clock)
 {
+    TARN_ASSERT(upserts->unresolved.size == 0);
     upserts->commits++;
     upserts->deleted.size = upserts->kept_bytes = 0;
     if (upserts->stale_count < LEAST_SWEPT + upserts->index.count / 4)

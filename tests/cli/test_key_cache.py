@@ -250,3 +250,23 @@ def test_small_tables_have_no_cache_and_stale_ones_go(tarn):
     os.utime(manifests[1], (0, 0))
     small.put(range(100))
     assert list(small.cache.glob("keys/*/")) == [manifests[2].parent]
+
+
+def few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+
+
+def test_many_tables_share_the_memory_and_few_descriptors(tarn):
+    def changes(numbers, v):
+        rows = ((f"t{n % 160}", {"name": f"{PADDING}{n}", "n": n, "v": v}) for n in numbers)
+        return [{"database": "db", "table": t, "type": "insert", "ts": 1, "data": row} for t, row in rows]
+
+    source = write_jsonl(tarn.folder / "input.jsonl", changes(range(6400), 0) + changes(range(0, 6400, 7), 1))
+    flags = ["--decode", "maxwell", "--key", "name", "--memory", "64M", "--cache-dir", "cache"]
+    tarn.run("ingest", "--from", source, *flags, "--set", "tarn.upkeep=false", preexec_fn=few_descriptors)
+    assert len(list(tarn.folder.glob("cache/keys/*/*.run"))) > 64
+    for t in range(0, 160, 16):
+        rows = read_columns(table_folder(tarn.warehouse, f"db.t{t}"), ("n", "v")).to_pydict()
+        assert sorted(zip(rows["n"], rows["v"], strict=True)) == [
+            (n, n % 7 == 0) for n in range(t, 6400, 160)
+        ]

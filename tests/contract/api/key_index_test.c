@@ -184,6 +184,8 @@ static void flush(history *self)
     static uint32_t kept[MOST_ROWS];
     static tarn_locator locators[MOST_ROWS];
     tarn_slice slice = {&self->buffered, kept, 0, 0};
+    for (tarn_error err; mend(self, tarn_upserts_resolve(&self->upserts, &err), &err);)
+        continue;
     assert_int_equal(self->upserts.buffered_count, self->buffered.length);
     for (uint32_t i = 0; i < self->buffered.length; i++)
         if (self->upserts.buffered[i])
