@@ -49,9 +49,11 @@ size_t tarn_hudi_file_memory(int64_t rows)
 
 bool tarn_hudi_file_may_wait(tarn_hudi_file_writer *writer)
 {
-    size_t own = IDLE_BYTES + writer->bloom.filters.capacity, all = idle_bytes += own - writer->idle_bytes;
+    size_t own = IDLE_BYTES + writer->bloom.filters.capacity;
+    idle_bytes += own - writer->idle_bytes;
     writer->idle_bytes = own;
-    return all <= tarn_share_bytes(TARN_SHARE_WRITERS) / 2 && writer->row_count < tarn_hudi_most_file_rows();
+    return idle_bytes <= tarn_share_bytes(TARN_SHARE_WRITERS) / 2 &&
+           writer->row_count < tarn_hudi_most_file_rows();
 }
 
 tarn_field tarn_hudi_join_columns(size_t meta_count, const tarn_field *root, const tarn_field *derived)

@@ -177,6 +177,13 @@ static tarn_status note_group(void *context, size_t index, tarn_error *err)
     return rc;
 }
 
+/* The footer with its bloom filter, and the keys of the logs that must be merged. */
+static size_t memory_to_read(const tarn_hudi_live_group *group)
+{
+    return tarn_hudi_footer_memory(tarn_hudi_group_rows(group)) +
+           (group->found ? (size_t)group->log_bytes / LOG_BYTES_PER_KEY * VACANCY_BYTES : 0);
+}
+
 /* To write groups again takes no memory for each key. */
 static void forgo_logs(tarn_hudi_writer *writer)
 {
@@ -188,15 +195,15 @@ static void forgo_logs(tarn_hudi_writer *writer)
 tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)
 {
     noting self = {.writer = writer};
-    size_t coming = 0, own = 0, log_bytes = 0, room = tarn_share_bytes(TARN_SHARE_UPKEEP) / VACANCY_BYTES;
+    size_t coming = 0, own = 0, bytes_each = 0, room = tarn_share_bytes(TARN_SHARE_UPKEEP) / VACANCY_BYTES;
     for (size_t i = 0; i < writer->group_count; i++) {
         const tarn_hudi_live_group *group = writer->groups[i];
         for (const tarn_hudi_segment *segment = group->segments; group->has_unnoted && segment;
              segment = segment->next)
             coming += tarn_bitset_count(&segment->unnoted);
         own += group->vacancies.count;
-        if (group->found && (group->has_unnoted || group->has_unnoted_logs))
-            log_bytes = TARN_MAX(log_bytes, (size_t)group->log_bytes);
+        if (group->has_unnoted || group->has_unnoted_logs)
+            bytes_each = TARN_MAX(bytes_each, memory_to_read(group));
     }
     if (coming > 0 && held_count + coming > room && own + coming > room / LEAST_PARTS) {
         forgo_logs(writer);
@@ -204,8 +211,7 @@ tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)
     }
     tarn_status rc = tarn_hudi_key_reader_init(&self.reader, writer, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_parallel(writer->group_count, log_bytes / LOG_BYTES_PER_KEY * VACANCY_BYTES,
-                                note_group, &self, err);
+        rc = tarn_hudi_parallel(writer->group_count, bytes_each, note_group, &self, err);
     tarn_hudi_key_reader_dispose(&self.reader);
     return rc;
 }
