@@ -144,6 +144,16 @@ def test_an_ingest_compacts_as_it_goes(tarn, writing):
     assert compactions(tarn) >= 2 and live_files(tarn) < 45
 
 
+def test_updates_follow_rows_that_were_sorted_meanwhile(tarn):
+    rows = upserts(60_000, 30_000)
+    flags = ["--table", "db.t", "--key", "id", "--commit-messages", 2000]
+    tarn.ingest(rows[:10], *flags)
+    sql(tarn, "ALTER TABLE db.t WRITE ORDERED BY bucket(50, id), rev DESC")
+    tarn.ingest(rows, *flags)
+    assert compactions(tarn) > 0
+    assert unordered(duckdb_rows(tarn.warehouse, "db.t")) == unordered(newest(rows))
+
+
 def test_short_runs_compact_their_tables_and_the_dead_letters(tarn):
     for n in range(12):
         assert n != 11 or (live_files(tarn), compactions(tarn)) == (11, 0)
@@ -192,9 +202,12 @@ def test_a_failed_compaction_is_only_a_warning(tarn):
     assert len(list(tarn.warehouse.glob("db/t/data/*"))) == 20
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
-def test_a_compaction_is_stopped(tarn, stop):
-    """Each process is stopped once it has begun a file, or a little later, until one gets to its end."""
+@pytest.mark.parametrize(
+    ("program", "stop"),
+    [("ingest", signal.SIGKILL), ("ingest", signal.SIGTERM), ("maintain", signal.SIGKILL)],
+)
+def test_a_compaction_is_stopped(tarn, program, stop):
+    """Once it has begun a file, and then a little later. The ingest has no new row to write."""
     random = Random(3)
     rows = [row | {"note": random.randbytes(200).hex()} for row in upserts(9000, 8000)]
     flags = ["--table", "db.t", "--key", "id", "--partition-by", "bucket(3, id)", "--commit-messages", 600]
@@ -202,18 +215,18 @@ def test_a_compaction_is_stopped(tarn, stop):
     sql(tarn, "ALTER TABLE db.t UNSET TBLPROPERTIES ('tarn.upkeep')")
     ingest = ["ingest", "--from", "input.jsonl", *flags]
     wanted = unordered(newest(rows))
-    for command in [ingest, ["maintain", "db.t"]] if stop == signal.SIGKILL else [ingest]:
-        for delay_s in (0, 0.02):
-            before = set(tarn.warehouse.glob("db/t/data/*/*"))
-            process = tarn.start(*command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-            while process.poll() is None and set(tarn.warehouse.glob("db/t/data/*/*")) <= before:
-                pass
-            time.sleep(delay_s)
-            process.send_signal(stop)
-            assert process.wait() in ((0, -stop) if stop == signal.SIGKILL else (0,))
-            assert unordered(duckdb_rows(tarn.warehouse, "db.t")) == wanted
-            if stop == signal.SIGTERM and not compactions(tarn):
-                assert set(tarn.warehouse.glob("db/t/data/*/*")) == before
+    command = ingest if program == "ingest" else ["maintain", "db.t"]
+    for delay_s in (0, 0.02):
+        before = set(tarn.warehouse.glob("db/t/data/*/*"))
+        process = tarn.start(*command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        while process.poll() is None and set(tarn.warehouse.glob("db/t/data/*/*")) <= before:
+            pass
+        time.sleep(delay_s)
+        process.send_signal(stop)
+        assert process.wait() in ((0, -stop) if stop == signal.SIGKILL else (0,))
+        assert unordered(duckdb_rows(tarn.warehouse, "db.t")) == wanted
+        if stop == signal.SIGTERM and not compactions(tarn):
+            assert set(tarn.warehouse.glob("db/t/data/*/*")) == before
     rows += [{"id": n, "rev": -1, "note": ""} for n in range(0, 8000, 20)]
     write_jsonl(tarn.folder / "input.jsonl", rows)
     tarn.run(*ingest)

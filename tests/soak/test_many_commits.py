@@ -197,8 +197,8 @@ def test_many_commits(tarn: Tarn, scale: float, name: str) -> None:
         )
     print(f"rows written for each that was committed: {form.amplification(tarn.warehouse, rows):.2f}")
     print(
-        f"Reads against a fresh copy ({fresh_s * 1000:.0f} ms): {ratios[-1]:.2f} times at the end; over the "
-        f"last versions {statistics.median(ratios):.2f} as the median and {max(ratios):.2f} at most"
+        f"Reads against a fresh copy ({fresh_s * 1000:.0f} ms): {ratios[-1]:.2f} times at the end; "
+        f"over the last versions {statistics.median(ratios):.2f} as the median and {max(ratios):.2f} at most"
     )
 
     assert stages[-1].files < (100 if scale else commits / 2)

@@ -22,6 +22,8 @@ static const writing writings[] = {
     {"both sorted", "3", TARN_COPY_ON_WRITE, true},
 };
 
+static const atomic_bool never, at_once = true; /* When a job is cancelled. */
+
 typedef struct trial {
     const scratch *disk;
     char *folder;
@@ -154,7 +156,7 @@ static void rival_compaction(trial *self)
     tarn_table *rival = open_table(&self->place);
     tarn_compaction *job = NULL;
     assert_ok(try_plan(rival, 2, &job, &err));
-    assert_ok(tarn_compaction_run(job, &(atomic_bool){false}, &err));
+    assert_ok(tarn_compaction_run(job, &never, &err));
     assert_ok(tarn_table_land(rival, job, &(tarn_compaction_report){0}, &err));
     tarn_compaction_free(job);
     tarn_table_free(rival);
@@ -187,7 +189,7 @@ static void run_race(const scratch *disk, writing how, race with, size_t data_fi
     assert_ok(try_plan(self.table, data_files, &job, &err));
     with.meanwhile(&self);
     size_t files_before = count_files(disk->storage, self.folder, "");
-    assert_ok(tarn_compaction_run(job, &(atomic_bool){false}, &err));
+    assert_ok(tarn_compaction_run(job, &never, &err));
     if (tarn_table_land(self.table, job, &report, &why) != TARN_OK) {
         assert_int_equal(why.status, TARN_CONFLICT);
         assert_ok(tarn_table_refresh(self.table, &(bool){false}, &err));
@@ -236,7 +238,7 @@ static void a_cancelled_job_leaves_no_file(void **state)
     trial_init(&self, *state, writings[0]);
     size_t files_before = count_files(self.disk->storage, self.folder, "");
     assert_ok(try_plan(self.table, FILES, &job, &err));
-    assert_int_equal(tarn_compaction_run(job, &(atomic_bool){true}, &(tarn_error){0}), TARN_INVALID);
+    assert_int_equal(tarn_compaction_run(job, &at_once, &(tarn_error){0}), TARN_INVALID);
     tarn_compaction_free(job);
     assert_int_equal(count_files(self.disk->storage, self.folder, ""), files_before);
     trial_dispose(&self);
@@ -247,7 +249,7 @@ static tarn_status try_compact(tarn_table *table, tarn_error *err)
     tarn_compaction *job = NULL;
     tarn_status rc = try_plan(table, FILES - 1, &job, err);
     if (rc == TARN_OK)
-        rc = tarn_compaction_run(job, &(atomic_bool){false}, err);
+        rc = tarn_compaction_run(job, &never, err);
     if (rc == TARN_OK)
         rc = tarn_table_land(table, job, &(tarn_compaction_report){0}, err);
     tarn_compaction_free(job);
