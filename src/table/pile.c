@@ -77,6 +77,8 @@ static tarn_status store_piece(tarn_pile *pile, tarn_bytes bytes, tarn_error *er
     pthread_mutex_unlock(&shared.lock);
     if (rc == TARN_OK && tarn_buf_append(&pile->pieces, &added, sizeof added))
         pile->bytes += bytes.size;
+    if (pile->pieces.size == 0)
+        tarn_buf_dispose(&pile->pieces);
     return rc;
 }
 

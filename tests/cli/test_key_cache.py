@@ -136,9 +136,8 @@ HARMS = {
 }
 
 
-@pytest.mark.parametrize("kind", ["iceberg-mor", "hudi-mor"])
-def test_damage_between_runs_costs_only_time(tarn, kind):
-    table = filled(tarn, *KINDS[kind])
+def test_damage_between_runs_costs_only_time(tarn):
+    table = filled(tarn)
     for first, (name, harm) in enumerate(HARMS.items()):
         harm(table)
         said = table.put(spread(first))

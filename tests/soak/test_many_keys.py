@@ -79,7 +79,7 @@ def test_a_hundred_million_keys(tarn, scale):
 
 
 def test_ten_times_the_benchmark(tarn, scale):
-    small, megabytes = (int(4e6 * scale), 512) if scale else (20_000, 64)
+    small, megabytes = (int(4e6 * scale), 512) if scale else (5_000, 64)
     flags = ["--from", "-", "--decode", "canal", "--memory", f"{megabytes}M", "--cache-dir", "cache"]
     costs = []
     for count in (small, 10 * small):

@@ -419,7 +419,7 @@ static void random_histories_match_a_list(void **state)
         const kind *of = &kinds[n % TARN_COUNT(kinds)];
         char *folder = tarn_sprintf("%s/%u", disk->folder, n);
         tarn_catalog *catalog = NULL;
-        self = (history){of, .shape = {schema, {{1}, 1, of->is_ordered ? 2 : 0}}, .random = n};
+        self = (history){of, .shape = {schema, .identity = {{1}, 1, of->is_ordered ? 2 : 0}}, .random = n};
         memset(self.graves, NO_GRAVE, sizeof self.graves);
         memset(self.stored_graves, NO_GRAVE, sizeof self.graves);
         require(folder && tarn_column_init(&self.buffered, &schema.root));
