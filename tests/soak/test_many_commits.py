@@ -87,9 +87,9 @@ def hudi_amplification(warehouse: Path, _: int) -> float:
 HUDI = (hudi_metadata_bytes, hudi_relations, hudi_amplification)
 FORMATS = {
     "iceberg": Format((), iceberg_metadata_bytes, iceberg_relations, iceberg_amplification),
-    # With updates to any key, each copy-on-write commit writes the whole table.
-    "hudi-cow": Format(("--format", "hudi"), *HUDI, keys=10_000, per_commit=100),
-    # hudi-rs takes several times as long over a group that has any log.
+    # With updates to any key, each copy-on-write commit writes the whole table, so these are small.
+    # The ratio is only reported: hudi-rs lists the files of all retained commits, and merges logs by key.
+    "hudi-cow": Format(("--format", "hudi"), *HUDI, 10_000, 100, most_read_ratio=math.inf),
     "hudi-mor": Format(("--format", "hudi", "--mode", "mor"), *HUDI, 100_000, 200, most_read_ratio=math.inf),
 }
 
