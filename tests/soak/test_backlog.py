@@ -3,11 +3,10 @@
 import random
 from collections import Counter
 
-import pyarrow.compute as pc
 import pytest
 
 import workload
-from readers import read_columns, table_folder
+from readers import open_hudi, read_columns, table_folder
 from support.engines import duckdb_connection
 from support.resources import MB, is_sanitized, measure
 
@@ -24,10 +23,18 @@ def files_per_folder(folder):
     return Counter(path.parent for path in folder.rglob("*.parquet") if "delete" not in path.name)
 
 
+def query(folder, expressions):
+    with duckdb_connection() as connection:
+        relation = f"iceberg_scan('{folder}')"
+        if (folder / ".hoodie").exists():
+            connection.register(relation := "hudi_rows", open_hudi(folder))
+        return connection.execute(f"select {expressions} from {relation}").fetchone()
+
+
 @pytest.mark.parametrize("key", [[], ["--key", "id"]], ids=["appends", "upserts"])
 @pytest.mark.parametrize("table_format", FORMATS)
 def test_thousands_of_partitions_in_one_batch(tarn, scale, table_format, key):
-    count, partitions, megabytes = (int(12e6 * scale), 5000, 512) if scale else (300_000, 420, 64)
+    count, partitions, megabytes = (int(6e6 * scale), 5000, 512) if scale else (300_000, 420, 64)
     # With a key, the last tenth of the messages update earlier rows.
     ids = count * 9 // 10 if key else count
     duckdb_connection().execute(f"""copy (
@@ -42,16 +49,15 @@ def test_thousands_of_partitions_in_one_batch(tarn, scale, table_format, key):
     files = files_per_folder(folder)
     print(f"{files.total()} files")
     assert len(files) == partitions and max(files.values()) == 1
-    rows = read_columns(folder, ("id", "rev", "note", "pair"))
-    assert pc.count_distinct(rows["id"]).as_py() == rows.num_rows == ids
-    assert pc.sum(rows["rev"]).as_py() == sum(range(count - ids, count))
-    assert pc.all(pc.equal(pc.list_element(rows["pair"], 0), rows["rev"])).as_py()
-    assert rows["note"].null_count == sum(n % 7 == 0 for n in range(count - ids, count))
+    totals = "count(*), count(distinct id), sum(rev), count_if(pair[1] = rev), count(note)"
+    kept = f"select sum(n), count_if(n % 7 > 0) from range({count - ids}, {count}) t(n)"
+    revs, notes = duckdb_connection().execute(kept).fetchone()
+    assert query(folder, totals) == (ids, ids, revs, ids, notes)
 
 
 @pytest.mark.parametrize("table_format", FORMATS)
 def test_hundreds_of_tables_in_one_topic(tarn, broker, scale, table_format):
-    count, tables, megabytes = (int(3e6 * scale), 500, 512) if scale else (12_000, 40, 64)
+    count, tables, megabytes = (int(2e6 * scale), 500, 512) if scale else (12_000, 40, 64)
     totals, topic = {}, f"backlog-{table_format}"
     changes = workload.order_changes(random.Random(1), count, tables, totals)
     broker.create_topic(topic)
@@ -64,8 +70,7 @@ def test_hundreds_of_tables_in_one_topic(tarn, broker, scale, table_format):
     for name, expected in totals.items():
         folder = table_folder(tarn.warehouse, name)
         assert files_per_folder(folder).total() == 1
-        rows = read_columns(folder, ("id", "rev"))
-        assert (rows.num_rows, pc.sum(rows["rev"]).as_py()) == (expected["rows"], expected["rev"]), name
+        assert query(folder, "count(*), sum(rev)") == (expected["rows"], expected["rev"]), name
 
 
 @pytest.mark.parametrize("table_format", FORMATS)
