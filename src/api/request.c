@@ -74,6 +74,7 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
 tarn_status tarn_request_limit_process(const tarn_request *request, tarn_error *err)
 {
     tarn_runtime_limit((size_t)request->threads, (size_t)request->memory_bytes);
+    tarn_system_fit_allocator(tarn_memory_limit());
     return tarn_scratch_choose(request->cache_folder, err);
 }
 

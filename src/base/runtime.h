@@ -30,6 +30,8 @@ typedef struct tarn_runtime {
 } tarn_runtime;
 
 extern const tarn_runtime tarn_system_runtime;
+/* Makes the process's malloc waste only a small part of that much memory. */
+void tarn_system_fit_allocator(size_t memory_bytes);
 
 /* Call while no other thread is in the library. Live blocks pass to the new runtime. */
 void tarn_runtime_install(const tarn_runtime *runtime);

@@ -27,6 +27,14 @@ static void release(void *block)
     free(block);
 }
 
+/* By itself glibc comes to take blocks of up to 32 MB from its heaps, one for each thread, and the holes that
+ * they leave stay resident. */
+void tarn_system_fit_allocator(size_t memory_bytes)
+{
+    mallopt(M_MMAP_THRESHOLD, (int)TARN_MIN(memory_bytes / 256, 32 << 20));
+    mallopt(M_TRIM_THRESHOLD, (int)TARN_MIN(memory_bytes / 16, 64 << 20));
+}
+
 static size_t memory_used(void)
 {
     return used;
