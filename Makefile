@@ -44,7 +44,7 @@ soak:
 	$(CMAKE_TESTS) -B $(CHECKED)
 	cmake --build $(CHECKED)
 	TARN_SOAK_SCALE=$(SOAK_SCALE) TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest --capture no \
-		tests/soak tests/interop/test_hudi_spark.py $(SOAK_FLAGS)
+		tests/soak tests/interop/test_exactly_once.py tests/interop/test_hudi_spark.py $(SOAK_FLAGS)
 
 lint:
 	@scripts/packages build test python lint

@@ -9,7 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.broker import Broker  # noqa: E402
-from support.paths import SHARED_DATA  # noqa: E402
+from support.paths import SHARED_DATA, SOAK_SCALE  # noqa: E402
 from support.program import Tarn  # noqa: E402
 
 SANITIZER_STATUS = 86  # Their own is 1, which would pass for one of tarn's failures.
@@ -66,7 +66,7 @@ def tarn(tmp_path: Path) -> Iterator[Tarn]:
 @pytest.fixture(scope="session")
 def scale() -> float:
     """The fraction of its full size that a long test runs at, or 0 for its small version."""
-    return float(os.environ.get("TARN_SOAK_SCALE", "0"))
+    return SOAK_SCALE
 
 
 @pytest.fixture(scope="session")

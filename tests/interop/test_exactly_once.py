@@ -13,6 +13,7 @@ from readers import read_columns
 from support.broker import wait_for
 from support.engines import duckdb_connection, hudi_rows, pyiceberg_rows, unordered
 from support.hudi_samples import as_stored
+from support.paths import SOAK_SCALE
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
 
@@ -82,7 +83,7 @@ def kill_at_some_point(tarn, command, rng):
 
 
 @each(STREAMS + HUDI_STREAMS + BOTH_STREAMS)
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, 2] if SOAK_SCALE else [1])
 def test_restarts_after_sigkill(tarn, publish, kind, flags, seed):
     rng = random.Random(seed)
     path, bad, command = prepare(tarn, publish, kind, flags, rng)

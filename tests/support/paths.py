@@ -6,6 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TARN_BUILD", ROOT / "build")).resolve()
 TARN = BUILD / "tarn"
+SOAK_SCALE = float(os.environ.get("TARN_SOAK_SCALE", "0"))
 SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
