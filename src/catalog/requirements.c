@@ -82,6 +82,21 @@ static tarn_status check_expiry(const tarn_change *change, const json_t *metadat
     return TARN_OK;
 }
 
+/* An update holds the whole ref, so it would undo retention settings that have changed since the base. */
+static tarn_status check_retention(const tarn_change *change, const json_t *metadata, tarn_error *err)
+{
+    for (size_t i = 0; i < json_array_size(change->updates); i++) {
+        const json_t *update = json_array_get(change->updates, i);
+        const char *name = tarn_json_member_text(update, "ref-name");
+        const json_t *old = json_object_get(json_object_get(change->base->metadata, "refs"), name);
+        const json_t *ref = json_object_get(json_object_get(metadata, "refs"), name);
+        if (json_equal(json_object_get(old, "snapshot-id"), json_object_get(ref, "snapshot-id")) &&
+            !json_equal(old, ref))
+            return tarn_fail(err, TARN_CONFLICT, "another writer changed the branch or tag %s", name);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_requirements_check(const tarn_change *change, const json_t *metadata, tarn_error *err)
 {
     if (change->base && !metadata)
@@ -93,6 +108,8 @@ tarn_status tarn_requirements_check(const tarn_change *change, const json_t *met
     if (change->base && is_leaving(metadata) && !is_leaving(change->base->metadata))
         return changed("name", err);
     tarn_status rc = change->base ? check_expiry(change, metadata, err) : TARN_OK;
+    if (rc == TARN_OK && change->base)
+        rc = check_retention(change, metadata, err);
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(change->requirements); i++)
         rc = check(json_array_get(change->requirements, i), metadata, err);
     return rc;

@@ -45,6 +45,20 @@ static bool is_old(const tarn_iceberg_table *table, const tarn_delete_file *file
            (file->stored.content == TARN_EQUALITY_DELETES || table->metadata.format_version >= 3);
 }
 
+/* Engines apply a delete file that names one data file by that path, but a merged one only in its partition.
+ * And the deletes of a file that is not listed would pass for stale, however often they were merged. */
+static bool can_merge(const tarn_iceberg_table *table, const tarn_delete_file *file)
+{
+    for (size_t i = 0; i < file->target_count; i++) {
+        const tarn_content_file *target = &table->inventory.files[file->targets[i]]->stored;
+        if (!tarn_iceberg_is_parquet(target) || target->spec_id != file->stored.spec_id ||
+            tarn_tuple_compare(target->tuple, file->stored.tuple, tarn_iceberg_tuple_size(table, target)) !=
+                0)
+            return false;
+    }
+    return true;
+}
+
 /* A deletion vector is replaced whole by each commit that adds to it, so those in use never pile up. */
 static bool list_files(surveyor *self)
 {
@@ -59,7 +73,9 @@ static bool list_files(surveyor *self)
     }
     for (size_t i = 0; ok && i < inventory->delete_count; i++) {
         const tarn_delete_file *file = &inventory->deletes[i];
-        if (file->has_other_targets || (tarn_content_file_is_vector(&file->stored) && file->target_count > 0))
+        if (file->has_other_targets ||
+            (tarn_content_file_is_vector(&file->stored) && file->target_count > 0) ||
+            !(is_old(self->table, file) || can_merge(self->table, file)))
             continue;
         ok = list_file(
             self, &file->stored,

@@ -4,12 +4,21 @@
 #include "iceberg/paths.h"
 #include "iceberg/reach.h"
 #include "iceberg/snapshot_tree.h"
+#include "iceberg/territory.h"
 #include "table/retry.h"
 #include "table/state_folder.h"
 
 enum {
     MOST_LINKS = 40 /* As in Linux. */
 };
+
+/* An idle ingest's handle may be days behind, so only the newest version can tell. */
+static bool may_clean(const tarn_iceberg_sweep *sweep, const json_t *metadata)
+{
+    return (!sweep->uuid || json_equal(sweep->uuid, json_object_get(metadata, "table-uuid"))) &&
+           (sweep->cleaning.pace == TARN_CLEAN_ALL ||
+            !tarn_json_member_is(json_object_get(metadata, "properties"), TARN_UPKEEP_PROPERTY, "false"));
+}
 
 tarn_status tarn_sweep_reload(tarn_iceberg_sweep *sweep, tarn_error *err)
 {
@@ -18,6 +27,10 @@ tarn_status tarn_sweep_reload(tarn_iceberg_sweep *sweep, tarn_error *err)
     if (sweep->cleaning.is_dry_run && sweep->metadata.entry.metadata)
         return TARN_OK;
     tarn_status rc = tarn_catalog_load(sweep->catalog, &sweep->name, &entry, err);
+    if (rc == TARN_OK && !may_clean(sweep, entry.metadata)) {
+        tarn_catalog_entry_dispose(&entry);
+        return tarn_fail(err, TARN_NOT_FOUND, "%s is no longer the table to clean", sweep->name.text);
+    }
     if (rc == TARN_OK && (rc = tarn_iceberg_metadata_init(&next, &entry, err)) == TARN_OK) {
         tarn_iceberg_metadata_dispose(&sweep->metadata);
         sweep->metadata = next;
@@ -157,6 +170,16 @@ tarn_status tarn_sweep_clear_expiring(tarn_iceberg_sweep *sweep, const json_t *n
     return rc;
 }
 
+tarn_status tarn_sweep_remove(const tarn_iceberg_sweep *sweep, tarn_suspects *suspects, tarn_error *err)
+{
+    tarn_territory territory;
+    tarn_status rc = tarn_territory_init(&territory, sweep->storage, &sweep->metadata, err);
+    for (size_t i = 0; rc == TARN_OK && i < suspects->count; i++)
+        if (tarn_suspects_holds(suspects, suspects->items[i].name))
+            rc = tarn_territory_remove(&territory, &sweep->cleaning, suspects->items[i], err);
+    return rc == TARN_OK ? tarn_buf_status(&suspects->key, err) : rc;
+}
+
 static bool add_state(const json_t *holder, tarn_strings *out)
 {
     const char *name = tarn_json_member_text(holder, TARN_STATE_PROPERTY);
@@ -196,6 +219,7 @@ static void sweep_destroy(tarn_sweep *base)
     for (size_t i = 0; i < TARN_COUNT(sweep->imagined); i++)
         tarn_notes_dispose(&sweep->imagined[i]);
     tarn_iceberg_metadata_dispose(&sweep->metadata);
+    json_decref(sweep->uuid);
     tarn_free(sweep->state_folder);
     tarn_free(sweep);
 }
@@ -208,9 +232,13 @@ tarn_iceberg_sweep *tarn_iceberg_sweep_new(const tarn_iceberg_table *table, cons
         tarn_free(sweep);
         return NULL;
     }
-    *sweep = (tarn_iceberg_sweep){
-        {sweep_run, sweep_destroy}, table->base.storage, table->format->catalog, table->name, *cleaning,
-        .state_folder = folder};
+    *sweep = (tarn_iceberg_sweep){{sweep_run, sweep_destroy},
+                                  table->base.storage,
+                                  table->format->catalog,
+                                  table->name,
+                                  json_incref(tarn_iceberg_member(&table->metadata, "table-uuid")),
+                                  *cleaning,
+                                  .state_folder = folder};
     sweep->name.location = NULL;
     return sweep;
 }

@@ -12,6 +12,7 @@ typedef struct tarn_iceberg_sweep {
     tarn_storage *storage;
     tarn_catalog *catalog;
     tarn_table_name name;
+    json_t *uuid; /* Of the table. NULL if it has none. */
     tarn_cleaning cleaning;
     char *state_folder;
     bool is_hasty;                  /* Removes data files as soon as they are due, rather than in batches. */
@@ -21,7 +22,9 @@ typedef struct tarn_iceberg_sweep {
 
 /* NULL if memory ran out. */
 tarn_iceberg_sweep *tarn_iceberg_sweep_new(const tarn_iceberg_table *table, const tarn_cleaning *cleaning);
-/* Moves onto the newest version. */
+/* Moves onto the newest version.
+ *
+ * TARN_NOT_FOUND  The table is gone, whatever has its name now, or no longer lets an ingest clean it. */
 TARN_NODISCARD tarn_status tarn_sweep_reload(tarn_iceberg_sweep *sweep, tarn_error *err);
 /* In a dry run it only imagines the note. */
 TARN_NODISCARD tarn_status tarn_sweep_write_note(tarn_iceberg_sweep *sweep, tarn_note_kind kind, json_t *body,
@@ -46,6 +49,10 @@ TARN_NODISCARD tarn_status tarn_sweep_clear_named(tarn_iceberg_sweep *sweep, tar
 /* Clears those that the snapshots of an expiring note name, as far as their manifests are left. */
 TARN_NODISCARD tarn_status tarn_sweep_clear_expiring(tarn_iceberg_sweep *sweep, const json_t *note,
                                                      tarn_suspects *suspects, tarn_error *err);
+
+/* Removes those that are not cleared, in their order, as far as the table may. */
+TARN_NODISCARD tarn_status tarn_sweep_remove(const tarn_iceberg_sweep *sweep, tarn_suspects *suspects,
+                                             tarn_error *err);
 
 /* The steps, in their order. */
 TARN_NODISCARD tarn_status tarn_sweep_expired(tarn_iceberg_sweep *sweep, tarn_error *err);

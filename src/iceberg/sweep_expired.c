@@ -4,7 +4,6 @@
 #include "iceberg/paths.h"
 #include "iceberg/reach.h"
 #include "iceberg/sweep.h"
-#include "iceberg/territory.h"
 
 typedef struct release {
     tarn_iceberg_sweep *sweep;
@@ -112,16 +111,6 @@ static tarn_status note_contents(release *self, tarn_error *err)
     return rc;
 }
 
-static tarn_status remove_suspects(tarn_iceberg_sweep *sweep, tarn_suspects *suspects, tarn_error *err)
-{
-    tarn_territory territory;
-    tarn_status rc = tarn_territory_init(&territory, sweep->storage, &sweep->metadata, err);
-    for (size_t i = 0; rc == TARN_OK && i < suspects->count; i++)
-        if (tarn_suspects_holds(suspects, suspects->items[i].name))
-            rc = tarn_territory_remove(&territory, &sweep->cleaning, suspects->items[i], err);
-    return rc == TARN_OK ? tarn_buf_status(&suspects->key, err) : rc;
-}
-
 /* Removes those that have a body. */
 static tarn_status remove_notes(const tarn_iceberg_sweep *sweep, const tarn_notes *notes, tarn_error *err)
 {
@@ -148,7 +137,7 @@ static tarn_status release_all(release *self, tarn_notes *notes, tarn_error *err
     if (rc == TARN_OK)
         rc = note_contents(self, err);
     if (rc == TARN_OK)
-        rc = remove_suspects(sweep, &self->manifests, err);
+        rc = tarn_sweep_remove(sweep, &self->manifests, err);
     return rc == TARN_OK ? remove_notes(sweep, notes, err) : rc;
 }
 
@@ -208,7 +197,7 @@ static tarn_status remove_due(tarn_iceberg_sweep *sweep, tarn_notes *notes, int6
         rc = tarn_sweep_clear_named(sweep, (tarn_inquiry){.opens_manifests = true, .follows_links = true},
                                     &suspects, err);
     if (rc == TARN_OK)
-        rc = remove_suspects(sweep, &suspects, err);
+        rc = tarn_sweep_remove(sweep, &suspects, err);
     tarn_suspects_dispose(&suspects);
     return rc == TARN_OK ? remove_notes(sweep, notes, err) : rc;
 }

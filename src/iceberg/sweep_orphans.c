@@ -253,19 +253,6 @@ static int shorter_first(const void *left, const void *right)
     return a_size != b_size ? (a_size > b_size) - (a_size < b_size) : strcmp(a, b);
 }
 
-static tarn_status remove_orphans(search *self, tarn_error *err)
-{
-    const tarn_iceberg_sweep *sweep = self->sweep;
-    tarn_suspects *suspects = &self->suspects;
-    tarn_territory territory;
-    tarn_status rc = tarn_territory_init(&territory, sweep->storage, &sweep->metadata, err);
-    qsort(suspects->items, suspects->count, sizeof *suspects->items, shorter_first);
-    for (size_t i = 0; rc == TARN_OK && i < suspects->count; i++)
-        if (tarn_suspects_holds(suspects, suspects->items[i].name))
-            rc = tarn_territory_remove(&territory, &sweep->cleaning, suspects->items[i], err);
-    return rc == TARN_OK ? tarn_buf_status(&suspects->key, err) : rc;
-}
-
 static tarn_status look_for_stamp(void *context, const tarn_storage_entry *entry, tarn_error *err)
 {
     search *self = context;
@@ -297,8 +284,9 @@ static tarn_status settle(search *self, tarn_error *err)
         rc = clear_noted(self, err);
     if (rc == TARN_OK)
         rc = weigh_doubts(self, err);
+    qsort(self->suspects.items, self->suspects.count, sizeof *self->suspects.items, shorter_first);
     if (rc == TARN_OK)
-        rc = remove_orphans(self, err);
+        rc = tarn_sweep_remove(sweep, &self->suspects, err);
     return rc == TARN_OK && sweep->cleaning.pace != TARN_CLEAN_ALL && !sweep->cleaning.is_dry_run
                ? leave_stamp(sweep, err)
                : rc;

@@ -31,7 +31,7 @@ typedef struct ward {
     tarn_sweep *sweep;    /* It waits for a shift. */
     bool is_in_shift;     /* With a compaction. */
     bool is_behind;       /* Its job waits for a commit to catch up with another writer. */
-    bool needs_survey, was_surveyed_idle, has_announced, has_parted;
+    bool needs_survey, was_surveyed_idle, has_committed, has_announced, has_parted;
     int parting_jobs;
     int64_t commits; /* Since it was last tidied. */
     int64_t committed_ms, ran_ms;
@@ -63,13 +63,25 @@ struct tarn_upkeep {
     atomic_bool cancelled;
 };
 
+/* The run's properties reach a table with its first commit, and may ask to keep more, or for no upkeep. */
+static bool awaits_properties(const ward *at, const tarn_table *table)
+{
+    const tarn_rules *rules = at->sink && !at->has_committed ? &at->sink->rules : NULL;
+    for (size_t i = 0; rules && i < rules->property_keys.count; i++) {
+        const char *value = tarn_table_property(table, rules->property_keys.items[i]);
+        if (!value || strcmp(value, rules->property_values.items[i]) != 0)
+            return true;
+    }
+    return false;
+}
+
 /* NULL if there is none, or it is to be left alone. */
 static tarn_table *table_of(const tarn_upkeep *self, const ward *at)
 {
     tarn_table *table = at == self->wards ? tarn_rejects_table(self->rejects)
                         : at->sink        ? at->sink->table
                                           : NULL;
-    if (!table || !table->exists)
+    if (!table || !table->exists || awaits_properties(at, table))
         return NULL;
     const char *wanted = tarn_table_property(table, TARN_UPKEEP_PROPERTY);
     return wanted && strcmp(wanted, "false") == 0 ? NULL : table;
@@ -129,12 +141,12 @@ void tarn_upkeep_note_commit(tarn_upkeep *upkeep, const char *table)
 {
     size_t route = 0;
     size_t place = tarn_map_get(&upkeep->router->by_name, tarn_bytes_of(table), &route) ? route + 1 : 0;
-    if (place >= upkeep->count)
+    if (!meet_tables(upkeep))
         return;
     ward *at = &upkeep->wards[place];
     at->commits++;
     at->committed_ms = tarn_monotonic_ms();
-    at->needs_survey = true;
+    at->has_committed = at->needs_survey = true;
     at->was_surveyed_idle = at->is_behind = false;
     if (at->cleaning_rest_ms == 0)
         at->cleaning_ms = 0;

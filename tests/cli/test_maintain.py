@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -425,6 +426,63 @@ def test_an_ingest_cleans_by_itself(tarn):
     assert len(list(folder.glob("_tarn/state-*"))) <= 5
     assert {path.name for path in folder.glob("metadata/*.avro")} < named_files(folder)
     assert_all_read(tarn, "db.t", final_rows(12))
+
+
+@pytest.mark.parametrize(
+    ("setting", "kept"),
+    [
+        ("gc.enabled=false", 4),
+        ("tarn.upkeep=false", 4),
+        ("history.expire.min-snapshots-to-keep=9", 4),
+        ("history.expire.min-snapshots-to-keep=2", 2),
+    ],
+)
+def test_a_run_with_nothing_to_commit_does_not_expire_what_its_flags_keep(tarn, setting, kept):
+    rows, flags = [{"id": n} for n in range(4)], ["--table", "db.t", "--commit-messages", 1]
+    tarn.ingest(rows, *flags)
+    sql(tarn, "ALTER TABLE db.t SET TBLPROPERTIES ('history.expire.min-snapshots-to-keep'='2')")
+    tarn.ingest(rows, *flags, "--set", setting)
+    assert len(sequences(tarn.warehouse / "db/t")) == kept
+
+
+def switch_upkeep_off(tarn):
+    sql(tarn, "ALTER TABLE db.t SET TBLPROPERTIES ('tarn.upkeep'='false')")
+
+
+def create_again(tarn):
+    sql(tarn, "DROP TABLE db.t; CREATE TABLE db.t (id bigint)")
+
+
+@pytest.mark.parametrize(
+    ("change", "kept"), [(switch_upkeep_off, 4), (create_again, 3)], ids=["upkeep is off", "another table"]
+)
+def test_an_idle_ingest_cleans_only_while_it_may(tarn, change, kept):
+    with idle_ingest(tarn):
+        change(tarn)
+        sql(tarn, "ALTER TABLE db.t SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms'='0')")
+        sql(tarn, "INSERT INTO db.t VALUES (1);" * 3)
+    assert len(sequences(tarn.warehouse / "db/t")) == kept
+
+
+def test_a_commit_keeps_the_retention_that_main_was_given_meanwhile(tarn):
+    with idle_ingest(tarn, "--set", "history.expire.min-snapshots-to-keep=2") as pipe:
+        edit_metadata(
+            tarn.warehouse / "db/t", lambda m: m["refs"]["main"].update({"min-snapshots-to-keep": 9})
+        )
+        pipe.write(b'{"id": 1}\n' * 3)
+    assert sequences(tarn.warehouse / "db/t") == [1, 2, 3, 4]
+
+
+@contextmanager
+def idle_ingest(tarn, *flags):
+    """The input of an ingest into db.t that has made one commit. It ends with the block."""
+    flags = ["--from", "-", "--table", "db.t", "--commit-messages", 1, *flags]
+    ingest = tarn.start("ingest", *flags, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    ingest.stdin.write(b'{"id": 0}\n')
+    assert ingest.stderr.readline().startswith(b"committed")
+    yield ingest.stdin
+    _, messages = ingest.communicate()
+    assert ingest.returncode == 0 and b"warning" not in messages, messages
 
 
 def test_an_ingest_keeps_200_snapshots_and_a_daily_tag(tarn):

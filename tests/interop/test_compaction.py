@@ -9,13 +9,14 @@ import uuid
 from random import Random
 
 import pyarrow as pa
+import pyarrow.orc as orc
 import pyarrow.parquet as pq
 import pytest
-from pyiceberg.manifest import DataFileContent
+from pyiceberg.manifest import DataFileContent, FileFormat
 
 from support.broker import wait_for
 from support.engines import duckdb_rows, pyiceberg_table, unordered
-from support.iceberg import Table, add_equality_deletes, events
+from support.iceberg import Table, add_equality_deletes, add_file, add_position_delete, events
 from support.program import write_jsonl
 from support.spark_dialogue import Spark, SparkError
 from support.statements import assert_all_read, sql
@@ -109,6 +110,21 @@ def test_equality_deletes_become_positions(tarn, table, version):
     ]
     # Spark's rewrite_data_files would miss the new positions in a "replace".
     assert table.operations()[-1] == "delete"
+
+
+@pytest.mark.parametrize(
+    ("kind", "city", "is_merged"),
+    [(FileFormat.PARQUET, "c1", True), (FileFormat.PARQUET, "c2", False), (FileFormat.ORC, "c1", False)],
+    ids=["usual", "filed under another partition", "of a file that is never rewritten"],
+)
+def test_which_delete_files_are_merged(tarn, table, kind, city, is_merged):
+    table.create(events([0]), "city")
+    path = table.scratch / "theirs"
+    (orc if kind == FileFormat.ORC else pq).write_table(events([1, 4, 7]), path)
+    add_file(table, path, "c1", content=DataFileContent.DATA, file_format=kind, record_count=3)
+    deletes = {str(add_position_delete(table, str(path), position, city)) for position in (0, 1)}
+    taken = {file["path"] for file in compact(tarn, table, "--dry-run")["rewritten"]}
+    assert taken & deletes == (deletes if is_merged else set())
 
 
 def test_rows_take_the_sort_order_in_little_memory(tarn):

@@ -26,7 +26,7 @@ from support.engines import duckdb_rows, pyiceberg_rows, pyiceberg_table, unorde
 from support.paths import driver
 from support.program import Row
 
-HIDDEN_IDS = {"_row_id": 2147483540}
+HIDDEN_IDS = {"_row_id": 2147483540, "file_path": 2147483546, "pos": 2147483545}
 
 
 def with_ids(fields: Iterable[pa.Field], first: int = 1) -> list[pa.Field]:
@@ -168,26 +168,42 @@ class Table:
         )
 
 
-def add_equality_deletes(table: Table, keys: pa.Table, city: str) -> None:
-    """Commits them as Flink would. PyIceberg has no call for that, so its manifest is relabelled."""
+def add_file(table: Table, path: Path, city: str, **facts: Any) -> None:
+    """Commits a file of any content. PyIceberg has no call for deletes, so its manifest is relabelled."""
     theirs = table.in_pyiceberg()
-    fields = [theirs.schema().find_field(name) for name in keys.column_names]
-    path = table.scratch / f"{uuid.uuid4()}.parquet"
-    pq.write_table(keys.cast(schema_to_pyarrow(Schema(*fields))), path)
     file = DataFile.from_args(
-        content=DataFileContent.EQUALITY_DELETES,
+        **{"file_format": FileFormat.PARQUET, **facts},
         file_path=str(path),
-        file_format=FileFormat.PARQUET,
         partition=Record(city),
-        record_count=len(keys),
         file_size_in_bytes=path.stat().st_size,
-        equality_ids=[field.field_id for field in fields],
     )
     file.spec_id = 0
     header = ManifestWriterV2.__dict__["_meta"].fget
     with pytest.MonkeyPatch.context() as patch, theirs.transaction() as change:
-        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
-        patch.setattr(ManifestWriterV2, "_meta", property(lambda self: header(self) | {"content": "deletes"}))
+        if file.content != DataFileContent.DATA:
+            patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+            patch.setattr(
+                ManifestWriterV2, "_meta", property(lambda self: header(self) | {"content": "deletes"})
+            )
         with change.update_snapshot().fast_append() as snapshot:
             snapshot.append_data_file(file)
     table.take_over(theirs)
+
+
+def add_equality_deletes(table: Table, keys: pa.Table, city: str) -> None:
+    """Commits them as Flink would."""
+    fields = [table.open().schema().find_field(name) for name in keys.column_names]
+    path = table.scratch / f"{uuid.uuid4()}.parquet"
+    pq.write_table(keys.cast(schema_to_pyarrow(Schema(*fields))), path)
+    ids = [field.field_id for field in fields]
+    add_file(
+        table, path, city, content=DataFileContent.EQUALITY_DELETES, record_count=len(keys), equality_ids=ids
+    )
+
+
+def add_position_delete(table: Table, data_file: str, position: int, city: str) -> Path:
+    path = table.scratch / f"{uuid.uuid4()}.parquet"
+    delete = pa.table({"file_path": [data_file], "pos": [position]})
+    pq.write_table(delete.cast(pa.schema(with_ids(delete.schema))), path)
+    add_file(table, path, city, content=DataFileContent.POSITION_DELETES, record_count=1)
+    return path
