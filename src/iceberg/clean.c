@@ -101,7 +101,7 @@ static tarn_status expire(tarn_iceberg_sweep *sweep, size_t *kept, bool *has_exp
         if ((rc = tarn_pause_before_try(tries, err)) != TARN_OK)
             break;
         if ((rc = tarn_sweep_reload(sweep, err)) == TARN_OK)
-            rc = tarn_retention_plan(metadata, &sweep->cleaning, &plan, err);
+            rc = tarn_retention_plan(&sweep->name, metadata, &sweep->cleaning, &plan, err);
         *kept = json_array_size(tarn_iceberg_member(metadata, "snapshots")) - json_array_size(plan.snapshots);
         if (rc == TARN_OK && json_array_size(plan.updates) > 0 &&
             !tarn_iceberg_shares_files(metadata->entry.metadata) &&

@@ -49,8 +49,6 @@ static tarn_status read_settings(planner *self, const tarn_cleaning *cleaning, t
         read_setting(self, TARN_KEEP_AGE_PROPERTY, &age_ms, err) != TARN_OK ||
         read_setting(self, TARN_REF_AGE_PROPERTY, &ref_age_ms, err) != TARN_OK)
         return tarn_error_status(err);
-    self->is_own =
-        json_object_get(tarn_iceberg_member(self->metadata, "properties"), TARN_STATE_PROPERTY) != NULL;
     self->is_usual = self->is_own && count < 0 && age_ms < 0;
     self->keep_count = count >= 0 ? count : self->is_usual ? OWN_KEEP_COUNT : 1;
     self->stray_age_ms = age_ms >= 0 ? age_ms : USUAL_KEEP_AGE_MS;
@@ -180,8 +178,8 @@ static bool limit_versions(planner *self)
            tarn_iceberg_put_property(self->out->updates, TARN_DELETE_VERSIONS_PROPERTY, "true");
 }
 
-tarn_status tarn_retention_plan(const tarn_iceberg_metadata *metadata, const tarn_cleaning *cleaning,
-                                tarn_retention *out, tarn_error *err)
+tarn_status tarn_retention_plan(const tarn_table_name *table, const tarn_iceberg_metadata *metadata,
+                                const tarn_cleaning *cleaning, tarn_retention *out, tarn_error *err)
 {
     planner self = {metadata, .now_ms = tarn_now_ms(), .out = out};
     const char *name;
@@ -191,6 +189,9 @@ tarn_status tarn_retention_plan(const tarn_iceberg_metadata *metadata, const tar
                             json_pack("[{ss sO?}]", "type", "assert-table-uuid", "uuid",
                                       tarn_iceberg_member(metadata, "table-uuid")),
                             json_array()};
+    /* The dead letters need no state, but come at a stream's pace too. */
+    self.is_own = json_object_get(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY) ||
+                  strcmp(table->text, TARN_REJECTS_TABLE) == 0;
     tarn_status rc = read_settings(&self, cleaning, err);
     if (rc != TARN_OK)
         return rc;

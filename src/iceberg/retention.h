@@ -14,7 +14,8 @@ typedef struct tarn_retention {
 } tarn_retention;
 
 /* It does no I/O. Dispose `out` even after a failure. */
-TARN_NODISCARD tarn_status tarn_retention_plan(const tarn_iceberg_metadata *metadata,
+TARN_NODISCARD tarn_status tarn_retention_plan(const tarn_table_name *table,
+                                               const tarn_iceberg_metadata *metadata,
                                                const tarn_cleaning *cleaning, tarn_retention *out,
                                                tarn_error *err);
 void tarn_retention_dispose(tarn_retention *retention);

@@ -6,8 +6,6 @@
 
 #include "ingest/run.h"
 
-#define TARN_REJECTS_TABLE "tarn.rejected"
-
 typedef struct tarn_rejects tarn_rejects;
 
 typedef struct tarn_reject {

@@ -16,6 +16,7 @@
 #include "table/listing.h"
 #include "table/scan_report.h"
 
+#define TARN_REJECTS_TABLE "tarn.rejected"
 /* Set in a table that only describes the files of another. */
 #define TARN_MIRROR_PROPERTY "tarn.mirror"
 /* "false" keeps an ingest from compacting and cleaning the table. */

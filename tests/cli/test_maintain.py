@@ -485,6 +485,14 @@ def idle_ingest(tarn, *flags):
     assert ingest.returncode == 0 and b"warning" not in messages, messages
 
 
+def test_the_dead_letters_are_not_held_to_five_days_of_snapshots(tarn):
+    tarn.ingest([{"id": 1}, "x", "y", "z"], "--table", "db.t", "--commit-messages", 1)
+    folder = tarn.warehouse / "tarn/rejected"
+    edit_metadata(folder, lambda metadata: metadata["properties"].update(with_properties(count=2)))
+    maintain(tarn, "tarn.rejected", "--only", "expire")
+    assert sequences(folder) == [2, 3]
+
+
 def test_an_ingest_keeps_200_snapshots_and_a_daily_tag(tarn):
     load(tarn, "db.t", [{"id": n} for n in range(230)], "--commit-messages", 1)
     folder = tarn.warehouse / "db/t"
