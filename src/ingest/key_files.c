@@ -219,14 +219,14 @@ tarn_status tarn_key_files_merge(tarn_key_files *files, int64_t forget_before_ms
 
 /* The manifest is the heading, the runs' headers after their number, the table's claims, and a checksum. */
 
-static char *manifest_path(const tarn_key_files *files, const char *suffix)
+static char *path_of(const tarn_key_files *files, const char *name)
 {
-    return tarn_sprintf("%s/" TARN_KEY_MANIFEST "%s", files->folder.path, suffix);
+    return tarn_sprintf("%s/%s", files->folder.path, name);
 }
 
 static bool read_manifest(const tarn_key_files *files, tarn_buf *out)
 {
-    char *path = manifest_path(files, "");
+    char *path = path_of(files, TARN_KEY_MANIFEST);
     FILE *file = path ? fopen(path, "re") : NULL;
     struct stat about;
     uint64_t sum = 0;
@@ -295,7 +295,7 @@ tarn_status tarn_key_files_open(tarn_key_files *files, tarn_key_store *store, ta
 
 static tarn_status write_manifest(const tarn_key_files *files, tarn_bytes contents, tarn_error *err)
 {
-    char *draft = manifest_path(files, ".new"), *path = manifest_path(files, "");
+    char *draft = path_of(files, TARN_KEY_DRAFT), *path = path_of(files, TARN_KEY_MANIFEST);
     tarn_status rc = tarn_allocated(draft && path, err);
     if (rc == TARN_OK) {
         FILE *file = fopen(draft, "we");

@@ -34,7 +34,7 @@ typedef struct run_path {
 tarn_key_run_name tarn_key_run_name_of(const tarn_key_run *run)
 {
     tarn_key_run_name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64 ".run", run->stored.id);
+    snprintf(name.text, sizeof name.text, "%016" PRIx64 TARN_KEY_RUN_SUFFIX, run->stored.id);
     return name;
 }
 

@@ -23,6 +23,8 @@ enum {
 };
 
 #define NUMBER_MASK (UINT64_MAX >> 2)
+/* The cache folder may be one that has other uses, so only what is named as tarn names it is ever removed. */
+#define FOLDER_PREFIX "tarn-"
 
 void tarn_key_store_init(tarn_key_store *store, size_t share)
 {
@@ -51,7 +53,7 @@ static key_path path_of(const char *name)
 static key_path folder_path(uint64_t number, const char *file)
 {
     char name[64];
-    snprintf(name, sizeof name, "/%0*" PRIx64 "%s", NAME_SIZE, number, file);
+    snprintf(name, sizeof name, "/" FOLDER_PREFIX "%0*" PRIx64 "%s", NAME_SIZE, number, file);
     return path_of(name);
 }
 
@@ -66,14 +68,29 @@ static bool set_lock(int fd, uint64_t number, short type)
     return fcntl(fd, F_OFD_SETLK, &range) == 0;
 }
 
+static bool is_number_with(const char *name, const char *suffix)
+{
+    return strspn(name, "0123456789abcdef") == NAME_SIZE && strcmp(name + NAME_SIZE, suffix) == 0;
+}
+
+static bool is_own_file(const char *name)
+{
+    return is_number_with(name, TARN_KEY_RUN_SUFFIX) || strcmp(name, TARN_KEY_MANIFEST) == 0 ||
+           strcmp(name, TARN_KEY_DRAFT) == 0;
+}
+
 static void remove_files(const char *path, bool (*keep)(const void *context, const char *name),
                          const void *context)
 {
-    DIR *folder = opendir(path);
-    if (!folder)
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!folder) {
+        if (fd >= 0)
+            close(fd);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.' && !(keep && keep(context, entry->d_name)))
+        if (is_own_file(entry->d_name) && !(keep && keep(context, entry->d_name)))
             unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
 }
@@ -106,9 +123,11 @@ static void sweep(void)
     DIR *root = opendir(path_of("").text);
     int fd = root ? open_lock() : -1;
     for (const struct dirent *entry; fd >= 0 && (entry = readdir(root));) {
-        uint64_t number = strtoull(entry->d_name, NULL, 16);
-        if (strspn(entry->d_name, "0123456789abcdef") != NAME_SIZE || entry->d_name[NAME_SIZE] ||
-            is_of_use(number) || !set_lock(fd, number, F_WRLCK))
+        if (strncmp(entry->d_name, FOLDER_PREFIX, strlen(FOLDER_PREFIX)) != 0)
+            continue;
+        const char *digits = entry->d_name + strlen(FOLDER_PREFIX);
+        uint64_t number = strtoull(digits, NULL, 16);
+        if (!is_number_with(digits, "") || is_of_use(number) || !set_lock(fd, number, F_WRLCK))
             continue;
         remove_folder(folder_path(number, "").text);
         set_lock(fd, number, F_UNLCK);

@@ -41,6 +41,8 @@ typedef struct tarn_key_folder {
 
 /* The file of a folder that names the others. It starts with the table's URI and a NUL. */
 #define TARN_KEY_MANIFEST "manifest"
+#define TARN_KEY_DRAFT "manifest.new"
+#define TARN_KEY_RUN_SUFFIX ".run" /* After sixteen hexadecimal digits. */
 
 /* Opens the table's folder if it has one that is free. The first call removes the caches that are of no use.
  */
@@ -48,7 +50,7 @@ void tarn_key_folder_find(tarn_key_store *store, const char *table_uri, tarn_key
 /* Opens a folder unless one is open, and sees that it exists. */
 TARN_NODISCARD tarn_status tarn_key_folder_make(tarn_key_store *store, const char *table_uri,
                                                 tarn_key_folder *folder, tarn_error *err);
-/* Removes the files that `keep` does not want. */
+/* Removes those of tarn's files that `keep` does not want. */
 void tarn_key_folder_tidy(const tarn_key_folder *folder, bool (*keep)(const void *context, const char *name),
                           const void *context);
 /* A private folder is always removed. */

@@ -251,6 +251,28 @@ def test_small_tables_have_no_cache_and_stale_ones_go(tarn):
     assert list(small.cache.glob("keys/*/")) == [manifests[2].parent]
 
 
+def test_only_what_tarn_made_is_ever_removed(tarn):
+    table = filled(tarn)
+    (own,) = table.cache.glob("keys/*/")
+    elsewhere = tarn.folder / "elsewhere"
+    foreign = [
+        own / "notes.run",
+        own.parent / "0123456789abcdef" / "secret.asc",
+        own.parent / "00000000000000aa" / "manifest",
+        elsewhere / "0123456789abcdef.run",
+    ]
+    for path in foreign:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+        os.utime(path, (0, 0))
+    own.with_name(own.name[:-16] + "0" * 16).symlink_to(elsewhere)
+    table.put(spread(0))
+    shutil.rmtree(table.folder)
+    Table(tarn, name="db.other").put(range(10))
+    assert [path for path in foreign if not path.exists()] == []
+    assert list(own.iterdir()) == foreign[:1]
+
+
 def few_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
 
