@@ -55,12 +55,23 @@ static bool add_twin(tarn_upserts *upserts, tarn_record *record, tarn_locator ro
     return tarn_buf_append(&upserts->twins, &twin, sizeof twin) && tarn_buf_add(&upserts->twins, order);
 }
 
-/* Twins are taken to be alive, since there may be very many. */
+typedef struct row_search {
+    tarn_table *table;
+    bool found;
+} row_search;
+
+static inline void look_for_row(void *context, const tarn_key_entry *entry)
+{
+    row_search *search = context;
+    search->found = search->found || (!entry->is_grave && tarn_table_is_live(search->table, entry->number));
+}
+
+/* Not for a buffered row. */
 static bool has_row(const tarn_upserts *upserts, const tarn_record *record)
 {
-    return tarn_place_kind_of(record) == TARN_WRITTEN
-               ? tarn_table_is_live(upserts->files.table, record->place)
-               : tarn_place_kind_of(record) != TARN_DELETED;
+    row_search search = {upserts->files.table, false};
+    tarn_record_visit(upserts, record, 0, look_for_row, &search);
+    return search.found;
 }
 
 static tarn_status learn_row(tarn_upserts *upserts, const tarn_key_entry *row, tarn_error *err)
@@ -71,12 +82,14 @@ static tarn_status learn_row(tarn_upserts *upserts, const tarn_key_entry *row, t
     if (record && tarn_record_has_changed(upserts, record))
         return record->place == row->number ? TARN_OK
                                             : tarn_table_remove(upserts->files.table, row->number, err);
-    if (record && has_row(upserts, record)) {
+    /* Twins are not checked here, since there may be very many. */
+    bool has_twins = record && tarn_place_kind_of(record) == TARN_TWINNED;
+    if (has_twins || (record && has_row(upserts, record))) {
         record->is_saved = false;
-        return tarn_allocated((tarn_place_kind_of(record) == TARN_TWINNED ||
-                               add_twin(upserts, record, record->place, tarn_record_order(record))) &&
-                                  add_twin(upserts, record, row->number, row->order),
-                              err);
+        return tarn_allocated(
+            (has_twins || add_twin(upserts, record, record->place, tarn_record_order(record))) &&
+                add_twin(upserts, record, row->number, row->order),
+            err);
     }
     if (!(record = tarn_index_store(&upserts->index, slot, row->key, row->order)))
         return tarn_nomem(err);
