@@ -196,6 +196,7 @@ tarn_status tarn_hudi_reclaim(tarn_table *base, tarn_bytes saved, bool *taken, t
     }
     if (!is_own)
         return TARN_OK;
+    writer->reclaim_count++;
     tarn_status rc = tarn_hudi_groups_load(writer, err);
     bool ok = rc == TARN_OK && list_heirs(&self, 0, &before);
     while (ok && in.left > 0)

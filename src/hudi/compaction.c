@@ -154,6 +154,7 @@ tarn_status tarn_hudi_plan_compaction(tarn_table *table, const tarn_file_group *
         return tarn_nomem(err);
     job->base.ops = &ops;
     job->table.base.storage = table->storage;
+    job->reclaim_count = writer->reclaim_count;
     job->parquet = tarn_hudi_writer_settings(writer).parquet;
     if ((job->table.found = writer->found))
         writer->found->sharers++;

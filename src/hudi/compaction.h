@@ -23,7 +23,8 @@ typedef struct tarn_hudi_job {
     tarn_parquet_options parquet;
     tarn_hudi_merge *merges;
     size_t count;
-    int64_t lost_at; /* One more than the handle's count of commits when a landing last lost. */
+    int64_t reclaim_count; /* The handle's, when it was planned. */
+    int64_t lost_at;       /* One more than the handle's count of commits when a landing last lost. */
 } tarn_hudi_job;
 
 TARN_NODISCARD tarn_status tarn_hudi_survey(tarn_table *table, tarn_survey *out, tarn_error *err);

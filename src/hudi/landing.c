@@ -14,6 +14,7 @@ typedef struct landing {
     tarn_field columns;
     tarn_buf name;
     tarn_compaction_report *report;
+    bool is_renumbered; /* Since the job was planned. */
 } landing;
 
 static tarn_bytes name_of(landing *self, const tarn_hudi_live_group *group)
@@ -34,13 +35,14 @@ static bool place_groups(landing *self)
 }
 
 /* Whether the handle has known the group throughout, and so what has changed in it. */
-static bool is_followed(const tarn_hudi_live_group *now, const tarn_hudi_live_group *then)
+static bool is_followed(const landing *self, const tarn_hudi_live_group *now,
+                        const tarn_hudi_live_group *then)
 {
     const tarn_hudi_segment *segment = now->segments;
     for (const tarn_hudi_segment *copy = then->segments; copy; copy = copy->next, segment = segment->next)
         if (!segment || segment->number != copy->number)
             return false;
-    return true;
+    return !self->is_renumbered;
 }
 
 /* The group that a job's copy was made of. NULL if it has been written again, or has logs of another
@@ -53,7 +55,7 @@ static tarn_hudi_live_group *find_source(landing *self, const tarn_hudi_live_gro
     tarn_hudi_live_group *now = self->writer->groups[place];
     bool is_unchanged = now->log_bytes == then->log_bytes && !then->has_unsettled_logs;
     return tarn_hudi_time_compare(&now->committed, &then->committed) == 0 &&
-                   (is_followed(now, then) || is_unchanged)
+                   (is_followed(self, now, then) || is_unchanged)
                ? now
                : NULL;
 }
@@ -117,7 +119,7 @@ static tarn_status take_source(landing *self, const tarn_hudi_live_group *then, 
     tarn_hudi_live_group *now = find_source(self, then);
     if (!now)
         return tarn_nomem(err);
-    tarn_hudi_segment *segment = is_followed(now, then) ? now->segments : NULL;
+    tarn_hudi_segment *segment = is_followed(self, now, then) ? now->segments : NULL;
     bool ok = tarn_hudi_replace_group(self->writer, now);
     for (const tarn_hudi_segment *copy = then->segments; ok && copy; copy = copy->next) {
         ok = carry_removals(copy, segment, heir->segments);
@@ -246,7 +248,7 @@ tarn_status tarn_hudi_land(tarn_table *table, tarn_compaction *compaction, tarn_
 {
     tarn_hudi_writer *writer = (tarn_hudi_writer *)table;
     tarn_hudi_job *job = (tarn_hudi_job *)compaction;
-    landing self = {writer, .report = report};
+    landing self = {writer, .report = report, .is_renumbered = job->reclaim_count != writer->reclaim_count};
     bool has_any = false;
 
     *report = (tarn_compaction_report){.discarded_groups = (int64_t)job->count};

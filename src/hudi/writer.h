@@ -122,6 +122,7 @@ typedef struct tarn_hudi_writer {
     bool is_retiming;  /* Its files are being written again under a later time. */
     int64_t rows_added, rows_removed;
 
+    int64_t reclaim_count;             /* Each lets segments take numbers that others have had. */
     int64_t commit_count;              /* Of this handle's. */
     int64_t cleaned_count, cleaned_ms; /* That count, and the time, when it last cleaned or was opened. */
 } tarn_hudi_writer;

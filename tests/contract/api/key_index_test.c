@@ -10,6 +10,7 @@
 #include "hudi/hudi.h"
 #include "iceberg/iceberg.h"
 #include "ingest/upserts.h"
+#include "maintain/compact.h"
 #include "storage/scratch.h"
 #include "support/no_sync.h"
 #include "support/scratch.h"
@@ -52,6 +53,7 @@ typedef struct history {
     tarn_key_store store;
     tarn_table *table;
     tarn_upserts upserts;
+    tarn_compaction *job; /* It has run. */
     tarn_column buffered;
     unsigned random;
 
@@ -159,24 +161,42 @@ static void model_change(history *self, size_t key, int64_t version, bool is_del
     add_row(self, self->row_count++, &self->buffered);
 }
 
+static void add_change(history *self, size_t key, int64_t version, bool is_delete, tarn_changes *changes)
+{
+    tarn_bytes encoded = encode(&changes->keys, text(names[key]));
+    tarn_key_change change = {tarn_index_hash(encoded), (uint32_t)encoded.size, 0, is_delete};
+    if (self->kind->is_ordered)
+        change.order_size = (uint32_t)encode(&changes->keys, tarn_value_integer(TARN_LONG, version)).size;
+    tarn_buf_append(&changes->list, &change, sizeof change);
+    model_change(self, key, version, is_delete);
+}
+
+static void apply(history *self, tarn_changes *changes)
+{
+    tarn_error err;
+    for (size_t done = 0;
+         mend(self, tarn_upserts_apply(&self->upserts, changes, &done, stopped_clock, &err), &err);)
+        continue;
+    tarn_changes_dispose(changes);
+}
+
 static void change_some(history *self)
 {
     tarn_changes changes = {0};
-    tarn_error err;
     for (size_t left = 1 + below(self, MOST_CHANGES); left > 0; left--) {
         size_t key = below(self, below(self, 10) ? KEYS : COLLIDING_KEYS);
         int64_t version = (int64_t)(self->step + below(self, 60));
-        tarn_bytes encoded = encode(&changes.keys, text(names[key]));
-        tarn_key_change change = {tarn_index_hash(encoded), (uint32_t)encoded.size, 0, below(self, 5) == 0};
-        if (self->kind->is_ordered)
-            change.order_size = (uint32_t)encode(&changes.keys, tarn_value_integer(TARN_LONG, version)).size;
-        tarn_buf_append(&changes.list, &change, sizeof change);
-        model_change(self, key, version, change.is_delete);
+        add_change(self, key, version, below(self, 5) == 0, &changes);
     }
-    for (size_t done = 0;
-         mend(self, tarn_upserts_apply(&self->upserts, &changes, &done, stopped_clock, &err), &err);)
-        continue;
-    tarn_changes_dispose(&changes);
+    apply(self, &changes);
+}
+
+static void put_keys(history *self, size_t first, size_t end, int64_t version)
+{
+    tarn_changes changes = {0};
+    for (size_t key = first; key < end; key++)
+        add_change(self, key, version, false, &changes);
+    apply(self, &changes);
 }
 
 static void flush(history *self)
@@ -324,8 +344,37 @@ static void open_index(history *self)
     mend(self, learn(self, &why), &why);
 }
 
-static void die_and_restart(history *self)
+static void begin_compaction(history *self)
 {
+    if (self->job)
+        return;
+    assert_ok(tarn_compact_plan(self->table, TARN_ZEAL_FULL, &self->job, &err));
+    if (self->job)
+        assert_ok(tarn_compaction_run(self->job, &(atomic_bool){false}, &err));
+}
+
+static void drop_compaction(history *self)
+{
+    tarn_compaction_free(self->job);
+    self->job = NULL;
+}
+
+static void land_compaction(history *self)
+{
+    tarn_compaction_report report;
+    tarn_error why;
+    if (!self->job)
+        return;
+    commit(self);
+    assert_ok(tarn_table_land(self->table, self->job, &report, &err));
+    drop_compaction(self);
+    if (report.data_files_removed > 0)
+        mend(self, tarn_upserts_follow(&self->upserts, &self->shape, stopped_clock, &why), &why);
+}
+
+static void die_and_reopen(history *self)
+{
+    drop_compaction(self);
     tarn_upserts_dispose(&self->upserts);
     tarn_table_free(self->table);
     tarn_column_truncate(&self->buffered, 0);
@@ -335,6 +384,13 @@ static void die_and_restart(history *self)
         self->rows[i].is_seen = self->rows[i].is_stored;
     self->is_behind = false;
     self->table = open_table(self);
+}
+
+static void die_and_restart(history *self)
+{
+    die_and_reopen(self);
+    if (below(self, 3) == 0)
+        begin_compaction(self);
     open_index(self);
 }
 
@@ -380,69 +436,136 @@ static void run_history(history *self)
         die_and_restart,
         let_a_rival_commit,
         let_a_rival_commit,
+        begin_compaction,
+        land_compaction,
     };
-    assert_ok(tarn_format_create(self->format, &self->name, &(tarn_table_definition){.schema = &schema},
-                                 self->kind->mode, &self->table, &err));
-    assert_ok(tarn_table_identify(self->table, &self->shape.identity, &err));
-    if (self->kind->is_hudi)
-        assert_ok(tarn_table_set_property(self->table, "hoodie.parquet.small.file.limit", "0", &err));
-    open_index(self);
     change_some(self);
     commit(self);
     for (; self->step < STEPS; self->step++)
         steps[below(self, TARN_COUNT(steps))](self);
-    commit(self);
-    tarn_upserts_dispose(&self->upserts);
-    tarn_table_free(self->table);
-    assert_int_equal(self->store.table_bytes + self->store.summary_bytes, 0);
-    assert_int_equal(self->store.run_entries + self->store.descriptors, 0);
     if (self->most_runs < 2 || self->warm_starts == 0)
         fail_msg("%s: it had %zu runs at most, and %zu warm starts", self->kind->name, self->most_runs,
                  self->warm_starts);
 }
 
+/* Tells the story of a new table, and returns how often its keys were read again. */
+static size_t play(const scratch *disk, const kind *of, unsigned seed, void (*story)(history *))
+{
+    static history self;
+    char *folder = tarn_sprintf("%s/%u", disk->folder, seed);
+    tarn_catalog *catalog = NULL;
+    self = (history){of, .shape = {schema, .identity = {{1}, 1, of->is_ordered ? 2 : 0}}, .random = seed};
+    memset(self.graves, NO_GRAVE, sizeof self.graves);
+    memset(self.stored_graves, NO_GRAVE, sizeof self.graves);
+    require(folder && tarn_column_init(&self.buffered, &schema.root));
+    tarn_key_store_init(&self.store, SHARE);
+    assert_ok(tarn_scratch_choose(disk->folder, &err));
+    assert_ok(tarn_table_name_parse("db.t", &self.name, &err));
+    assert_ok(tarn_hadoop_catalog_new(disk->storage, folder, &catalog, &err));
+    assert_ok(of->is_hudi ? tarn_hudi_new(disk->storage, folder, true, &self.format, &err)
+                          : tarn_iceberg_new(disk->storage, catalog, &self.format, &err));
+    assert_ok(tarn_format_create(self.format, &self.name, &(tarn_table_definition){.schema = &schema},
+                                 of->mode, &self.table, &err));
+    assert_ok(tarn_table_identify(self.table, &self.shape.identity, &err));
+    if (of->is_hudi)
+        assert_ok(tarn_table_set_property(self.table, "hoodie.parquet.small.file.limit", "0", &err));
+    open_index(&self);
+    story(&self);
+    commit(&self);
+    drop_compaction(&self);
+    tarn_upserts_dispose(&self.upserts);
+    tarn_table_free(self.table);
+    assert_int_equal(self.store.table_bytes + self.store.summary_bytes, 0);
+    assert_int_equal(self.store.run_entries + self.store.descriptors, 0);
+    tarn_format_free(self.format);
+    tarn_catalog_free(catalog);
+    tarn_key_store_dispose(&self.store);
+    tarn_column_dispose(&self.buffered);
+    tarn_free(folder);
+    return self.rebuilds;
+}
+
+static const kind kinds[] = {
+    {"iceberg-mor", false, TARN_MERGE_ON_READ, false},
+    {"iceberg-mor-ordered", false, TARN_MERGE_ON_READ, true},
+    {"iceberg-cow-ordered", false, TARN_COPY_ON_WRITE, true},
+    {"hudi-cow-ordered", true, TARN_COPY_ON_WRITE, true},
+    {"hudi-mor", true, TARN_MERGE_ON_READ, false},
+};
+
 static void random_histories_match_a_list(void **state)
 {
-    static const kind kinds[] = {
-        {"iceberg-mor", false, TARN_MERGE_ON_READ, false},
-        {"iceberg-mor-ordered", false, TARN_MERGE_ON_READ, true},
-        {"iceberg-cow-ordered", false, TARN_COPY_ON_WRITE, true},
-        {"hudi-cow-ordered", true, TARN_COPY_ON_WRITE, true},
-        {"hudi-mor", true, TARN_MERGE_ON_READ, false},
-    };
-    static history self;
-    const scratch *disk = *state;
     const char *rounds = getenv("TARN_TEST_ROUNDS");
     size_t rebuilds = 0;
-    assert_ok(tarn_scratch_choose(disk->folder, &err));
-    for (unsigned n = 0; n < TARN_COUNT(kinds) * (rounds ? strtoul(rounds, NULL, 10) : 1); n++) {
-        const kind *of = &kinds[n % TARN_COUNT(kinds)];
-        char *folder = tarn_sprintf("%s/%u", disk->folder, n);
-        tarn_catalog *catalog = NULL;
-        self = (history){of, .shape = {schema, .identity = {{1}, 1, of->is_ordered ? 2 : 0}}, .random = n};
-        memset(self.graves, NO_GRAVE, sizeof self.graves);
-        memset(self.stored_graves, NO_GRAVE, sizeof self.graves);
-        require(folder && tarn_column_init(&self.buffered, &schema.root));
-        tarn_key_store_init(&self.store, SHARE);
-        assert_ok(tarn_table_name_parse("db.t", &self.name, &err));
-        assert_ok(tarn_hadoop_catalog_new(disk->storage, folder, &catalog, &err));
-        assert_ok(of->is_hudi ? tarn_hudi_new(disk->storage, folder, true, &self.format, &err)
-                              : tarn_iceberg_new(disk->storage, catalog, &self.format, &err));
-        run_history(&self);
-        rebuilds += self.rebuilds;
-        tarn_format_free(self.format);
-        tarn_catalog_free(catalog);
-        tarn_key_store_dispose(&self.store);
-        tarn_column_dispose(&self.buffered);
-        tarn_free(folder);
-    }
+    for (unsigned n = 0; n < TARN_COUNT(kinds) * (rounds ? strtoul(rounds, NULL, 10) : 1); n++)
+        rebuilds += play(*state, &kinds[n % TARN_COUNT(kinds)], n, run_history);
     assert_true(rebuilds > 0);
+}
+
+/* The index is opened by the first keyed row, and upkeep does not wait for that. */
+static void compact_before_the_cache_is_taken(history *self)
+{
+    for (size_t i = 0; i < 4; i++) {
+        put_keys(self, i, 20 - 4 * i, 1);
+        commit(self);
+    }
+    assert_ok(tarn_upserts_publish(&self->upserts, stopped_clock, &err));
+    die_and_reopen(self);
+    begin_compaction(self);
+    require(self->job);
+    open_index(self);
+    assert_int_equal(self->warm_starts, 1);
+    put_keys(self, 3, 12, 2);
+    land_compaction(self);
+    put_keys(self, 0, 6, 3);
+}
+
+static void a_compaction_may_be_older_than_the_index(void **state)
+{
+    for (unsigned n = 0; n < TARN_COUNT(kinds); n++)
+        if (kinds[n].mode == TARN_MERGE_ON_READ)
+            play(*state, &kinds[n], n, compact_before_the_cache_is_taken);
+}
+
+static void let_a_rival_bury_twins(history *self)
+{
+    tarn_column batch;
+    put_keys(self, 0, 1, 1);
+    commit(self);
+    tarn_table *rival = open_table(self);
+    require(tarn_column_init(&batch, &schema.root));
+    self->rows[self->row_count] = (row){0, 2, .is_stored = true};
+    add_row(self, self->row_count++, &batch);
+    tarn_slice all = tarn_slice_all(&batch);
+    assert_ok(tarn_table_write(rival, &all, 1, NULL, &err));
+    assert_ok(tarn_table_commit(rival, NULL, NULL, &err));
+    catch_up(self);
+
+    const sighting *found = check_stored(self, rival);
+    for (size_t i = 0; i < self->row_count; i++) {
+        assert_ok(tarn_table_remove(rival, found->at[i], &err));
+        self->rows[i].is_stored = false;
+    }
+    assert_ok(tarn_table_commit(rival, NULL, NULL, &err));
+    self->graves[0] = self->stored_graves[0] = 10;
+    catch_up(self);
+    put_keys(self, 0, 1, 9);
+    tarn_table_free(rival);
+    tarn_column_dispose(&batch);
+}
+
+static void the_delete_of_twins_is_remembered(void **state)
+{
+    play(*state, &kinds[1], 0, let_a_rival_bury_twins);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(random_histories_match_a_list, scratch_setup, scratch_teardown),
+        cmocka_unit_test_setup_teardown(a_compaction_may_be_older_than_the_index, scratch_setup,
+                                        scratch_teardown),
+        cmocka_unit_test_setup_teardown(the_delete_of_twins_is_remembered, scratch_setup, scratch_teardown),
     };
     return cmocka_run_group_tests(tests, make_names, NULL);
 }
