@@ -104,7 +104,8 @@ static tarn_status clear_statistics(clearer *self, const json_t *holder, tarn_er
 static bool adds_no_suspect(const tarn_snapshot_tree *tree, size_t place, tarn_inquiry inquiry)
 {
     const json_t *snapshot = json_array_get(tree->snapshots, place);
-    return inquiry.newest_ms != 0 && tarn_json_integer(snapshot, "timestamp-ms", 0) > inquiry.newest_ms &&
+    return inquiry.newest_sequence != 0 &&
+           tarn_json_integer(snapshot, "sequence-number", 0) > inquiry.newest_sequence &&
            tarn_json_member_is(json_object_get(snapshot, "summary"), "engine-name", "tarn") &&
            tarn_snapshot_tree_parent(tree, place) < place;
 }

@@ -39,8 +39,9 @@ char *tarn_sweep_released_uri(const tarn_iceberg_sweep *sweep, const json_t *fil
 typedef struct tarn_inquiry {
     bool opens_manifests;
     bool follows_links;
-    /* If not 0, the suspects are files of snapshots that are no newer than this. */
-    int64_t newest_ms;
+    /* If not 0, the suspects are files of snapshots that are no newer than this. Unlike a time, it does not
+     * depend on the writers' clocks. */
+    int64_t newest_sequence;
 } tarn_inquiry;
 
 /* Clears the suspects that the table names. If snapshots expire meanwhile, it moves onto a newer version. */

@@ -7,8 +7,8 @@
 
 typedef struct release {
     tarn_iceberg_sweep *sweep;
-    json_t *snapshots; /* Those of the notes that have left the table. */
-    int64_t newest_ms; /* Among them. */
+    json_t *snapshots;       /* Those of the notes that have left the table. */
+    int64_t newest_sequence; /* Among them. */
     tarn_suspects manifests,
         contents; /* The first has lists and statistics too, each list after its manifests. */
 } release;
@@ -53,7 +53,8 @@ static tarn_status take_note(release *self, tarn_note *note, tarn_error *err)
             is_pending = true;
             continue;
         }
-        self->newest_ms = TARN_MAX(self->newest_ms, tarn_json_integer(snapshot, "timestamp-ms", INT64_MAX));
+        self->newest_sequence =
+            TARN_MAX(self->newest_sequence, tarn_json_integer(snapshot, "sequence-number", 0));
         rc = tarn_allocated(json_array_append(self->snapshots, snapshot) == 0, err);
     }
     for (size_t m = 0; m < TARN_COUNT(tarn_statistics_members); m++) {
@@ -83,7 +84,8 @@ static tarn_status sift(release *self, tarn_reach reach, tarn_suspects *suspects
         rc = tarn_reach_snapshot(&reach, sweep->storage, &sweep->metadata, json_array_get(self->snapshots, i),
                                  err);
     tarn_reach_dispose(&reach);
-    const tarn_inquiry inquiry = {.opens_manifests = reach.on_content != NULL, .newest_ms = self->newest_ms};
+    const tarn_inquiry inquiry = {.opens_manifests = reach.on_content != NULL,
+                                  .newest_sequence = self->newest_sequence};
     return rc == TARN_OK ? tarn_sweep_clear_named(sweep, inquiry, suspects, err) : rc;
 }
 

@@ -320,6 +320,21 @@ def add_entry(folder, path):
     edit_metadata(folder, edit)
 
 
+def test_a_tag_keeps_its_files_though_a_later_writers_clock_was_behind(tarn):
+    def tag_two_and_backdate_the_third(metadata):
+        first, second, third, _ = metadata["snapshots"]
+        third["timestamp-ms"] = second["timestamp-ms"] - 1
+        for name, snapshot in (("first", first), ("second", second)):
+            metadata["refs"][name] = {"type": "tag", "snapshot-id": snapshot["snapshot-id"]}
+
+    inserts = "".join(f"insert into db.t values ({n});" for n in (1, 2, 3))
+    sql(tarn, f"create database db; create table db.t (id int) using iceberg; {inserts}")
+    sql(tarn, "insert overwrite db.t values (4)")
+    edit_metadata(tarn.warehouse / "db/t", tag_two_and_backdate_the_third)
+    maintain(tarn, "db.t", "--only", "expire", *AT_ONCE)
+    assert list(ids_by_snapshot(tarn.warehouse / "db/t").values()) == [[1], [1, 2], [4]]
+
+
 def test_an_imported_file_outlives_its_snapshots(tarn):
     folder, imported = make(tarn, 1), tarn.folder / "imported.parquet"
     pq.write_table(pa.table({"id": [9], "v": [9]}), imported)
