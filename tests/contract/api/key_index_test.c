@@ -283,6 +283,8 @@ static void commit(history *self)
 {
     tarn_error why;
     flush(self);
+    if (self->is_behind && below(self, 2))
+        assert_int_equal(tarn_table_commit(self->table, NULL, NULL, &why), TARN_CONFLICT);
     if (self->is_behind)
         catch_up(self);
     assert_ok(tarn_upserts_graves(&self->upserts, store_grave, self, &err));
