@@ -60,7 +60,7 @@ TARN_API TARN_NODISCARD tarn_status tarn_options_print(const tarn_options *optio
 
 /* Streams the sources into tables until they end or the observer says stop, and commits what is buffered.
  * `observer` and `totals` may be NULL. After a failure the tables are as their last commits left them.
- * The "threads" and "memory" options are set for the whole process. */
+ * The "threads", "memory" and "cache-dir" options are set for the whole process. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_ingest(const tarn_options *options,
                                                     const tarn_observer *observer, tarn_progress *totals,
                                                     tarn_error *err);
@@ -70,7 +70,7 @@ TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, c
                                                   tarn_output_fn write, void *context, tarn_error *err);
 
 /* Compacts `table`, which is "db.table" or a table's folder, cleans it, and writes what was done, even if a
- * step failed. The "threads" and "memory" options are set for the whole process. */
+ * step failed. The "threads", "memory" and "cache-dir" options are set for the whole process. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_maintain(const tarn_options *options, const char *table,
                                                       tarn_output_fn write, void *context, tarn_error *err);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,7 +11,26 @@
 
 #include "storage/local_path.h"
 
-static char chosen[PATH_MAX]; /* Empty if there is none. */
+/* None is changed or freed, since a run on another thread may be reading it. */
+typedef struct choice {
+    const struct choice *earlier;
+    char path[PATH_MAX]; /* Empty if there is none. */
+} choice;
+
+static _Atomic(const choice *) latest;
+
+static bool remember(const char *path)
+{
+    if (strcmp(path, tarn_scratch_path()) == 0)
+        return true;
+    choice *next = calloc(1, sizeof *next);
+    if (!next)
+        return false;
+    snprintf(next->path, sizeof next->path, "%s", path);
+    while (!atomic_compare_exchange_weak(&latest, &next->earlier, next))
+        continue;
+    return true;
+}
 
 tarn_status tarn_scratch_choose(const char *folder, tarn_error *err)
 {
@@ -22,27 +42,29 @@ tarn_status tarn_scratch_choose(const char *folder, tarn_error *err)
         folder = home;
         below = "/.cache/tarn";
     }
-    if ((size_t)snprintf(chosen, sizeof chosen, "%s%s", folder ? folder : "", below) < sizeof chosen)
-        return TARN_OK;
-    chosen[0] = '\0';
+    char path[PATH_MAX];
+    if ((size_t)snprintf(path, sizeof path, "%s%s", folder ? folder : "", below) < sizeof path)
+        return tarn_allocated(remember(path), err);
     return tarn_fail(err, TARN_MISUSE, "the cache folder's path is too long");
 }
 
 const char *tarn_scratch_path(void)
 {
-    return chosen;
+    const choice *chosen = latest;
+    return chosen ? chosen->path : "";
 }
 
 static tarn_status refuse(const char *verb, tarn_error *err)
 {
-    (void)tarn_local_fail(err, TARN_IO, verb, chosen);
+    (void)tarn_local_fail(err, TARN_IO, verb, tarn_scratch_path());
     return tarn_wrap(err, "--cache-dir");
 }
 
 /* Only its owner may enter, since it holds rows and keys. */
 tarn_status tarn_scratch_folder(const char **out, tarn_error *err)
 {
-    char path[sizeof chosen];
+    const char *chosen = tarn_scratch_path();
+    char path[PATH_MAX];
     if (!chosen[0])
         return tarn_fail(err, TARN_IO, "there is no folder for caches, as HOME is not set; give --cache-dir");
     for (size_t end = 1, size = strlen(chosen); end <= size; end++) {
@@ -58,7 +80,7 @@ tarn_status tarn_scratch_folder(const char **out, tarn_error *err)
 
 static tarn_status open_nameless(tarn_scratch_file *file, tarn_error *err)
 {
-    char path[sizeof chosen + 32];
+    char path[PATH_MAX + 32];
     const char *folder = NULL;
     tarn_status rc = tarn_scratch_folder(&folder, err);
     if (rc != TARN_OK)

@@ -1,5 +1,5 @@
 /* The process's folder on a local disk, for what does not fit its memory and for caches. Nothing in it is
- * needed after a restart. Any thread may call these, but for tarn_scratch_choose. */
+ * needed after a restart. Any thread may call these. */
 #pragma once
 
 #include "base/buf.h"
