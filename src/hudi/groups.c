@@ -234,7 +234,7 @@ static bool add_committed(tarn_hudi_writer *writer, const tarn_hudi_group *store
         group->log_bytes += (int64_t)slice->logs[i].size;
     }
     const tarn_hudi_file *base = stored->hidden ? stored->hidden : slice->base;
-    writer->must_rewrite |= group->is_hidden = stored->hidden != NULL;
+    group->is_hidden = stored->hidden != NULL;
     group->size_bytes = base ? (int64_t)base->size : 0;
     tarn_free(group->file_id);
     return (group->file_id = tarn_strdup(stored->file_id)) &&

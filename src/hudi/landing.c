@@ -45,6 +45,13 @@ static bool is_followed(const landing *self, const tarn_hudi_live_group *now,
     return !self->is_renumbered;
 }
 
+/* The time alone does not tell, since a write may be hidden behind an earlier one's file (view.h). */
+static bool has_same_base(const tarn_hudi_live_group *now, const tarn_hudi_live_group *then)
+{
+    return tarn_hudi_time_compare(&now->committed, &then->committed) == 0 &&
+           strcmp(now->path ? now->path : "", then->path ? then->path : "") == 0;
+}
+
 /* The group that a job's copy was made of. NULL if it has been written again, or has logs of another
  * writer's. */
 static tarn_hudi_live_group *find_source(landing *self, const tarn_hudi_live_group *then)
@@ -54,10 +61,7 @@ static tarn_hudi_live_group *find_source(landing *self, const tarn_hudi_live_gro
         return NULL;
     tarn_hudi_live_group *now = self->writer->groups[place];
     bool is_unchanged = now->log_bytes == then->log_bytes && !then->has_unsettled_logs;
-    return tarn_hudi_time_compare(&now->committed, &then->committed) == 0 &&
-                   (is_followed(self, now, then) || is_unchanged)
-               ? now
-               : NULL;
+    return has_same_base(now, then) && (is_followed(self, now, then) || is_unchanged) ? now : NULL;
 }
 
 static bool can_land(landing *self, const tarn_hudi_merge *merge)
@@ -252,8 +256,10 @@ tarn_status tarn_hudi_land(tarn_table *table, tarn_compaction *compaction, tarn_
     bool has_any = false;
 
     *report = (tarn_compaction_report){.discarded_groups = (int64_t)job->count};
-    if (has_staged(writer))
+    if (has_staged(writer)) {
+        tarn_hudi_pending_admit(&writer->pending); /* An earlier try may have kept the lock. */
         return TARN_OK;
+    }
     tarn_status rc = tarn_hudi_groups_load(writer, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(place_groups(&self), err);

@@ -137,9 +137,11 @@ static tarn_status carry_out(tarn_hudi_writer *writer, aim goal, tarn_error *err
 tarn_status tarn_hudi_settle_groups(tarn_hudi_writer *writer, tarn_error *err)
 {
     bool logs = false;
-    for (size_t i = 0; i < writer->group_count; i++)
+    for (size_t i = 0; i < writer->group_count; i++) {
+        writer->must_rewrite |= writer->groups[i]->is_hidden;
         if (writer->groups[i]->home)
             enlist(&writer->groups[i]->home->scratches, writer->groups[i]);
+    }
     tarn_status rc = tarn_hudi_check_logs(writer, &logs, err);
     if (rc == TARN_OK)
         rc = carry_out(writer, logs ? LOG : REWRITE, err);

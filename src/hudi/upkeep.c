@@ -189,6 +189,15 @@ static tarn_status archive(tarn_hudi_pending *turn, size_t count, const tarn_cle
                : rc;
 }
 
+/* Its file looks superseded until a commit has written it again. */
+static bool has_hidden_write(const tarn_hudi_writer *writer)
+{
+    for (size_t i = 0; i < writer->group_count; i++)
+        if (writer->groups[i]->is_hidden)
+            return true;
+    return false;
+}
+
 /* The files are judged by the timeline as it was before they were listed, and a commit since only adds to
  * them. */
 static tarn_status clean(const tarn_hudi_writer *writer, tarn_hudi_pending *turn,
@@ -202,12 +211,17 @@ static tarn_status clean(const tarn_hudi_writer *writer, tarn_hudi_pending *turn
     tarn_status rc = tarn_hudi_pending_reload(turn, err);
     if (rc != TARN_OK || !timeline->start.text[0])
         return rc;
-    const tarn_hudi_instant *retained = cleans ? oldest_kept(timeline, retention_of(settings, asked)) : NULL;
-    if (asked->expires && (is_demanded || settings->archives))
+    /* Until an ingest has caught up with another writer, it and its mirror need the files of their commit. */
+    if (!is_demanded && tarn_hudi_commits_differ(&writer->commits, &turn->commits))
+        return TARN_OK;
+    bool expires = asked->expires && !has_hidden_write(writer);
+    const tarn_hudi_instant *retained =
+        cleans && expires ? oldest_kept(timeline, retention_of(settings, asked)) : NULL;
+    if (expires && (is_demanded || settings->archives))
         archived = count_archived(timeline, settings, retained, cleans);
     const tarn_hudi_time first_kept = timeline->instants[archived].time;
     rc = tarn_hudi_view_load(turn->location, &turn->config, timeline, (tarn_hudi_time){0}, &view, err);
-    if (rc == TARN_OK && asked->expires && retained)
+    if (rc == TARN_OK && retained)
         rc = remove_old_files(turn, &view, retained, asked, err);
     /* Archival would turn the files of a failed write into data. */
     if (rc == TARN_OK && (asked->removes_orphans || archived > 0))

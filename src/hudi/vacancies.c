@@ -184,12 +184,14 @@ static size_t memory_to_read(const tarn_hudi_live_group *group)
            (group->found ? (size_t)group->log_bytes / LOG_BYTES_PER_KEY * VACANCY_BYTES : 0);
 }
 
-/* To write groups again takes no memory for each key. */
+/* To write groups again takes no memory for each key. Only those with removals are sure to be: a compaction
+ * that lands leaves the others their logs. */
 static void forgo_logs(tarn_hudi_writer *writer)
 {
     writer->must_rewrite = true;
     for (size_t i = 0; i < writer->group_count; i++)
-        tarn_hudi_vacancies_dispose(&writer->groups[i]->vacancies);
+        if (writer->groups[i]->has_removals)
+            tarn_hudi_vacancies_dispose(&writer->groups[i]->vacancies);
 }
 
 tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -201,6 +202,24 @@ def test_a_savepoint_keeps_its_files(tarn):
     assert tarn.scan("db.t", "--as-of", saved.stem) == [{"id": 1, "v": 2}]
 
 
+def test_an_ingest_that_is_behind_spares_the_files_of_its_mirror(tarn):
+    """Spark is played by a run whose changes to the mirror are undone."""
+    command = ["ingest", "--from", "-", *KEYED, "--format", "both", "--commit-messages", 1]
+    ingest = tarn.start(*command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    ingest.stdin.write(b'{"id": 1, "v": 0}\n')
+    assert b"committed" in ingest.stderr.readline()
+    mirror = folder(tarn) / "metadata"
+    shutil.copytree(mirror, tarn.folder / "mirror")
+    tarn.ingest([{"id": 1, "v": v} for v in range(1, 13)], *KEYED, *HUDI, "--commit-messages", 1)
+    shutil.rmtree(mirror)
+    (tarn.folder / "mirror").rename(mirror)
+    age(timeline(tarn).glob("*.commit"), 70)
+    ingest.communicate()
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"id": 1, "v": 0}]
+    maintain(tarn, *AT_ONCE)
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"id": 1, "v": 12}]
+
+
 def make_pending(tarn, commit, minutes_silent):
     """Turns a commit into a write that another engine began ten minutes ago. Returns what it had."""
     text, heartbeat = commit.read_text(), timeline(tarn) / ".heartbeat" / commit.stem
@@ -237,7 +256,8 @@ def test_a_write_that_completes_after_a_later_one_is_seen(tarn):
     assert [row["v"] for row in by_id(hudi_rows(tarn.warehouse, "db.t"))] == [1, 1, 0]
 
 
-def test_a_write_that_its_early_time_hides_is_brought_out(tarn):
+@pytest.mark.parametrize("is_maintained", [False, True], ids=["at once", "after a cleaning"])
+def test_a_write_that_its_early_time_hides_is_brought_out(tarn, is_maintained):
     """Hudi 0.15 may build on a commit that is later than its own, and readers then take that one's file."""
     command = ["ingest", "--from", "-", *KEYED, *HUDI]
     for key, v in ((1, 0), (2, 0), (1, 1)):
@@ -248,6 +268,10 @@ def test_a_write_that_its_early_time_hides_is_brought_out(tarn):
     for path in list(folder(tarn).rglob(f"*{last.stem}*")):
         path.rename(path.with_name(path.name.replace(last.stem, early)))
     assert [row["v"] for row in hudi_rows(tarn.warehouse, "db.t")] == [0, 0]
+    if is_maintained:
+        later = json.loads(first.read_text()) | {"partitionToWriteStats": {}}
+        last.write_text(json.dumps(later))
+        maintain(tarn, *AT_ONCE)
     tarn.run(*command, stdin='{"id": 3, "v": 0}\n')
     assert [row["v"] for row in by_id(hudi_rows(tarn.warehouse, "db.t"))] == [1, 0, 0]
 
