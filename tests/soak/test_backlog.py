@@ -1,5 +1,6 @@
 """A backlog over thousands of partitions or hundreds of tables stays within --memory, and gives few files."""
 
+import json
 import random
 from collections import Counter
 
@@ -47,8 +48,10 @@ def test_thousands_of_partitions_in_one_batch(tarn, scale, table_format, key):
 
     folder = table_folder(tarn.warehouse, "db.t")
     files = files_per_folder(folder)
-    print(f"{files.total()} files")
-    assert len(files) == partitions and max(files.values()) == 1
+    [status] = json.loads(tarn.run("status", "--json").stdout)["tables"]
+    print(f"{files.total()} files in {status['snapshots']} commits")
+    # More new keys than the index's share holds make the table commit early.
+    assert len(files) == partitions and max(files.values()) <= (status["snapshots"] if key and scale else 1)
     totals = "count(*), count(distinct id), sum(rev), count_if(pair[1] = rev), count(note)"
     kept = f"select sum(n), count_if(n % 7 > 0) from range({count - ids}, {count}) t(n)"
     revs, notes = duckdb_connection().execute(kept).fetchone()
