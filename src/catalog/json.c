@@ -35,13 +35,13 @@ void tarn_json_use_runtime(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_allocator);
+    ran_out = is_refusing = false;
 }
 
 tarn_status tarn_json_load(tarn_bytes text, json_t **out, tarn_error *err)
 {
     json_error_t why;
     tarn_json_use_runtime();
-    ran_out = is_refusing = false;
     json_t *json = tarn_json_tree(text, 0, &why);
     if (json_is_object(json) && !ran_out) {
         *out = json;

@@ -64,6 +64,7 @@ tarn_status tarn_metadata_file_read(tarn_storage *storage, tarn_recent *recent, 
     tarn_status rc = tarn_storage_get(storage, uri, &text, err);
     if (rc != TARN_OK)
         goto done;
+    tarn_json_use_runtime(); /* Even for a recent tree, so that one failed allocation does not last. */
     if (tarn_bytes_starts(tarn_buf_bytes(&text), tarn_bytes_of("\x1f\x8b")))
         rc = recode(&text, false, err);
     if (rc == TARN_OK && !(entry.metadata = tarn_recent_find(recent, tarn_buf_bytes(&text))) &&

@@ -348,11 +348,12 @@ static void open_index(history *self)
 
 static void begin_compaction(history *self)
 {
+    static const atomic_bool never;
     if (self->job)
         return;
     assert_ok(tarn_compact_plan(self->table, TARN_ZEAL_FULL, &self->job, &err));
     if (self->job)
-        assert_ok(tarn_compaction_run(self->job, &(atomic_bool){false}, &err));
+        assert_ok(tarn_compaction_run(self->job, &never, &err));
 }
 
 static void drop_compaction(history *self)
