@@ -33,18 +33,17 @@ test:
 	cmake --build $(SANITIZED)
 	cd $(CHECKED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
 	cd $(SANITIZED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
-	TARN_BUILD=$(CHECKED) $(PYTEST)
-	TARN_BUILD=$(SANITIZED) $(PYTEST) -m 'not spark'
+	TARN_BUILD=$(CHECKED) $(PYTEST) -m 'spark or optimized'
+	TARN_BUILD=$(SANITIZED) $(PYTEST) -m 'not spark and not optimized'
 
-# For a quick look: make soak SOAK_SCALE=0.1 SOAK_FLAGS='-k partitions'
+# For a quick look: make soak SOAK_SCALE=0.1 SOAK_FLAGS=tests/soak/test_backlog.py
 SOAK_SCALE := 1
 soak:
 	@scripts/packages build test python java
 	@scripts/venv $(VENV)
 	$(CMAKE_TESTS) -B $(CHECKED)
 	cmake --build $(CHECKED)
-	TARN_SOAK_SCALE=$(SOAK_SCALE) TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest --capture no \
-		tests/soak tests/interop/test_exactly_once.py tests/interop/test_hudi_spark.py $(SOAK_FLAGS)
+	TARN_SOAK_SCALE=$(SOAK_SCALE) TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest --capture no $(SOAK_FLAGS)
 
 lint:
 	@scripts/packages build test python lint

@@ -21,6 +21,10 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     """For several workers: only one sets up a module's fixtures, and the longest tests go first."""
     for item in items:
+        if item.path.parent.name == "soak":
+            item.add_marker(pytest.mark.optimized)
+        if item.get_closest_marker("soak") and not SOAK_SCALE:
+            item.add_marker(pytest.mark.skip("only `make soak` runs it"))
         fixtures = item._fixtureinfo.name2fixturedefs.values()
         if any(definitions[-1].scope == "module" for definitions in fixtures):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -6,6 +6,8 @@ from support.engines import pyiceberg_table
 from support.program import write_jsonl
 from support.resources import MB, is_sanitized, measure
 
+pytestmark = pytest.mark.optimized
+
 CEILING = 1.1 * 64 * MB
 
 

@@ -17,6 +17,8 @@ from support.paths import SOAK_SCALE
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
 
+pytestmark = pytest.mark.optimized
+
 MESSAGES, BAD, KILLS = 6000, 60, 12
 STREAMS = [
     ("log", ["--partition-by", "bucket(3,mmid)"]),

@@ -80,8 +80,8 @@ class Table:
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("engine", ["hudi", "hudi-0.15"])
-def test_spark_and_tarn_take_turns(tarn, monkeypatch, scale, engine):
+@pytest.mark.parametrize("engine", ["hudi", pytest.param("hudi-0.15", marks=pytest.mark.soak)])
+def test_spark_and_tarn_take_turns(tarn, monkeypatch, engine):
     ordered = ["--order-by", "version"]
     ours = [
         Table("cow", [*CITY, *UPKEEP], upgrades=True),
@@ -94,8 +94,6 @@ def test_spark_and_tarn_take_turns(tarn, monkeypatch, scale, engine):
         Table("their_mor", [*ordered, *UPKEEP], "type = 'mor'", upgrades=True),
         Table("their_buckets", [*ordered, *BUCKET], f"type = 'cow', {buckets}", upgrades=True),
     ]
-    if engine == "hudi-0.15" and not scale:  # It is twice as slow, so `make soak` has the rest.
-        ours, theirs = ours[1:3], theirs[1:]
     tables = ours + theirs
 
     def sparks_turn(zone, existing, *statements):

@@ -390,11 +390,13 @@ def inherited(tmp_path_factory, broker):
     return read
 
 
+@pytest.mark.soak
 @pytest.mark.spark
 def test_tarn_takes_over_from_a_spark_streaming_job(inherited):
     assert sorted(inherited["t"]) == TAKEN_OVER
 
 
+@pytest.mark.soak
 @pytest.mark.spark
 def test_a_table_of_version_5_is_continued(inherited):
     assert sorted(inherited["old"]) == [

@@ -128,7 +128,7 @@ def check_late_updates(tarn):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("mode", ["mor", "cow"])
+@pytest.mark.parametrize("mode", ["mor", pytest.param("cow", marks=pytest.mark.soak)])
 def test_spark_compacts_and_expires_beside_a_run(tarn, broker, topic, mode):
     stream = workload(tarn.folder / "stream", "canal", 2990)
     broker.produce_file(topic, stream)

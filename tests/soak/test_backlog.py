@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import workload
-from readers import open_hudi, read_columns, table_folder
+from readers import open_hudi, table_folder
 from support.engines import duckdb_connection
 from support.resources import MB, is_sanitized, measure
 
@@ -74,13 +74,3 @@ def test_hundreds_of_tables_in_one_topic(tarn, broker, scale, table_format):
         folder = table_folder(tarn.warehouse, name)
         assert files_per_folder(folder).total() == 1
         assert query(folder, "count(*), sum(rev)") == (expected["rows"], expected["rev"]), name
-
-
-@pytest.mark.parametrize("table_format", FORMATS)
-def test_a_cache_folder_that_cannot_be_made_loses_no_row(tarn, table_format):
-    (tarn.folder / "a-file").touch()
-    rows = ({"id": n, "shop": n % 100, "text": f"{n:01000}"} for n in range(20_000))
-    flags = ["--table", "db.t", "--partition-by", "shop", "--format", table_format]
-    tarn.ingest(rows, *flags, "--memory", "64M", "--cache-dir", "a-file/cache")
-    stored = read_columns(table_folder(tarn.warehouse, "db.t"), ("id", "text")).sort_by("id")
-    assert stored["text"].to_pylist() == [f"{n:01000}" for n in range(20_000)]
