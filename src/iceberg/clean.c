@@ -27,7 +27,7 @@ static json_t *note_of(const tarn_iceberg_metadata *metadata, const json_t *expi
         // clang-format off
         ok = tarn_json_push(snapshots, json_pack("{sO* sO* sO* sO*}",
             "snapshot-id", json_object_get(snapshot, "snapshot-id"),
-            "timestamp-ms", json_object_get(snapshot, "timestamp-ms"),
+            "sequence-number", json_object_get(snapshot, "sequence-number"),
             "manifest-list", json_object_get(snapshot, "manifest-list"),
             "manifests", json_object_get(snapshot, "manifests")));
         // clang-format on
