@@ -51,18 +51,23 @@ static void *work(void *unused)
     return unused;
 }
 
-/* A worker that cannot start costs only speed: the owner of a job can finish it alone. */
-static void start_workers(void)
+bool tarn_spawn(pthread_t *out, void *(*fn)(void *context), void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* Signals are for the application's own threads. */
-    for (pthread_t thread;
-         pool.workers < pool.worker_limit && pthread_create(&thread, NULL, work, NULL) == 0;) {
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(out, NULL, fn, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error == 0;
+}
+
+/* A worker that cannot start costs only speed: the owner of a job can finish it alone. */
+static void start_workers(void)
+{
+    for (pthread_t thread; pool.workers < pool.worker_limit && tarn_spawn(&thread, work, NULL);) {
         pthread_detach(thread);
         pool.workers++;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void tarn_pool_run(size_t threads, size_t count, tarn_job_fn fn, void *context)

@@ -1,7 +1,6 @@
 /* The runtime of a real process: malloc, the kernel's clocks and randomness, and the thread pool. */
 #include <malloc.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -83,15 +82,10 @@ static void *enter_thread(void *context)
 static tarn_thread *start_thread(void (*fn)(void *context), void *context)
 {
     tarn_thread *thread = malloc(sizeof *thread);
-    sigset_t all, before;
     if (!thread)
         return NULL;
     *thread = (tarn_thread){.fn = fn, .context = context};
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* Signals are for the application's own threads. */
-    int error = pthread_create(&thread->id, NULL, enter_thread, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error == 0)
+    if (tarn_spawn(&thread->id, enter_thread, thread))
         return thread;
     free(thread);
     return NULL;

@@ -1,12 +1,12 @@
 #include "ingest/key_run.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "storage/local_path.h"
@@ -78,14 +78,11 @@ static tarn_status read_at(tarn_key_run *run, uint64_t offset, size_t size, void
 {
     if (!open_file(run, O_RDONLY | O_NOATIME) && !open_file(run, O_RDONLY))
         return tarn_local_fail(err, TARN_CORRUPT, "open", path_of(run).text);
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(run->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
-        if (got == 0)
-            return refuse_damage(run, err);
-        if (got < 0 && errno != EINTR)
-            return tarn_local_fail(err, TARN_CORRUPT, "read", path_of(run).text);
-        done += (size_t)TARN_MAX(got, 0);
-    }
+    size_t got;
+    if (!tarn_read_at(run->fd, offset, into, size, &got))
+        return tarn_local_fail(err, TARN_CORRUPT, "read", path_of(run).text);
+    if (got < size)
+        return refuse_damage(run, err);
     if (run->store->descriptors > MOST_DESCRIPTORS)
         tarn_key_run_close(run);
     return TARN_OK;
@@ -327,13 +324,8 @@ tarn_status tarn_key_run_begin(tarn_key_run_writer *writer, tarn_key_store *stor
 
 static tarn_status write_all(const tarn_key_run *run, tarn_bytes data, tarn_error *err)
 {
-    while (data.size > 0) {
-        ssize_t put = write(run->fd, data.data, data.size);
-        if (put < 0 && errno != EINTR)
-            return tarn_local_fail(err, TARN_IO, "write", path_of(run).text);
-        data = tarn_bytes_after(data, (size_t)TARN_MAX(put, 0));
-    }
-    return TARN_OK;
+    return tarn_write_all(run->fd, data) ? TARN_OK
+                                         : tarn_local_fail(err, TARN_IO, "write", path_of(run).text);
 }
 
 /* Seals the open bucket, and gives offsets to those before `end`. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "source/fingerprint.h"
@@ -52,16 +53,9 @@ typedef struct block_run {
 /* Reads fewer than `size` bytes only at the end of the file. */
 static tarn_status read_at(int fd, int64_t offset, uint8_t *data, size_t size, size_t *got, tarn_error *err)
 {
-    for (*got = 0; *got < size;) {
-        ssize_t count = pread(fd, data + *got, size - *got, offset + (int64_t)*got);
-        if (count == 0)
-            break;
-        if (count > 0)
-            *got += (size_t)count;
-        else if (errno != EINTR)
-            return tarn_fail(err, TARN_IO, "%s", strerror(errno));
-    }
-    return TARN_OK;
+    return tarn_read_at(fd, (uint64_t)offset, data, size, got)
+               ? TARN_OK
+               : tarn_fail(err, TARN_IO, "%s", strerror(errno));
 }
 
 static tarn_status read_block(void *context, size_t index, tarn_error *err)

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/runtime.h"
 #include "storage/local_folders.h"
 #include "storage/local_lock.h"
@@ -54,15 +55,11 @@ static tarn_status reader_read(tarn_reader *self, const tarn_range *ranges, size
         const tarn_range *range = &ranges[i];
         if (range->offset > self->size || range->size > self->size - range->offset)
             return past_the_end(reader, range, err);
-        for (size_t done = 0; done < range->size;) {
-            ssize_t got = pread(reader->fd, (uint8_t *)range->into + done, range->size - done,
-                                (off_t)(range->offset + done));
-            if (got == 0)
-                return past_the_end(reader, range, err);
-            if (got < 0 && errno != EINTR)
-                return tarn_local_fail(err, TARN_IO, "read", reader->path);
-            done += (size_t)TARN_MAX(got, 0);
-        }
+        size_t got;
+        if (!tarn_read_at(reader->fd, range->offset, range->into, range->size, &got))
+            return tarn_local_fail(err, TARN_IO, "read", reader->path);
+        if (got < range->size)
+            return past_the_end(reader, range, err);
     }
     return TARN_OK;
 }
@@ -123,13 +120,9 @@ static tarn_status local_get(tarn_storage *self, const char *uri, tarn_buf *out,
 static tarn_status writer_write(tarn_writer *self, tarn_bytes data, tarn_error *err)
 {
     local_writer *writer = (local_writer *)self;
-    while (data.size > 0) {
-        ssize_t done = write(writer->fd, data.data, data.size);
-        if (done < 0 && errno != EINTR)
-            return tarn_local_fail(err, TARN_IO, "write", writer->path);
-        data = tarn_bytes_after(data, (size_t)TARN_MAX(done, 0));
-        writer->size += TARN_MAX(done, 0);
-    }
+    if (!tarn_write_all(writer->fd, data))
+        return tarn_local_fail(err, TARN_IO, "write", writer->path);
+    writer->size += (off_t)data.size;
     /* The disk works while we encode, so the final sync is short. That sync reports any failure. Whole
      * blocks only, since a write to a page that is on its way to the disk may have to wait. */
     off_t end = writer->size / WRITE_BACK_BYTES * WRITE_BACK_BYTES;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "storage/local_path.h"
 
 /* None is changed or freed, since a run on another thread may be reading it. */
@@ -110,14 +111,10 @@ tarn_status tarn_scratch_read(const tarn_scratch_file *file, uint64_t offset, si
                               tarn_error *err)
 {
     TARN_ASSERT(offset + size <= file->size);
-    for (size_t done = 0; done < size;) {
-        errno = EIO; /* If it was cut short. */
-        ssize_t got = pread(file->fd, (uint8_t *)into + done, size - done, (off_t)(offset + done));
-        if (got <= 0 && errno != EINTR)
-            return refuse("read from", err);
-        done += (size_t)TARN_MAX(got, 0);
-    }
-    return TARN_OK;
+    size_t got;
+    errno = EIO; /* If it was cut short. */
+    return tarn_read_at(file->fd, offset, into, size, &got) && got == size ? TARN_OK
+                                                                           : refuse("read from", err);
 }
 
 void tarn_scratch_release(const tarn_scratch_file *file, uint64_t offset, uint64_t size)
