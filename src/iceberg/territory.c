@@ -62,8 +62,9 @@ static tarn_status passes_link(tarn_storage *storage, const char *uri, const cha
     return rc;
 }
 
-tarn_status tarn_territory_judge(const tarn_territory *territory, const char *uri, const char **spared,
-                                 tarn_error *err)
+/* Sets why the file of an expired snapshot must stay, or NULL. */
+static tarn_status judge(const tarn_territory *territory, const char *uri, const char **spared,
+                         tarn_error *err)
 {
     static const char *const keys[] = {"write.data.path", "write.metadata.path"};
     const json_t *properties = tarn_iceberg_member(territory->metadata, "properties");
@@ -86,7 +87,7 @@ tarn_status tarn_territory_judge(const tarn_territory *territory, const char *ur
 tarn_status tarn_territory_remove(const tarn_territory *territory, const tarn_cleaning *cleaning,
                                   tarn_litter file, tarn_error *err)
 {
-    if (!file.spared && tarn_territory_judge(territory, file.name, &file.spared, err) != TARN_OK)
+    if (!file.spared && judge(territory, file.name, &file.spared, err) != TARN_OK)
         return tarn_error_status(err);
     if (file.spared) {
         tarn_cleaning_note(cleaning, file);

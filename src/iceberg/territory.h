@@ -14,9 +14,6 @@ typedef struct tarn_territory {
 
 TARN_NODISCARD tarn_status tarn_territory_init(tarn_territory *out, tarn_storage *storage,
                                                const tarn_iceberg_metadata *metadata, tarn_error *err);
-/* Sets why the file of an expired snapshot must stay, or NULL. */
-TARN_NODISCARD tarn_status tarn_territory_judge(const tarn_territory *territory, const char *uri,
-                                                const char **spared, tarn_error *err);
 /* Sets the part of `uri` that follows `folder`, however the two are spelled: "" for the folder itself, and
  * NULL if it lies elsewhere. */
 TARN_NODISCARD tarn_status tarn_path_within(tarn_storage *storage, const char *uri, const char *folder,

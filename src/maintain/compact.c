@@ -92,8 +92,7 @@ static tarn_status compact_once(tarn_table *table, const tarn_compact_request *r
     if (count > 0 && !request->dry_run)
         rc = tarn_table_plan_compaction(table, due.choice.groups, count, &job, err);
     agenda_dispose(&due);
-    if (job &&
-        (rc = tarn_compaction_run(job, request->cancelled ? request->cancelled : &never, err)) == TARN_OK)
+    if (job && (rc = tarn_compaction_run(job, &never, err)) == TARN_OK)
         rc = land(table, job, report, err);
     tarn_compaction_free(job);
     return rc;

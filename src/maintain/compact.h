@@ -13,7 +13,6 @@ typedef struct tarn_compact_request {
     /* Hears of each file before it is rewritten, or instead. May be NULL. */
     void (*chosen)(void *context, const tarn_file_facts *file);
     void *context;
-    const atomic_bool *cancelled; /* May be NULL. */
 } tarn_compact_request;
 
 /* Compacts the table fully, on the caller's thread, in one commit or more. The handle has nothing staged, and

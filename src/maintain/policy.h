@@ -1,6 +1,7 @@
 /* Which files are worth rewriting. */
 #pragma once
 
+#include "base/arena.h"
 #include "table/compaction.h"
 
 typedef enum tarn_zeal {

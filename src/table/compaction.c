@@ -11,7 +11,6 @@ tarn_file_facts *tarn_survey_add(tarn_survey *survey)
 void tarn_survey_dispose(tarn_survey *survey)
 {
     tarn_free(survey->files);
-    tarn_arena_dispose(&survey->arena);
     *survey = (tarn_survey){0};
 }
 

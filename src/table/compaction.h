@@ -4,7 +4,6 @@
 
 #include <stdatomic.h>
 
-#include "base/arena.h"
 #include "table/table.h"
 
 typedef enum tarn_file_kind {
@@ -32,7 +31,6 @@ typedef struct tarn_survey {
     size_t count, capacity;
     int64_t target_bytes; /* Of a data file. */
     bool only_on_demand;  /* The table's settings keep an ingest from compacting it. */
-    tarn_arena arena;     /* For the format's use. */
 } tarn_survey;
 
 /* Files of one partition that are rewritten together: all of rows, or all of deletes of either kind. Live
