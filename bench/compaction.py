@@ -1,14 +1,13 @@
 """Merging many small files: tarn maintain beside Spark's rewrite_data_files, on copies of one table."""
 
-import math
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from beside_spark import Comparison
 from measure import Cost, check_totals, measure, summarize
 from readers import open_iceberg
 from report import MB, Target
@@ -19,18 +18,6 @@ FILES = 2000
 FILE_ROWS = 2000  # At scale 1.
 START_UP_FILES = 5  # The fewest that Spark merges.
 TABLE = "logs.events"
-
-
-@dataclass(frozen=True)
-class Comparison:
-    tarn: Cost
-    spark: Cost
-    spark_start_up_s: float
-
-    @property
-    def spark_work_s(self) -> float:
-        work_s = self.spark.cpu_s - self.spark_start_up_s
-        return work_s if work_s > 0 else math.nan
 
 
 def data_files(warehouse: Path) -> tuple[int, int]:
@@ -91,7 +78,8 @@ def compare_compaction(stream: Stream, few: Stream, folder: Path, runs: int, spa
     table, tiny = SmallFiles(stream, FILES, folder / "many"), SmallFiles(few, START_UP_FILES, folder / "few")
     ours = summarize([table.by_tarn() for _ in range(runs)])
     start_up = summarize([tiny.by_spark() for _ in range(spark_runs)])
-    return Comparison(ours, summarize([table.by_spark() for _ in range(spark_runs)]), start_up.cpu_s)
+    theirs = summarize([table.by_spark() for _ in range(spark_runs)])
+    return Comparison(stream.messages, ours, theirs, start_up.cpu_s)
 
 
 def compaction_table(result: Comparison) -> Iterator[str]:
