@@ -96,7 +96,9 @@ def duckdb_sums(stream: Stream, warehouse: Path) -> Cost:
 def compare_scans(stream: Stream, warehouse: Path, runs: int) -> dict[str, Cost]:
     print("scanning in tarn and DuckDB", file=sys.stderr)
     file_rows = math.ceil(stream.messages / FILES)
-    ingest(stream, ["--from", str(stream.path), f"--commit-messages={file_rows}"], warehouse)
+    # Compaction would merge the files, and DuckDB would then read both the old and the new.
+    flags = [f"--commit-messages={file_rows}", "--set=tarn.upkeep=false"]
+    ingest(stream, ["--from", str(stream.path), *flags], warehouse)
     jobs: dict[str, Callable[[], Cost]] = {
         PRUNED: partial(selective_query, stream, warehouse),
         UNPRUNED: partial(selective_query, stream, warehouse, "--no-pruning"),
