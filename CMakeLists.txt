@@ -37,8 +37,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package jansson libcrypto libbrotlidec libdeflate libedit liblz4 libxxhash libzstd rdkafka snappy sqlite3
-                yaml-0.1 zlib)
+foreach(package expat jansson libcrypto libbrotlidec libcurl libdeflate libedit liblz4 libxxhash libzstd rdkafka
+                snappy sqlite3 yaml-0.1 zlib)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_package(roaring REQUIRED) # Debian 12 gives it no pkg-config file.
@@ -58,6 +58,7 @@ tarn_layer(base PACKAGES libxxhash)
 tarn_layer(model USES base)
 tarn_layer(json USES base PACKAGES jansson)
 tarn_layer(thrift USES base)
+tarn_layer(http USES base PACKAGES libcurl)
 tarn_layer(avro USES json PACKAGES libdeflate libzstd snappy)
 tarn_layer(storage USES base)
 tarn_layer(parquet USES model thrift storage PACKAGES libbrotlidec libdeflate liblz4 libzstd snappy)

@@ -11,11 +11,13 @@ from pathlib import Path
 # Lowest first. Folders on one line do not include each other.
 LAYERS = [
     {"base"},
-    {"model", "json", "thrift"},
+    {"model", "json", "thrift", "http", "xml"},
+    {"aws"},
+    {"metastore"},
     {"avro", "storage"},
     {"parquet", "catalog", "source", "event"},
     {"table"},
-    {"iceberg", "hudi", "mirror"},
+    {"iceberg", "hudi", "mirror", "sync"},
     {"maintain"},
     {"ingest", "sql", "generate"},
     {"api"},
