@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from support.broker import free_ports
 from support.engines import pyiceberg_rows
 from support.messages import canal_change
 from support.paths import TARN
 from support.program import write_jsonl
+from support.server import free_ports
 from support.streams import workload
 from totals import differences
 

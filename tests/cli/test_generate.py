@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import pytest
 
-from support.broker import wait_for
 from support.engines import pyiceberg_rows, unordered
 from support.generated import CHANGE_OF, endless, replay, simulation
+from support.server import wait_for
 
 MINUTE_MS, HOUR_MS, DAY_MS = 60_000, 3_600_000, 86_400_000
 KINDS = ["log", "canal", "debezium"]

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import pytest
 
-from support.broker import wait_for
 from support.paths import ROOT
 from support.program import TIMEOUT_SECONDS
+from support.server import wait_for
 
 FROM_PIPE = ["ingest", "--from", "-", "--table", "a.b"]
 ERASE = "\x1b[K"

@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.manifest import DataFileContent, FileFormat
 
-from support.broker import wait_for
 from support.engines import duckdb_rows, pyiceberg_table, unordered
 from support.iceberg import Table, add_equality_deletes, add_file, add_position_delete, events
 from support.program import write_jsonl
+from support.server import wait_for
 from support.spark_dialogue import Spark, SparkError
 from support.statements import assert_all_read, sql
 

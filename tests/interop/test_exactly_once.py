@@ -10,10 +10,10 @@ from functools import partial
 import pytest
 
 from readers import read_columns
-from support.broker import wait_for
 from support.engines import duckdb_connection, hudi_rows, pyiceberg_rows, unordered
 from support.hudi_samples import as_stored
 from support.paths import SOAK_SCALE
+from support.server import wait_for
 from support.streams import WORKLOAD_FLAGS, spoil, workload
 from totals import differences
 

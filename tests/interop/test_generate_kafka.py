@@ -6,9 +6,9 @@ import subprocess
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from support.broker import WAIT_SECONDS, free_ports, wait_for
 from support.engines import pyiceberg_rows, unordered
 from support.generated import CHANGE_OF, endless, replay, simulation
+from support.server import WAIT_SECONDS, free_ports, wait_for
 
 
 def read_topic(broker, topic, partitions=1):

@@ -7,8 +7,8 @@ import re
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
-from support.broker import free_ports, wait_for
 from support.drain import drain, draining, failure, finish
+from support.server import free_ports, wait_for
 
 QUICK_REFRESH = ("-X", "topic.metadata.refresh.interval.ms=200")
 

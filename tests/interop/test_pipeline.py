@@ -7,10 +7,10 @@ import uuid
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from support.broker import wait_for
 from support.engines import duckdb_rows, pyiceberg_rows, spark_sql, unordered
 from support.history import AFTER_LATE_UPDATES, DELETES, LATE_FLAGS, LATE_UPDATES, age_files, maintain
 from support.messages import canal_change, debezium_change
+from support.server import wait_for
 from support.streams import workload
 from totals import differences
 

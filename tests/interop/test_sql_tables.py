@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from support.broker import wait_for
 from support.engines import pyiceberg_rows, pyiceberg_table, spark_sql, unordered
+from support.server import wait_for
 from support.statements import assert_all_read, load, sql
 
 # Both run this, each in a database of its own.

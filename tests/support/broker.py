@@ -2,16 +2,8 @@
 
 from __future__ import annotations
 
-import atexit
-import contextlib
-import ipaddress
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +11,8 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
-LAUNCHER = Path(__file__).resolve().parents[1] / "rig" / "kafka"
-START_SECONDS = 600  # The first start downloads Kafka.
-WAIT_SECONDS = 60
+from support.server import WAIT_SECONDS, Server, hold_port, wait_for
+
 QUICK_JAVA = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m"
 ROW_ID = re.compile(rb'\{"id":"?(\d+)')
 
@@ -29,48 +20,8 @@ ROW_ID = re.compile(rb'\{"id":"?(\d+)')
 Record = bytes | str | None | tuple[bytes | str | None, bytes | str | None]
 
 
-def free_ports(count: int) -> list[int]:
-    """Ports that stay free for this process's servers, however long those take to start or restart.
-
-    Each is kept bound but not listening. Linux then gives it to nobody who asks for any port, yet lets a
-    server with SO_REUSEADDR, which Java sets, listen on it.
-    """
-    ports = []
-    for _ in range(count):
-        held = socket.socket()
-        atexit.register(held.close)
-        held.bind(("127.0.0.1", 0))
-        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        ports.append(held.getsockname()[1])
-    return ports
-
-
-def listening_addresses(pid: int) -> Iterator[ipaddress.IPv4Address | ipaddress.IPv6Address]:
-    """Where a process accepts TCP connections."""
-    owned = set()
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            owned.add(str(descriptor.readlink()))
-    for table in Path(f"/proc/{pid}/net").glob("tcp*"):
-        for line in table.read_text().splitlines()[1:]:
-            _, local, _, state, *_, inode = line.split()[:10]
-            if state == "0A" and f"socket:[{inode}]" in owned:
-                words = re.findall(r".{8}", local.partition(":")[0])
-                packed = b"".join(int(word, 16).to_bytes(4, sys.byteorder) for word in words)
-                address = ipaddress.ip_address(packed)
-                yield getattr(address, "ipv4_mapped", None) or address
-
-
-def wait_for(condition: Callable[[], object], what: str, seconds: float = WAIT_SECONDS) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {seconds} seconds for {what}")
-        time.sleep(0.05)
-
-
-class Broker:
-    """One node, running inside a `with` block. `folder` keeps its topics across a stop and a start.
+class Broker(Server):
+    """One node. `folder` keeps its topics across a stop and a start.
 
     `address` is its plain listener. Each of `protocols`, such as "SSL", gets another in `addresses`.
     A `short_lived` one does without Java's optimizing compiler, which would cost more than it saves.
@@ -83,69 +34,27 @@ class Broker:
         protocols: Iterable[str] = (),
         short_lived: bool = True,
     ) -> None:
-        names = ["CONTROLLER", "PLAINTEXT", *protocols]
-        self.addresses = {n: f"127.0.0.1:{p}" for n, p in zip(names, free_ports(len(names)), strict=True)}
-        self.address = self.addresses["PLAINTEXT"]
-        self.folder = Path(folder)
-        self._settings = {
+        super().__init__("kafka", folder, environment={"JDK_JAVA_OPTIONS": QUICK_JAVA} if short_lived else {})
+        self.addresses = {name: f"127.0.0.1:{hold_port()}" for name in ("CONTROLLER", *protocols)}
+        self.addresses["PLAINTEXT"] = self.address
+        settings = {
             "listeners": ",".join(f"{name}://{address}" for name, address in self.addresses.items()),
             "listener.security.protocol.map": ",".join(
-                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in names[1:])]
+                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in ("PLAINTEXT", *protocols))]
             ),
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             **(settings or {}),
         }
-        self._environment = {**os.environ, "JDK_JAVA_OPTIONS": QUICK_JAVA} if short_lived else None
-        self._process: subprocess.Popen[bytes] | None = None
+        self.command += [f"{key}={value}" for key, value in settings.items()]
         self._admin: AdminClient | None = None
 
-    def __enter__(self) -> Broker:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-    def start(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        log = self.folder / "broker.log"
-        port = self.address.partition(":")[2]
-        command = [str(LAUNCHER), str(self.folder), port, *(f"{k}={v}" for k, v in self._settings.items())]
-        with log.open("ab") as out:
-            process = self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, env=self._environment
-            )
-
-        def listening() -> bool:
-            if process.poll() is not None:
-                raise RuntimeError(f"the broker exited:\n{log.read_text()[-4000:]}")
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", int(port))) == 0
-
-        try:
-            wait_for(listening, "the broker to listen", START_SECONDS)
-            self._admin = AdminClient(self.client_settings())
-            wait_for(lambda: self.admin.list_topics(timeout=WAIT_SECONDS).brokers, "the broker to register")
-            bound = list(listening_addresses(process.pid))
-            if not bound or not all(address.is_loopback for address in bound):
-                raise RuntimeError(f"the broker must listen on loopback only, not on {bound}")
-        except BaseException:
-            self.stop()
-            raise
+    def is_ready(self) -> bool:
+        self._admin = self._admin or AdminClient(self.client_settings())
+        return bool(self._admin.list_topics(timeout=WAIT_SECONDS).brokers)
 
     def stop(self) -> None:
-        process, self._process, self._admin = self._process, None, None
-        if process:
-            process.terminate()
-            try:
-                process.wait(WAIT_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-
-    def restart(self) -> None:
-        self.stop()
-        self.start()
+        self._admin = None
+        super().stop()
 
     @property
     def admin(self) -> AdminClient:
