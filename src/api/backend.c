@@ -1,8 +1,5 @@
 #include "api/backend.h"
 
-#include <stdio.h>
-
-#include "api/nearest.h"
 #include "base/runtime.h"
 #include "catalog/hadoop.h"
 #include "hudi/hudi.h"
@@ -10,26 +7,17 @@
 #include "ingest/rules.h"
 #include "mirror/mirror.h"
 #include "mirror/roll.h"
-#include "storage/local.h"
-
-tarn_status tarn_backend_check_location(const char *location, tarn_error *err)
-{
-    size_t size = strcspn(location, ":/");
-    if (strncmp(location + size, "://", 3) != 0 || tarn_bytes_is(tarn_bytes_over(location, size), "file"))
-        return TARN_OK;
-    char what[128];
-    snprintf(what, sizeof what, "%.*s:// storage", TARN_SHOW(tarn_bytes_over(location, size)));
-    return tarn_not_yet(what, err);
-}
+#include "storage/router.h"
+#include "storage/uri.h"
 
 tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const char *writes,
                               tarn_error *err)
 {
     bool writes_both = writes && strcmp(writes, "both") == 0;
     bool writes_hudi = writes_both || (writes && strcmp(writes, "hudi") == 0);
-    tarn_status rc = tarn_local_resolve(location, &backend->uri, err);
+    tarn_status rc = tarn_uri_resolve(location, &backend->uri, err);
     if (rc == TARN_OK)
-        rc = tarn_local_storage_new(&backend->storage, err);
+        rc = tarn_storage_router_new(&backend->storage, err);
     if (rc == TARN_OK)
         rc = tarn_hadoop_catalog_new(backend->storage, backend->uri, &backend->catalog, err);
     if (rc == TARN_OK)
@@ -106,9 +94,7 @@ tarn_status tarn_backend_open_path(tarn_backend *backend, const char *path, cons
                                    tarn_table **out, tarn_error *err)
 {
     char *location = NULL;
-    tarn_status rc = tarn_backend_check_location(path, err);
-    if (rc == TARN_OK)
-        rc = tarn_local_resolve(path, &location, err);
+    tarn_status rc = tarn_uri_resolve(path, &location, err);
     if (rc == TARN_OK)
         rc = open_any(backend, format, NULL, location, out, err);
     tarn_free(location);
@@ -135,15 +121,14 @@ tarn_status tarn_backend_enter_path(tarn_backend *backend, const char *path, con
                                     tarn_table_name *name, tarn_error *err)
 {
     char *location = NULL;
-    tarn_status rc = tarn_backend_check_location(path, err);
-    if (rc == TARN_OK)
-        rc = tarn_local_resolve(path, &location, err);
+    tarn_status rc = tarn_uri_resolve(path, &location, err);
     if (rc != TARN_OK)
         return rc;
-    char *table = strrchr(location, '/');
-    *table++ = '\0';
-    char *database = strrchr(location, '/');
-    if (database) {
+    char *root = location + (tarn_uri_split(location).path - location), *table = strrchr(root, '/');
+    if (table)
+        *table++ = '\0';
+    char *database = strrchr(root, '/');
+    if (table && database) {
         *database++ = '\0';
         rc = tarn_table_name_init(name, tarn_bytes_of(database), tarn_bytes_of(table), err);
     } else {

@@ -15,8 +15,6 @@ typedef struct tarn_backend {
     tarn_format *format;   /* One of those: the one that tables are written in. */
 } tarn_backend;
 
-/* TARN_MISUSE for a kind of storage that this version lacks. */
-TARN_NODISCARD tarn_status tarn_backend_check_location(const char *location, tarn_error *err);
 /* Creates nothing in the warehouse, which need not exist. `writes` is the name of the format that tables are
  * written in, or NULL. Dispose `backend` after a failure too. */
 TARN_NODISCARD tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const char *writes,

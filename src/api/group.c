@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "storage/uri.h"
 
 static void add_part(tarn_buf *identity, const char *label, const char *text)
 {
@@ -28,7 +29,10 @@ static void add_globs(tarn_buf *identity, const char *label, const tarn_strings 
 const char *tarn_default_group(tarn_request *request, const char *decode)
 {
     tarn_buf identity = {0}, name = {0};
-    add_part(&identity, "warehouse", request->backend.uri);
+    const char *warehouse = request->backend.uri;
+    tarn_uri parts = tarn_uri_split(warehouse);
+    /* s3:// and s3a:// are one warehouse, and so one pipeline. */
+    add_part(&identity, "warehouse", parts.kind == TARN_URI_S3 ? warehouse + parts.scheme.size : warehouse);
     add_part(&identity, "format", request->backend.format->name);
     add_part(&identity, "decode", decode);
     if (request->ingest.table)

@@ -6,6 +6,7 @@
 #include "api/nearest.h"
 #include "api/option_value.h"
 #include "catalog/json.h"
+#include "storage/uri.h"
 #include "table/key_rules.h"
 
 #define WRITE "hoodie.datasource.write."
@@ -71,7 +72,7 @@ static const char *take_folder(tarn_job_draft *draft, tarn_job_flag flag)
     const char *path = tarn_draft_take(draft, flag);
     if (!path[0])
         tarn_draft_refuse(draft, "it needs a value");
-    tarn_draft_check(draft, tarn_backend_check_location(path, &why), &why);
+    tarn_draft_check(draft, tarn_uri_check(path, &why), &why);
     return path;
 }
 

@@ -7,7 +7,7 @@
 #include "model/calendar.h"
 #include "model/declaration.h"
 #include "model/number.h"
-#include "storage/local.h"
+#include "storage/uri.h"
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -35,7 +35,7 @@ static tarn_status add_pair(tarn_strings *list, const char *value, tarn_error *e
 static tarn_status apply_warehouse(tarn_request *request, const char *value, tarn_error *err)
 {
     request->location = value;
-    return tarn_backend_check_location(value, err);
+    return tarn_uri_check(value, err);
 }
 
 static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_error *err)
@@ -159,9 +159,7 @@ static tarn_status apply_set(tarn_request *request, const char *value, tarn_erro
 static tarn_status resolve_folder(tarn_request *request, const char *value, const char **out, tarn_error *err)
 {
     char *uri = NULL;
-    tarn_status rc = tarn_backend_check_location(value, err);
-    if (rc == TARN_OK)
-        rc = tarn_local_resolve(value, &uri, err);
+    tarn_status rc = tarn_uri_resolve(value, &uri, err);
     if (rc == TARN_OK)
         rc = tarn_allocated((*out = tarn_arena_copy(&request->arena, tarn_bytes_of(uri))) != NULL, err);
     tarn_free(uri);

@@ -1,6 +1,17 @@
 #include "storage/storage.h"
 
-#include "base/runtime.h"
+#include "base/overlap.h"
+#include "storage/uri.h"
+
+enum {
+    REQUESTS_IN_FLIGHT = 16
+};
+
+tarn_status tarn_storage_overlap(const char *uri, size_t count, tarn_task_fn fn, void *context,
+                                 tarn_error *err)
+{
+    return tarn_overlap(tarn_uri_is_remote(uri) ? REQUESTS_IN_FLIGHT : 1, count, fn, context, err);
+}
 
 tarn_status tarn_storage_get(tarn_storage *storage, const char *uri, tarn_buf *out, tarn_error *err)
 {
@@ -37,6 +48,27 @@ tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_err
 tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri, tarn_error *err)
 {
     return storage->ops->remove_durably(storage, uri, err);
+}
+
+typedef struct removal {
+    tarn_storage *storage;
+    const char *const *uris;
+} removal;
+
+static tarn_status remove_one(void *context, size_t index, tarn_error *err)
+{
+    const removal *self = context;
+    return tarn_storage_remove(self->storage, self->uris[index], err);
+}
+
+tarn_status tarn_storage_remove_all(tarn_storage *storage, const char *const *uris, size_t count,
+                                    tarn_error *err)
+{
+    if (count == 0)
+        return TARN_OK;
+    return storage->ops->remove_all
+               ? storage->ops->remove_all(storage, uris, count, err)
+               : tarn_storage_overlap(uris[0], count, remove_one, &(removal){storage, uris}, err);
 }
 
 static tarn_status stream(tarn_reader *reader, tarn_writer *writer, tarn_error *err)

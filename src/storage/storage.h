@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/runtime.h"
 
 typedef struct tarn_storage tarn_storage;
 typedef struct tarn_reader tarn_reader;
@@ -69,7 +70,8 @@ typedef struct tarn_storage_ops {
     tarn_status (*remove)(tarn_storage *self, const char *uri, tarn_error *err);
     /* The same, but after success a power cut does not bring it back. */
     tarn_status (*remove_durably)(tarn_storage *self, const char *uri, tarn_error *err);
-    /* Holds the name until the lock is released or the process ends. TARN_EXISTS if another lock does. */
+    /* Holds the name until the lock is released or the process ends. TARN_EXISTS if another lock does.
+     * NULL in a backend that has no locks: its names are held by leases. */
     tarn_status (*lock)(tarn_storage *self, const char *uri, tarn_lock **out, tarn_error *err);
     /* Visits one folder's entries in any order. A missing folder has none. */
     tarn_status (*list)(tarn_storage *self, const char *uri, tarn_entry_fn visit, void *context,
@@ -85,6 +87,8 @@ typedef struct tarn_storage_ops {
     /* If `uri` is a symbolic link, sets `*out` to the name that it leads to, for the caller to free. May be
      * NULL. */
     tarn_status (*follow)(tarn_storage *self, const char *uri, char **out, tarn_error *err);
+    /* As `remove` for each of these files, in any order, but in fewer requests. May be NULL. */
+    tarn_status (*remove_all)(tarn_storage *self, const char *const *uris, size_t count, tarn_error *err);
 } tarn_storage_ops;
 
 struct tarn_storage {
@@ -104,6 +108,8 @@ TARN_NODISCARD tarn_status tarn_storage_replace(tarn_storage *storage, const cha
 TARN_NODISCARD tarn_status tarn_storage_remove(tarn_storage *storage, const char *uri, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_remove_durably(tarn_storage *storage, const char *uri,
                                                        tarn_error *err);
+TARN_NODISCARD tarn_status tarn_storage_remove_all(tarn_storage *storage, const char *const *uris,
+                                                   size_t count, tarn_error *err);
 /* Of a file that will never change, to a name that nobody else uses. The copy is durable. */
 TARN_NODISCARD tarn_status tarn_storage_copy(tarn_storage *storage, const char *from, const char *to,
                                              tarn_error *err);
@@ -123,6 +129,10 @@ TARN_NODISCARD tarn_status tarn_storage_list(tarn_storage *storage, const char *
 /* Removes a file that nothing names. If that fails it is only an orphan, so nothing is reported. */
 void tarn_storage_discard(tarn_storage *storage, const char *uri);
 void tarn_storage_free(tarn_storage *storage);
+
+/* Runs tasks that mostly wait for the storage of `uri`: many at once if it is remote, and else in order. */
+TARN_NODISCARD tarn_status tarn_storage_overlap(const char *uri, size_t count, tarn_task_fn fn, void *context,
+                                                tarn_error *err);
 
 void tarn_lock_release(tarn_lock *lock);
 

@@ -31,7 +31,7 @@ LATER = "is not in this version of tarn"
         (["scan", "a.b", "--output", "json"], "did you mean jsonl?"),
         (["scan", "a.b", "--limit", "-1"], "--limit"),
         (["scan", "a.b", "--as-of", "2024-13-45"], "neither a snapshot id nor a time"),
-        (["scan", "s3://bucket/a/b"], f"s3:// storage {LATER}"),
+        (["scan", "gs://bucket/a/b"], "gs:// storage is not supported"),
     ],
 )
 def test_a_wrong_command_line_gets_one_line(tarn, args, message):
@@ -68,8 +68,8 @@ def test_a_wrong_command_line_gets_one_line(tarn, args, message):
         ("--sample", "/dev/null", "is empty"),
         ("--set", "format-version", "key=value"),
         ("--set", "write.parquet.compression-codec=rar", "rar"),
-        ("--warehouse", "s3://bucket/lake", f"s3:// storage {LATER}"),
-        ("--warehouse", "hdfs://nameservice1/lake", f"hdfs:// storage {LATER}"),
+        ("--warehouse", "s3:///lake", "names no bucket"),
+        ("--warehouse", "abfs://box/lake", "abfs:// storage is not supported"),
         ("--catalog", "sqlite:catalog.db", f"the SQL catalog {LATER}"),
         ("--catalog", "glue:", f"the Glue catalog {LATER}"),
         ("--catalog", "hadop", "did you mean hadoop?"),

@@ -2,8 +2,10 @@
 
 import base64
 import json
+import os
 import struct
 import subprocess
+from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -38,16 +40,24 @@ def respell(value: Any, kind: Any) -> Any:
 class Spark:
     """A context manager. Mark the test with `pytest.mark.spark`."""
 
-    def __init__(self, warehouse: Path, engine: str = "iceberg") -> None:
+    def __init__(
+        self,
+        warehouse: Path,
+        engine: str = "iceberg",
+        uri: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        """`uri` names a remote warehouse, whose servers `environment` gives: see tests/rig/spark-sql."""
         self.warehouse = warehouse
         self._log = warehouse.with_name("spark.log")
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [ROOT / "tests" / "rig" / "spark-sql", engine, warehouse, "--dialogue"],
+                [ROOT / "tests" / "rig" / "spark-sql", engine, uri or warehouse, "--dialogue"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 cwd=warehouse.parent,
+                env={**os.environ, **(environment or {})},
                 encoding="utf-8",
             )
 
