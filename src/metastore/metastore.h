@@ -12,6 +12,8 @@
  * An error names the server, and never a password. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/strings.h"
@@ -117,6 +119,7 @@ typedef struct tarn_metastore_ops {
 
 struct tarn_metastore {
     const tarn_metastore_ops *ops; /* Each implementation embeds this struct as its first member. */
+    atomic_bool is_abandoned;      /* Any thread may set it, to have calls fail soon rather than wait. */
 };
 
 void tarn_metastore_free(tarn_metastore *metastore);
