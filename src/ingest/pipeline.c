@@ -229,8 +229,11 @@ static tarn_status pump(pipeline *self, tarn_error *err)
             continue;
         tarn_intake_warn(self->intake);
         bool is_last = ended || self->is_stopping;
-        if ((is_last || is_due(self)) && (rc = commit(self, err)) == TARN_OK && !is_last)
-            rc = tarn_keys_tend(&self->router, false, err);
+        if (is_last || is_due(self)) {
+            self->run->is_in_backlog = tarn_keys_need_commit(self->run);
+            if ((rc = commit(self, err)) == TARN_OK && !is_last)
+                rc = tarn_keys_tend(&self->router, false, err);
+        }
         if (rc != TARN_OK)
             return rc;
         if (!is_last && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)

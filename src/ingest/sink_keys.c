@@ -166,7 +166,8 @@ static tarn_status update_cache(tarn_sink *sink, bool is_last, tarn_error *err)
 
 tarn_status tarn_keys_tend(const tarn_router *router, bool is_last, tarn_error *err)
 {
-    tarn_status rc = !is_last && tarn_keys_need_commit(router->run) ? spill_largest(router, err) : TARN_OK;
+    bool is_full = router->run->is_in_backlog || tarn_keys_need_commit(router->run);
+    tarn_status rc = !is_last && is_full ? spill_largest(router, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < router->count; i++) {
         tarn_sink *sink = sink_at(router, i);
         if (!sink)

@@ -31,6 +31,7 @@ typedef struct ward {
     tarn_sweep *sweep;    /* It waits for a shift. */
     bool is_in_shift;     /* With a compaction. */
     bool is_behind;       /* Its job waits for a commit to catch up with another writer. */
+    bool was_put_off;     /* Its last survey was during a backlog. */
     bool needs_survey, was_surveyed_idle, has_committed, has_announced, has_parted;
     int parting_jobs;
     int64_t commits; /* Since it was last tidied. */
@@ -327,6 +328,8 @@ static bool awaits_survey(const tarn_upkeep *self, const ward *at)
 
 static tarn_zeal take_zeal(const tarn_upkeep *self, ward *at)
 {
+    if (at->was_put_off)
+        return TARN_ZEAL_BACKLOG;
     if (at->commits < TIDY_COMMITS || !(at->was_surveyed_idle || self->is_parting))
         return at->was_surveyed_idle ? TARN_ZEAL_IDLE : TARN_ZEAL_BUSY;
     at->commits = 0;
@@ -339,6 +342,7 @@ static tarn_status survey(tarn_upkeep *self, ward *at, tarn_compaction **out, ta
     int64_t start_ms = tarn_monotonic_ms();
     at->needs_survey = false;
     at->was_surveyed_idle = is_idle(self, at);
+    at->was_put_off = self->router->run->is_in_backlog && !at->was_surveyed_idle && !self->is_parting;
     at->parting_jobs += self->is_parting;
     tarn_status rc = table ? tarn_compact_plan(table, take_zeal(self, at), out, err) : TARN_OK;
     int64_t spent_ms = tarn_monotonic_ms() - start_ms;
@@ -408,7 +412,8 @@ tarn_status tarn_upkeep_step(tarn_upkeep *upkeep, tarn_error *err)
 tarn_status tarn_upkeep_finish(tarn_upkeep *upkeep, bool *is_done, tarn_error *err)
 {
     for (size_t i = 0; !upkeep->is_parting && i < upkeep->count; i++)
-        upkeep->wards[i].needs_survey |= upkeep->wards[i].commits >= TIDY_COMMITS;
+        upkeep->wards[i].needs_survey |=
+            upkeep->wards[i].commits >= TIDY_COMMITS || upkeep->wards[i].was_put_off;
     upkeep->is_parting = true;
     tarn_status rc = step(upkeep, PARTING_WAIT_MS, err);
     *is_done = upkeep->task_count == 0;

@@ -10,6 +10,8 @@
 enum {
     LEAST_FILES = 12, /* In a merge. */
     GROWTH = 5,
+    BACKLOG_LEAST_FILES = 48,
+    BACKLOG_DELETED_PERCENT = 50,
     /* A partition that has had no new file for this many versions is tidied more closely. */
     COLD_AGE = 60,
     COLD_LEAST_FILES = 3,
@@ -112,7 +114,7 @@ static pile after(pile all, size_t count)
 
 static bool is_settled(const chooser *self, const tarn_file_facts *file)
 {
-    return self->zeal != TARN_ZEAL_BUSY || file->age >= DRAINING_AGE || file->deleted_rows == 0 ||
+    return self->zeal > TARN_ZEAL_BUSY || file->age >= DRAINING_AGE || file->deleted_rows == 0 ||
            (1 - live_share(file)) * DRAINING_AGE < (double)file->age;
 }
 
@@ -127,6 +129,8 @@ static bool has_many_deletes(const chooser *self, const tarn_file_facts *file)
     if (is_thorough(self))
         return file->deleted_rows > 0 &&
                (percent >= LEAST_DELETED_PERCENT || file->size_bytes < TARN_SMALL_FILE_BYTES);
+    if (self->zeal == TARN_ZEAL_BACKLOG)
+        return file->deleted_rows >= LEAST_DELETED_ROWS && percent >= BACKLOG_DELETED_PERCENT;
     bool is_burden = file->age >= BURDEN_AGE && file->deleted_rows >= file->size_bytes / BYTES_PER_DELETE;
     return file->deleted_rows >= LEAST_DELETED_ROWS &&
            percent >= (is_burden ? LEAST_DELETED_PERCENT : DELETED_PERCENT);
@@ -163,7 +167,10 @@ static bool is_cold(pile files)
 /* How many of the lightest files to merge. It sorts them so. */
 static size_t count_tier(const chooser *self, pile small, bool cold)
 {
-    size_t least = cold ? COLD_LEAST_FILES : LEAST_FILES, count = 0;
+    size_t least = cold                              ? COLD_LEAST_FILES
+                   : self->zeal == TARN_ZEAL_BACKLOG ? BACKLOG_LEAST_FILES
+                                                     : LEAST_FILES;
+    size_t count = 0;
     double growth = cold ? COLD_GROWTH : GROWTH, total = 0, bytes = 0;
     qsort(small.files, small.count, sizeof *small.files, lightest_first);
     if (is_thorough(self))

@@ -41,6 +41,9 @@ static void files_are_chosen_when_it_pays(void **state)
     } cases[] = {
         {"a handful", TARN_ZEAL_BUSY, {{11, TINY}}, "|"},
         {"a dozen", TARN_ZEAL_BUSY, {{12, TINY}}, "12 |"},
+        {"in a backlog", TARN_ZEAL_BACKLOG, {{47, TINY}, {1, ROWS(100000, 49000, 99L * MB, 20)}}, "|"},
+        {"in a long backlog", TARN_ZEAL_BACKLOG, {{48, TINY}}, "48 |"},
+        {"half deleted in a backlog", TARN_ZEAL_BACKLOG, {{1, ROWS(100000, 50000, MB, 20)}}, "1 |"},
         {"in two partitions", TARN_ZEAL_BUSY, {{6, TINY}, {6, {.partition = 1, .rows = 10}}}, "|"},
         {"beside a higher tier", TARN_ZEAL_BUSY, {{12, TINY}, {2, ROWS(120, 0, 9000, 0)}}, "12 |"},
         {"a cold partition", TARN_ZEAL_BUSY, {{3, ROWS(10, 0, 1000, 60)}}, "3 |"},
