@@ -48,8 +48,8 @@ soak:
 lint:
 	@scripts/packages build test python lint
 	@scripts/venv $(VENV)
-	$(CMAKE_TESTS) -B $(CHECKED)
-	scripts/lint $(CHECKED) $(VENV)
+	$(CMAKE_TESTS) -B build/lint
+	scripts/lint build/lint $(VENV)
 
 # For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
 # For one part (iceberg, hudi, scan or compaction): make bench BENCH_FLAGS='--only scan'
