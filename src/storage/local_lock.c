@@ -26,7 +26,7 @@ tarn_status tarn_local_lock(const char *path, tarn_lock **out, tarn_error *err)
     local_lock *lock = tarn_alloc(1, sizeof *lock);
     if (!lock)
         return tarn_nomem(err);
-    *lock = (local_lock){{release}, open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+    *lock = (local_lock){{.release = release}, open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
     if (lock->fd >= 0 && flock(lock->fd, LOCK_EX | LOCK_NB) == 0) {
         *out = &lock->base;
         return TARN_OK;

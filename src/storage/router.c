@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/runtime.h"
+#include "storage/hdfs.h"
 #include "storage/local.h"
 #include "storage/uri.h"
 
@@ -18,6 +19,7 @@ static tarn_storage *route(tarn_storage *storage, const char *uri, tarn_error *e
     static tarn_status (*const makers[TARN_URI_OTHER + 1])(tarn_storage **, tarn_error *) = {
         [TARN_URI_LOCAL] = tarn_local_storage_new,
         [TARN_URI_S3] = tarn_s3_storage_new,
+        [TARN_URI_HDFS] = tarn_hdfs_storage_new,
     };
     router *self = (router *)storage;
     tarn_uri parts = tarn_uri_split(uri);

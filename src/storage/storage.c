@@ -1,6 +1,7 @@
 #include "storage/storage.h"
 
 #include "base/overlap.h"
+#include "storage/lease.h"
 #include "storage/uri.h"
 
 enum {
@@ -145,7 +146,19 @@ tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri, t
 tarn_status tarn_storage_lock(tarn_storage *storage, const char *uri, tarn_lock **out, tarn_error *err)
 {
     *out = NULL;
-    return storage->ops->lock(storage, uri, out, err);
+    return (storage->ops->lock ? storage->ops->lock : tarn_lease_take)(storage, uri, out, err);
+}
+
+tarn_status tarn_lock_check(tarn_lock *lock, tarn_error *err)
+{
+    return lock && lock->check ? lock->check(lock, err) : TARN_OK;
+}
+
+tarn_status tarn_lock_publish(tarn_lock *lock, tarn_storage *storage, const char *guard, const char *uri,
+                              tarn_bytes data, tarn_error *err)
+{
+    return lock && lock->publish ? lock->publish(lock, guard, uri, data, err)
+                                 : tarn_storage_create(storage, uri, data, err);
 }
 
 void tarn_lock_release(tarn_lock *lock)

@@ -43,6 +43,10 @@ struct tarn_writer {
 
 typedef struct tarn_lock {
     void (*release)(struct tarn_lock *self);
+    /* Both are NULL in a lock that cannot be lost. */
+    tarn_status (*check)(struct tarn_lock *self, tarn_error *err);
+    tarn_status (*publish)(struct tarn_lock *self, const char *guard, const char *uri, tarn_bytes data,
+                           tarn_error *err);
 } tarn_lock;
 
 typedef struct tarn_storage_entry {
@@ -134,6 +138,13 @@ void tarn_storage_free(tarn_storage *storage);
 TARN_NODISCARD tarn_status tarn_storage_overlap(const char *uri, size_t count, tarn_task_fn fn, void *context,
                                                 tarn_error *err);
 
+/* A lease is lost when its holder is paused for long. TARN_CONFLICT if this one is: what was read before a
+ * check that passes is from before any later holder. */
+TARN_NODISCARD tarn_status tarn_lock_check(tarn_lock *lock, tarn_error *err);
+/* Creates a file, under a name that nobody else uses, unless the lock is lost: then TARN_CONFLICT. After
+ * TARN_COMMIT_UNKNOWN the next holder may create it first, as long as the file `guard` exists. */
+TARN_NODISCARD tarn_status tarn_lock_publish(tarn_lock *lock, tarn_storage *storage, const char *guard,
+                                             const char *uri, tarn_bytes data, tarn_error *err);
 void tarn_lock_release(tarn_lock *lock);
 
 TARN_NODISCARD tarn_status tarn_reader_read(tarn_reader *reader, const tarn_range *ranges, size_t count,

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/runtime.h"
+#include "storage/hdfs_site.h"
 #include "storage/local.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -95,7 +96,10 @@ tarn_status tarn_uri_resolve(const char *uri, char **out, tarn_error *err)
         return tarn_local_resolve(uri, out, err);
     *out = NULL;
     tarn_buf text = {0};
+    tarn_hdfs_site site = {0};
     tarn_status rc = tarn_uri_check(uri, err);
+    if (rc == TARN_OK && parts.authority.size == 0 && (rc = tarn_hdfs_site_load(&site, err)) == TARN_OK)
+        rc = tarn_hdfs_site_complete(&site, &parts.authority, err);
     for (size_t i = 0; i < parts.scheme.size; i++)
         tarn_buf_byte(&text, parts.scheme.data[i] | 0x20);
     tarn_buf_text(&text, "://");
@@ -103,6 +107,7 @@ tarn_status tarn_uri_resolve(const char *uri, char **out, tarn_error *err)
     add_steps(&text, parts.path);
     if (rc == TARN_OK)
         rc = tarn_allocated(!text.failed && (*out = tarn_copy_text(tarn_buf_bytes(&text))), err);
+    tarn_hdfs_site_dispose(&site);
     tarn_buf_dispose(&text);
     return rc;
 }

@@ -1,8 +1,10 @@
-/* What every storage backend must do. A backend joins by adding a row to `backends`. */
+/* What every storage backend must do. It runs on a local disk, or below the URI that is its argument:
+ * tests/interop/test_remote.py gives it MinIO and HDFS. */
 #include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/runtime.h"
+#include "storage/router.h"
 #include "support/scratch.h"
 
 typedef struct uri_text {
@@ -46,12 +48,12 @@ static void assert_lists(const scratch *place, const char *name, const char *wan
 static void create_never_replaces(void **state)
 {
     const scratch *place = *state;
-    uri_text uri = at(place, "a/b/é %20");
+    uri_text uri = at(place, "a/b/é %20+;=&");
     assert_ok(tarn_storage_create(place->storage, uri.text, tarn_bytes_of("first"), &err));
     assert_fails(tarn_storage_create(place->storage, uri.text, tarn_bytes_of("x"), &err), TARN_EXISTS, "%20");
-    assert_holds(place, "a/b/é %20", "first");
+    assert_holds(place, "a/b/é %20+;=&", "first");
     assert_lists(place, "a", "b/;");
-    assert_lists(place, "a/b", "é %20=5;");
+    assert_lists(place, "a/b", "é %20+;=&=5;");
 }
 
 static void replace_makes_or_replaces(void **state)
@@ -200,34 +202,111 @@ static void a_lock_has_one_holder_at_a_time(void **state)
     tarn_lock_release(second);
 }
 
-int main(void)
+static void many_files_are_listed_and_removed(void **state)
 {
-    /* `start` gives a test a `scratch`: the storage, and the URI of an empty folder in it. */
-    static const struct {
-        const char *name;
-        CMFixtureFunction start, stop;
-    } backends[] = {
-        {"local", scratch_setup, scratch_teardown},
+    const scratch *place = *state;
+    enum {
+        COUNT = 25 /* More than a page of the HDFS that the tests start. */
     };
-    int failures = 0;
-    for (size_t i = 0; i < TARN_COUNT(backends); i++) {
-        struct CMUnitTest tests[] = {
-            cmocka_unit_test(create_never_replaces),
-            cmocka_unit_test(replace_makes_or_replaces),
-            cmocka_unit_test(missing_files_and_folders),
-            cmocka_unit_test(get_appends),
-            cmocka_unit_test(a_streamed_file_reads_back_by_range),
-            cmocka_unit_test(an_unfinished_file_is_removed),
-            cmocka_unit_test(a_visitor_stops_a_listing),
-            cmocka_unit_test(one_of_many_creators_wins),
-            cmocka_unit_test(a_folder_is_removed_with_all_in_it),
-            cmocka_unit_test(a_lock_has_one_holder_at_a_time),
-        };
-        for (size_t j = 0; j < TARN_COUNT(tests); j++) {
-            tests[j].setup_func = backends[i].start;
-            tests[j].teardown_func = backends[i].stop;
-        }
-        failures += cmocka_run_group_tests_name(backends[i].name, tests, NULL, NULL);
+    uri_text names[COUNT];
+    const char *uris[COUNT];
+    tarn_buf entries = {0};
+    for (size_t i = 0; i < COUNT; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "d/a +&%%%02zu", i);
+        names[i] = at(place, name);
+        assert_ok(tarn_storage_create(place->storage, uris[i] = names[i].text, tarn_bytes_of("x"), &err));
     }
-    return failures;
+    assert_ok(tarn_storage_list(place->storage, at(place, "d").text, describe, &entries, &err));
+    assert_int_equal(entries.size, COUNT * strlen("a +&%00=1;"));
+    tarn_buf_dispose(&entries);
+    for (int time = 0; time < 2; time++)
+        assert_ok(tarn_storage_remove_all(place->storage, uris + 1, COUNT - 1, &err));
+    assert_lists(place, "d", "a +&%00=1;");
+}
+
+static void an_empty_folder_stays_until_it_is_removed(void **state)
+{
+    const scratch *place = *state;
+    for (int time = 0; time < 2; time++)
+        assert_ok(tarn_storage_make_folder(place->storage, at(place, "d").text, &err));
+    assert_lists(place, "", "d/;");
+    assert_lists(place, "d", "");
+    assert_ok(tarn_storage_remove_durably(place->storage, at(place, "d").text, &err));
+    assert_lists(place, "", "");
+}
+
+static void a_copy_outlives_its_original(void **state)
+{
+    const scratch *place = *state;
+    assert_ok(tarn_storage_create(place->storage, at(place, "a").text, tarn_bytes_of("text"), &err));
+    assert_ok(tarn_storage_copy(place->storage, at(place, "a").text, at(place, "d/b").text, &err));
+    assert_false(tarn_storage_is_same(place->storage, at(place, "a").text, at(place, "d/b").text));
+    assert_ok(tarn_storage_remove(place->storage, at(place, "a").text, &err));
+    assert_holds(place, "d/b", "text");
+}
+
+static void a_holder_publishes(void **state)
+{
+    const scratch *place = *state;
+    tarn_lock *lock = NULL;
+    assert_ok(tarn_storage_lock(place->storage, at(place, "lock").text, &lock, &err));
+    for (char name[] = "1"; name[0] <= '2'; name[0]++) {
+        assert_ok(
+            tarn_lock_publish(lock, place->storage, "", at(place, name).text, tarn_bytes_of(name), &err));
+        assert_ok(tarn_lock_check(lock, &err));
+        assert_holds(place, name, name);
+    }
+    tarn_lock_release(lock);
+}
+
+static const char *remote_root;
+
+static int remote_setup(void **state)
+{
+    char uuid[TARN_UUID_TEXT_SIZE];
+    scratch *place = tarn_alloc(1, sizeof *place);
+    tarn_random_uuid(uuid);
+    require(place && (place->folder = tarn_sprintf("%s/%s", remote_root, uuid)));
+    assert_ok(tarn_storage_router_new(&place->storage, &err));
+    *state = place;
+    return 0;
+}
+
+static int remote_teardown(void **state)
+{
+    scratch *place = *state;
+    assert_ok(tarn_storage_remove_folder(place->storage, place->folder, &err));
+    assert_lists(place, "", "");
+    tarn_storage_free(place->storage);
+    tarn_free(place->folder);
+    tarn_free(place);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct CMUnitTest tests[] = {
+        cmocka_unit_test(create_never_replaces),
+        cmocka_unit_test(replace_makes_or_replaces),
+        cmocka_unit_test(missing_files_and_folders),
+        cmocka_unit_test(get_appends),
+        cmocka_unit_test(a_streamed_file_reads_back_by_range),
+        cmocka_unit_test(an_unfinished_file_is_removed),
+        cmocka_unit_test(a_visitor_stops_a_listing),
+        cmocka_unit_test(one_of_many_creators_wins),
+        cmocka_unit_test(a_folder_is_removed_with_all_in_it),
+        cmocka_unit_test(a_lock_has_one_holder_at_a_time),
+        cmocka_unit_test(many_files_are_listed_and_removed),
+        cmocka_unit_test(an_empty_folder_stays_until_it_is_removed),
+        cmocka_unit_test(a_copy_outlives_its_original),
+        cmocka_unit_test(a_holder_publishes),
+    };
+    remote_root = argc > 1 ? argv[1] : NULL;
+    tarn_runtime_limit(0, 64 << 20); /* So that a few megabytes are written in parts. */
+    for (size_t i = 0; i < TARN_COUNT(tests); i++) {
+        tests[i].setup_func = remote_root ? remote_setup : scratch_setup;
+        tests[i].teardown_func = remote_root ? remote_teardown : scratch_teardown;
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
