@@ -47,6 +47,18 @@ tarn_status tarn_catalog_drop_database(tarn_catalog *catalog, const char *databa
     return catalog->ops->drop_database(catalog, database, err);
 }
 
+tarn_status tarn_catalog_rename(tarn_catalog *catalog, const tarn_table_name *from, const tarn_table_name *to,
+                                tarn_error *err)
+{
+    return catalog->ops->rename(catalog, from, to, err);
+}
+
+tarn_status tarn_catalog_adopt(tarn_catalog *catalog, const tarn_table_name *name,
+                               const tarn_catalog_entry *entry, tarn_error *err)
+{
+    return catalog->ops->adopt(catalog, name, entry, err);
+}
+
 void tarn_catalog_free(tarn_catalog *catalog)
 {
     if (catalog)
