@@ -1,7 +1,6 @@
 #include "api/backend.h"
 
 #include "base/runtime.h"
-#include "catalog/hadoop.h"
 #include "hudi/hudi.h"
 #include "iceberg/iceberg.h"
 #include "ingest/rules.h"
@@ -19,7 +18,8 @@ tarn_status tarn_backend_open(tarn_backend *backend, const char *location, const
     if (rc == TARN_OK)
         rc = tarn_storage_router_new(&backend->storage, err);
     if (rc == TARN_OK)
-        rc = tarn_hadoop_catalog_new(backend->storage, backend->uri, &backend->catalog, err);
+        rc = tarn_catalog_choice_open(&backend->choice, backend->storage, backend->uri,
+                                      backend->is_warehouse_named, &backend->catalog, err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_new(backend->storage, backend->catalog, &backend->iceberg, err);
     if (rc == TARN_OK)
@@ -166,6 +166,7 @@ void tarn_backend_dispose(tarn_backend *backend)
     tarn_format_free(backend->iceberg);
     tarn_catalog_free(backend->catalog);
     tarn_storage_free(backend->storage);
+    tarn_catalog_choice_dispose(&backend->choice);
     tarn_free(backend->uri);
     *backend = (tarn_backend){0};
 }

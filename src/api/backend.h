@@ -1,13 +1,16 @@
 /* Picks the storage, catalog and table format of a warehouse. No other code names an implementation. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "api/catalogs.h"
 #include "ingest/settings.h"
 #include "table/table.h"
 
 /* Owns its members. A zeroed one may be disposed. */
 typedef struct tarn_backend {
     char *uri; /* Absolute, with no slash at its end. */
+    /* These two are set before it is opened. */
+    tarn_catalog_choice choice;
+    bool is_warehouse_named;
     tarn_storage *storage;
     tarn_catalog *catalog;
     tarn_format *iceberg, *hudi;
@@ -40,7 +43,8 @@ static inline bool tarn_backend_is_path(const char *table)
     return strchr(table, '/') || table[0] == '.';
 }
 
-/* Moves the backend to the warehouse two levels above a table's folder, and gives the table's name there. */
+/* Moves the backend to the Hadoop catalog two levels above a table's folder, and gives the table's name
+ * there. */
 TARN_NODISCARD tarn_status tarn_backend_enter_path(tarn_backend *backend, const char *path,
                                                    const char *writes, tarn_table_name *name,
                                                    tarn_error *err);

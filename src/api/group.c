@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/home.h"
 #include "base/hash.h"
 #include "storage/uri.h"
 
@@ -32,7 +33,11 @@ const char *tarn_default_group(tarn_request *request, const char *decode)
     const char *warehouse = request->backend.uri;
     tarn_uri parts = tarn_uri_split(warehouse);
     /* s3:// and s3a:// are one warehouse, and so one pipeline. */
-    add_part(&identity, "warehouse", parts.kind == TARN_URI_S3 ? warehouse + parts.scheme.size : warehouse);
+    if (!tarn_home_is_in_catalog(&request->backend))
+        add_part(&identity, "warehouse",
+                 parts.kind == TARN_URI_S3 ? warehouse + parts.scheme.size : warehouse);
+    if (request->backend.choice.identity)
+        add_part(&identity, "catalog", request->backend.choice.identity);
     add_part(&identity, "format", request->backend.format->name);
     add_part(&identity, "decode", decode);
     if (request->ingest.table)

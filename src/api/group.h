@@ -4,6 +4,6 @@
 
 #include "api/request.h"
 
-/* "tarn-" and a hash of the warehouse, the format, `decode` and the table selection, in the request's arena.
- * NULL if memory ran out. */
+/* "tarn-" and a hash of the warehouse, the catalog, the format, `decode` and the table selection, in the
+ * request's arena. NULL if memory ran out. */
 const char *tarn_default_group(tarn_request *request, const char *decode);

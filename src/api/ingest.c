@@ -1,17 +1,19 @@
 /* tarn_run_ingest: hands checked options to the pipeline. */
 #include "api/group.h"
+#include "api/home.h"
 #include "base/runtime.h"
 #include "ingest/pipeline.h"
 #include "table/state_folder.h"
 
 /* The marks and their like are replaced in place, so only a killed run leaves anything. It harms nobody, and
  * so neither does a failure here. */
-static void tidy_warehouse(const tarn_backend *backend)
+static void tidy_warehouse(const tarn_warehouse *warehouse)
 {
     const tarn_cleaning cleaning = tarn_cleaning_defaults(TARN_CLEAN_ALL);
-    char *folder = tarn_sprintf("%s/_tarn", backend->uri);
+    char *folder = tarn_sprintf("%s/_tarn", warehouse->uri);
     tarn_status ignored =
-        folder ? tarn_remove_temporaries(backend->storage, folder, &cleaning, &(tarn_error){0}) : TARN_NOMEM;
+        folder ? tarn_remove_temporaries(warehouse->storage, folder, &cleaning, &(tarn_error){0})
+               : TARN_NOMEM;
     (void)ignored;
     tarn_free(folder);
 }
@@ -24,8 +26,16 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
                          "ingest needs --from: a file, - for standard input, or kafka://host:port/topic");
     if (!request->ingest.group && !(request->ingest.group = tarn_default_group(request, decode)))
         return tarn_nomem(err);
-    tarn_warehouse warehouse = {request->backend.uri, request->backend.storage, request->backend.format};
-    tidy_warehouse(&request->backend);
+    char *home = NULL;
+    if (tarn_home_find(&request->backend, true, &home, err) != TARN_OK)
+        return tarn_error_status(err);
+    tarn_warehouse warehouse = {tarn_arena_copy(&request->arena, tarn_bytes_of(home)),
+                                request->backend.storage, request->backend.format,
+                                request->backend.choice.identity};
+    tarn_free(home);
+    if (!warehouse.uri)
+        return tarn_nomem(err);
+    tidy_warehouse(&warehouse);
     tarn_backend_shed_history(&request->backend);
     tarn_status rc = tarn_request_limit_process(request, err);
     if (rc == TARN_OK)

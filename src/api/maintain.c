@@ -29,6 +29,8 @@ static tarn_status open_named(visit *self, tarn_error *err)
 static tarn_status open_path(visit *self, const char *path, tarn_error *err)
 {
     tarn_table *readable = NULL;
+    if (tarn_catalog_keeps_pointers(self->request.backend.catalog))
+        return tarn_fail(err, TARN_MISUSE, "with this --catalog, give the table's name in place of a path");
     tarn_status rc = tarn_backend_open_path(&self->request.backend, path, NULL, &readable, err);
     tarn_table_free(readable);
     if (rc != TARN_OK && rc != TARN_NOT_FOUND)
@@ -37,7 +39,7 @@ static tarn_status open_path(visit *self, const char *path, tarn_error *err)
         return tarn_fail(
             err, TARN_NOT_FOUND,
             "%s holds neither metadata/vN.metadata.json nor .hoodie; a table of another catalog can "
-            "only be changed through that",
+            "only be changed through that: give --catalog and its name",
             path);
     if ((rc = tarn_backend_enter_path(&self->request.backend, path, "hudi", &self->name, err)) == TARN_OK &&
         (rc = open_named(self, err)) != TARN_OK && (rc == TARN_NOT_FOUND || strstr(path, ".metadata.json")))

@@ -40,17 +40,12 @@ static tarn_status apply_warehouse(tarn_request *request, const char *value, tar
 
 static tarn_status apply_catalog(tarn_request *request, const char *value, tarn_error *err)
 {
-    static const struct {
-        const char *prefix, *name;
-    } later[] = {
-        {"sqlite", "the SQL catalog"},  {"http", "the REST catalog"}, {"rest", "the REST catalog"},
-        {"thrift", "the Hive catalog"}, {"hive", "the Hive catalog"}, {"glue", "the Glue catalog"},
-    };
-    (void)request;
-    for (size_t i = 0; i < TARN_COUNT(later); i++)
-        if (tarn_bytes_starts(tarn_bytes_of(value), tarn_bytes_of(later[i].prefix)))
-            return tarn_not_yet(later[i].name, err);
-    return tarn_option_choice(value, CHOICES("hadoop"), &(int){0}, err);
+    return tarn_catalog_choose(&request->backend.choice, value, err);
+}
+
+static tarn_status apply_catalog_property(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_catalog_choice_set(&request->backend.choice, value, err);
 }
 
 static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
@@ -168,8 +163,12 @@ static tarn_status resolve_folder(tarn_request *request, const char *value, cons
 
 static tarn_status apply_location(tarn_request *request, const char *value, tarn_error *err)
 {
-    if (!request->format || strcmp(request->format, "hudi") != 0)
-        return tarn_fail(err, TARN_MISUSE, "only a table of --format hudi can be outside the warehouse");
+    const tarn_backend *backend = &request->backend;
+    if (strcmp(backend->format->name, "hudi") != 0 &&
+        (backend->format != backend->iceberg || !tarn_catalog_keeps_pointers(backend->catalog)))
+        return tarn_fail(err, TARN_MISUSE,
+                         "only a table of --format hudi can be outside the warehouse, or one of --format "
+                         "iceberg with another --catalog");
     return resolve_folder(request, value, &request->rule->location, err);
 }
 
@@ -488,8 +487,15 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_decode},
     {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
      TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .apply = apply_warehouse},
-    {{"catalog", "NAME", "hadoop", .help = "How tables are found: hadoop is the layout WAREHOUSE/db/table."},
+    {{"catalog", "URI", "hadoop",
+      .help = "How Iceberg tables are found: hadoop is the layout WAREHOUSE/db/table. The others are "
+              "sqlite:PATH, a REST catalog's http(s):// address, thrift://HOST:PORT for Hive, and glue:."},
      TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .apply = apply_catalog},
+    {{"catalog-property", "KEY=VALUE", .repeatable = true,
+      .help = "A setting of the catalog, under Iceberg's name for it. Give a secret in the environment "
+              "instead, as TARN_CATALOG_TOKEN for token."},
+     TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .merges = true,
+     .pairs = true, .apply = apply_catalog_property},
     {{"format", "FORMAT",
       .help = "The table format: iceberg, hudi, or to ingest, both. Without it iceberg, but a table that is "
               "only Hudi is read as that."},
@@ -504,7 +510,7 @@ const tarn_option tarn_option_table[] = {
     {{"exclude", "GLOBS", .repeatable = true, .help = "Leave out the source tables whose db.table matches."},
      TARN_INGEST, .apply = apply_exclude},
     {{"location", "PATH", .per_table = true,
-      .help = "Hudi only: the table's folder, in place of WAREHOUSE/db/table."},
+      .help = "The folder of a Hudi table, or of a new Iceberg table in a catalog other than hadoop."},
      TARN_INGEST, .apply = apply_location},
     {{"changes", "POLICY", "mirror", .per_table = true,
       .help = "What changes do: mirror applies all, upsert drops deletes, and append also keeps every "
@@ -557,8 +563,8 @@ const tarn_option tarn_option_table[] = {
       .help = "If Kafka has deleted messages that a run should start with: stop, or skip them with a warning."},
      TARN_INGEST, .apply = apply_on_gap},
     {{"group", "NAME",
-      .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, format, "
-              "decoder and table selection."},
+      .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, catalog, "
+              "format, decoder and table selection."},
      TARN_INGEST | TARN_STATUS, .apply = apply_group},
     {{"start", "PLACE", "earliest",
       .help = "Where a new pipeline starts in a topic: earliest, latest, or at offsets such as "

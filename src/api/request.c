@@ -64,6 +64,9 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
     request->ingest.rules = request->rules;
     request->ingest.rule_count = rule_count;
 
+    for (size_t i = 0; i < options->count; i++)
+        request->backend.is_warehouse_named |=
+            strcmp(options->settings[i].option->info.name, "warehouse") == 0;
     tarn_status rc = apply_options(request, options, true, err);
     const char *writes = command == TARN_INGEST ? request->format : command == TARN_MAINTAIN ? "hudi" : NULL;
     if (rc == TARN_OK && command != TARN_GENERATE)

@@ -1,8 +1,10 @@
 /* tarn_run_status: looks at each table of the warehouse, and gathers what it finds as JSON. */
+#include "api/home.h"
 #include "api/outlet.h"
 #include "api/request.h"
 #include "api/status_text.h"
 #include "base/runtime.h"
+#include "catalog/hadoop_names.h"
 #include "catalog/json.h"
 #include "ingest/dead_letter.h"
 #include "ingest/lag.h"
@@ -145,7 +147,8 @@ static tarn_status add_database(census *self, const char *database, tarn_error *
     for (size_t i = 0; rc == TARN_OK && i < tables.count; i++) {
         tarn_table_name name;
         if ((rc = tarn_table_name_init(&name, tarn_bytes_of(database), tarn_bytes_of(tables.items[i]),
-                                       err)) == TARN_OK)
+                                       err)) == TARN_OK &&
+            strcmp(name.text, TARN_HOME_TABLE) != 0)
             rc = add_table(self, &name, err);
         rc =
             rc == TARN_NOT_FOUND || rc == TARN_INVALID ? TARN_OK : rc; /* Just dropped, or no table's name. */
@@ -157,11 +160,16 @@ static tarn_status add_database(census *self, const char *database, tarn_error *
 static tarn_status add_tables(census *self, tarn_error *err)
 {
     tarn_strings databases = {0};
-    tarn_status rc = tarn_catalog_list(self->request.backend.catalog, NULL, &databases, err);
+    const tarn_backend *backend = &self->request.backend;
+    tarn_status rc = tarn_catalog_list(backend->catalog, NULL, &databases, err);
+    if (rc == TARN_OK && tarn_catalog_keeps_pointers(backend->catalog)) /* It knows no Hudi table. */
+        rc = tarn_hadoop_list_folders(backend->storage, backend->uri, &databases, err);
     tarn_strings_sort_distinct(&databases);
     for (size_t i = 0; rc == TARN_OK && i < databases.count; i++)
         rc = add_database(self, databases.items[i], err);
     tarn_strings_dispose(&databases);
+    if (rc == TARN_OK && json_array_size(self->tables) == 0 && backend->choice.address)
+        rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table in %s", backend->choice.address);
     if (rc == TARN_OK && json_array_size(self->tables) == 0)
         rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table in %s; --warehouse names the folder",
                        self->request.backend.uri);
@@ -213,6 +221,7 @@ tarn_status tarn_run_status(const tarn_options *options, const char *table, tarn
     tarn_outlet outlet = {.write = write, .context = context};
     tarn_table_name name;
     const tarn_backend *backend = &self.request.backend;
+    char *home = NULL;
     tarn_status rc = tarn_request_init(&self.request, options, TARN_STATUS, err);
     if (rc == TARN_OK && table)
         rc = name_table(&self, table, &name, err);
@@ -221,7 +230,9 @@ tarn_status tarn_run_status(const tarn_options *options, const char *table, tarn
         rc = tarn_allocated((self.tables = json_array()) && (self.rejects = json_object()), err);
     }
     if (rc == TARN_OK)
-        rc = tarn_lags_load(backend->storage, backend->uri, &self.request.ingest, &self.lags, err);
+        rc = tarn_home_find(backend, false, &home, err);
+    if (rc == TARN_OK)
+        rc = tarn_lags_load(backend->storage, home, &self.request.ingest, &self.lags, err);
     if (rc == TARN_OK)
         rc = count_rejects(&self, err);
     if (rc == TARN_OK)
@@ -234,6 +245,7 @@ tarn_status tarn_run_status(const tarn_options *options, const char *table, tarn
     json_decref(self.tables);
     json_decref(self.rejects);
     tarn_lags_dispose(&self.lags);
+    tarn_free(home);
     tarn_request_dispose(&self.request);
     return rc;
 }

@@ -66,7 +66,7 @@ typedef struct tarn_catalog_ops {
 
 struct tarn_catalog {
     const tarn_catalog_ops *ops;
-    bool only_reads; /* Loading a table then mends nothing, as a dry run needs. Set it before any use. */
+    bool only_reads;  /* Loading a table then mends nothing, as a dry run needs. Set it before any use. */
     bool folds_names; /* Names that differ only in case are one. */
 };
 

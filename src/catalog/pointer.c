@@ -186,7 +186,7 @@ static tarn_status write_version(tarn_pointer_catalog *self, const tarn_catalog_
     if (!next->metadata_location)
         return tarn_nomem(err);
     tarn_status rc =
-        tarn_metadata_file_write(self->settings.storage, &self->recent, next, current->metadata, err);
+        tarn_metadata_file_create(self->settings.storage, &self->recent, next, current->metadata, err);
     return rc == TARN_COMMIT_UNKNOWN ? err->status = TARN_IO : rc; /* Nothing points to it yet. */
 }
 

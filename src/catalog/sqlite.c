@@ -79,11 +79,14 @@ static tarn_status choose_name(sqlite_catalog *self, tarn_error *err)
     tarn_strings names = {0};
     tarn_status rc = given ? TARN_OK : execute(self, (statement){query, .rows = &names}, err);
     if (rc == TARN_OK && names.count > 1)
-        rc = tarn_fail(err, TARN_MISUSE,
-                       "%s holds several catalogs, such as %.80s and %.80s; give --catalog-property name=NAME",
-                       self->base.settings.address, names.items[0], names.items[1]);
+        rc =
+            tarn_fail(err, TARN_MISUSE,
+                      "%s holds several catalogs, such as %.80s and %.80s; give --catalog-property name=NAME",
+                      self->base.settings.address, names.items[0], names.items[1]);
     if (rc == TARN_OK)
-        rc = tarn_allocated((self->name = tarn_strdup(given ? given : names.count ? names.items[0] : "default")),
+        rc = tarn_allocated((self->name = tarn_strdup(given         ? given
+                                                      : names.count ? names.items[0]
+                                                                    : "default")),
                             err);
     tarn_strings_dispose(&names);
     return rc;
@@ -113,8 +116,8 @@ static tarn_status open_file(sqlite_catalog *self, tarn_error *err)
         code = sqlite3_exec(self->file, "PRAGMA synchronous = EXTRA", NULL, NULL, NULL);
     if (code == SQLITE_OK)
         code = sqlite3_exec(self->file, layout, NULL, NULL, NULL);
-    tarn_status rc =
-        code == SQLITE_OK ? execute(self, (statement){query, .rows = &columns}, err) : refuse(self, code, err);
+    tarn_status rc = code == SQLITE_OK ? execute(self, (statement){query, .rows = &columns}, err)
+                                       : refuse(self, code, err);
     self->has_types = columns.count > 0;
     if (rc == TARN_OK)
         rc = choose_name(self, err);
@@ -193,10 +196,10 @@ static tarn_status sqlite_swap(tarn_pointer_catalog *self, const tarn_table_name
 
 static tarn_status sqlite_remove(tarn_pointer_catalog *self, const tarn_table_name *name, tarn_error *err)
 {
-    return run(
-        self,
-        (statement){"DELETE FROM iceberg_tables" OF_TABLE, .arguments = ARGUMENTS(name->database, name->table)},
-        err);
+    return run(self,
+               (statement){"DELETE FROM iceberg_tables" OF_TABLE,
+                           .arguments = ARGUMENTS(name->database, name->table)},
+               err);
 }
 
 static tarn_status sqlite_rename(tarn_pointer_catalog *self, const tarn_table_name *from,
@@ -231,12 +234,13 @@ static tarn_status sqlite_list(tarn_pointer_catalog *self, const char *database,
 
 static tarn_status sqlite_create_database(tarn_pointer_catalog *self, const char *database, tarn_error *err)
 {
-    tarn_status rc = run(self,
-                         (statement){"INSERT INTO iceberg_namespace_properties (catalog_name, namespace, "
-                                     "property_key, property_value) SELECT ?1, ?2, 'exists', 'true' WHERE NOT "
-                                     "EXISTS (SELECT 1 FROM iceberg_namespace_properties" OF_DATABASE ")",
-                                     .arguments = ARGUMENTS(database)},
-                         err);
+    tarn_status rc =
+        run(self,
+            (statement){"INSERT INTO iceberg_namespace_properties (catalog_name, namespace, "
+                        "property_key, property_value) SELECT ?1, ?2, 'exists', 'true' WHERE NOT "
+                        "EXISTS (SELECT 1 FROM iceberg_namespace_properties" OF_DATABASE ")",
+                        .arguments = ARGUMENTS(database)},
+            err);
     return rc == TARN_NOT_FOUND ? TARN_OK : rc;
 }
 

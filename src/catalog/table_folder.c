@@ -133,9 +133,9 @@ tarn_status tarn_folder_plan_purge(tarn_storage *storage, const tarn_catalog_ent
     bool is_shared = false;
     tarn_status rc = tarn_allocated(folder, err);
     if (rc == TARN_OK && !is_at_home(table, storage, folder))
-        rc = tarn_fail(err, TARN_MISUSE,
-                       "its metadata is not in %s, so the files there may be another table's; leave out PURGE",
-                       folder);
+        rc = tarn_fail(
+            err, TARN_MISUSE,
+            "its metadata is not in %s, so the files there may be another table's; leave out PURGE", folder);
     if (rc == TARN_OK)
         rc = list_versions(storage, folder, &versions, err);
     if (rc == TARN_OK)

@@ -1,5 +1,5 @@
-/* The folder of a table in a catalog of pointers. Its name proves nothing: a table that was renamed, dropped or
- * made through another catalog may have its files there too. */
+/* The folder of a table in a catalog of pointers. Its name proves nothing: a table that was renamed, dropped
+ * or made through another catalog may have its files there too. */
 #pragma once
 
 #include "catalog/catalog.h"

@@ -18,6 +18,9 @@ static tarn_status check_identity(const tarn_iceberg_table *table, const tarn_ic
     const json_t *uuid = tarn_iceberg_member(&table->metadata, "table-uuid");
     if (table->base.exists && uuid && !json_equal(uuid, tarn_iceberg_member(next, "table-uuid")))
         return tarn_fail(err, TARN_CONFLICT, "another writer dropped the table and created it again");
+    if (!table->base.exists &&
+        !tarn_storage_is_same(table->base.storage, table->metadata.folder, next->folder))
+        return tarn_fail(err, TARN_CONFLICT, "another writer created the table in another folder");
     if (!table->base.exists && !tarn_partitioning_same(&table->base.spec, &next->default_spec->spec))
         return tarn_fail(err, TARN_CONFLICT, "another writer created the table with another partitioning");
     return TARN_OK;

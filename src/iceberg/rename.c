@@ -34,6 +34,8 @@ tarn_status tarn_iceberg_drop(tarn_format *base, const tarn_table_name *name, bo
 {
     tarn_catalog *catalog = ((tarn_iceberg *)base)->catalog;
     tarn_catalog_entry entry = {0};
+    if (tarn_catalog_keeps_pointers(catalog) && !purge) /* Even a table that cannot be read. */
+        return tarn_catalog_drop(catalog, name, false, err);
     tarn_status rc = load_own(catalog, name, &entry, err);
     if (rc == TARN_OK && purge && tarn_iceberg_shares_files(entry.metadata))
         rc = tarn_fail(err, TARN_MISUSE,
@@ -141,6 +143,10 @@ tarn_status tarn_iceberg_rename(tarn_format *base, const tarn_table_name *from, 
     tarn_status rc = load_own(format->catalog, from, &entry, err);
     if (rc != TARN_OK)
         goto done;
+    if (tarn_catalog_keeps_pointers(format->catalog)) {
+        rc = tarn_catalog_rename(format->catalog, from, to, err);
+        goto done;
+    }
     rc = tarn_catalog_load(format->catalog, to, &found, err);
     if (rc == TARN_NOT_FOUND)
         rc = move(format, from, to, &entry, err);

@@ -9,6 +9,7 @@ typedef struct tarn_warehouse {
     const char *uri; /* Absolute, with no slash at its end. */
     tarn_storage *storage;
     tarn_format *format;
+    const char *catalog; /* What tells it from others that use the warehouse; NULL for the Hadoop catalog. */
 } tarn_warehouse;
 
 /* Runs until the sources end or the observer says stop, and commits what is buffered. Threads and memory are

@@ -10,8 +10,11 @@ tarn_status tarn_stub_load(tarn_stub *stub, const tarn_warehouse *warehouse, con
                            tarn_error *err)
 {
     json_t *stored = NULL;
+    uint64_t hash = tarn_hash(tarn_bytes_of(table));
+    if (warehouse->catalog)
+        hash ^= tarn_hash(tarn_bytes_of(warehouse->catalog));
     *stub = (tarn_stub){.uri = tarn_sprintf("%s/_tarn/tables/%s-%016" PRIx64 ".json", warehouse->uri,
-                                            warehouse->format->name, tarn_hash(tarn_bytes_of(table)))};
+                                            warehouse->format->name, hash)};
     tarn_status rc =
         stub->uri ? tarn_document_read(warehouse->storage, stub->uri, &stored, err) : tarn_nomem(err);
     if (rc == TARN_OK &&

@@ -14,6 +14,12 @@ typedef struct tarn_table_name {
     const char *location; /* The table's folder, borrowed; or NULL for its place in the warehouse. */
 } tarn_table_name;
 
+/* As Hive and Glue fold names. */
+static inline char tarn_fold_letter(char character)
+{
+    return (char)(character >= 'A' && character <= 'Z' ? character | 0x20 : character);
+}
+
 /* TARN_INVALID if a part is empty, too long, "." or "..", or holds a slash or a control character. */
 TARN_NODISCARD tarn_status tarn_table_name_init(tarn_table_name *name, tarn_bytes database, tarn_bytes table,
                                                 tarn_error *err);

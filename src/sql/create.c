@@ -7,6 +7,7 @@
 #include "sql/insert.h"
 #include "sql/store.h"
 #include "sql/types.h"
+#include "storage/uri.h"
 
 typedef struct creation {
     tarn_sql_session *session;
@@ -182,11 +183,17 @@ static tarn_status define(creation *self, tarn_error *err)
     return rc;
 }
 
-static tarn_status check_location(const creation *self, tarn_table *table, tarn_error *err)
+static tarn_status resolve_location(const creation *self, char **out, tarn_error *err)
+{
+    tarn_status rc = tarn_uri_check(self->location, err);
+    return rc == TARN_OK ? tarn_uri_resolve(self->location, out, err) : rc;
+}
+
+static tarn_status check_location(const char *location, tarn_table *table, tarn_error *err)
 {
     tarn_description description;
     tarn_status rc = tarn_table_describe(table, &description, err);
-    if (rc == TARN_OK && !tarn_bytes_is(tarn_location_trim(self->location), description.location))
+    if (rc == TARN_OK && !tarn_storage_is_same(table->storage, location, description.location))
         rc = tarn_fail(err, TARN_UNSUPPORTED,
                        "another LOCATION is not supported, since a table of this name lives at %s",
                        description.location);
@@ -219,9 +226,13 @@ static tarn_status stage(creation *self, tarn_table **out, tarn_error *err)
 static tarn_status publish(creation *self, tarn_error *err)
 {
     tarn_table *table = NULL;
-    tarn_status rc = stage(self, &table, err);
-    if (rc == TARN_OK && table && self->location)
-        rc = check_location(self, table, err);
+    char *location = NULL;
+    tarn_status rc = self->location ? resolve_location(self, &location, err) : TARN_OK;
+    self->name.location = location;
+    if (rc == TARN_OK)
+        rc = stage(self, &table, err);
+    if (rc == TARN_OK && table && location)
+        rc = check_location(location, table, err);
     if (rc == TARN_OK && table)
         rc = tarn_sql_set_properties(table, &self->properties, err);
     if (rc == TARN_OK && table && self->query)
@@ -230,6 +241,7 @@ static tarn_status publish(creation *self, tarn_error *err)
     if (rc == TARN_OK && table)
         rc = self->query ? tarn_table_commit(table, NULL, NULL, err) : tarn_table_commit_metadata(table, err);
     tarn_table_free(table);
+    tarn_free(location);
     return rc;
 }
 

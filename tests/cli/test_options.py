@@ -70,8 +70,8 @@ def test_a_wrong_command_line_gets_one_line(tarn, args, message):
         ("--set", "write.parquet.compression-codec=rar", "rar"),
         ("--warehouse", "s3:///lake", "names no bucket"),
         ("--warehouse", "abfs://box/lake", "abfs:// storage is not supported"),
-        ("--catalog", "sqlite:catalog.db", f"the SQL catalog {LATER}"),
-        ("--catalog", "glue:", f"the Glue catalog {LATER}"),
+        ("--catalog", "sqlite:", "give the path of a local file"),
+        ("--catalog", "hive://host", "did you mean thrift://HOST:PORT?"),
         ("--catalog", "hadop", "did you mean hadoop?"),
     ],
 )
