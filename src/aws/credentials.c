@@ -7,7 +7,7 @@ tarn_status tarn_aws_credentials_set(tarn_aws_credentials *credentials, const ch
 {
     bool has_token = token && token[0];
     tarn_aws_credentials copy = {tarn_strdup(key_id), tarn_strdup(secret),
-                                 has_token ? tarn_strdup(token) : NULL, expires_ms};
+                                 has_token ? tarn_strdup(token) : NULL, expires_ms, ""};
     bool ok = copy.key_id && copy.secret && (copy.token || !has_token);
     if (ok)
         TARN_SWAP(tarn_aws_credentials, *credentials, copy);
