@@ -1,4 +1,5 @@
-/* AWS Glue's Data Catalog. AWS's own variables and files give the region, the endpoint and the credentials. */
+/* AWS Glue's Data Catalog. AWS's own variables and files give the region, the endpoint and the credentials.
+ */
 #pragma once
 
 #include "metastore/metastore.h"
