@@ -123,7 +123,8 @@ tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn_error *err)
     int64_t rows = 0;
     for (size_t i = 0; i < writer->group_count; i++)
         rows = TARN_MAX(rows, tarn_hudi_group_takes_rows(writer->groups[i]) ? writer->groups[i]->inserts : 0);
-    return tarn_hudi_parallel(writer->group_count, tarn_hudi_footer_memory(rows), finish_one, writer, err);
+    return tarn_hudi_parallel(writer, writer->group_count, tarn_hudi_footer_memory(rows), finish_one, writer,
+                              err);
 }
 
 /* One route's rows in this call. Routes that lead to one group make a list. */
@@ -249,7 +250,7 @@ tarn_status tarn_hudi_append(tarn_hudi_writer *writer, const tarn_slice *slices,
     if (rc == TARN_OK)
         rc = tarn_allocated(assign_jobs(&self, &routing), err);
     if (rc == TARN_OK)
-        rc = tarn_parallel(self.job_count, run_job, &self, err);
+        rc = tarn_storage_parallel(writer->location, self.job_count, TARN_WRITER_BYTES, run_job, &self, err);
     for (size_t i = 0; i < count; i++)
         writer->rows_added += (int64_t)slices[i].count;
     tarn_free(self.jobs);

@@ -9,6 +9,7 @@
 #include "hudi/log_writer.h"
 #include "hudi/schema.h"
 #include "hudi/vacancies.h"
+#include "storage/uri.h"
 
 enum {
     PARQUET_BLOCK_VERSION = 4, /* The first table version whose readers know such blocks. */
@@ -108,7 +109,8 @@ tarn_status tarn_hudi_check_logs(tarn_hudi_writer *writer, bool *out, tarn_error
         rc = tarn_hudi_note_vacancies(writer, err);
     self.is_safe = tarn_hudi_may_log(writer);
     if (rc == TARN_OK)
-        rc = tarn_parallel(writer->group_count, check_group, &self, err);
+        rc = tarn_storage_parallel(writer->location, writer->group_count, TARN_WRITER_BYTES, check_group,
+                                   &self, err);
     tarn_hudi_key_reader_dispose(&self.reader);
     *out = self.is_safe;
     return rc;
@@ -124,10 +126,14 @@ static tarn_status name_log(tarn_hudi_writer *writer, tarn_hudi_live_group *grou
     tarn_hudi_pending *pending = &writer->pending;
     bool is_by_commit = writer->version >= TARN_HUDI_COMPLETION_VERSION;
     group->log_version = is_by_commit ? 1 : group->log_version + 1;
+    /* A writer that has lost its lease may reach the same version, and must not replace this log. */
+    const char *own = !is_by_commit && tarn_uri_is_remote(writer->location)
+                          ? pending->instant.time.text + strlen("yyyyMMdd")
+                          : "0";
     group->new_log =
-        tarn_sprintf("%s%s.%s_%s.log.%" PRId64 "_0-0-%zu", group->partition, group->partition[0] ? "/" : "",
+        tarn_sprintf("%s%s.%s_%s.log.%" PRId64 "_0-%s-%zu", group->partition, group->partition[0] ? "/" : "",
                      group->file_id, is_by_commit ? pending->instant.time.text : group->committed.text,
-                     group->log_version, writer->file_serial++);
+                     group->log_version, own, writer->file_serial++);
     return group->new_log ? tarn_hudi_pending_mark(pending, group->partition, group->new_log,
                                                    is_by_commit ? TARN_HUDI_CREATE : TARN_HUDI_APPEND, err)
                           : tarn_nomem(err);
@@ -212,7 +218,8 @@ tarn_status tarn_hudi_write_logs(tarn_hudi_writer *writer, tarn_error *err)
     if (root.children)
         tarn_hudi_spell_avro(&root, writer->record_space, writer->record_name, &self.schema);
     tarn_status rc = root.children && !self.schema.failed
-                         ? tarn_parallel(writer->group_count, write_log, &self, err)
+                         ? tarn_storage_parallel(writer->location, writer->group_count, TARN_WRITER_BYTES,
+                                                 write_log, &self, err)
                          : tarn_nomem(err);
     tarn_hudi_groups_sweep(writer);
     tarn_buf_dispose(&self.schema);

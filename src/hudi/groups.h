@@ -97,8 +97,8 @@ TARN_NODISCARD tarn_status tarn_hudi_finish_files(tarn_hudi_writer *writer, tarn
 /* In rewrite.c. */
 
 /* As tarn_parallel, with no more tasks at once than memory allows. */
-TARN_NODISCARD tarn_status tarn_hudi_parallel(size_t count, size_t bytes_each, tarn_task_fn run,
-                                              void *context, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_hudi_parallel(const tarn_hudi_writer *writer, size_t count, size_t bytes_each,
+                                              tarn_task_fn run, void *context, tarn_error *err);
 /* Lists the group among those that the pending write replaces. False if memory ran out. */
 TARN_NODISCARD bool tarn_hudi_replace_group(tarn_hudi_writer *writer, const tarn_hudi_live_group *group);
 /* Writes each target again, without its removed rows and with the rows of the groups that are packed into it.

@@ -6,6 +6,7 @@
 #include "avro/json.h"
 #include "base/runtime.h"
 #include "hudi/instant_schemas.h"
+#include "storage/uri.h"
 
 enum {
     MILLISECOND_VERSION = 3, /* Before it, times end with their seconds. */
@@ -69,9 +70,9 @@ bool tarn_hudi_commits_differ(const tarn_buf *before, const tarn_buf *now)
     return at < count;
 }
 
-tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
-                                  const tarn_hudi_instant *instant, tarn_hudi_state state,
-                                  const json_t *contents, tarn_error *err)
+static tarn_status put(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                       const tarn_hudi_instant *instant, tarn_hudi_state state, const json_t *contents,
+                       tarn_lock *lock, tarn_error *err)
 {
     tarn_buf file = {0};
     tarn_status rc = TARN_OK;
@@ -84,12 +85,31 @@ tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn
     else if (contents)
         tarn_json_dump(contents, &file);
     char *uri = tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(instant, state).text);
+    /* It goes when the write is rolled back or archived. */
+    char *guard =
+        tarn_sprintf("%s/%s", timeline->folder, tarn_hudi_instant_file(instant, TARN_HUDI_INFLIGHT).text);
     if (rc == TARN_OK)
-        rc = uri && !file.failed ? tarn_storage_create(timeline->storage, uri, tarn_buf_bytes(&file), err)
-                                 : tarn_nomem(err);
+        rc = uri && guard && !file.failed
+                 ? tarn_lock_publish(lock, timeline->storage, guard, uri, tarn_buf_bytes(&file), err)
+                 : tarn_nomem(err);
+    tarn_free(guard);
     tarn_free(uri);
     tarn_buf_dispose(&file);
     return rc;
+}
+
+tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                                  const tarn_hudi_instant *instant, tarn_hudi_state state,
+                                  const json_t *contents, tarn_error *err)
+{
+    return put(timeline, config, instant, state, contents, NULL, err);
+}
+
+tarn_status tarn_hudi_instant_complete(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config,
+                                       const tarn_hudi_instant *instant, const json_t *contents,
+                                       tarn_lock *lock, tarn_error *err)
+{
+    return put(timeline, config, instant, TARN_HUDI_COMPLETED, contents, lock, err);
 }
 
 json_t *tarn_hudi_partition_list(json_t *by_partition, const char *partition)
@@ -98,6 +118,7 @@ json_t *tarn_hudi_partition_list(json_t *by_partition, const char *partition)
     return list || json_object_set_new(by_partition, partition, list = json_array()) == 0 ? list : NULL;
 }
 
+/* Hadoop keeps one beside each file that it writes to a local disk. */
 static char *checksum_of(const char *uri)
 {
     const char *name = tarn_hudi_last_name(uri);
@@ -109,7 +130,7 @@ tarn_status tarn_hudi_remove_file(tarn_storage *storage, const char *folder, con
 {
     char *uri = tarn_sprintf("%s/%s", folder, path), *checksum = uri ? checksum_of(uri) : NULL;
     tarn_status rc = checksum ? tarn_storage_remove_durably(storage, uri, err) : tarn_nomem(err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && !tarn_uri_is_remote(uri))
         tarn_storage_discard(storage, checksum);
     tarn_free(uri);
     tarn_free(checksum);
@@ -119,6 +140,8 @@ tarn_status tarn_hudi_remove_file(tarn_storage *storage, const char *folder, con
 tarn_status tarn_hudi_replace_file(tarn_storage *storage, const char *uri, tarn_bytes contents,
                                    tarn_error *err)
 {
+    if (tarn_uri_is_remote(uri))
+        return tarn_storage_replace(storage, uri, contents, err);
     char *checksum = checksum_of(uri);
     tarn_status rc = checksum ? tarn_storage_remove(storage, checksum, err) : tarn_nomem(err);
     tarn_free(checksum);

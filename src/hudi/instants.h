@@ -20,6 +20,12 @@ TARN_NODISCARD bool tarn_hudi_list_commits(const tarn_hudi_timeline *timeline, t
  * after a later one. */
 bool tarn_hudi_commits_differ(const tarn_buf *before, const tarn_buf *now);
 
+/* Completes it, unless `lock` has been lost: see tarn_lock_publish. */
+TARN_NODISCARD tarn_status tarn_hudi_instant_complete(const tarn_hudi_timeline *timeline,
+                                                      const tarn_hudi_config *config,
+                                                      const tarn_hudi_instant *instant,
+                                                      const json_t *contents, tarn_lock *lock,
+                                                      tarn_error *err);
 /* Creates the instant's file of that state, in JSON or Avro as the version wants. `contents` has the fields
  * of the commit's or clean's metadata, or of a clean's plan; NULL gives an empty file. */
 TARN_NODISCARD tarn_status tarn_hudi_instant_put(const tarn_hudi_timeline *timeline,

@@ -3,14 +3,17 @@
 
 #include "base/runtime.h"
 #include "hudi/file_name.h"
+#include "storage/entries.h"
 
 enum {
     MAX_FOLDER_DEPTH = 32
 };
 
 typedef struct folder {
+    tarn_storage *storage;
     tarn_hudi_view *view;
     const char *path; /* Within the table. */
+    int depth;
     tarn_strings children;
     bool is_partition, is_table;
     const char *foreign; /* A base file that is not Parquet. */
@@ -49,9 +52,8 @@ static tarn_status add_file(folder *self, const tarn_storage_entry *entry, const
     return TARN_OK;
 }
 
-static tarn_status add_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
+static tarn_status add_entry(folder *self, const tarn_storage_entry *entry, tarn_error *err)
 {
-    folder *self = context;
     tarn_bytes text = tarn_bytes_of(entry->name);
     tarn_hudi_file_name name;
     if (tarn_bytes_is(text, ".hoodie"))
@@ -65,35 +67,49 @@ static tarn_status add_entry(void *context, const tarn_storage_entry *entry, tar
     return TARN_OK;
 }
 
-static tarn_status list_folder(tarn_storage *storage, const char *location, const char *path, int depth,
-                               tarn_hudi_view *view, tarn_error *err)
+static tarn_status take_child(void *context, const char *name, const char *uri, const tarn_entries *entries,
+                              tarn_error *err);
+
+static tarn_status take_folder(folder self, const char *uri, const tarn_entries *entries, tarn_error *err)
 {
-    if (depth > MAX_FOLDER_DEPTH)
-        return tarn_fail(err, TARN_UNSUPPORTED, "the folders in %s nest more than %d deep", location,
-                         MAX_FOLDER_DEPTH);
-    folder self = {view, path, .children = {0}};
+    tarn_hudi_view *view = self.view;
     size_t earlier_files = view->file_count;
-    char *uri = tarn_sprintf("%s%s%s", location, path[0] ? "/" : "", path);
-    tarn_status rc = uri ? tarn_storage_list(storage, uri, add_entry, &self, err) : tarn_nomem(err);
-    bool is_ours = depth == 0 || !self.is_table;
+    tarn_status rc = TARN_OK;
+    if (self.depth > MAX_FOLDER_DEPTH)
+        return tarn_fail(err, TARN_UNSUPPORTED, "the folders nest more than %d deep in %s", MAX_FOLDER_DEPTH,
+                         uri);
+    for (size_t i = 0; rc == TARN_OK && i < entries->count; i++)
+        rc = add_entry(&self, &entries->items[i], err);
+    bool is_ours = self.depth == 0 || !self.is_table;
     if (!is_ours || !self.is_partition)
         view->file_count = earlier_files;
     else if (rc == TARN_OK && self.foreign)
         rc = tarn_fail(err, TARN_UNSUPPORTED, "base files other than Parquet are not supported (%s)",
                        self.foreign);
     else if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_strings_add(&view->partitions, tarn_bytes_of(path)), err);
-    for (size_t i = 0; rc == TARN_OK && is_ours && i < self.children.count; i++) {
-        const char *child = join(&view->arena, path, self.children.items[i]);
-        rc = child ? list_folder(storage, location, child, depth + 1, view, err) : tarn_nomem(err);
-    }
+        rc = tarn_allocated(tarn_strings_add(&view->partitions, tarn_bytes_of(self.path)), err);
+    if (rc == TARN_OK && is_ours)
+        rc = tarn_visit_folders(self.storage, uri, &self.children, take_child, &self, err);
     tarn_strings_dispose(&self.children);
-    tarn_free(uri);
     return rc;
+}
+
+static tarn_status take_child(void *context, const char *name, const char *uri, const tarn_entries *entries,
+                              tarn_error *err)
+{
+    const folder *parent = context;
+    const folder self = {parent->storage, parent->view, join(&parent->view->arena, parent->path, name),
+                         .depth = parent->depth + 1};
+    return self.path ? take_folder(self, uri, entries, err) : tarn_nomem(err);
 }
 
 tarn_status tarn_hudi_list_files(tarn_storage *storage, const char *location, tarn_hudi_view *view,
                                  tarn_error *err)
 {
-    return list_folder(storage, location, "", 0, view, err);
+    tarn_entries entries = {0};
+    tarn_status rc = tarn_entries_list(&entries, storage, location, err);
+    if (rc == TARN_OK)
+        rc = take_folder((folder){storage, view, .path = ""}, location, &entries, err);
+    tarn_entries_dispose(&entries);
+    return rc;
 }

@@ -68,6 +68,10 @@ static bool is_left_over(const folder *self, const tarn_storage_entry *entry)
     tarn_hudi_time time;
     if (self->kind == OF_INSTANTS && tarn_hudi_time_parse(tarn_bytes_of(entry->name), &time)) {
         const tarn_hudi_instant *instant = tarn_hudi_timeline_find(&self->turn->timeline, &time);
+        /* S3's folders have no time but their names, whose zone is not known. */
+        tarn_hudi_time yesterday = tarn_hudi_time_at(tarn_now_ms() - 24 * TARN_HOUR_MS, true);
+        if (!instant && entry->modified_ms == 0)
+            return tarn_hudi_time_compare(&time, &yesterday) < 0;
         return instant ? instant->state == TARN_HUDI_COMPLETED && self->cleaning->pace == TARN_CLEAN_ALL
                        : tarn_now_ms() - entry->modified_ms >= TARN_MAX(age_ms, TARN_HUDI_SILENCE_MS);
     }
@@ -179,7 +183,7 @@ static tarn_status list_states(void *context, tarn_strings *out, tarn_error *err
     for (size_t i = self->first; rc == TARN_OK && i < timeline->count; i++)
         if (tarn_hudi_is_commit(&timeline->instants[i]))
             rc = search_commit(self->turn, &timeline->instants[i], out, err);
-    return rc;
+    return rc == TARN_OK ? tarn_lock_check(self->turn->lock, err) : rc;
 }
 
 tarn_status tarn_hudi_remove_states(const tarn_hudi_writer *writer, const tarn_hudi_pending *turn,

@@ -2,7 +2,8 @@
  * FileSystemBasedLockProvider, and a heartbeat for each pending write.
  *
  * Java leaves both files for others to judge by their age. tarn signs its own, and touches them only while it
- * holds its own lock, which ends with the process. So a signed file that it comes upon is a dead tarn's. */
+ * holds its own lock, which ends with the process. So a signed file that it comes upon is that of a tarn
+ * which is dead, or can no longer commit. */
 #pragma once
 
 #include "hudi/timeline.h"

@@ -5,9 +5,11 @@
 #include "hudi/instants.h"
 #include "hudi/peers.h"
 #include "hudi/rollback.h"
+#include "storage/uri.h"
 
 enum {
     PEER_PAUSE_MS = 50,
+    LEASE_PAUSE_MS = 200,
     MOST_TIMES = 100,
 };
 
@@ -18,7 +20,7 @@ static tarn_status take_lock(tarn_hudi_pending *self, bool waits, tarn_error *er
     tarn_status rc = TARN_OK;
     while (uri && (rc = tarn_storage_lock(self->storage, uri, &self->lock, err)) == TARN_EXISTS && waits &&
            tarn_monotonic_ms() < deadline_ms)
-        tarn_sleep_ms(TARN_HUDI_LOCK_PAUSE_MS);
+        tarn_sleep_ms(tarn_uri_is_remote(uri) ? LEASE_PAUSE_MS : TARN_HUDI_LOCK_PAUSE_MS);
     if (rc == TARN_EXISTS && waits)
         rc = tarn_fail(err, TARN_IO,
                        "another tarn has been writing to the table for two minutes, and holds %s", uri);
@@ -27,13 +29,20 @@ static tarn_status take_lock(tarn_hudi_pending *self, bool waits, tarn_error *er
     return rc;
 }
 
-tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err)
+static tarn_status list_timeline(tarn_hudi_pending *pending, tarn_error *err)
 {
     tarn_hudi_timeline_dispose(&pending->timeline);
     tarn_status rc = tarn_hudi_timeline_load(pending->storage, pending->location, &pending->config,
                                              &pending->timeline, err);
     return rc == TARN_OK ? tarn_allocated(tarn_hudi_list_commits(&pending->timeline, &pending->commits), err)
                          : rc;
+}
+
+/* Whoever has lost the lock would take its successor's write for a dead one. */
+tarn_status tarn_hudi_pending_reload(tarn_hudi_pending *pending, tarn_error *err)
+{
+    tarn_status rc = list_timeline(pending, err);
+    return rc == TARN_OK ? tarn_lock_check(pending->lock, err) : rc;
 }
 
 /* A clean that was begun is safe to leave, and the next one takes over its work. */
@@ -260,8 +269,8 @@ tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t 
     done.state = TARN_HUDI_COMPLETED;
     if (pending->config.version >= TARN_HUDI_COMPLETION_VERSION)
         done.completion = tarn_hudi_next_time(&pending->timeline, &pending->config);
-    tarn_status rc = tarn_hudi_instant_put(&pending->timeline, &pending->config, &done, TARN_HUDI_COMPLETED,
-                                           metadata, err);
+    tarn_status rc =
+        tarn_hudi_instant_complete(&pending->timeline, &pending->config, &done, metadata, pending->lock, err);
     if (rc == TARN_OK || rc == TARN_COMMIT_UNKNOWN)
         pending->instant = done;
     /* Markers that stay behind are never looked at. */
@@ -274,8 +283,7 @@ tarn_status tarn_hudi_pending_complete(tarn_hudi_pending *pending, const json_t 
 void tarn_hudi_pending_end(tarn_hudi_pending *pending)
 {
     tarn_error ignored; /* The next write rolls back what is left. */
-    if (pending->instant.state == TARN_HUDI_INFLIGHT &&
-        tarn_hudi_pending_reload(pending, &ignored) == TARN_OK)
+    if (pending->instant.state == TARN_HUDI_INFLIGHT && list_timeline(pending, &ignored) == TARN_OK)
         (void)!tarn_hudi_roll_back(pending->location, &pending->config, &pending->timeline, &pending->instant,
                                    &ignored);
     tarn_hudi_pending_admit(pending);

@@ -3,7 +3,10 @@
  * Hudi has no atomic swap, and takes the files of a failed write for data once they are older than the
  * timeline. So a write holds tarn's lock from its first file to its commit, and rolls back every pending
  * write that is dead. Other engines do not know that lock: for them it has a heartbeat, and commits under the
- * lock that all share (peers.h). */
+ * lock that all share (peers.h).
+ *
+ * On remote storage tarn's lock is a lease, which a paused process loses. It then gets TARN_CONFLICT from
+ * listing the timeline, and from completing its write. */
 #pragma once
 
 #include "hudi/timeline.h"

@@ -10,6 +10,7 @@
 #include "hudi/instants.h"
 #include "hudi/mapping.h"
 #include "hudi/vacancies.h"
+#include "storage/uri.h"
 
 typedef struct rewriting {
     tarn_hudi_writer *writer;
@@ -136,9 +137,11 @@ static tarn_status run_lane(void *context, size_t lane, tarn_error *err)
 }
 
 /* A commit has written the buffered rows, so it has some of their share too. */
-tarn_status tarn_hudi_parallel(size_t count, size_t bytes_each, tarn_task_fn run, void *context,
-                               tarn_error *err)
+tarn_status tarn_hudi_parallel(const tarn_hudi_writer *writer, size_t count, size_t bytes_each,
+                               tarn_task_fn run, void *context, tarn_error *err)
 {
+    if (tarn_uri_is_remote(writer->location))
+        return tarn_storage_parallel(writer->location, count, bytes_each, run, context, err);
     size_t room = tarn_share_bytes(TARN_SHARE_WRITERS) + tarn_share_bytes(TARN_SHARE_ROWS) / 2;
     size_t width = TARN_MIN(TARN_MAX(room / TARN_MAX(bytes_each, 1), 1), tarn_thread_limit());
     return tarn_parallel(TARN_MIN(width, count), run_lane, &(lanes){run, context, count, 0}, err);
@@ -173,9 +176,9 @@ tarn_status tarn_hudi_rewrite_groups(tarn_hudi_writer *writer, tarn_hudi_live_gr
         ok = retire(writer, targets[i]);
     if (count > 1)
         qsort(targets, count, sizeof(tarn_hudi_live_group *), largest_first);
-    tarn_status rc =
-        ok ? tarn_hudi_parallel(count, count > 0 ? memory_for(targets[0]) : 0, rewrite_one, &self, err)
-           : tarn_nomem(err);
+    tarn_status rc = ok ? tarn_hudi_parallel(writer, count, count > 0 ? memory_for(targets[0]) : 0,
+                                             rewrite_one, &self, err)
+                        : tarn_nomem(err);
     tarn_hudi_groups_sweep(writer);
     tarn_free(self.columns.children);
     tarn_field_dispose(&named);

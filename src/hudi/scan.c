@@ -5,6 +5,8 @@
 #include "base/runtime.h"
 #include "hudi/partition_filter.h"
 #include "hudi/slice.h"
+#include "storage/preload.h"
+#include "storage/uri.h"
 
 static int oldest_first(const void *left, const void *right)
 {
@@ -12,6 +14,18 @@ static int oldest_first(const void *left, const void *right)
                           *b = *(const tarn_hudi_group *const *)right;
     int order = tarn_hudi_time_compare(&a->current.time, &b->current.time);
     return order ? order : (a > b) - (a < b);
+}
+
+/* Its logs are read first. */
+static void expect_slice(tarn_preload *preload, const tarn_hudi_reading *reading,
+                         const tarn_hudi_slice *slice)
+{
+    for (size_t i = 0; reading->with_logs && i < slice->log_count; i++)
+        tarn_preload_expect(preload, tarn_sprintf("%s/%s", reading->location, slice->logs[i].path),
+                            slice->logs[i].size);
+    if (slice->base)
+        tarn_preload_expect(preload, tarn_sprintf("%s/%s", reading->location, slice->base->path),
+                            slice->base->size);
 }
 
 static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_group **groups, size_t count,
@@ -28,6 +42,12 @@ static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_gro
                          "merging logs is not supported with %s=%.200s; compact the table, or read it with "
                          "--read-optimized",
                          unmergeable, tarn_hudi_properties_get(&table->properties, unmergeable));
+    tarn_preload preload = {0};
+    for (size_t i = 0; i < count && tarn_uri_is_remote(table->location); i++)
+        expect_slice(&preload, &reading, &groups[i]->current);
+    tarn_hudi_timeline timeline = table->timeline; /* Its storage is the one that slices are read from. */
+    timeline.storage = tarn_preload_over(&preload, timeline.storage);
+    reading.timeline = &timeline;
     bool stop = false;
     scan->report->read_data = true;
     tarn_status rc = tarn_hudi_reading_prepare(&reading, err);
@@ -37,6 +57,7 @@ static tarn_status scan_groups(const tarn_hudi_table *table, const tarn_hudi_gro
                                   err);
     }
     tarn_hudi_reading_dispose(&reading);
+    tarn_preload_dispose(&preload);
     return rc;
 }
 

@@ -94,6 +94,17 @@ static bool condemn_old_files(purge *self, const tarn_hudi_group *group, const t
     return ok;
 }
 
+typedef struct removal {
+    tarn_storage *storage;
+    const purge *files;
+} removal;
+
+static tarn_status remove_one(void *context, size_t index, tarn_error *err)
+{
+    const removal *self = context;
+    return tarn_hudi_remove_file(self->storage, self->files->location, self->files->paths.items[index], err);
+}
+
 static tarn_status run_clean(const purge *self, tarn_hudi_pending *write, const tarn_hudi_instant *retained,
                              tarn_error *err)
 {
@@ -118,8 +129,9 @@ static tarn_status run_clean(const purge *self, tarn_hudi_pending *write, const 
     tarn_status rc = tarn_allocated(plan && result, err);
     for (int state = TARN_HUDI_REQUESTED; rc == TARN_OK && state <= TARN_HUDI_INFLIGHT; state++)
         rc = tarn_hudi_instant_put(timeline, &write->config, &clean, (tarn_hudi_state)state, plan, err);
-    for (size_t i = 0; rc == TARN_OK && i < self->paths.count; i++)
-        rc = tarn_hudi_remove_file(timeline->storage, self->location, self->paths.items[i], err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_overlap(self->location, self->paths.count, remove_one,
+                                  &(removal){timeline->storage, self}, err);
     /* Java completes any clean that it finds pending. */
     if (rc == TARN_OK && (rc = tarn_hudi_instant_put(timeline, &write->config, &clean, TARN_HUDI_COMPLETED,
                                                      result, err)) == TARN_EXISTS)
@@ -184,6 +196,8 @@ static tarn_status archive(tarn_hudi_pending *turn, size_t count, const tarn_cle
     if (count == 0 || asked->is_dry_run)
         return TARN_OK;
     tarn_status rc = prepare_change(turn, err);
+    if (rc == TARN_OK)
+        rc = tarn_lock_check(turn->lock, err);
     return rc == TARN_OK
                ? tarn_hudi_not_a_commit(tarn_hudi_archive(&turn->timeline, &turn->config, count, err), err)
                : rc;

@@ -213,7 +213,7 @@ tarn_status tarn_hudi_note_vacancies(tarn_hudi_writer *writer, tarn_error *err)
     }
     tarn_status rc = tarn_hudi_key_reader_init(&self.reader, writer, err);
     if (rc == TARN_OK)
-        rc = tarn_hudi_parallel(writer->group_count, bytes_each, note_group, &self, err);
+        rc = tarn_hudi_parallel(writer, writer->group_count, bytes_each, note_group, &self, err);
     tarn_hudi_key_reader_dispose(&self.reader);
     return rc;
 }

@@ -132,7 +132,8 @@ static tarn_status serve_all(tarn_iceberg_table *table, tarn_locator *locators, 
                                         tarn_lineage_shape(&table->base.schema.root, 1, &self.with_row_ids),
                                     err);
     if (rc == TARN_OK)
-        rc = tarn_parallel(table->open_count, serve, &self, err);
+        rc = tarn_storage_parallel(table->metadata.folder, table->open_count, TARN_WRITER_BYTES, serve, &self,
+                                   err);
     tarn_field_dispose(&self.with_row_ids);
     if (rc != TARN_OK)
         return rc;

@@ -89,7 +89,8 @@ static tarn_status collect_keys(group *self, size_t place, tarn_error *err)
 {
     const tarn_delete_file *deletes = self->table->inventory.deletes;
     tarn_projection rows;
-    tarn_status rc = tarn_projection_init(&rows, self->table, &deletes[place].stored, &self->columns, err);
+    tarn_status rc = tarn_projection_init(&rows, self->table, self->table->base.storage,
+                                          &deletes[place].stored, &self->columns, err);
     while (rc == TARN_OK && (rc = tarn_projection_read(&rows, err)) == TARN_OK && rows.batch.length > 0) {
         for (size_t row = 0, known; rc == TARN_OK && row < rows.batch.length; row++) {
             if (!encode_key(self, &rows.batch, row))
@@ -108,7 +109,8 @@ static tarn_status mark_rows(group *self, tarn_data_file *file, tarn_error *err)
     const tarn_delete_file *deletes = self->table->inventory.deletes;
     uint64_t position = 0;
     tarn_projection rows;
-    tarn_status rc = tarn_projection_init(&rows, self->table, &file->stored, &self->columns, err);
+    tarn_status rc = tarn_projection_init(&rows, self->table, self->table->base.storage, &file->stored,
+                                          &self->columns, err);
     while (rc == TARN_OK && (rc = tarn_projection_read(&rows, err)) == TARN_OK && rows.batch.length > 0) {
         for (size_t row = 0, place; rc == TARN_OK && row < rows.batch.length; row++, position++) {
             if (!encode_key(self, &rows.batch, row))

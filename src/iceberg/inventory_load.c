@@ -78,6 +78,13 @@ static tarn_status read_deletes(loader *self, tarn_storage *storage, tarn_error 
 {
     const tarn_inventory *inventory = self->inventory;
     tarn_delete_file *deletes = inventory->deletes;
+    tarn_preload preload = {0};
+    for (uint64_t i = 0; tarn_bitset_seek(&self->unread, &i); i++)
+        if (deletes[i].stored.content == TARN_POSITION_DELETES &&
+            !tarn_content_file_is_vector(&deletes[i].stored))
+            tarn_iceberg_expect(&preload, self->metadata, deletes[i].stored.path,
+                                deletes[i].stored.size_bytes);
+    storage = tarn_preload_over(&preload, storage);
     tarn_status rc = TARN_OK;
     for (uint64_t i = 0; rc == TARN_OK && tarn_bitset_seek(&self->unread, &i); i++)
         if (tarn_content_file_is_vector(&deletes[i].stored))
@@ -88,6 +95,7 @@ static tarn_status read_deletes(loader *self, tarn_storage *storage, tarn_error 
             !tarn_content_file_is_vector(&deletes[i].stored))
             rc = tarn_deletes_read(storage, self->metadata, &deletes[i], &self->new_files, inventory->files,
                                    err);
+    tarn_preload_dispose(&preload);
     return rc;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "model/calendar.h"
+#include "storage/uri.h"
 
 enum {
     MAX_PIECE_BYTES = 100 /* A name and a value together stay below the 255 bytes of a folder's name. */
@@ -24,9 +25,13 @@ tarn_bytes tarn_iceberg_path_key(tarn_bytes uri)
     return tarn_bytes_starts(uri, tarn_bytes_of("./")) ? tarn_bytes_after(uri, 2) : uri;
 }
 
-/* How much of `path` is `folder`, or 0 if it lies elsewhere. */
-static size_t shared_size(tarn_bytes path, const char *folder)
+/* How much of `path`, the key of `uri`, is `folder`; or 0 if it lies elsewhere. A bucket has one spelling. */
+static size_t shared_size(const char *uri, tarn_bytes path, const char *folder)
 {
+    tarn_uri own = tarn_uri_split(uri), other = tarn_uri_split(folder);
+    if (own.kind == TARN_URI_S3 && other.kind == TARN_URI_S3 &&
+        !tarn_bytes_equal(own.authority, other.authority))
+        return 0;
     tarn_bytes prefix = tarn_iceberg_path_key(tarn_location_trim(folder));
     bool within = path.size > prefix.size && tarn_bytes_starts(path, prefix) && path.data[prefix.size] == '/';
     return within ? prefix.size : 0;
@@ -48,9 +53,17 @@ static size_t relative_size(const tarn_iceberg_metadata *metadata, const char *u
 char *tarn_iceberg_locate(const tarn_iceberg_metadata *metadata, const char *uri)
 {
     tarn_bytes path = tarn_iceberg_path_key(tarn_bytes_of(uri));
-    size_t old_size = shared_size(path, metadata->location), new_size = shared_size(path, metadata->folder);
+    size_t old_size = shared_size(uri, path, metadata->location),
+           new_size = shared_size(uri, path, metadata->folder);
     size_t size = old_size || new_size ? TARN_MAX(old_size, new_size) : relative_size(metadata, uri, path);
     return size ? tarn_sprintf("%s%s", metadata->folder, (const char *)path.data + size) : tarn_strdup(uri);
+}
+
+void tarn_iceberg_expect(tarn_preload *preload, const tarn_iceberg_metadata *metadata, const char *uri,
+                         int64_t size_bytes)
+{
+    if (tarn_uri_is_remote(metadata->folder))
+        tarn_preload_expect(preload, tarn_iceberg_locate(metadata, uri), (uint64_t)size_bytes);
 }
 
 tarn_status tarn_iceberg_fetch(tarn_storage *storage, const tarn_iceberg_metadata *metadata, const char *uri,

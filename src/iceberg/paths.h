@@ -3,11 +3,15 @@
 #pragma once
 
 #include "iceberg/metadata.h"
+#include "storage/preload.h"
 
 /* A URI without its scheme and authority, which engines spell in different ways for one file. */
 tarn_bytes tarn_iceberg_path_key(tarn_bytes uri);
 /* Where to open a file that the metadata names. Those of a moved or copied table are under its new folder. */
 char *tarn_iceberg_locate(const tarn_iceberg_metadata *metadata, const char *uri);
+/* Says that such a file is the next to be read. */
+void tarn_iceberg_expect(tarn_preload *preload, const tarn_iceberg_metadata *metadata, const char *uri,
+                         int64_t size_bytes);
 /* Appends the whole of such a file to `out`. */
 TARN_NODISCARD tarn_status tarn_iceberg_fetch(tarn_storage *storage, const tarn_iceberg_metadata *metadata,
                                               const char *uri, tarn_buf *out, tarn_error *err);

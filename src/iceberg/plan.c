@@ -166,8 +166,13 @@ static tarn_status write_files(const tarn_iceberg_table *table, tarn_iceberg_pla
                    tarn_alloc(plan->step_count + 1, sizeof *self.starts)};
     plan->deletes = tarn_alloc(plan->step_count, sizeof *plan->deletes);
     tarn_status rc = tarn_allocated(self.deletions && self.starts && plan->deletes, err);
+    size_t bytes_each = TARN_WRITER_BYTES;
+    for (size_t i = 0; i < plan->step_count; i++)
+        if (plan->steps[i].fate == REWRITE && plan->steps[i].file->stored.size_bytes > TARN_WRITER_BYTES / 8)
+            bytes_each = TARN_REWRITER_BYTES;
     if (rc == TARN_OK)
-        rc = tarn_parallel(plan->step_count + group_deletions(&self), write_file, &self, err);
+        rc = tarn_storage_parallel(table->metadata.folder, plan->step_count + group_deletions(&self),
+                                   bytes_each, write_file, &self, err);
     tarn_free(self.deletions);
     tarn_free(self.starts);
     return rc;

@@ -99,7 +99,7 @@ static bool find_defaults(tarn_projection *self, const tarn_field *wanted, const
     return true;
 }
 
-tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table *table,
+tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table *table, tarn_storage *storage,
                                  const tarn_content_file *file, const tarn_field *wanted, tarn_error *err)
 {
     const tarn_partitioning *partitioning = NULL;
@@ -109,7 +109,7 @@ tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table 
         return tarn_nomem(err);
     tarn_status rc = tarn_iceberg_find_spec(&table->metadata, file->spec_id, &partitioning, err);
     if (rc == TARN_OK)
-        rc = tarn_iceberg_open_file(table->base.storage, &table->metadata, file, &out->reader, err);
+        rc = tarn_iceberg_open_file(storage, &table->metadata, file, &out->reader, err);
     if (rc == TARN_OK && !tarn_parquet_has_ids(out->reader))
         rc = map_names(out, table->properties, err);
     if (rc != TARN_OK)

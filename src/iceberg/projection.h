@@ -20,8 +20,8 @@ typedef struct tarn_projection {
 
 /* Borrows `file` and `wanted`. Dispose `out` even after a failure. */
 TARN_NODISCARD tarn_status tarn_projection_init(tarn_projection *out, const tarn_iceberg_table *table,
-                                                const tarn_content_file *file, const tarn_field *wanted,
-                                                tarn_error *err);
+                                                tarn_storage *storage, const tarn_content_file *file,
+                                                const tarn_field *wanted, tarn_error *err);
 /* Replaces the rows of `batch` with the next ones. None is the end. */
 TARN_NODISCARD tarn_status tarn_projection_read(tarn_projection *projection, tarn_error *err);
 void tarn_projection_dispose(tarn_projection *projection);

@@ -6,6 +6,7 @@
 #include "base/runtime.h"
 #include "iceberg/append.h"
 #include "iceberg/equality.h"
+#include "iceberg/paths.h"
 #include "iceberg/projection.h"
 #include "iceberg/search.h"
 
@@ -55,12 +56,13 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     return true;
 }
 
-static tarn_status scan_file(const tarn_iceberg_table *table, const tarn_data_file *file,
-                             const tarn_scan *scan, const tarn_sieve *sieve, bool *stop, tarn_error *err)
+static tarn_status scan_file(const tarn_iceberg_table *table, tarn_storage *storage,
+                             const tarn_data_file *file, const tarn_scan *scan, const tarn_sieve *sieve,
+                             bool *stop, tarn_error *err)
 {
     walker self = {.file = file};
     tarn_projection projection;
-    tarn_status rc = tarn_projection_init(&projection, table, &file->stored, scan->columns, err);
+    tarn_status rc = tarn_projection_init(&projection, table, storage, &file->stored, scan->columns, err);
     if (rc == TARN_OK && sieve)
         rc = tarn_allocated(
             tarn_parquet_prune(projection.reader, sieve, scan->columns, &scan->report->parquet), err);
@@ -88,7 +90,7 @@ static tarn_status scan_file(const tarn_iceberg_table *table, const tarn_data_fi
 tarn_status tarn_iceberg_scan_file(const tarn_iceberg_table *table, const tarn_data_file *file,
                                    const tarn_scan *scan, bool *stop, tarn_error *err)
 {
-    return scan_file(table, file, scan, NULL, stop, err);
+    return scan_file(table, table->base.storage, file, scan, NULL, stop, err);
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -158,8 +160,13 @@ static tarn_status scan_files(tarn_iceberg_table *table, const tarn_scan *scan, 
     tarn_status rc = TARN_OK;
     bool stop = false;
     scan->report->read_data = true;
+    tarn_preload preload = {0};
+    for (size_t i = 0; i < count; i++)
+        tarn_iceberg_expect(&preload, &table->metadata, files[i]->stored.path, files[i]->stored.size_bytes);
+    tarn_storage *storage = tarn_preload_over(&preload, table->base.storage);
     for (size_t i = 0; rc == TARN_OK && !stop && i < count; i++)
-        rc = scan_file(table, files[i], scan, sieve, &stop, err);
+        rc = scan_file(table, storage, files[i], scan, sieve, &stop, err);
+    tarn_preload_dispose(&preload);
     tarn_free(files);
     return rc;
 }

@@ -163,8 +163,16 @@ static tarn_status read_manifests(search *self, tarn_error *err)
         return TARN_OK;
     if (!(self->contents = tarn_alloc(threads, sizeof *self->contents)))
         return tarn_nomem(err);
+    tarn_storage *storage = self->storage;
+    tarn_preload preload = {0};
+    for (size_t i = 0; i < self->task_count; i++)
+        tarn_iceberg_expect(&preload, self->metadata, self->tasks[i].manifest->path,
+                            self->tasks[i].manifest->length);
+    self->storage = tarn_preload_over(&preload, storage);
     tarn_status rc =
         tarn_relay_run((tarn_relay){read_manifest, collect, self}, threads, self->task_count, err);
+    self->storage = storage;
+    tarn_preload_dispose(&preload);
     for (size_t i = 0; i < threads; i++)
         tarn_buf_dispose(&self->contents[i]);
     tarn_free(self->contents);

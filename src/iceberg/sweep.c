@@ -174,10 +174,12 @@ tarn_status tarn_sweep_clear_expiring(tarn_iceberg_sweep *sweep, const json_t *n
 tarn_status tarn_sweep_remove(const tarn_iceberg_sweep *sweep, tarn_suspects *suspects, tarn_error *err)
 {
     tarn_territory territory;
+    tarn_removals removals = {.cleaning = &sweep->cleaning, .storage = sweep->storage};
     tarn_status rc = tarn_territory_init(&territory, sweep->storage, &sweep->metadata, err);
     for (size_t i = 0; rc == TARN_OK && i < suspects->count; i++)
         if (tarn_suspects_holds(suspects, suspects->items[i].name))
-            rc = tarn_territory_remove(&territory, &sweep->cleaning, suspects->items[i], err);
+            rc = tarn_territory_remove(&territory, &removals, suspects->items[i], err);
+    rc = tarn_removals_end(&removals, rc, err);
     return rc == TARN_OK ? tarn_buf_status(&suspects->key, err) : rc;
 }
 

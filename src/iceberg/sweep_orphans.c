@@ -5,6 +5,7 @@
 #include "base/runtime.h"
 #include "iceberg/sweep.h"
 #include "iceberg/territory.h"
+#include "storage/entries.h"
 #include "table/state_folder.h"
 
 static const char too_young[] = "a writer may be about to commit it";
@@ -17,12 +18,6 @@ typedef struct search {
     tarn_suspects suspects;
     bool is_fresh; /* Of the stamp. */
 } search;
-
-typedef struct folder_walk {
-    search *search;
-    const char *uri;
-    bool holds_table;
-} folder_walk;
 
 static bool ends(const char *name, const char *suffix)
 {
@@ -61,36 +56,26 @@ static tarn_status spare_folder(const search *self, const char *uri, const char 
     return TARN_OK;
 }
 
-static tarn_status look_for_table(void *context, const tarn_storage_entry *entry, tarn_error *err)
+static bool holds_table(const tarn_entries *entries)
 {
-    folder_walk *self = context;
-    (void)err;
-    self->holds_table |=
-        entry->is_folder && (strcmp(entry->name, "metadata") == 0 || strcmp(entry->name, ".hoodie") == 0 ||
-                             strcmp(entry->name, "_delta_log") == 0);
-    return TARN_OK;
+    for (size_t i = 0; i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (entries->items[i].is_folder && (strcmp(name, "metadata") == 0 || strcmp(name, ".hoodie") == 0 ||
+                                            strcmp(name, "_delta_log") == 0))
+            return true;
+    }
+    return false;
 }
 
-static tarn_status walk_entry(void *context, const tarn_storage_entry *entry, tarn_error *err);
-
-static tarn_status walk_folder(search *self, const char *uri, tarn_error *err)
+/* Adds a folder that is to be searched too to `folders`. */
+static tarn_status walk_entry(search *self, const char *folder, const tarn_storage_entry *entry,
+                              tarn_strings *folders, tarn_error *err)
 {
-    folder_walk walk = {self, uri, false};
-    tarn_status rc = tarn_storage_list(self->sweep->storage, uri, look_for_table, &walk, err);
-    if (rc == TARN_OK && walk.holds_table)
-        return spare_folder(self, uri, "it holds another table");
-    return rc == TARN_OK ? tarn_storage_list(self->sweep->storage, uri, walk_entry, &walk, err) : rc;
-}
-
-static tarn_status walk_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
-{
-    const folder_walk *walk = context;
-    search *self = walk->search;
     const char *name = entry->name;
     bool is_hidden = (name[0] == '.' || name[0] == '_') && !strchr(name, '=') && !ends(name, ".tmp");
     if (is_hidden || strcmp(name, "version-hint.text") == 0)
         return TARN_OK;
-    char *uri = tarn_sprintf("%s/%s", walk->uri, name);
+    char *uri = tarn_sprintf("%s/%s", folder, name);
     const char *spared = entry->is_link                         ? "it is a link"
                          : !is_table_file(name)                 ? "it is of no kind that tarn knows"
                          : entry->modified_ms >= self->limit_ms ? too_young
@@ -100,15 +85,41 @@ static tarn_status walk_entry(void *context, const tarn_storage_entry *entry, ta
                      : !entry->is_folder ? add(self, file, err)
                      : entry->is_link
                          ? spare_folder(self, uri, "it is a link, and what it leads to may be shared")
-                         : walk_folder(self, uri, err);
+                         : tarn_allocated(tarn_strings_add(folders, tarn_bytes_of(name)), err);
     tarn_free(uri);
     return rc;
 }
 
-static tarn_status walk_top(void *context, const tarn_storage_entry *entry, tarn_error *err)
+/* Without a `name` it is the table's own folder, of which only data/ and metadata/ are searched. */
+static tarn_status walk_folder(void *context, const char *name, const char *uri, const tarn_entries *entries,
+                               tarn_error *err)
 {
-    bool is_own = strcmp(entry->name, "data") == 0 || strcmp(entry->name, "metadata") == 0;
-    return is_own && entry->is_folder ? walk_entry(context, entry, err) : TARN_OK;
+    search *self = context;
+    tarn_strings folders = {0};
+    tarn_status rc = TARN_OK;
+    if (name && holds_table(entries))
+        return spare_folder(self, uri, "it holds another table");
+    for (size_t i = 0; rc == TARN_OK && i < entries->count; i++) {
+        const tarn_storage_entry *entry = &entries->items[i];
+        if (name ||
+            (entry->is_folder && (strcmp(entry->name, "data") == 0 || strcmp(entry->name, "metadata") == 0)))
+            rc = walk_entry(self, uri, entry, &folders, err);
+    }
+    if (rc == TARN_OK)
+        rc = tarn_visit_folders(self->sweep->storage, uri, &folders, walk_folder, self, err);
+    tarn_strings_dispose(&folders);
+    return rc;
+}
+
+static tarn_status walk_table(search *self, tarn_error *err)
+{
+    const char *uri = self->sweep->metadata.folder;
+    tarn_entries entries = {0};
+    tarn_status rc = tarn_entries_list(&entries, self->sweep->storage, uri, err);
+    if (rc == TARN_OK)
+        rc = walk_folder(self, NULL, uri, &entries, err);
+    tarn_entries_dispose(&entries);
+    return rc;
 }
 
 static tarn_status clear_versions(search *self, tarn_error *err)
@@ -313,7 +324,7 @@ tarn_status tarn_sweep_orphans(tarn_iceberg_sweep *sweep, tarn_error *err)
         (rc = tarn_path_within(sweep->storage, data_folder, folder, &within, err)) == TARN_OK && !within)
         spare_folder(&self, data_folder, "other tables may share a write.data.path, so it is not searched");
     if (rc == TARN_OK)
-        rc = tarn_storage_list(sweep->storage, folder, walk_top, &(folder_walk){&self, folder, false}, err);
+        rc = walk_table(&self, err);
     if (rc == TARN_OK && self.suspects.count > 0)
         rc = settle(&self, err);
     tarn_suspects_dispose(&self.suspects);

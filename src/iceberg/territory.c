@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "iceberg/properties.h"
+#include "storage/uri.h"
 
 static tarn_status look_for_hudi(void *context, const tarn_storage_entry *entry, tarn_error *err)
 {
@@ -84,21 +85,25 @@ static tarn_status judge(const tarn_territory *territory, const char *uri, const
     return rc;
 }
 
-tarn_status tarn_territory_remove(const tarn_territory *territory, const tarn_cleaning *cleaning,
-                                  tarn_litter file, tarn_error *err)
+static void discard_checksum(tarn_storage *storage, const char *uri)
+{
+    const char *slash = strrchr(uri, '/');
+    char *checksum = slash ? tarn_sprintf("%.*s/.%s.crc", (int)(slash - uri), uri, slash + 1) : NULL;
+    if (checksum)
+        tarn_storage_discard(storage, checksum);
+    tarn_free(checksum);
+}
+
+tarn_status tarn_territory_remove(const tarn_territory *territory, tarn_removals *removals, tarn_litter file,
+                                  tarn_error *err)
 {
     if (!file.spared && judge(territory, file.name, &file.spared, err) != TARN_OK)
         return tarn_error_status(err);
     if (file.spared) {
-        tarn_cleaning_note(cleaning, file);
+        tarn_cleaning_note(removals->cleaning, file);
         return TARN_OK;
     }
-    const char *slash = strrchr(file.name, '/');
-    char *checksum = slash && !cleaning->is_dry_run
-                         ? tarn_sprintf("%.*s/.%s.crc", (int)(slash - file.name), file.name, slash + 1)
-                         : NULL;
-    if (checksum)
-        tarn_storage_discard(territory->storage, checksum);
-    tarn_free(checksum);
-    return tarn_cleaning_remove(cleaning, territory->storage, file, err);
+    if (!removals->cleaning->is_dry_run && !tarn_uri_is_remote(file.name))
+        discard_checksum(territory->storage, file.name);
+    return tarn_removals_add(removals, file, err);
 }

@@ -19,6 +19,5 @@ TARN_NODISCARD tarn_status tarn_territory_init(tarn_territory *out, tarn_storage
 TARN_NODISCARD tarn_status tarn_path_within(tarn_storage *storage, const char *uri, const char *folder,
                                             const char **out, tarn_error *err);
 /* Removes a file, with the checksum that Hadoop keeps beside it, or notes why it is spared. */
-TARN_NODISCARD tarn_status tarn_territory_remove(const tarn_territory *territory,
-                                                 const tarn_cleaning *cleaning, tarn_litter file,
-                                                 tarn_error *err);
+TARN_NODISCARD tarn_status tarn_territory_remove(const tarn_territory *territory, tarn_removals *removals,
+                                                 tarn_litter file, tarn_error *err);

@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "ingest/outside.h"
+#include "storage/uri.h"
 
 enum {
     /* Enough for a good row group, of which each thread gets one: a single column may be most of the work.
@@ -67,6 +68,17 @@ static tarn_status commit_one(void *context, size_t index, tarn_error *err)
     return tarn_sink_commit(commit->sink, commit->now, &commit->report, err);
 }
 
+/* A remote commit mostly waits, and its files find their own room in memory. */
+static tarn_status commit_all(table_commit *commits, size_t count, tarn_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const tarn_table *table = commits[i].sink->table;
+        if (table && tarn_uri_is_remote(table->state_folder))
+            return tarn_storage_overlap(table->state_folder, count, commit_one, commits, err);
+    }
+    return tarn_parallel(count, commit_one, commits, err);
+}
+
 tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn committed, void *context,
                                tarn_error *err)
 {
@@ -82,7 +94,7 @@ tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn comm
     for (size_t i = 0; rc == TARN_OK && count > 0 && i < streams->count; i++)
         rc = tarn_stream_position(streams->items[i], &now[i], err);
     if (rc == TARN_OK)
-        rc = tarn_parallel(count, commit_one, commits, err);
+        rc = commit_all(commits, count, err);
     for (size_t i = 0; i < count; i++)
         if (commits[i].sink->table && !commits[i].sink->has_changes)
             committed(context, commits[i].sink->name.text, &commits[i].report);

@@ -1,18 +1,7 @@
 #include "storage/storage.h"
 
-#include "base/overlap.h"
+#include "base/strings.h"
 #include "storage/lease.h"
-#include "storage/uri.h"
-
-enum {
-    REQUESTS_IN_FLIGHT = 16
-};
-
-tarn_status tarn_storage_overlap(const char *uri, size_t count, tarn_task_fn fn, void *context,
-                                 tarn_error *err)
-{
-    return tarn_overlap(tarn_uri_is_remote(uri) ? REQUESTS_IN_FLIGHT : 1, count, fn, context, err);
-}
 
 tarn_status tarn_storage_get(tarn_storage *storage, const char *uri, tarn_buf *out, tarn_error *err)
 {
@@ -124,22 +113,34 @@ tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tar
 typedef struct folder {
     tarn_storage *storage;
     const char *uri;
+    tarn_strings files, folders;
 } folder;
 
-static tarn_status remove_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
+static tarn_status note_entry(void *context, const tarn_storage_entry *entry, tarn_error *err)
 {
-    const folder *parent = context;
-    char *uri = tarn_sprintf("%s/%s", parent->uri, entry->name);
-    tarn_status rc =
-        uri ? (entry->is_folder ? tarn_storage_remove_folder : tarn_storage_remove)(parent->storage, uri, err)
-            : tarn_nomem(err);
+    folder *self = context;
+    char *uri = tarn_sprintf("%s/%s", self->uri, entry->name);
+    bool ok = uri && tarn_strings_add(entry->is_folder ? &self->folders : &self->files, tarn_bytes_of(uri));
     tarn_free(uri);
-    return rc;
+    return tarn_allocated(ok, err);
+}
+
+static tarn_status remove_child(void *context, size_t index, tarn_error *err)
+{
+    const folder *self = context;
+    return tarn_storage_remove_folder(self->storage, self->folders.items[index], err);
 }
 
 tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri, tarn_error *err)
 {
-    tarn_status rc = tarn_storage_list(storage, uri, remove_entry, &(folder){storage, uri}, err);
+    folder self = {.storage = storage, .uri = uri};
+    tarn_status rc = tarn_storage_list(storage, uri, note_entry, &self, err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_remove_all(storage, (const char *const *)self.files.items, self.files.count, err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_overlap(uri, self.folders.count, remove_child, &self, err);
+    tarn_strings_dispose(&self.files);
+    tarn_strings_dispose(&self.folders);
     return rc == TARN_OK ? tarn_storage_remove(storage, uri, err) : rc;
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/runtime.h"
+#include "storage/overlap.h"
 
 typedef struct tarn_storage tarn_storage;
 typedef struct tarn_reader tarn_reader;
@@ -133,10 +133,6 @@ TARN_NODISCARD tarn_status tarn_storage_list(tarn_storage *storage, const char *
 /* Removes a file that nothing names. If that fails it is only an orphan, so nothing is reported. */
 void tarn_storage_discard(tarn_storage *storage, const char *uri);
 void tarn_storage_free(tarn_storage *storage);
-
-/* Runs tasks that mostly wait for the storage of `uri`: many at once if it is remote, and else in order. */
-TARN_NODISCARD tarn_status tarn_storage_overlap(const char *uri, size_t count, tarn_task_fn fn, void *context,
-                                                tarn_error *err);
 
 /* A lease is lost when its holder is paused for long. TARN_CONFLICT if this one is: what was read before a
  * check that passes is from before any later holder. */

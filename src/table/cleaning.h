@@ -63,6 +63,19 @@ void tarn_cleaning_note(const tarn_cleaning *cleaning, tarn_litter litter);
 TARN_NODISCARD tarn_status tarn_cleaning_remove(const tarn_cleaning *cleaning, tarn_storage *storage,
                                                 tarn_litter file, tarn_error *err);
 
+/* The same for many files, of which remote ones go in batches. Members after `storage` start zeroed. */
+typedef struct tarn_removals {
+    const tarn_cleaning *cleaning;
+    tarn_storage *storage;
+    tarn_strings uris;
+    tarn_litter *files;
+    size_t capacity;
+} tarn_removals;
+
+TARN_NODISCARD tarn_status tarn_removals_add(tarn_removals *removals, tarn_litter file, tarn_error *err);
+/* Always call it, with the status so far. If that is TARN_OK, it removes those that still wait. */
+TARN_NODISCARD tarn_status tarn_removals_end(tarn_removals *removals, tarn_status rc, tarn_error *err);
+
 /* The slow part of a cleaning. It owns copies of all that it needs but the format and the cleaning's
  * `context`. So it may run on any thread while the handle goes on committing, or after that is freed, and
  * beside other sweeps. One that is freed without having run leaves its work to a later one. */

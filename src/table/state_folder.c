@@ -92,6 +92,7 @@ tarn_status tarn_state_folder_clean(tarn_storage *storage, const char *folder, c
 {
     folder_listing self = {0};
     tarn_strings named = {0};
+    tarn_removals removals = {.cleaning = cleaning, .storage = storage};
     int64_t limit_ms;
     bool knows_deletes = true;
 
@@ -112,11 +113,12 @@ tarn_status tarn_state_folder_clean(tarn_storage *storage, const char *folder, c
         if (file->is_named || file->modified_ms >= limit_ms || (!file->is_state && !knows_deletes))
             continue;
         char *uri = tarn_sprintf("%s/%s", folder, file->name);
-        rc = uri ? tarn_cleaning_remove(cleaning, storage,
-                                        (tarn_litter){TARN_LITTER_STATE, uri, file->size_bytes, NULL}, err)
+        rc = uri ? tarn_removals_add(&removals, (tarn_litter){TARN_LITTER_STATE, uri, file->size_bytes, NULL},
+                                     err)
                  : tarn_nomem(err);
         tarn_free(uri);
     }
+    rc = tarn_removals_end(&removals, rc, err);
     tarn_strings_dispose(&named);
     tarn_strings_dispose(&self.names);
     tarn_map_dispose(&self.places);
