@@ -20,7 +20,7 @@ static int configure(void **state)
     save(*state, "core-site.xml",
          "\xEF\xBB\xBF<?xml version='1.0'?>\r\n<?xml-stylesheet href='configuration.xsl'?>\r\n<!-- a licence "
          "-->" XINCLUDE "<property><name>\r\n fs.defaultFS </name><value>\r\n hdfs://${service}/ "
-                        "</value><final>true</final></property>"
+         "</value><final>true</final></property>"
          "<property name='service' value='${env.TARN_UNSET:-lake}'/>"
          "<xi:include href='absent.xml'><xi:fallback/></xi:include></configuration>");
     save(*state, "hdfs-site.xml",
@@ -48,9 +48,9 @@ static void locations_resolve_or_are_refused(void **state)
         {"hdfs:/x", "hdfs://lake/x", NULL},
         {"hdfs://nn:8020/x/", "hdfs://nn:8020/x", NULL},
         {"file:///x/", "/x", NULL},
-        {"s3://key:SECRET@b/x", NULL, "no user or key"},
-        {"s3://key:SECRET/SECRET@b/x", NULL, "no user or key"},
-        {"s3://b/x?token=SECRET", NULL, "takes no ?"},
+        {"s3://key:hunter2@b/x", NULL, "no user or key"},
+        {"s3://key:hunter2/hunter2@b/x", NULL, "no user or key"},
+        {"s3://b/x?token=hunter2", NULL, "takes no ?"},
         {"s3://localhost:9000/b", NULL, "AWS_ENDPOINT_URL"},
         {"gs://b/x", NULL, "gs:// storage"},
     };
@@ -61,7 +61,7 @@ static void locations_resolve_or_are_refused(void **state)
         tarn_status rc = tarn_uri_resolve(cases[i].given, &got, &why);
         if (cases[i].want
                 ? !got || strcmp(got, cases[i].want) != 0
-                : rc != TARN_MISUSE || !strstr(why.message, cases[i].error) || strstr(why.message, "SECRET"))
+                : rc != TARN_MISUSE || !strstr(why.message, cases[i].error) || strstr(why.message, "hunter2"))
             fail_msg("%s: %s", cases[i].given, got ? got : why.message);
         tarn_free(got);
     }
