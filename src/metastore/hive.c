@@ -128,6 +128,9 @@ static tarn_status alter_database(tarn_metastore *self, const tarn_metastore_dat
 
 static tarn_status drop_database(tarn_metastore *self, const char *name, tarn_error *err)
 {
+    tarn_status rc = get_database(self, name, NULL, NULL, err); /* Hive 2.3 trips over one that is missing. */
+    if (rc != TARN_OK)
+        return rc;
     tarn_hive_call call = {"drop_database", .exceptions = {TARN_NOT_FOUND, TARN_CONFLICT, META_EXCEPTION}};
     tarn_binary_put_text(&call.arguments, 1, name);
     tarn_binary_put_integer(&call.arguments, 2, TARN_BINARY_BOOL, false); /* deleteData */

@@ -129,3 +129,10 @@ tarn_status tarn_servers_run(tarn_servers *servers, tarn_exchange_fn exchange, v
             return rc;
     }
 }
+
+void tarn_servers_hang_up(tarn_servers *servers)
+{
+    pthread_mutex_lock(&servers->turn);
+    hang_up(servers);
+    pthread_mutex_unlock(&servers->turn);
+}

@@ -25,6 +25,8 @@ typedef struct tarn_servers {
 TARN_NODISCARD tarn_status tarn_servers_init(tarn_servers *servers, tarn_bytes list, const char *scheme,
                                              int default_port, tarn_error *err);
 void tarn_servers_dispose(tarn_servers *servers);
+/* The next exchange gets a new connection. */
+void tarn_servers_hang_up(tarn_servers *servers);
 
 /* Runs `exchange` on a connection to any of them. If the connection breaks, it runs it again on another, with
  * pauses, unless the server may have acted on it and it is not `repeatable`. Only then is the status
