@@ -83,6 +83,8 @@ static void add_setting(printer *self, const tarn_setting *setting, int *node)
         int item = add_value(self, value);
         if (!self->failed)
             made(self, yaml_document_append_sequence_item(&self->document, *node, item));
+    } else if (setting->option->secret) {
+        *node = add_text(self, tarn_bytes_of(setting->option->secret));
     } else {
         *node = add_value(self, value);
     }

@@ -1,5 +1,6 @@
 /* tarn_run_ingest: hands checked options to the pipeline. */
 #include "api/group.h"
+#include "api/hive_sync.h"
 #include "api/home.h"
 #include "base/runtime.h"
 #include "ingest/pipeline.h"
@@ -41,6 +42,8 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
     if (rc == TARN_OK)
         rc = tarn_backend_level_mirrors(&request->backend, &request->ingest,
                                         &(tarn_warnings){observer->warn, observer->context}, err);
+    if (rc == TARN_OK && request->hive_sync.uri)
+        return tarn_hive_sync_run(request, &warehouse, observer, totals, err);
     return rc == TARN_OK ? tarn_pipeline_run(&warehouse, &request->ingest, observer, totals, err) : rc;
 }
 

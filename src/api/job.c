@@ -7,8 +7,6 @@ enum {
     ALL = TARN_LOG_JOB | CDC,
 };
 
-#define FOR_HIVE "For Hive sync, and so unused."
-
 /* The formatter would give each member a line of its own. */
 /* clang-format off */
 static const struct {
@@ -24,7 +22,7 @@ static const struct {
     [TARN_JOB_GROUP] = {{"consumeGroup", "NAME", .letter = 'p', .required = true,
         .help = "The pipeline's name, and the group that shows its lag."}, ALL},
     [TARN_JOB_SYNC_HIVE] = {{"syncHive", "BOOL", "false", .letter = 's',
-        .help = "Only false is supported."}, ALL},
+        .help = "Whether the tables are kept registered in Hive."}, ALL},
     [TARN_JOB_START] = {{"startPos", "PLACE", "latest", .letter = 'o',
         .help = "With an empty checkpoint: earliest, latest, or offsets as JSON."}, ALL},
     [TARN_JOB_HUDI_CONF] = {{"hudiConf", "SETTINGS", .letter = 'x',
@@ -49,8 +47,10 @@ static const struct {
         .help = "Whether a MOR table is compacted."}, ALL},
     [TARN_JOB_INLINE_MAX] = {{"inlineMax", "N", "20", .letter = 'm',
         .help = "The delta commits between compactions."}, ALL},
-    [TARN_JOB_JDBC_URL] = {{"syncJDBCUrl", "URL", .letter = 'r', .help = FOR_HIVE}, ALL},
-    [TARN_JOB_JDBC_USER] = {{"syncJDBCUsername", "NAME", "hive", .letter = 'n', .help = FOR_HIVE}, ALL},
+    [TARN_JOB_JDBC_URL] = {{"syncJDBCUrl", "URL", .letter = 'r',
+        .help = "For the mode jdbc: jdbc:hive2://host:port."}, ALL},
+    [TARN_JOB_JDBC_USER] = {{"syncJDBCUsername", "NAME", "hive", .letter = 'n',
+        .help = "Who signs in there."}, ALL},
     [TARN_JOB_PARALLELISM] = {{"partitionNum", "N", "16", .letter = 'p',
         .help = "Spark's parallelism, and so unused."}, ALL},
     [TARN_JOB_OPERATION] = {{"hudiWriteOperation", "OP", "insert", .letter = 'w',
@@ -61,9 +61,10 @@ static const struct {
         .help = "The partition columns, such as logday,hm."}, TARN_LOG_JOB},
     [TARN_JOB_CONCURRENT] = {{"concurrent", "BOOL", "false", .letter = 'u',
         .help = "Whether Spark ran so, which makes its checkpoint unreliable."}, CDC},
-    [TARN_JOB_SYNC_MODE] = {{"syncMode", "MODE", "jdbc", .letter = 's', .help = FOR_HIVE}, ALL},
+    [TARN_JOB_SYNC_MODE] = {{"syncMode", "MODE", "jdbc", .letter = 's',
+        .help = "hms, jdbc or glue. Log2Hudi with -r always takes jdbc."}, ALL},
     [TARN_JOB_METASTORE] = {{"syncMetastore", "URI", "thrift://localhost:9083", .letter = 'z',
-        .help = FOR_HIVE}, ALL},
+        .help = "For the mode hms: the metastore."}, ALL},
     [TARN_JOB_APPLIES_DELETES] = {{"applyDeletes", "BOOL", "false",
         .help = "Whether deletes remove rows, and updates move them. It needs -w upsert."}, CDC},
     [TARN_JOB_UNTIL_END] = {{"untilEnd", "BOOL", "false",

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "api/job_sample.h"
+#include "api/job_sync.h"
 #include "api/nearest.h"
 #include "api/option_value.h"
 #include "catalog/json.h"
@@ -10,8 +11,6 @@
 #include "table/key_rules.h"
 
 #define WRITE "hoodie.datasource.write."
-#define HIVE_SYNC "hoodie.datasource.hive_sync."
-#define META_SYNC "hoodie.datasource.meta.sync.enable"
 #define PAYLOADS "org.apache.hudi.common.model."
 #define RECORD_KEY WRITE "recordkey.field"
 #define PRECOMBINE WRITE "precombine.field"
@@ -26,6 +25,7 @@ typedef struct table_keys {
 typedef struct overrides {
     table_keys keys;
     const char *operation, *table_type;
+    tarn_job_sync sync;
 } overrides;
 
 static void split(tarn_job_draft *draft, const char *list, tarn_strings *out)
@@ -60,12 +60,6 @@ static int64_t take_count(tarn_job_draft *draft, tarn_job_flag flag, int64_t lea
     return count;
 }
 
-static void refuse_hive(tarn_job_draft *draft)
-{
-    tarn_error why;
-    tarn_draft_check(draft, tarn_not_yet("Hive sync", &why), &why);
-}
-
 static const char *take_folder(tarn_job_draft *draft, tarn_job_flag flag)
 {
     tarn_error why;
@@ -85,8 +79,6 @@ static void check_flags(tarn_job_draft *draft)
     const char *env = tarn_draft_take(draft, TARN_JOB_ENV);
     if (strcasecmp(env, "prod") != 0 && strcasecmp(env, "dev") != 0)
         tarn_draft_refuse(draft, "\"%.80s\" is neither prod nor dev", env);
-    if (strcasecmp(tarn_draft_take(draft, TARN_JOB_SYNC_HIVE), "true") == 0)
-        refuse_hive(draft);
 }
 
 /* Java's client ignores a listener's name before an address, as in PLAINTEXT://host:9092. */
@@ -172,10 +164,7 @@ static void take_hudi_setting(tarn_job_draft *draft, const char *key, const char
             return;
         }
     }
-    bool switches_sync = strcmp(key, HIVE_SYNC "enable") == 0 || strcmp(key, META_SYNC) == 0;
-    if (switches_sync && strcasecmp(value, "true") == 0)
-        refuse_hive(draft);
-    else if (!switches_sync && strncmp(key, HIVE_SYNC, strlen(HIVE_SYNC)) != 0)
+    if (!tarn_job_sync_take(&out->sync, key, value))
         tarn_draft_set(draft, key, value);
 }
 
@@ -351,6 +340,7 @@ tarn_status tarn_job_translate(const tarn_job *job, tarn_options **out, tarn_err
     set_built_in_properties(&draft, is_log);
     if (!is_log)
         take_hudi_settings(&draft, &given);
+    tarn_job_sync_translate(&draft, &given.sync);
     bool upserts = translate_writing(&draft, &given);
     if (is_log)
         translate_log_table(&draft, upserts);

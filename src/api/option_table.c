@@ -1,3 +1,4 @@
+#include "api/hive_sync.h"
 #include "api/option_table.h"
 
 #include "api/nearest.h"
@@ -276,6 +277,38 @@ static tarn_status apply_until_end(tarn_request *request, const char *value, tar
 static tarn_status apply_kafka(tarn_request *request, const char *value, tarn_error *err)
 {
     return add_pair(&request->ingest.kafka_settings, value, err);
+}
+
+static tarn_status apply_hive_sync(tarn_request *request, const char *value, tarn_error *err)
+{
+    request->hive_sync.uri = value;
+    return tarn_hive_sync_check(request, err);
+}
+
+static tarn_status apply_hive_user(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->hive_sync.user = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_hive_password(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->hive_sync.password = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_hive_database(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->hive_sync.database = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_hive_timestamps(tarn_request *request, const char *value, tarn_error *err)
+{
+    return either(value, "false", "true", &request->hive_sync.has_timestamps, err);
 }
 
 static tarn_status apply_threads(tarn_request *request, const char *value, tarn_error *err)
@@ -580,6 +613,18 @@ const tarn_option tarn_option_table[] = {
     {{"kafka", "KEY=VALUE", .letter = 'X', .repeatable = true,
       .help = "A librdkafka setting, such as security.protocol=SASL_SSL."},
      TARN_INGEST | TARN_GENERATE | TARN_STATUS, .merges = true, .pairs = true, .apply = apply_kafka},
+    {{"hive-sync", "URI",
+      .help = "Hudi only: keep the tables registered in Hive, through thrift://host:9083, "
+              "jdbc:hive2://host:10000 or glue:."},
+     TARN_INGEST, .apply = apply_hive_sync},
+    {{"hive-user", "NAME", .help = "Who signs in to HiveServer2. Without it, hive."},
+     TARN_INGEST, .apply = apply_hive_user},
+    {{"hive-password", "TEXT", .help = "That user's password. Others can see a flag, so give it in the YAML."},
+     TARN_INGEST, .secret = "${HIVE_PASSWORD}", .apply = apply_hive_password},
+    {{"hive-database", "NAME", .help = "The database in Hive for all tables, in place of each one's own."},
+     TARN_INGEST, .apply = apply_hive_database},
+    {{"hive-timestamps", .help = "Declare timestamps to Hive as such. Without it they are bigint, as with Hudi."},
+     TARN_INGEST, .apply = apply_hive_timestamps},
     {{"threads", "N", .help = "How many threads work, up to 1024. Without it, one for each core. Each needs 16M of --memory."},
      TARN_INGEST | TARN_MAINTAIN, .apply = apply_threads},
     {{"memory", "SIZE", "512M", .help = "The most memory that the process may take, in M or G: 64M at least."},

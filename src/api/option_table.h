@@ -10,6 +10,7 @@ typedef struct tarn_option {
     bool merges;       /* Flags add to a file's values, where otherwise they replace them. */
     bool pairs;        /* Each value is "key=value", so YAML may give a map. */
     bool may_be_empty;
+    const char *secret; /* If its value is one: the variable that --print-config names in its place. */
     /* NULL for "config", which is loaded as it is set. `value` outlives the request. */
     tarn_status (*apply)(tarn_request *request, const char *value, tarn_error *err);
 } tarn_option;

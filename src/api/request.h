@@ -28,6 +28,12 @@ typedef struct tarn_scan_settings {
     tarn_printer_new_fn new_printer;
 } tarn_scan_settings;
 
+typedef struct tarn_hive_sync_options {
+    const char *uri; /* NULL for no sync. */
+    const char *user, *password, *database;
+    bool has_timestamps;
+} tarn_hive_sync_options;
+
 /* It points into itself and into the options, so it must neither move nor outlive them. */
 typedef struct tarn_request {
     tarn_command command;
@@ -40,6 +46,7 @@ typedef struct tarn_request {
     tarn_table_name table;
     tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */
     tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
+    tarn_hive_sync_options hive_sync;
     tarn_scan_settings scan;
     tarn_generate_settings generate;
     tarn_cleaning cleaning;

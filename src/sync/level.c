@@ -30,7 +30,8 @@ static tarn_bytes plain_location(const char *location)
         if (tarn_bytes_starts(text, tarn_bytes_of(schemes[i])))
             text = tarn_bytes_after(text, strlen(schemes[i]));
     if (tarn_bytes_starts(text, tarn_bytes_of("file:")))
-        text = tarn_bytes_after(text, strlen(tarn_bytes_starts(text, tarn_bytes_of("file:///")) ? "file://" : "file:"));
+        text = tarn_bytes_after(
+            text, strlen(tarn_bytes_starts(text, tarn_bytes_of("file:///")) ? "file://" : "file:"));
     while (text.size > 0 && text.data[text.size - 1] == '/')
         text.size--;
     return text;
@@ -52,10 +53,14 @@ static tarn_status check_ownership(const levelling *self, tarn_error *err)
     const char *format = found->storage.input_format;
     const char *fault =
         !format || !strstr(format, "Hoodie") ? "is not a Hudi table"
-        : !tarn_bytes_equal(plain_location(found->storage.location), plain_location(wanted->storage.location)) ? "has another location"
-        : !same_columns(found->partition_keys, wanted->partition_keys, false) ? "has other partition columns" : NULL;
-    return fault ? tarn_fail(err, TARN_EXISTS, "Hive's table %s.%s %s, and is left alone; drop it, or give --hive-database",
-                             wanted->database, wanted->name, fault) : TARN_OK;
+        : !tarn_bytes_equal(plain_location(found->storage.location), plain_location(wanted->storage.location))
+            ? "has another location"
+        : !same_columns(found->partition_keys, wanted->partition_keys, false) ? "has other partition columns"
+                                                                              : NULL;
+    return fault ? tarn_fail(err, TARN_EXISTS,
+                             "Hive's table %s.%s %s, and is left alone; drop it, or give --hive-database",
+                             wanted->database, wanted->name, fault)
+                 : TARN_OK;
 }
 
 static tarn_status load(levelling *self, tarn_error *err)
@@ -69,7 +74,8 @@ static tarn_status load(levelling *self, tarn_error *err)
 static tarn_status create(levelling *self, tarn_error *err)
 {
     tarn_metastore_database database;
-    tarn_status rc = tarn_metastore_get_database(self->metastore, self->wanted.database, &self->arena, &database, err);
+    tarn_status rc =
+        tarn_metastore_get_database(self->metastore, self->wanted.database, &self->arena, &database, err);
     if (rc == TARN_NOT_FOUND) {
         database = (tarn_metastore_database){.name = self->wanted.database, .owner = self->wanted.owner};
         rc = tarn_metastore_create_database(self->metastore, &database, err);
@@ -79,7 +85,8 @@ static tarn_status create(levelling *self, tarn_error *err)
     return rc == TARN_OK || rc == TARN_EXISTS ? load(self, err) : rc;
 }
 
-static bool merge_parameters(levelling *self, const tarn_parameters *wanted, tarn_parameters *found, bool *changed)
+static bool merge_parameters(levelling *self, const tarn_parameters *wanted, tarn_parameters *found,
+                             bool *changed)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < wanted->count; i++) {
@@ -117,7 +124,8 @@ static tarn_status update(levelling *self, tarn_error *err)
         found->storage.columns = wanted->storage.columns;
     }
     if (!merge_parameters(self, &wanted->parameters, &found->parameters, &changed) ||
-        !merge_parameters(self, &wanted->storage.serde_parameters, &found->storage.serde_parameters, &changed))
+        !merge_parameters(self, &wanted->storage.serde_parameters, &found->storage.serde_parameters,
+                          &changed))
         return tarn_nomem(err);
     const tarn_metastore_alteration how = {.cascades = has_other_columns && found->partition_keys.count > 0};
     return changed ? tarn_metastore_alter_table(self->metastore, found, &how, err) : TARN_OK;
@@ -143,7 +151,8 @@ static tarn_status add_some(levelling *self, char **paths, size_t count, tarn_er
         return rc == TARN_OK ? add_some(self, paths + count / 2, count - count / 2, err) : rc;
     }
     if (self->refusal.status == TARN_OK)
-        tarn_error_set(&self->refusal, TARN_INVALID, "the partition \"%.200s\" is left out: %s", paths[0], err->message);
+        tarn_error_set(&self->refusal, TARN_INVALID, "the partition \"%.200s\" is left out: %s", paths[0],
+                       err->message);
     return TARN_OK;
 }
 
@@ -155,7 +164,8 @@ static tarn_status add_partitions(levelling *self, tarn_error *err)
     const char *since = tarn_parameters_get(&self->found.parameters, LAST_VERSION);
     tarn_status rc = self->outline.list_partitions(&self->outline, since, &paths, err);
     tarn_strings_sort_distinct(&paths);
-    for (size_t i = paths.count > 0 && !paths.items[0][0]; rc == TARN_OK && i < paths.count; i += PARTITIONS_AT_ONCE)
+    for (size_t i = paths.count > 0 && !paths.items[0][0]; rc == TARN_OK && i < paths.count;
+         i += PARTITIONS_AT_ONCE)
         rc = add_some(self, paths.items + i, TARN_MIN(paths.count - i, PARTITIONS_AT_ONCE), err);
     tarn_strings_dispose(&paths);
     return rc;
@@ -170,19 +180,23 @@ static tarn_status record_version(levelling *self, tarn_error *err)
         return TARN_OK;
     tarn_parameters *parameters = &self->wanted.parameters;
     if (!tarn_parameters_set(parameters, &self->arena, LAST_VERSION, outline->version) ||
-        (outline->completion[0] && !tarn_parameters_set(parameters, &self->arena, LAST_COMPLETION, outline->completion)))
+        (outline->completion[0] &&
+         !tarn_parameters_set(parameters, &self->arena, LAST_COMPLETION, outline->completion)))
         return tarn_nomem(err);
     tarn_status rc = load(self, err);
     return rc == TARN_OK ? update(self, err) : rc;
 }
 
-static tarn_status level_view(levelling *self, const tarn_table_name *name, tarn_sync_view view, tarn_error *err)
+static tarn_status level_view(levelling *self, const tarn_table_name *name, tarn_sync_view view,
+                              tarn_error *err)
 {
     const tarn_sync_settings *settings = self->settings;
     tarn_metastore_table *wanted = &self->wanted;
-    if (!tarn_sync_describe(&self->outline, name->location, view, settings->has_timestamps, &self->arena, wanted))
+    if (!tarn_sync_describe(&self->outline, name->location, view, settings->has_timestamps, &self->arena,
+                            wanted))
         return tarn_nomem(err);
-    wanted->database = tarn_sync_name(&self->arena, tarn_bytes_of(settings->database ? settings->database : name->database), "");
+    wanted->database = tarn_sync_name(
+        &self->arena, tarn_bytes_of(settings->database ? settings->database : name->database), "");
     wanted->name = tarn_sync_name(&self->arena, tarn_bytes_of(name->table), view.suffix);
     wanted->owner = tarn_hive_user();
     if (!wanted->database || !wanted->name)
@@ -211,7 +225,9 @@ tarn_status tarn_sync_level(const tarn_sync_settings *settings, const tarn_table
         return rc == TARN_NOT_FOUND ? TARN_OK : rc;
     if (!self.outline.partition_names[0] && partition_names)
         self.outline.partition_names = partition_names;
-    size_t count = !self.outline.version[0] ? 0 : self.outline.has_logs ? TARN_COUNT(with_logs) : TARN_COUNT(plain);
+    size_t count = !self.outline.version[0] ? 0
+                   : self.outline.has_logs  ? TARN_COUNT(with_logs)
+                                            : TARN_COUNT(plain);
     for (size_t i = 0; rc == TARN_OK && i < count; i++)
         rc = level_view(&self, name, self.outline.has_logs ? with_logs[i] : plain[i], err);
     tarn_table_free(self.outline.table);

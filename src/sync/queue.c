@@ -14,8 +14,8 @@ enum {
     FINISH_PATIENCE_MS = 60 * 1000,
 };
 
-struct tarn_sync_entry {
-    tarn_sync_entry *next;
+typedef struct tarn_sync_entry {
+    struct tarn_sync_entry *next;
     tarn_table_name name;
     const char *partition_names;
     bool is_behind;
@@ -23,7 +23,7 @@ struct tarn_sync_entry {
     int64_t due_ms;
     char *fault; /* Of the last try, or NULL. */
     bool is_reported;
-};
+} tarn_sync_entry;
 
 struct tarn_sync_queue {
     const tarn_sync_settings *settings;
@@ -31,10 +31,11 @@ struct tarn_sync_queue {
     pthread_t starter;
     atomic_bool is_finishing;
     _Atomic int64_t progress_ms; /* When a table was last levelled. */
-    pthread_mutex_t lock; /* Of all below, and of the entries, but for their names and `next`. */
+    pthread_mutex_t lock;        /* Of all below, and of the entries, but for their names and `next`. */
     tarn_arena arena;
     tarn_sync_entry *newest;
-    tarn_sync_entry greeting; /* Stands for the first request, which finds a wrong address before any commit. */
+    tarn_sync_entry
+        greeting; /* Stands for the first request, which finds a wrong address before any commit. */
 };
 
 static tarn_status greet(const tarn_sync_settings *settings, tarn_error *err)
@@ -53,7 +54,9 @@ static void note_outcome(tarn_sync_queue *self, tarn_sync_entry *entry, const ch
     tarn_free(entry->fault);
     entry->fault = fault ? tarn_strdup(fault) : NULL;
     entry->is_behind |= fault != NULL;
-    entry->due_ms = fault ? tarn_monotonic_ms() + ((int64_t)FIRST_PAUSE_MS << TARN_MIN(entry->failures, MOST_DOUBLINGS)) : 0;
+    entry->due_ms =
+        fault ? tarn_monotonic_ms() + ((int64_t)FIRST_PAUSE_MS << TARN_MIN(entry->failures, MOST_DOUBLINGS))
+              : 0;
     entry->failures = fault ? entry->failures + 1 : 0;
     if (!fault)
         self->progress_ms = tarn_monotonic_ms();
@@ -65,7 +68,8 @@ static bool make_round(tarn_sync_queue *self, bool hurries)
     bool is_any_behind = false;
     pthread_mutex_lock(&self->lock);
     for (tarn_sync_entry *entry = self->newest; entry; entry = entry->next) {
-        if (entry->is_behind && !self->settings->metastore->is_abandoned && (hurries || entry->due_ms <= tarn_monotonic_ms())) {
+        if (entry->is_behind && !self->settings->metastore->is_abandoned &&
+            (hurries || entry->due_ms <= tarn_monotonic_ms())) {
             const char *partition_names = entry->partition_names;
             tarn_error why;
             entry->is_behind = false;
@@ -133,7 +137,9 @@ void tarn_sync_queue_free(tarn_sync_queue *queue)
 
 static tarn_sync_entry *add_entry(tarn_sync_queue *self, const tarn_table_name *name)
 {
-    char *place = name->location ? NULL : tarn_sprintf("%s/%s/%s", self->settings->warehouse, name->database, name->table);
+    char *place = name->location
+                      ? NULL
+                      : tarn_sprintf("%s/%s/%s", self->settings->warehouse, name->database, name->table);
     const char *location = name->location ? name->location : place;
     tarn_sync_entry *entry = location ? tarn_arena_alloc(&self->arena, 1, sizeof *entry) : NULL;
     if (entry) {
@@ -144,24 +150,34 @@ static tarn_sync_entry *add_entry(tarn_sync_queue *self, const tarn_table_name *
     return entry && entry->name.location ? self->newest = entry : NULL;
 }
 
-tarn_sync_entry *tarn_sync_queue_enter(tarn_sync_queue *queue, const tarn_table_name *name, const char *partition_names)
+static tarn_sync_entry *find_entry(const tarn_sync_queue *self, const char *table)
 {
-    pthread_mutex_lock(&queue->lock);
-    tarn_sync_entry *entry = queue->newest;
-    while (entry && strcmp(entry->name.text, name->text) != 0)
+    tarn_sync_entry *entry = self->newest;
+    while (entry && strcmp(entry->name.text, table) != 0)
         entry = entry->next;
-    entry = entry ? entry : add_entry(queue, name);
-    if (entry && partition_names && !entry->partition_names &&
-        !(entry->partition_names = tarn_arena_copy(&queue->arena, tarn_bytes_of(partition_names))))
-        entry = NULL;
-    pthread_mutex_unlock(&queue->lock);
     return entry;
 }
 
-void tarn_sync_queue_touch(tarn_sync_queue *queue, tarn_sync_entry *entry)
+bool tarn_sync_queue_enter(tarn_sync_queue *queue, const tarn_table_name *name, const char *partition_names)
 {
     pthread_mutex_lock(&queue->lock);
-    entry->is_behind = true;
+    tarn_sync_entry *entry = find_entry(queue, name->text);
+    bool ok = entry || (entry = add_entry(queue, name));
+    if (ok && partition_names && !entry->partition_names)
+        ok =
+            (entry->partition_names = tarn_arena_copy(&queue->arena, tarn_bytes_of(partition_names))) != NULL;
+    if (ok)
+        entry->is_behind = true;
+    pthread_mutex_unlock(&queue->lock);
+    return ok;
+}
+
+void tarn_sync_queue_touch(tarn_sync_queue *queue, const char *table)
+{
+    pthread_mutex_lock(&queue->lock);
+    tarn_sync_entry *entry = find_entry(queue, table);
+    if (entry)
+        entry->is_behind = true;
     pthread_mutex_unlock(&queue->lock);
 }
 
@@ -173,8 +189,10 @@ void tarn_sync_queue_report(tarn_sync_queue *queue, const tarn_warnings *warning
         tarn_warn(warnings, "Hive sync failed, and will be tried again: %s", greeting->fault);
     greeting->is_reported = true;
     for (tarn_sync_entry *entry = queue->newest; entry; entry = entry->next) {
-        if (entry->fault && !entry->is_reported && (!greeting->fault || strcmp(entry->fault, greeting->fault) != 0))
-            tarn_warn(warnings, "Hive sync of %s failed, and will be tried again: %s", entry->name.text, entry->fault);
+        if (entry->fault && !entry->is_reported &&
+            (!greeting->fault || strcmp(entry->fault, greeting->fault) != 0))
+            tarn_warn(warnings, "Hive sync of %s failed, and will be tried again: %s", entry->name.text,
+                      entry->fault);
         entry->is_reported = true;
     }
     pthread_mutex_unlock(&queue->lock);
@@ -184,7 +202,8 @@ tarn_status tarn_sync_queue_finish(tarn_sync_queue *queue, tarn_error *err)
 {
     queue->progress_ms = tarn_monotonic_ms();
     queue->is_finishing = true;
-    while (!tarn_thread_join(&queue->thread, FIRST_PAUSE_MS) && tarn_monotonic_ms() - queue->progress_ms < FINISH_PATIENCE_MS)
+    while (!tarn_thread_join(&queue->thread, FIRST_PAUSE_MS) &&
+           tarn_monotonic_ms() - queue->progress_ms < FINISH_PATIENCE_MS)
         ;
     stop(queue);
     const tarn_sync_entry *worst = NULL;
@@ -193,6 +212,7 @@ tarn_status tarn_sync_queue_finish(tarn_sync_queue *queue, tarn_error *err)
             worst = entry;
     if (!worst)
         return TARN_OK;
-    return tarn_fail(err, TARN_IO, "the rows are committed, but the Hive sync of %s is left to the next run: %s",
+    return tarn_fail(err, TARN_IO,
+                     "the rows are committed, but the Hive sync of %s is left to the next run: %s",
                      worst->name.text, worst->fault ? worst->fault : "the metastore is too slow");
 }

@@ -27,18 +27,27 @@ char *tarn_sync_name(tarn_arena *arena, tarn_bytes name, const char *suffix)
 static tarn_type_text primitive_name(tarn_type type, bool for_spark, bool has_timestamps)
 {
     static const char *const names[][2] = {
-        [TARN_BOOLEAN] = {"boolean", "boolean"}, [TARN_INT] = {"int", "integer"}, [TARN_LONG] = {"bigint", "long"},
-        [TARN_FLOAT] = {"float", "float"}, [TARN_DOUBLE] = {"double", "double"}, [TARN_DATE] = {"date", "date"},
-        [TARN_TIME] = {"bigint", "long"}, [TARN_TIMESTAMP] = {"bigint", "timestamp"},
-        [TARN_TIMESTAMPTZ] = {"bigint", "timestamp"}, [TARN_STRING] = {"string", "string"},
-        [TARN_UUID] = {"string", "string"}, [TARN_FIXED] = {"binary", "binary"}, [TARN_BINARY] = {"binary", "binary"},
+        [TARN_BOOLEAN] = {"boolean", "boolean"},
+        [TARN_INT] = {"int", "integer"},
+        [TARN_LONG] = {"bigint", "long"},
+        [TARN_FLOAT] = {"float", "float"},
+        [TARN_DOUBLE] = {"double", "double"},
+        [TARN_DATE] = {"date", "date"},
+        [TARN_TIME] = {"bigint", "long"},
+        [TARN_TIMESTAMP] = {"bigint", "timestamp"},
+        [TARN_TIMESTAMPTZ] = {"bigint", "timestamp"},
+        [TARN_STRING] = {"string", "string"},
+        [TARN_UUID] = {"string", "string"},
+        [TARN_FIXED] = {"binary", "binary"},
+        [TARN_BINARY] = {"binary", "binary"},
     };
     tarn_type_text name;
     bool is_timestamp = type.kind == TARN_TIMESTAMP || type.kind == TARN_TIMESTAMPTZ;
     if (type.kind == TARN_DECIMAL)
         snprintf(name.text, sizeof name.text, "decimal(%d,%d)", type.precision, type.scale);
     else
-        snprintf(name.text, sizeof name.text, "%s", names[type.kind][for_spark || (is_timestamp && has_timestamps)]);
+        snprintf(name.text, sizeof name.text, "%s",
+                 names[type.kind][for_spark || (is_timestamp && has_timestamps)]);
     return name;
 }
 
@@ -63,8 +72,9 @@ static json_t *spark_type(const tarn_field *field);
 
 static bool add_spark_field(json_t *fields, const tarn_field *field)
 {
-    return json_array_append_new(fields, json_pack("{ss so sb s{}}", "name", field->name, "type", spark_type(field),
-                                                   "nullable", !field->required, "metadata")) == 0;
+    return json_array_append_new(fields,
+                                 json_pack("{ss so sb s{}}", "name", field->name, "type", spark_type(field),
+                                           "nullable", !field->required, "metadata")) == 0;
 }
 
 static json_t *spark_type(const tarn_field *field)
@@ -73,7 +83,8 @@ static json_t *spark_type(const tarn_field *field)
     if (!tarn_type_is_nested(field->type))
         return json_string(primitive_name(field->type, true, true).text);
     if (field->type.kind == TARN_LIST)
-        return json_pack("{ss so sb}", "type", "array", "elementType", spark_type(children), "containsNull", !children->required);
+        return json_pack("{ss so sb}", "type", "array", "elementType", spark_type(children), "containsNull",
+                         !children->required);
     if (field->type.kind == TARN_MAP)
         return json_pack("{ss so so sb}", "type", "map", "keyType", spark_type(&children[0]), "valueType",
                          spark_type(&children[1]), "valueContainsNull", !children[1].required);
@@ -150,7 +161,8 @@ static bool add_keys(drafting *self, const tarn_field *root, const char *list)
     for (tarn_bytes name; ok && next_name(&list, &name);) {
         const tarn_field *field = tarn_field_child(root, name);
         if (field) {
-            ok = add_column(self, keys, field) && set_numbered(self, SPARK "schema.partCol.", known_to_spark++, field->name);
+            ok = add_column(self, keys, field) &&
+                 set_numbered(self, SPARK "schema.partCol.", known_to_spark++, field->name);
         } else {
             const char *plain = tarn_sync_name(self->arena, name, "");
             keys->items[keys->count++] = (tarn_metastore_column){.name = plain, .type = "string"};
@@ -183,21 +195,25 @@ bool tarn_sync_describe(const tarn_outline *outline, const char *location, tarn_
     const char *names = outline->partition_names;
     *out = (tarn_metastore_table){
         .type = "EXTERNAL_TABLE",
-        .storage.columns.items = tarn_arena_alloc(arena, hidden->child_count + root->child_count, sizeof(tarn_metastore_column)),
+        .storage.columns.items =
+            tarn_arena_alloc(arena, hidden->child_count + root->child_count, sizeof(tarn_metastore_column)),
         .storage.location = location,
-        .storage.input_format = view.merges_logs ? "org.apache.hudi.hadoop.realtime.HoodieParquetRealtimeInputFormat"
-                                                 : "org.apache.hudi.hadoop.HoodieParquetInputFormat",
+        .storage.input_format = view.merges_logs
+                                    ? "org.apache.hudi.hadoop.realtime.HoodieParquetRealtimeInputFormat"
+                                    : "org.apache.hudi.hadoop.HoodieParquetInputFormat",
         .storage.output_format = PARQUET "MapredParquetOutputFormat",
         .storage.serde = PARQUET "serde.ParquetHiveSerDe",
         .partition_keys.items = tarn_arena_alloc(arena, strlen(names) / 2 + 1, sizeof(tarn_metastore_column)),
     };
     tarn_parameters *serde = &out->storage.serde_parameters;
     drafting self = {arena, has_timestamps, out, json_array()};
-    bool ok = out->storage.columns.items && out->partition_keys.items && add_data_columns(&self, hidden, "") &&
-              add_data_columns(&self, root, names) && add_keys(&self, root, names) && add_spark_schema(&self) &&
+    bool ok = out->storage.columns.items && out->partition_keys.items &&
+              add_data_columns(&self, hidden, "") && add_data_columns(&self, root, names) &&
+              add_keys(&self, root, names) && add_spark_schema(&self) &&
               tarn_parameters_set(&out->parameters, arena, "EXTERNAL", "TRUE") &&
               tarn_parameters_set(&out->parameters, arena, SPARK "provider", "hudi") &&
-              tarn_parameters_set(serde, arena, "hoodie.query.as.ro.table", view.is_read_optimized ? "true" : "false") &&
+              tarn_parameters_set(serde, arena, "hoodie.query.as.ro.table",
+                                  view.is_read_optimized ? "true" : "false") &&
               tarn_parameters_set(serde, arena, "path", location) &&
               tarn_parameters_set(serde, arena, "serialization.format", "1");
     json_decref(self.spark_fields);
@@ -217,8 +233,9 @@ static void unescape(char *text)
     *to = '\0';
 }
 
-tarn_status tarn_sync_partition(const tarn_outline *outline, const tarn_metastore_table *table, const char *path,
-                                tarn_arena *arena, tarn_metastore_partition *out, tarn_error *err)
+tarn_status tarn_sync_partition(const tarn_outline *outline, const tarn_metastore_table *table,
+                                const char *path, tarn_arena *arena, tarn_metastore_partition *out,
+                                tarn_error *err)
 {
     size_t count = table->partition_keys.count;
     const char **values = tarn_arena_alloc(arena, count, sizeof *values);
@@ -233,8 +250,10 @@ tarn_status tarn_sync_partition(const tarn_outline *outline, const tarn_metastor
         /* Slashes that were not escaped go to the last value. */
         char *value = i + 1 < count ? strsep(&rest, "/") : rest;
         if (!value || !value[0])
-            return tarn_fail(err, TARN_INVALID, "the folder \"%s\" lacks a value of %.*s", path, TARN_SHOW(name));
-        if (strncasecmp(value, (const char *)name.data, name.size) == 0 && value[name.size] == '=' && value[name.size + 1])
+            return tarn_fail(err, TARN_INVALID, "the folder \"%s\" lacks a value of %.*s", path,
+                             TARN_SHOW(name));
+        if (strncasecmp(value, (const char *)name.data, name.size) == 0 && value[name.size] == '=' &&
+            value[name.size + 1])
             value += name.size + 1;
         if (outline->escapes_values)
             unescape(value);

@@ -11,7 +11,8 @@ typedef struct tarn_sync_view {
     bool is_optional; /* Kept level if somebody has made it, but never created. */
 } tarn_sync_view;
 
-/* Fills all of `out` but its names. Timestamps are bigint, unless `has_timestamps`. False if memory ran out. */
+/* Fills all of `out` but its names. Timestamps are bigint, unless `has_timestamps`. False if memory ran out.
+ */
 TARN_NODISCARD bool tarn_sync_describe(const tarn_outline *outline, const char *location, tarn_sync_view view,
                                        bool has_timestamps, tarn_arena *arena, tarn_metastore_table *out);
 /* The partition in the folder `path` of that table. TARN_INVALID if the path does not fit its keys. */

@@ -1,5 +1,6 @@
-/* Hudi's Hive sync: keeps a metastore's records of the tables that a format writes. The work is done on a thread
- * of its own, from what the tables have committed, so no commit waits for a metastore or depends on one. */
+/* Hudi's Hive sync: keeps a metastore's records of the tables that a format writes. The work is done on a
+ * thread of its own, from what the tables have committed, so no commit waits for a metastore or depends on
+ * one. */
 #pragma once
 
 #include "metastore/metastore.h"
@@ -19,11 +20,16 @@ typedef struct tarn_sync_settings {
     bool has_timestamps;
 } tarn_sync_settings;
 
-TARN_NODISCARD tarn_status tarn_sync_start(const tarn_sync_settings *settings, tarn_sync **out, tarn_error *err);
-/* The settings' format, but that a table is synced when it is opened and after each commit. It is the sync's. */
+TARN_NODISCARD tarn_status tarn_sync_start(const tarn_sync_settings *settings, tarn_sync **out,
+                                           tarn_error *err);
+/* The settings' format, but that a table is synced when it is opened. It is the sync's. */
 tarn_format *tarn_sync_format(tarn_sync *sync);
-/* Has a table synced that may never be opened. It need not exist. `partition_names`, which may be NULL, count if its own metadata has none. */
-TARN_NODISCARD tarn_status tarn_sync_watch(tarn_sync *sync, const tarn_table_name *name, const char *partition_names, tarn_error *err);
+/* Has a table synced that may never be opened. It need not exist. `partition_names`, which may be NULL, count
+ * if its own metadata has none. */
+TARN_NODISCARD tarn_status tarn_sync_watch(tarn_sync *sync, const tarn_table_name *name,
+                                           const char *partition_names, tarn_error *err);
+/* Has "database.table" synced again, if it has been opened or watched. */
+void tarn_sync_note_commit(tarn_sync *sync, const char *table);
 /* Appends, as "database/table", the tables that earlier runs have put on the roll. */
 TARN_NODISCARD tarn_status tarn_sync_read_roll(tarn_sync *sync, tarn_strings *out, tarn_error *err);
 /* Warns, on the caller's thread, of each failure that is new. */

@@ -181,9 +181,10 @@ def test_a_wrong_word_gives_the_usage_and_255(tarn, words, cause):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ([*CANAL, "-s", "True"], "-s (syncHive): Hive sync is not"),
-        ([*CANAL, "-x", "hoodie.datasource.hive_sync.enable=true"], "-x (hudiConf): Hive sync is not"),
-        ([*CANAL, "-x", "hoodie.datasource.meta.sync.enable=true"], "-x (hudiConf): Hive sync is not"),
+        ([*CANAL, "-s", "True"], "-r (syncJDBCUrl): the sync mode jdbc needs a URL"),
+        ([*CANAL, "-x", "hoodie.datasource.hive_sync.enable=true"], "-r (syncJDBCUrl): the sync mode"),
+        ([*CANAL, "-x", "hoodie.datasource.meta.sync.enable=true"], "-r (syncJDBCUrl): the sync mode"),
+        ([*CANAL, "-s", "true", "-s", "other"], '-s (syncMode): the sync mode "other" is not'),
         ([*CANAL, "-u", "yes"], '-u (concurrent): "yes" is neither true nor false'),
         (changed(CANAL, "-g", "gs://bucket/"), "-g (hudiEventBasePath): gs:// storage is not"),
         (changed(LOG, "-g", "s3a:///a"), "-g (hudiEventBasePath): s3a:///a names no bucket"),
