@@ -6,6 +6,7 @@
 #include "base/runtime.h"
 #include "hudi/outline.h"
 #include "ingest/rules.h"
+#include "metastore/glue.h"
 #include "metastore/hive.h"
 #include "metastore/hiveserver.h"
 #include "sync/sync.h"
@@ -17,6 +18,8 @@ static tarn_status new_metastore(const tarn_hive_sync_options *options, tarn_met
         return tarn_hive_metastore_new(options->uri, out, err);
     if (tarn_bytes_starts(uri, tarn_bytes_of("jdbc:hive2://")))
         return tarn_hiveserver_new(options->uri, options->user, options->password, out, err);
+    if (tarn_bytes_starts(uri, tarn_bytes_of("glue:")))
+        return tarn_glue_metastore_new(options->uri + strlen("glue:"), out, err);
     return tarn_fail(err, TARN_MISUSE, "give thrift://HOST:PORT, jdbc:hive2://HOST:PORT or glue:");
 }
 
