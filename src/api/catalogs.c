@@ -9,6 +9,7 @@
 #include "catalog/hadoop.h"
 #include "catalog/hive.h"
 #include "catalog/json.h"
+#include "catalog/rest.h"
 #include "catalog/sqlite.h"
 #include "metastore/hive.h"
 #include "storage/local.h"
@@ -298,7 +299,7 @@ tarn_status tarn_catalog_choice_open(tarn_catalog_choice *choice, tarn_storage *
     if (choice->kind == TARN_CATALOG_SQL)
         return tarn_sqlite_catalog_new(&settings, out, err);
     if (choice->kind == TARN_CATALOG_REST)
-        return tarn_not_yet("the REST catalog", err);
+        return tarn_rest_catalog_new(&settings, out, err);
     tarn_metastore *metastore = NULL;
     rc = open_metastore(choice, &metastore, err);
     return rc == TARN_OK ? tarn_hive_catalog_new(&settings, metastore, out, err) : rc;

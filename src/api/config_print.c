@@ -36,6 +36,16 @@ static int add_value(printer *self, const char *value)
     return add_text(self, tarn_buf_bytes(&self->text));
 }
 
+/* In place of a secret, where to take it from. */
+static int add_variable(printer *self, tarn_bytes property)
+{
+    self->text.size = 0;
+    tarn_buf_text(&self->text, "${");
+    tarn_catalog_property_variable(property, &self->text);
+    tarn_buf_byte(&self->text, '}');
+    return add_text(self, tarn_buf_bytes(&self->text));
+}
+
 static int add_map(printer *self)
 {
     return made(self, yaml_document_add_mapping(&self->document, NULL, YAML_BLOCK_MAPPING_STYLE));
@@ -75,7 +85,10 @@ static void add_setting(printer *self, const tarn_setting *setting, int *node)
     size_t key_size = strcspn(value, "=");
     if (setting->option->pairs) {
         *node = *node ? *node : add_map(self);
-        put(self, *node, tarn_bytes_over(value, key_size), add_value(self, value + key_size + 1));
+        tarn_bytes key = tarn_bytes_over(value, key_size);
+        bool is_secret = strcmp(setting->option->info.name, "catalog-property") == 0 &&
+                         tarn_catalog_property_is_secret(key);
+        put(self, *node, key, is_secret ? add_variable(self, key) : add_value(self, value + key_size + 1));
     } else if (setting->option->info.repeatable) {
         *node =
             *node ? *node

@@ -30,9 +30,10 @@ static tarn_status run(tarn_request *request, const char *decode, const tarn_obs
     char *home = NULL;
     if (tarn_home_find(&request->backend, true, &home, err) != TARN_OK)
         return tarn_error_status(err);
-    tarn_warehouse warehouse = {tarn_arena_copy(&request->arena, tarn_bytes_of(home)),
-                                request->backend.storage, request->backend.format,
-                                request->backend.choice.identity};
+    tarn_warehouse warehouse = {
+        tarn_arena_copy(&request->arena, tarn_bytes_of(home)), request->backend.storage,
+        request->backend.format, request->backend.choice.identity,
+        request->backend.catalog->folds_names && strcmp(request->backend.format->name, "hudi") != 0};
     tarn_free(home);
     if (!warehouse.uri)
         return tarn_nomem(err);

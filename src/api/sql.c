@@ -103,6 +103,7 @@ tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *obser
         .iceberg = self->request.backend.iceberg,
         .hudi = self->request.backend.hudi,
         .catalog = self->request.backend.catalog,
+        .storage = self->request.backend.storage,
         .sink = &self->sink,
         .notices = {self->observer.warn, self->observer.context},
         .reads_all = self->request.scan.reads_all,

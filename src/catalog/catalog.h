@@ -28,6 +28,14 @@ typedef struct tarn_change {
     json_t *updates;                /* An array of TableUpdate. */
 } tarn_change;
 
+/* What looking at a table tells of a commit whose answer was lost. */
+typedef enum tarn_fate {
+    TARN_LANDED,
+    TARN_PENDING, /* The table is as it was, and the same request can land at most once. */
+    TARN_BEATEN,  /* Another commit took its place. */
+    TARN_UNTOLD,
+} tarn_fate;
+
 typedef struct tarn_catalog_ops {
     /* TARN_NOT_FOUND if there is no such table. */
     tarn_status (*load)(tarn_catalog *self, const tarn_table_name *name, tarn_catalog_entry *out,

@@ -14,6 +14,7 @@
 #include "catalog/json.h"
 #include "catalog/metadata_file.h"
 #include "catalog/requirements.h"
+#include "catalog/table_folder.h"
 #include "catalog/updates.h"
 #include "model/number.h"
 
@@ -335,6 +336,20 @@ static bool is_reused(const folder *f, const char *uri)
            (seen.newest != NO_VERSION || strcmp(name, "version-hint.text") == 0);
 }
 
+/* Whether another catalog has written metadata in the folder, which the table does not descend from. */
+static bool is_taken_over(folder *f, const tarn_strings *files)
+{
+    tarn_catalog_entry table = {0};
+    bool is_taken = false;
+    for (size_t i = 0; !is_taken && i < files->count; i++)
+        if (tarn_version_number(files->items[i]) >= 0)
+            is_taken = (!table.metadata &&
+                        (load_newest(f, &table, &(tarn_error){0}) != TARN_OK || !table.metadata)) ||
+                       !tarn_version_is_known(&table, files->items[i]);
+    tarn_catalog_entry_dispose(&table);
+    return is_taken;
+}
+
 /* The files are listed while the name is still taken, so none can be a new table's. */
 static tarn_status hadoop_drop(tarn_catalog *self, const tarn_table_name *name, bool with_data,
                                tarn_error *err)
@@ -347,6 +362,8 @@ static tarn_status hadoop_drop(tarn_catalog *self, const tarn_table_name *name, 
         rc = hadoop_place(self, name, &place, err);
     if (rc == TARN_OK)
         rc = tarn_hadoop_list_own(f.storage, place, with_data, &files, err);
+    if (rc == TARN_OK && is_taken_over(&f, &files))
+        tarn_strings_dispose(&files);
     if (rc == TARN_OK)
         rc = remove_versions(&f, err);
     for (size_t i = 0; rc == TARN_OK && i < files.count; i++) {

@@ -109,29 +109,22 @@ static bool descends_from(const tarn_catalog_entry *entry, const char *uri)
     return strcmp(entry->metadata_location, uri) == 0;
 }
 
-typedef enum fate {
-    LANDED,
-    PENDING, /* The pointer is where it was. */
-    BEATEN,
-    UNTOLD,
-} fate;
-
-static fate look_up(tarn_pointer_catalog *self, const tarn_table_name *name, const tarn_catalog_entry *from,
-                    const tarn_catalog_entry *to)
+static tarn_fate look_up(tarn_pointer_catalog *self, const tarn_table_name *name,
+                         const tarn_catalog_entry *from, const tarn_catalog_entry *to)
 {
     tarn_catalog_entry now = {0};
     tarn_status rc = pointer_load(&self->base, name, &now, &(tarn_error){0});
     if (rc != TARN_OK)
-        return rc == TARN_NOT_FOUND && !from ? PENDING : UNTOLD;
-    fate found = UNTOLD;
+        return rc == TARN_NOT_FOUND && !from ? TARN_PENDING : TARN_UNTOLD;
+    tarn_fate found = TARN_UNTOLD;
     if (descends_from(&now, to->metadata_location))
-        found = LANDED;
+        found = TARN_LANDED;
     else if (from && strcmp(now.metadata_location, from->metadata_location) == 0)
-        found = PENDING;
+        found = TARN_PENDING;
     else if (from ? descends_from(&now, from->metadata_location)
                   : !json_equal(json_object_get(now.metadata, "table-uuid"),
                                 json_object_get(to->metadata, "table-uuid")))
-        found = BEATEN;
+        found = TARN_BEATEN;
     tarn_catalog_entry_dispose(&now);
     return found;
 }
@@ -145,12 +138,12 @@ static tarn_status swap(tarn_pointer_catalog *self, const tarn_table_name *name,
     if (rc != TARN_COMMIT_UNKNOWN)
         return rc;
     while (tarn_backoff_pause(&backoff, TARN_PATIENCE_MS)) {
-        fate found = look_up(self, name, from, to);
-        if (found == LANDED)
+        tarn_fate found = look_up(self, name, from, to);
+        if (found == TARN_LANDED)
             return TARN_OK;
-        if (found == BEATEN)
+        if (found == TARN_BEATEN)
             return tarn_fail(err, TARN_CONFLICT, "another writer committed to %s first", name->text);
-        if (found == UNTOLD || (rc != TARN_COMMIT_UNKNOWN && rc != TARN_CONFLICT))
+        if (found == TARN_UNTOLD || (rc != TARN_COMMIT_UNKNOWN && rc != TARN_CONFLICT))
             break;
         if ((rc = self->ops->swap(self, name, from, to, err)) == TARN_OK)
             return rc;

@@ -69,8 +69,9 @@ tarn_status tarn_folder_find_vacant(tarn_storage *storage, const char *wanted, c
     return rc;
 }
 
-static bool is_known(const tarn_catalog_entry *table, const char *name)
+bool tarn_version_is_known(const tarn_catalog_entry *table, const char *uri)
 {
+    const char *name = base_name(uri);
     const json_t *log = json_object_get(table->metadata, "metadata-log");
     for (size_t i = 0; i < json_array_size(log); i++) {
         const char *path = tarn_json_member_text(json_array_get(log, i), "metadata-file");
@@ -88,7 +89,7 @@ static tarn_status find_stranger(tarn_storage *storage, const char *folder, cons
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && !*out && i < versions->count; i++) {
         tarn_catalog_entry other = {0};
-        if (is_known(table, versions->items[i]))
+        if (tarn_version_is_known(table, versions->items[i]))
             continue;
         rc = read_version(storage, folder, versions->items[i], &other, err);
         *out = rc == TARN_OK && !json_equal(uuid, json_object_get(other.metadata, "table-uuid"));

@@ -7,6 +7,8 @@
 
 /* The number of a file called NNNNN-*.metadata.json, gzipped or not, and otherwise -1. */
 int64_t tarn_version_number(const char *uri);
+/* Whether the table is at a metadata file of that name, or its log has one. */
+bool tarn_version_is_known(const tarn_catalog_entry *table, const char *uri);
 /* `wanted`, or if a table's metadata is there, a new name beside it. The caller frees it. */
 TARN_NODISCARD tarn_status tarn_folder_find_vacant(tarn_storage *storage, const char *wanted, char **out,
                                                    tarn_error *err);

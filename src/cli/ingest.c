@@ -35,7 +35,7 @@ static int run(const tarn_options *options, const char *operand)
     cli_progress_clear(&display);
     if (rc != TARN_OK)
         return cli_report(&err);
-    cli_progress_summary(&display, &totals, tarn_options_get(options, "warehouse"));
+    cli_progress_summary(&display, &totals, options);
     return EXIT_SUCCESS;
 }
 

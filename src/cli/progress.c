@@ -123,7 +123,8 @@ void cli_progress_clear(cli_progress *display)
     display->showing = false;
 }
 
-void cli_progress_summary(const cli_progress *display, const tarn_progress *totals, const char *warehouse)
+void cli_progress_summary(const cli_progress *display, const tarn_progress *totals,
+                          const tarn_options *options)
 {
     line out = {""};
     add_count(&out, "read ", totals->messages, "message");
@@ -138,9 +139,13 @@ void cli_progress_summary(const cli_progress *display, const tarn_progress *tota
         add(&out, " dropped");
     }
     add_if_any(&out, totals->rejected, "rejected; see tarn scan tarn.rejected");
-    if (totals->rejected > 0 && strcmp(warehouse, "./warehouse") != 0) {
-        add(&out, " --warehouse ");
-        add_shell_word(&out, warehouse);
+    static const char *const places[][2] = {{"warehouse", "./warehouse"}, {"catalog", "hadoop"}};
+    for (size_t i = 0; totals->rejected > 0 && i < sizeof places / sizeof *places; i++) {
+        const char *value = tarn_options_get(options, places[i][0]);
+        if (strcmp(value, places[i][1]) != 0) {
+            add(&out, " --%s ", places[i][0]);
+            add_shell_word(&out, value);
+        }
     }
     fprintf(stderr, "%s\n", out.text);
 }

@@ -18,4 +18,5 @@ void cli_progress_update(cli_progress *display, const tarn_progress *progress);
 void cli_progress_commit(const cli_progress *display, const tarn_commit_event *commit);
 /* Makes way for another line. */
 void cli_progress_clear(cli_progress *display);
-void cli_progress_summary(const cli_progress *display, const tarn_progress *totals, const char *warehouse);
+void cli_progress_summary(const cli_progress *display, const tarn_progress *totals,
+                          const tarn_options *options);

@@ -226,6 +226,10 @@ tarn_status tarn_iceberg_mirror(tarn_format *self, const tarn_table_name *name, 
     if (rc != TARN_OK && rc != TARN_NOT_FOUND)
         return rc;
     rc = work.table ? tarn_table_check_mirror(&work.table->base, err) : TARN_OK;
+    if (rc == TARN_OK && work.table && name->location && tarn_catalog_keeps_pointers(format->catalog) &&
+        !tarn_storage_is_same(format->storage, work.table->metadata.folder, name->location))
+        rc = tarn_fail(err, TARN_INVALID, "the catalog's table of that name mirrors the one in %s",
+                       work.table->metadata.folder);
     if (rc == TARN_OK)
         rc = tarn_table_list(original, &work.listing, err);
     if (rc == TARN_OK && !work.table)

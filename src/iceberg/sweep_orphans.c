@@ -1,8 +1,10 @@
 /* Removes the files in a table's data/ and metadata/ that nothing names, once no writer can still commit
  * them. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/runtime.h"
+#include "catalog/table_folder.h"
 #include "iceberg/sweep.h"
 #include "iceberg/territory.h"
 #include "storage/entries.h"
@@ -30,12 +32,14 @@ static bool is_version(const char *name)
     return ends(name, ".metadata.json") || ends(name, ".metadata.json.gz");
 }
 
-static bool is_table_file(const char *name)
+static bool is_table_file(const tarn_catalog *catalog, const char *name)
 {
     static const char *const suffixes[] = {".parquet", ".avro", ".orc", ".puffin", ".stats", ".tmp"};
     for (size_t i = 0; i < TARN_COUNT(suffixes); i++)
         if (ends(name, suffixes[i]))
             return true;
+    if (tarn_catalog_keeps_pointers(catalog))
+        return tarn_version_number(name) >= 0;
     /* A numbered version, or Java's draft of one. Other copies of the metadata were put there on purpose. */
     size_t stem = strcspn(name, ".");
     bool is_numbered = name[0] == 'v' && name[1] != '0' && strspn(name + 1, "0123456789") == stem - 1;
@@ -76,10 +80,10 @@ static tarn_status walk_entry(search *self, const char *folder, const tarn_stora
     if (is_hidden || strcmp(name, "version-hint.text") == 0)
         return TARN_OK;
     char *uri = tarn_sprintf("%s/%s", folder, name);
-    const char *spared = entry->is_link                         ? "it is a link"
-                         : !is_table_file(name)                 ? "it is of no kind that tarn knows"
-                         : entry->modified_ms >= self->limit_ms ? too_young
-                                                                : NULL;
+    const char *spared = entry->is_link                               ? "it is a link"
+                         : !is_table_file(self->sweep->catalog, name) ? "it is of no kind that tarn knows"
+                         : entry->modified_ms >= self->limit_ms       ? too_young
+                                                                      : NULL;
     tarn_litter file = {TARN_LITTER_ORPHAN, uri, (int64_t)entry->size, spared};
     tarn_status rc = !uri                ? tarn_nomem(err)
                      : !entry->is_folder ? add(self, file, err)
@@ -173,15 +177,32 @@ static tarn_status spare_under(search *self, const char *folder, const char *why
     return rc;
 }
 
+/* Sets `*place` to its folder. TARN_NOT_FOUND if it is the table that is being swept. */
+static tarn_status load_neighbour(const tarn_iceberg_sweep *sweep, const tarn_table_name *name,
+                                  tarn_catalog_entry *out, char **place, tarn_error *err)
+{
+    tarn_catalog *catalog = sweep->catalog;
+    if (!tarn_catalog_keeps_pointers(catalog)) {
+        tarn_status rc = tarn_catalog_place(catalog, name, place, err);
+        if (rc == TARN_OK && tarn_storage_is_same(sweep->storage, *place, sweep->metadata.folder))
+            return TARN_NOT_FOUND;
+        return rc == TARN_OK ? tarn_catalog_load(catalog, name, out, err) : rc;
+    }
+    if ((catalog->folds_names ? strcasecmp : strcmp)(name->text, sweep->name.text) == 0)
+        return TARN_NOT_FOUND;
+    tarn_status rc = tarn_catalog_load(catalog, name, out, err);
+    const char *location = tarn_json_member_text(out->metadata, "location");
+    return rc == TARN_OK ? tarn_allocated((*place = tarn_strdup(location ? location : "")), err) : rc;
+}
+
 static tarn_status ask_neighbour(search *self, const tarn_table_name *name, tarn_error *err)
 {
     static const char why[] = "another table of the warehouse keeps files there";
     const tarn_iceberg_sweep *sweep = self->sweep;
     tarn_catalog_entry entry = {0};
     char *place = NULL;
-    tarn_status rc = tarn_catalog_place(sweep->catalog, name, &place, err);
-    if (rc == TARN_OK && !tarn_storage_is_same(sweep->storage, place, sweep->metadata.folder) &&
-        (rc = tarn_catalog_load(sweep->catalog, name, &entry, err)) == TARN_OK) {
+    tarn_status rc = load_neighbour(sweep, name, &entry, &place, err);
+    if (rc == TARN_OK) {
         const json_t *properties = json_object_get(entry.metadata, "properties");
         char *data = tarn_sprintf("%s/data", place);
         const char *folders[] = {data, tarn_json_member_text(entry.metadata, "location"),
@@ -239,6 +260,25 @@ static tarn_status look_for_other_catalog(void *context, const tarn_storage_entr
                        "another catalog has written metadata for the table, which may name it", err);
 }
 
+static tarn_status look_for_other_tables(search *self, tarn_error *err)
+{
+    static const char why[] = "the folder holds metadata of another table or catalog, which may name it";
+    const tarn_iceberg_sweep *sweep = self->sweep;
+    if (tarn_catalog_keeps_pointers(sweep->catalog)) {
+        bool is_shared = false;
+        tarn_status rc = tarn_folder_is_shared(sweep->storage, sweep->metadata.folder, &sweep->metadata.entry,
+                                               &is_shared, err);
+        if (rc == TARN_NOMEM || (rc == TARN_OK && !is_shared))
+            return rc;
+        return spare_under(self, sweep->metadata.folder, why, err);
+    }
+    char *folder = tarn_sprintf("%s/metadata", sweep->metadata.folder);
+    tarn_status rc = folder ? tarn_storage_list(sweep->storage, folder, look_for_other_catalog, self, err)
+                            : tarn_nomem(err);
+    tarn_free(folder);
+    return rc;
+}
+
 static tarn_status weigh_doubts(search *self, tarn_error *err)
 {
     bool has_orphans = false;
@@ -248,11 +288,7 @@ static tarn_status weigh_doubts(search *self, tarn_error *err)
     }
     if (!has_orphans)
         return TARN_OK;
-    char *folder = tarn_sprintf("%s/metadata", self->sweep->metadata.folder);
-    tarn_status rc = folder
-                         ? tarn_storage_list(self->sweep->storage, folder, look_for_other_catalog, self, err)
-                         : tarn_nomem(err);
-    tarn_free(folder);
+    tarn_status rc = look_for_other_tables(self, err);
     return rc == TARN_OK ? ask_neighbours(self, err) : rc;
 }
 

@@ -132,6 +132,10 @@ static tarn_status set_properties(tarn_sink *sink, tarn_bytes origin, tarn_error
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && !sink->is_ready && i < keys->count; i++)
         rc = tarn_table_set_property(sink->table, keys->items[i], sink->rules.property_values.items[i], err);
+    if (rc == TARN_OK && !sink->is_ready && sink->run->warehouse->folds_names &&
+        sink->run->settings->dialect != TARN_PLAIN_JSON &&
+        strcmp(sink->run->warehouse->format->name, "iceberg") == 0)
+        rc = tarn_table_set_property(sink->table, TARN_SPELLING_PROPERTY, sink->name.text, err);
     if (rc != TARN_OK || sink->origin || origin.size == 0)
         return rc;
     if (!(sink->origin = tarn_copy_text(origin)))

@@ -10,6 +10,7 @@ typedef struct tarn_warehouse {
     tarn_storage *storage;
     tarn_format *format;
     const char *catalog; /* What tells it from others that use the warehouse; NULL for the Hadoop catalog. */
+    bool folds_names;    /* Names that differ only in case are one table. */
 } tarn_warehouse;
 
 /* Runs until the sources end or the observer says stop, and commits what is buffered. Threads and memory are

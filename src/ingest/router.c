@@ -1,5 +1,7 @@
 #include "ingest/router.h"
 
+#include <strings.h>
+
 #include "base/runtime.h"
 #include "ingest/rejects.h"
 
@@ -86,6 +88,26 @@ static tarn_status check_location(const tarn_router *router, const tarn_sink *si
     return TARN_OK;
 }
 
+/* Two sources must not share a table because the catalog cannot tell their names apart. */
+static tarn_status check_spelling(const tarn_router *router, const tarn_sink *sink, tarn_error *err)
+{
+    const char *name = sink->name.text;
+    const char *rival = sink->table && router->run->settings->dialect != TARN_PLAIN_JSON
+                            ? tarn_table_property(sink->table, TARN_SPELLING_PROPERTY)
+                            : NULL;
+    for (size_t i = 0; i < router->count; i++) {
+        const tarn_sink *other = router->routes[i]->sink;
+        if (other && other != sink && strcasecmp(other->name.text, name) == 0)
+            rival = other->name.text;
+    }
+    if (!rival || strcmp(rival, name) == 0 || strcasecmp(rival, name) != 0)
+        return TARN_OK;
+    return tarn_fail(err, TARN_INVALID,
+                     "%s and %s would be one table, since this catalog folds names to lower case; leave one "
+                     "out with --exclude",
+                     rival, name);
+}
+
 /* Fills the route, or sets `*number` to that of an earlier route to the same table. */
 static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn_route *route, size_t *number,
                               tarn_error *err)
@@ -97,7 +119,7 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
     if (name_table(router->run, event, &name, &refusal) == TARN_OK) {
         if (!tarn_rules_select(router->run->settings, name.text))
             return TARN_OK;
-        if (strcmp(name.text, TARN_REJECTS_TABLE) == 0) {
+        if ((router->run->warehouse->folds_names ? strcasecmp : strcmp)(name.text, TARN_REJECTS_TABLE) == 0) {
             tarn_error_set(&refusal, TARN_INVALID, TARN_REJECTS_TABLE " holds only dead letters");
         } else if (!tarn_map_get(&router->by_name, tarn_bytes_of(name.text), &namesake)) {
             return tarn_map_put(&router->by_name, tarn_bytes_of(name.text), route->number)
@@ -135,6 +157,8 @@ tarn_status tarn_router_add(tarn_router *router, const tarn_event *event, const 
     rc = fill_route(router, event, route, &number, err);
     if (rc == TARN_OK && route->sink)
         rc = check_location(router, route->sink, err);
+    if (rc == TARN_OK && route->sink && router->run->warehouse->folds_names)
+        rc = check_spelling(router, route->sink, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(
             tarn_route_key(event, &key) && tarn_map_put(&router->by_key, tarn_buf_bytes(&key), number), err);

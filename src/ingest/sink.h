@@ -14,6 +14,9 @@
 #include "ingest/state.h"
 #include "ingest/stub.h"
 
+/* The name of the source table as it spells it, in a catalog that folds names. */
+#define TARN_SPELLING_PROPERTY "tarn.source-table"
+
 typedef struct tarn_sink {
     const tarn_run *run;
     tarn_table_name name;

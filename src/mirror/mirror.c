@@ -35,14 +35,18 @@ static const mirrored_ops *ops_of(const tarn_table *table)
 static tarn_status level(tarn_table *table, tarn_error *err)
 {
     const mirrored_ops *self = ops_of(table);
-    tarn_status rc = TARN_CONFLICT;
+    tarn_table_name name = self->name;
+    char *folder = tarn_sprintf("%s/%s/%s", self->parts->warehouse, name.database, name.table);
+    name.location = folder; /* Whatever the catalog, the two share it. */
+    tarn_status rc = folder ? TARN_CONFLICT : tarn_nomem(err);
     for (int tries = 0; rc == TARN_CONFLICT && tries < MOST_TRIES; tries++) {
         uint16_t chance;
         tarn_random(&chance, sizeof chance);
         if (tries > 1)
             tarn_sleep_ms(chance % LONGEST_PAUSE_MS);
-        rc = tarn_format_mirror(self->parts->follower, &self->name, table, err);
+        rc = tarn_format_mirror(self->parts->follower, &name, table, err);
     }
+    tarn_free(folder);
     if (rc == TARN_CONFLICT || rc == TARN_NOT_FOUND)
         err->status = TARN_IO;
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "mirror %s in Iceberg", self->name.text);

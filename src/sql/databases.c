@@ -1,5 +1,6 @@
 /* CREATE DATABASE, DROP DATABASE and USE, and what databases hold. */
 #include <stdio.h>
+#include <strings.h>
 
 #include "sql/ddl.h"
 
@@ -44,7 +45,7 @@ static tarn_status is_stored(tarn_sql_session *session, const char *database, bo
     tarn_status rc = tarn_catalog_list(session->catalog, NULL, &names, err);
     *out = false;
     for (size_t i = 0; i < names.count; i++)
-        *out |= strcmp(names.items[i], database) == 0;
+        *out |= (session->catalog->folds_names ? strcasecmp : strcmp)(names.items[i], database) == 0;
     tarn_strings_dispose(&names);
     return rc;
 }
@@ -61,8 +62,7 @@ tarn_status tarn_sql_create_database(tarn_sql_session *session, tarn_parser *p)
     bool may_exist = tarn_parser_take(p, "IF NOT EXISTS"), exists = false;
     const char *database = tarn_sql_parse_database(p);
     if (tarn_parser_sees(p, "COMMENT") || tarn_parser_sees(p, "LOCATION") || tarn_parser_sees(p, "WITH"))
-        tarn_parser_refuse(p, tarn_parser_place(p),
-                           "a comment, a location or a property of a database, which is only a folder,");
+        tarn_parser_refuse(p, tarn_parser_place(p), "a comment, a location or a property of a database");
     tarn_status rc = tarn_parser_finish(p);
     if (rc == TARN_OK)
         rc = is_stored(session, database, &exists, p->err);

@@ -9,6 +9,7 @@ tarn_status tarn_sql_drop_database(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_use(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_create_table(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_create_or_replace_table(tarn_sql_session *session, tarn_parser *p);
+tarn_status tarn_sql_register_table(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_replace_table(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_drop_table(tarn_sql_session *session, tarn_parser *p);
 tarn_status tarn_sql_alter_table(tarn_sql_session *session, tarn_parser *p);

@@ -17,6 +17,7 @@ struct tarn_sql_sink {
 typedef struct tarn_sql_session {
     tarn_format *iceberg, *hudi;
     tarn_catalog *catalog;
+    tarn_storage *storage;
     tarn_sql_sink *sink;
     tarn_warnings notices; /* What a statement says beside its result. */
     bool reads_all;        /* Filters are kept from the tables' planners. */
