@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/runtime.h"
+#include "source/kafka_iam.h"
 #include "source/kafka_settings.h"
 
 enum {
@@ -39,8 +40,11 @@ tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t t
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, note_error);
     rd_kafka_conf_set_opaque(conf, client);
+    bool uses_iam = tarn_kafka_iam_configure(conf);
     if (!(client->handle = rd_kafka_new(type, conf, cause, sizeof cause)))
         return tarn_fail(err, TARN_MISUSE, "Kafka settings: %s", cause);
+    if (uses_iam)
+        tarn_kafka_iam_start(client->handle);
     return TARN_OK;
 }
 
