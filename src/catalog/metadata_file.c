@@ -101,8 +101,11 @@ tarn_status tarn_metadata_file_create(tarn_storage *storage, tarn_recent *recent
         tarn_recent_add(recent, tarn_buf_bytes(&text), entry->metadata, previous);
     if (rc == TARN_OK && tarn_metadata_file_is_gzipped(previous))
         rc = recode(&text, true, err);
+    /* Writers race only for a vN. Other names are random, and so serve in a store that cannot refuse one. */
+    const char *uri = entry->metadata_location, *name = strrchr(uri, '/');
+    bool is_contested = !name || name[1] == 'v';
     if (rc == TARN_OK)
-        rc = tarn_storage_create(storage, entry->metadata_location, tarn_buf_bytes(&text), err);
+        rc = (is_contested ? tarn_storage_create : tarn_storage_replace)(storage, uri, tarn_buf_bytes(&text), err);
     tarn_buf_dispose(&text);
     return rc;
 }

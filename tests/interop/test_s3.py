@@ -101,6 +101,7 @@ def test_ranges(minio, proxy, ranges, requests):
     assert len(proxy.requests) == requests
 
 
+@pytest.mark.soak
 def test_more_keys_than_a_page_or_a_batch(minio, proxy):
     uris = [f"{BUCKET}/pages/{i:04}" for i in range(1003)]
     assert set(s3_calls(environment(minio.url), *[("write", 0, uri) for uri in uris])) == {"ok"}

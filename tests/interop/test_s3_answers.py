@@ -103,6 +103,20 @@ def test_the_region_of_a_bucket_is_learnt_once(redirect):
     assert [asked.signer({KEY: SECRET})[1] for asked in s3.asked] == ["us-east-1", "eu-west-3", "eu-west-3"]
 
 
+def test_pages_and_batches():
+    def page(token, items):
+        more = f"<IsTruncated>true</IsTruncated><NextContinuationToken>{token}</NextContinuationToken>"
+        return Answer(f"<ListBucketResult><EncodingType>url</EncodingType>{token and more}{items}</ListBucketResult>")
+
+    files = "<Contents><Key>t/</Key></Contents><Contents><Key>t/a+b%2B</Key></Contents>"
+    pages = [page("1/+=", files), page("2", ""), page("", "<CommonPrefixes><Prefix>t/c/</Prefix></CommonPrefixes>")]
+    remove = ("remove", *(f"s3://lake/{i}" for i in range(1002)))
+    with script(*pages, *[Answer("<DeleteResult/>")] * 2) as s3:
+        assert s3_calls(environment(s3.url), ("list", "s3://lake/t"), remove) == ["ok: a b+\tc/\t", "ok"]
+    assert s3.asked[1].path.endswith("&continuation-token=1%2F%2B%3D")
+    assert [asked.body.count(b"<Key>") for asked in s3.asked[3:]] == [1000, 2]
+
+
 def test_dots_in_a_key_are_sent_as_they_are():
     with script(Answer("a")) as s3:
         assert s3_calls(environment(s3.url), ("get", "s3://lake/a/../b//./c")) == ["ok: a"]

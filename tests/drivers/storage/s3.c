@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/runtime.h"
+#include "storage/scratch.h"
 
 enum {
     MOST_WORDS = 2048,
@@ -121,7 +122,7 @@ int main(int argc, char **argv)
     static char line[1 << 20], *words[MOST_WORDS];
     tarn_storage *s3 = NULL;
     tarn_error err;
-    TARN_ASSERT(argc == 2);
+    TARN_ASSERT(argc == 2 && tarn_scratch_choose(NULL, &err) == TARN_OK);
     tarn_runtime_limit(0, number(argv[1]));
     while (fgets(line, sizeof line, stdin)) {
         size_t count = 0;
