@@ -11,6 +11,8 @@ from typing import Any
 
 from support.server import Server, wait_for
 
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 def write_site(path: Path, settings: dict[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,12 +45,17 @@ class Hdfs(Server):
     def call(self, method: str, path: str, operation: str, **parameters: str) -> bytes:
         query = urllib.parse.urlencode({"op": operation, "user.name": getpass.getuser(), **parameters})
         url = f"http://{self.active()}/webhdfs/v1{urllib.parse.quote(path)}?{query}"
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(urllib.request.Request(url, method=method)) as answer:
+        with OPENER.open(urllib.request.Request(url, method=method)) as answer:
             return bytes(answer.read())
 
     def entries(self, path: str) -> list[dict[str, Any]]:
         return list(json.loads(self.call("GET", path, "LISTSTATUS"))["FileStatuses"]["FileStatus"])
+
+    def upload(self, folder: Path, path: str) -> None:
+        for file in filter(Path.is_file, folder.rglob("*")):
+            answer = self.call("PUT", f"{path}/{file.relative_to(folder)}", "CREATE", noredirect="true")
+            request = urllib.request.Request(json.loads(answer)["Location"], file.read_bytes(), method="PUT")
+            OPENER.open(request).close()
 
     def download(self, path: str, into: Path) -> None:
         """Copies a folder, for engines that cannot reach HDFS."""
