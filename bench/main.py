@@ -1,5 +1,6 @@
 """Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
 Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB, and compact one beside Spark.
+Last, ingest into a slow S3.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
@@ -36,6 +37,7 @@ from compaction import (
 )
 from measure import Cost, duckdb_copy, ingest, summarize
 from planning import compare_plans, planning_table, planning_targets
+from remote import DELAY_S, SMALL_COMMITS, SMALL_MESSAGES, compare_remote, remote_table, remote_targets
 from report import Job, cost_table, target_table, targets
 from scanning import MESSAGES, compare_scans, scanning_table, scanning_targets
 from streams import CANAL, DEBEZIUM, LOG, Stream, prepare
@@ -117,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="of each job (default 3)")
     parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
     parser.add_argument(
-        "--only", choices=["iceberg", "hudi", "scan", "compaction"], help="leave out the other parts"
+        "--only", choices=["iceberg", "hudi", "scan", "compaction", "s3"], help="leave out the other parts"
     )
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
     arguments = parser.parse_args()
@@ -178,6 +180,17 @@ def bench_compaction(arguments: argparse.Namespace) -> None:
     print("", *compaction_table(result), "", *target_table(compaction_targets(result)), sep="\n")
 
 
+def bench_s3(arguments: argparse.Namespace) -> None:
+    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in (LOG, CANAL)}
+    streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
+    few = prepare(HOME / "streams-s3", dict.fromkeys(sizes, SMALL_COMMITS * SMALL_MESSAGES))
+    with tempfile.TemporaryDirectory(dir=HOME) as folder:
+        by_kind = [{stream.kind: stream for stream in each} for each in (streams, few)]
+        results = compare_remote(by_kind[0], by_kind[1], Path(folder), arguments.runs)
+    print(f"\n### S3\n\nMinIO, with {DELAY_S * 1000:.0f} ms added to each request. All totals match.")
+    print("", *remote_table(results), "", *target_table(remote_targets(results)), sep="\n")
+
+
 def main() -> None:
     arguments = parse_arguments()
     HOME.mkdir(parents=True, exist_ok=True)
@@ -188,6 +201,8 @@ def main() -> None:
         bench_scan(arguments)
     if arguments.only in (None, "compaction"):
         bench_compaction(arguments)
+    if arguments.only in (None, "s3"):
+        bench_s3(arguments)
 
 
 if __name__ == "__main__":

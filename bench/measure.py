@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +41,9 @@ def children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(command: Sequence[str | Path], folder: Path) -> tuple[Cost, str]:
+def measure(
+    command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] | None = None
+) -> tuple[Cost, str]:
     """The cost of a command that writes into `folder`, and what it printed.
 
     A child's peak memory, as wait4 gives it, starts from that of the process that forked it. So GNU time,
@@ -51,7 +53,7 @@ def measure(command: Sequence[str | Path], folder: Path) -> tuple[Cost, str]:
     with tempfile.NamedTemporaryFile("r") as peak_kib:
         timed = ["time", "--format=%M", f"--output={peak_kib.name}", *command]
         cpu_before, started = children_cpu_s(), time.perf_counter()
-        done = subprocess.run(timed, capture_output=True, text=True, check=False)
+        done = subprocess.run(timed, capture_output=True, text=True, check=False, env=environment)
         wall_s, cpu_s = time.perf_counter() - started, children_cpu_s() - cpu_before
         if done.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
