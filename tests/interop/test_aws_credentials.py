@@ -42,7 +42,9 @@ class Aws:
         return Answer(json.dumps({**self.issue(name), "Token": "hunter2-token"}))
 
     def sts(self, form, signer):
-        grounds = signer[0] if signer and signer[2] == "sts" else form.get("WebIdentityToken") == PROOF and "web"
+        grounds = (
+            signer[0] if signer and signer[2] == "sts" else form.get("WebIdentityToken") == PROOF and "web"
+        )
         if not grounds or form["RoleArn"] == "forbidden":
             message = f"Not with {form.get('WebIdentityToken')}"
             error = f"<Error><Code>AccessDenied</Code><Message>{message}</Message></Error>"
@@ -75,8 +77,15 @@ def aws(tmp_path):
         (tmp_path / ".aws" / "config").write_text(config.replace("URL", server.url))
         (tmp_path / ".aws" / "credentials").write_text(credentials)
         (tmp_path / "token").write_text(PROOF + "\n")
-        unset = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"]
-        filled = {k: v.replace("URL", server.url).replace("HOME", str(tmp_path)) for k, v in variables.items()}
+        unset = [
+            "AWS_ACCESS_KEY_ID",
+            "AWS_SECRET_ACCESS_KEY",
+            "AWS_CONFIG_FILE",
+            "AWS_SHARED_CREDENTIALS_FILE",
+        ]
+        filled = {
+            k: v.replace("URL", server.url).replace("HOME", str(tmp_path)) for k, v in variables.items()
+        }
         return environment(server.url, **{**dict.fromkeys(unset), "HOME": tmp_path, **filled})
 
     with Imitation(Aws()) as server:
@@ -90,7 +99,7 @@ CONTAINER = {**INSTANCE, **AGENT, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "HOM
 WEB = {**CONTAINER, "AWS_WEB_IDENTITY_TOKEN_FILE": "HOME/token", "AWS_ROLE_ARN": "pod"}
 VARIABLES = {"AWS_ACCESS_KEY_ID": "env", "AWS_SECRET_ACCESS_KEY": Secrets().get("env")}
 PROCESS = json.dumps({"Version": 1, "AccessKeyId": "run", "SecretAccessKey": Secrets().get("run")})
-SAVED = "\ufeff; mine\r\n[ default ] # old\r\n  AWS_ACCESS_KEY_ID=a # new\r\n  aws_secret_access_key: \"hunter2/a+=\""
+SAVED = '\ufeff; x\r\n[ default ] # y\r\n  AWS_ACCESS_KEY_ID=a # z\r\n  aws_secret_access_key: "hunter2/a+="'
 CHAINED = f"""[default]
 role_arn = last
 source_profile = middle one
@@ -109,10 +118,14 @@ s3 =
     [
         pytest.param({**WEB, **VARIABLES}, "", "[default]\n" + key("a"), "env", id="variables first"),
         pytest.param(WEB, "[default]\n" + key("a"), "[default]\n" + key("b"), "b", id="then the files"),
-        pytest.param(WEB, "[default]\nregion = eu-west-3", "", "pod:web with a token", id="then web identity"),
+        pytest.param(
+            WEB, "[default]\nregion = eu-west-3", "", "pod:web with a token", id="then web identity"
+        ),
         pytest.param(CONTAINER, "", "", "container with a token", id="then the container"),
         pytest.param(INSTANCE, "", "", "worker with a token", id="then the instance"),
-        pytest.param({"AWS_PROFILE": "p"}, "[profile p]\n" + key("a"), "[default]\n" + key("b"), "a", id="named"),
+        pytest.param(
+            {"AWS_PROFILE": "p"}, "[profile p]\n" + key("a"), "[default]\n" + key("b"), "a", id="named"
+        ),
         pytest.param({}, "", SAVED, "a", id="as people save it"),
         pytest.param({}, CHAINED, "", "last-7:middle:base with a token", id="roles in a chain"),
         pytest.param(
@@ -147,7 +160,9 @@ def test_sources(aws, variables, config, credentials, signer):
         pytest.param({}, "[default]\nrole_arn = r\nsource_profile = default", "circle", id="a circle"),
         pytest.param({}, "[default]\nhunter2", "config, line 2", id="a stray line"),
         pytest.param({}, "[default]\ncredential_process = exit 3", "status 3", id="a process fails"),
-        pytest.param({}, "[default]\ncredential_process = echo hunter2", "no JSON", id="a process prints text"),
+        pytest.param(
+            {}, "[default]\ncredential_process = echo hunter2", "no JSON", id="a process prints text"
+        ),
         pytest.param({**WEB, "AWS_ROLE_ARN": "forbidden"}, "", "role forbidden", id="a role is refused"),
         pytest.param({**WEB, "AWS_WEB_IDENTITY_TOKEN_FILE": "HOME/gone"}, "", "/gone", id="no token file"),
         pytest.param(AGENT, "", "status 401", id="the agent refuses"),
@@ -158,11 +173,15 @@ def test_failures_name_the_source_and_no_secret(aws, variables, config, words):
     assert line.startswith("failed") and words in line and "hunter2" not in line
 
 
-@pytest.mark.parametrize(("is_down", "second"), [(False, 2), (True, 1)], ids=["renewed", "kept while they last"])
+@pytest.mark.parametrize(
+    ("is_down", "second"), [(False, 2), (True, 1)], ids=["renewed", "kept while they last"]
+)
 def test_before_credentials_expire(aws, is_down, second):
     aws.answer.lifetime_s = 6
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with subprocess.Popen([driver("storage", "s3"), str(1 << 29)], env=aws.set_up(CONTAINER), **options) as s3:
+    with subprocess.Popen(
+        [driver("storage", "s3"), str(1 << 29)], env=aws.set_up(CONTAINER), **options
+    ) as s3:
         print(*GET, sep="\t", file=s3.stdin)
         assert s3.stdout.readline() == "ok: container#1 with a token\n"
         aws.answer.is_down = is_down

@@ -42,7 +42,9 @@ def converse(words, *answers):
     with Imitation(lambda _: next(rest)) as glue:
         lines = call(glue.url, *words)
     model = client("glue", glue.url.removeprefix("http://")).meta.service_model
-    assert [asked.signer({KEY: SECRET}) for asked in glue.asked] == [(KEY, "us-east-1", "glue")] * len(answers)
+    assert [asked.signer({KEY: SECRET}) for asked in glue.asked] == [(KEY, "us-east-1", "glue")] * len(
+        answers
+    )
     for asked in glue.asked:
         operation = model.operation_model(asked.headers["X-Amz-Target"].removeprefix("AWSGlue."))
         validate_parameters(json.loads(asked.body), operation.input_shape)
@@ -54,7 +56,9 @@ def test_records(tmp_path):
         url, glue = f"http://{moto.address}", client("glue", moto.address)
         glue.create_database(DatabaseInput={"Name": "d"})
         glue.create_table(DatabaseName="d", TableInput=TABLE)
-        assert call(url, "add-partitions", "D", "T", "3") == call(url, "add-partitions", "d", "t", "120") == []
+        assert (
+            call(url, "add-partitions", "D", "T", "3") == call(url, "add-partitions", "d", "t", "120") == []
+        )
         assert call(url, "add-column", "d", "t", "more", "a\n" + "é" * 200) == []
         added = {"Name": "more", "Type": "int", "Comment": "a " + "é" * 126}
         storage = {**TABLE["StorageDescriptor"], "Columns": [*TABLE["StorageDescriptor"]["Columns"], added]}
@@ -86,7 +90,12 @@ def test_batches():
     def failed(code):
         return {"Errors": [{"ErrorDetail": {"ErrorCode": code, "ErrorMessage": "No."}}]}
 
-    answers = [{"Table": TABLE}, failed("AlreadyExistsException"), {}, failed("ResourceNumberLimitExceededException")]
+    answers = [
+        {"Table": TABLE},
+        failed("AlreadyExistsException"),
+        {},
+        failed("ResourceNumberLimitExceededException"),
+    ]
     [line], requests = converse(["add-partitions", "d", "t", "201"], *answers)
     assert [len(request["PartitionInputList"]) for request in requests[1:]] == [100, 100, 1]
     assert "ResourceNumberLimitExceededException" in line
@@ -99,7 +108,9 @@ def test_batches():
         pytest.param([error(400, "ConcurrentModificationException")], "conflict", id="another version"),
         pytest.param([error(500, "InternalServiceException")], "unknown", id="broken, and not repeated"),
         pytest.param([error(400, "OperationTimeoutException")], "unknown", id="timed out"),
-        pytest.param([error(400, "InvalidSignatureException", "Wrong.\n'token:hunter2'")], "failed", id="signature"),
+        pytest.param(
+            [error(400, "InvalidSignatureException", "Wrong.\n'token:hunter2'")], "failed", id="signature"
+        ),
     ],
 )
 def test_updates_are_conditional(answers, start):

@@ -22,13 +22,17 @@ URL = "https://kafka.eu-west-3.amazonaws.com/?Action=kafka-cluster%3AConnect"  #
 @pytest.fixture(scope="module")
 def running_msk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("msk")
-    artifacts = [f"org.apache.kafka:{name}:4.1.2" for name in ("kafka_2.13", "connect-runtime", "connect-json")]
-    jars = subprocess.check_output([RIG / "jars", "kafka", *artifacts, "org.slf4j:slf4j-simple:1.7.36"], text=True)
+    artifacts = [
+        f"org.apache.kafka:{name}:4.1.2" for name in ("kafka_2.13", "connect-runtime", "connect-json")
+    ]
+    jars = subprocess.check_output(
+        [RIG / "jars", "kafka", *artifacts, "org.slf4j:slf4j-simple:1.7.36"], text=True
+    )
     classes = ["-proc:none", "-cp", f"{jars.strip()}/*", "-d", folder / "classes"]
     subprocess.run(["javac", *classes, RIG / "TokenRecorder.java"], check=True)
     settings = {
         "sasl.enabled.mechanisms": "OAUTHBEARER",
-        f"{LISTENER}.jaas.config": f'{LOGIN} unsecuredLoginStringClaim_sub="broker" tokens="{folder}/tokens";',
+        f"{LISTENER}.jaas.config": f'{LOGIN} unsecuredLoginStringClaim_sub="msk" tokens="{folder}/tokens";',
         f"{LISTENER}.server.callback.handler.class": "TokenRecorder",
     }
     with Broker(folder, settings, ["SASL_PLAINTEXT"]) as broker:

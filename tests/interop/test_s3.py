@@ -33,7 +33,9 @@ def stored(minio, key):
 
 
 def keys(minio, prefix):
-    return [o["Key"] for o in minio.client.list_objects_v2(Bucket="warehouse", Prefix=prefix).get("Contents", [])]
+    return [
+        o["Key"] for o in minio.client.list_objects_v2(Bucket="warehouse", Prefix=prefix).get("Contents", [])
+    ]
 
 
 def first(fault, matches):
@@ -54,7 +56,9 @@ def test_keys_stay_text(minio, proxy):
     assert sorted(listed[len("ok: ") : -1].split("\t")) == sorted(NAMES + [f"{name}-/" for name in NAMES])
     assert [stored(minio, f"na mes+%=/{name}-/{name}").decode() for name in NAMES] == NAMES
     proxy.requests.clear()
-    assert s3_calls(proxy.variables, ("remove", *(f"{BUCKET}/{key}" for key in keys(minio, "na mes")))) == ["ok"]
+    assert s3_calls(proxy.variables, ("remove", *(f"{BUCKET}/{key}" for key in keys(minio, "na mes")))) == [
+        "ok"
+    ]
     assert (keys(minio, "na mes"), len(proxy.requests)) == ([], 1)
 
 
@@ -68,7 +72,9 @@ def test_upload(minio, proxy, size, methods):
     assert [request.method for request in proxy.requests] == methods.split()
     assert all(r.headers["x-amz-checksum-crc32"] for r in proxy.requests if r.method == "PUT")
     assert stored(minio, f"up/{size}") == pattern(size)
-    assert s3_calls(proxy.variables, ("read", f"{BUCKET}/up/{size}", 0, size)) == [f"ok: {size} bytes, 0 wrong"]
+    assert s3_calls(proxy.variables, ("read", f"{BUCKET}/up/{size}", 0, size)) == [
+        f"ok: {size} bytes, 0 wrong"
+    ]
 
 
 def test_abandoned_upload_is_aborted(minio, proxy):
@@ -97,7 +103,9 @@ def test_open_files_share_a_little_memory(minio):
 )
 def test_ranges(minio, proxy, ranges, requests):
     minio.client.put_object(Bucket="warehouse", Key="ranges", Body=pattern(6 * MIB))
-    assert s3_calls(proxy.variables, ("read", f"{BUCKET}/ranges", *ranges)) == [f"ok: {6 * MIB} bytes, 0 wrong"]
+    assert s3_calls(proxy.variables, ("read", f"{BUCKET}/ranges", *ranges)) == [
+        f"ok: {6 * MIB} bytes, 0 wrong"
+    ]
     assert len(proxy.requests) == requests
 
 
@@ -155,11 +163,17 @@ def test_a_store_that_ignores_conditions_needs_a_catalog(tarn, minio, proxy):
     ("bucket", "variables", "words"),
     [
         pytest.param("nowhere", {}, ["NoSuchBucket", "nowhere"], id="bucket"),
-        pytest.param("warehouse", {"AWS_ACCESS_KEY_ID": "x"}, ["InvalidAccessKeyId", "AWS_ACCESS_KEY_ID"], id="key"),
-        pytest.param("warehouse", {"AWS_SECRET_ACCESS_KEY": "hunter2"}, ["SignatureDoesNotMatch"], id="secret"),
+        pytest.param(
+            "warehouse", {"AWS_ACCESS_KEY_ID": "x"}, ["InvalidAccessKeyId", "AWS_ACCESS_KEY_ID"], id="key"
+        ),
+        pytest.param(
+            "warehouse", {"AWS_SECRET_ACCESS_KEY": "hunter2"}, ["SignatureDoesNotMatch"], id="secret"
+        ),
         pytest.param("warehouse", {"AWS_SESSION_TOKEN": "hunter2"}, ["InvalidToken"], id="token"),
         pytest.param("warehouse", {"AWS_ENDPOINT_URL": "127.0.0.1"}, ["must be http://HOST"], id="no scheme"),
-        pytest.param("warehouse", {"AWS_ENDPOINT_URL": "http://a:hunter2@127.0.0.1"}, ["no user"], id="password"),
+        pytest.param(
+            "warehouse", {"AWS_ENDPOINT_URL": "http://a:hunter2@127.0.0.1"}, ["no user"], id="password"
+        ),
         pytest.param("warehouse", {"AWS_REGION": "EU (Paris)"}, ["not an AWS region"], id="region"),
     ],
 )

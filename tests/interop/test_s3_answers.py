@@ -20,7 +20,8 @@ KEPT = "<DeleteResult><Error><Key>b</Key><Code>AccessDenied</Code></Error></Dele
 
 
 def script(*answers):
-    return Imitation(lambda _, rest=iter(answers): next(rest))
+    rest = iter(answers)
+    return Imitation(lambda _: next(rest))
 
 
 @pytest.mark.parametrize(
@@ -30,16 +31,25 @@ def script(*answers):
         pytest.param(GET, [s3_error(403, "AccessDenied")], "failed", "AccessDenied", id="permission"),
         pytest.param(GET, [s3_error(404, "NoSuchKey")], "not-found", "s3://lake/file", id="missing"),
         pytest.param(GET, [Answer("<html/>", 404)], "failed", "an S3 endpoint?", id="a web server's 404"),
-        pytest.param(("list", "s3://lake"), [Answer("<html/>")], "failed", "an S3 endpoint?", id="a web page"),
+        pytest.param(
+            ("list", "s3://lake"), [Answer("<html/>")], "failed", "an S3 endpoint?", id="a web page"
+        ),
         pytest.param(
             GET,
-            [Answer(text, headers={"x-amz-checksum-crc32": "y/Q5Jg=="}) for text in ("123456780", "123456789")],
+            [
+                Answer(text, headers={"x-amz-checksum-crc32": "y/Q5Jg=="})
+                for text in ("123456780", "123456789")
+            ],
             "ok",
             "123456789",
             id="damaged on the way",
         ),
         pytest.param(
-            CREATE, [*PROBE, s3_error(409, "ConditionalRequestConflict"), Answer()], "ok", "", id="a race, won"
+            CREATE,
+            [*PROBE, s3_error(409, "ConditionalRequestConflict"), Answer()],
+            "ok",
+            "",
+            id="a race, won",
         ),
         pytest.param(
             CREATE,
@@ -55,7 +65,9 @@ def script(*answers):
             "AccessDenied",
             id="refused after a try that may have landed",
         ),
-        pytest.param(CREATE, [s3_error(501, "NotImplemented")], "failed", "If-None-Match", id="no conditions"),
+        pytest.param(
+            CREATE, [s3_error(501, "NotImplemented")], "failed", "If-None-Match", id="no conditions"
+        ),
         pytest.param(
             WRITE,
             [*UPLOAD, s3_error(200, "InternalError"), Answer("<CompleteMultipartUploadResult/>")],
@@ -106,10 +118,16 @@ def test_the_region_of_a_bucket_is_learnt_once(redirect):
 def test_pages_and_batches():
     def page(token, items):
         more = f"<IsTruncated>true</IsTruncated><NextContinuationToken>{token}</NextContinuationToken>"
-        return Answer(f"<ListBucketResult><EncodingType>url</EncodingType>{token and more}{items}</ListBucketResult>")
+        return Answer(
+            f"<ListBucketResult><EncodingType>url</EncodingType>{token and more}{items}</ListBucketResult>"
+        )
 
     files = "<Contents><Key>t/</Key></Contents><Contents><Key>t/a+b%2B</Key></Contents>"
-    pages = [page("1/+=", files), page("2", ""), page("", "<CommonPrefixes><Prefix>t/c/</Prefix></CommonPrefixes>")]
+    pages = [
+        page("1/+=", files),
+        page("2", ""),
+        page("", "<CommonPrefixes><Prefix>t/c/</Prefix></CommonPrefixes>"),
+    ]
     remove = ("remove", *(f"s3://lake/{i}" for i in range(1002)))
     with script(*pages, *[Answer("<DeleteResult/>")] * 2) as s3:
         assert s3_calls(environment(s3.url), ("list", "s3://lake/t"), remove) == ["ok: a b+\tc/\t", "ok"]
@@ -126,7 +144,10 @@ def test_dots_in_a_key_are_sent_as_they_are():
 def test_grants_serve_their_prefix_and_are_renewed():
     secrets = {KEY: SECRET, "vended": "vended-secret", "renewed": "renewed-secret"}
     vended = ("s3.access-key-id", "vended", "s3.secret-access-key", "vended-secret")
-    with script(Answer(), Answer(), s3_error(400, "ExpiredToken"), Answer(), Answer()) as s3, script() as other:
+    with (
+        script(Answer(), Answer(), s3_error(400, "ExpiredToken"), Answer(), Answer()) as s3,
+        script() as other,
+    ):
         lines = s3_calls(
             environment(other.url),
             ("grant", "s3", "s3.endpoint", s3.url, "client.region", "eu-west-3"),
