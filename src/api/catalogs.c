@@ -11,6 +11,7 @@
 #include "catalog/json.h"
 #include "catalog/rest.h"
 #include "catalog/sqlite.h"
+#include "metastore/glue.h"
 #include "metastore/hive.h"
 #include "storage/local.h"
 #include "storage/router.h"
@@ -271,7 +272,13 @@ static tarn_status open_metastore(const tarn_catalog_choice *choice, tarn_metast
 {
     if (choice->kind == TARN_CATALOG_HIVE)
         return tarn_hive_metastore_new(choice->address, out, err);
-    return tarn_not_yet("the Glue catalog", err);
+    const char *region = tarn_json_member_text(choice->properties, "glue.region");
+    const tarn_glue_options options = {
+        .catalog_id = tarn_json_member_text(choice->properties, "glue.id"),
+        .endpoint = tarn_json_member_text(choice->properties, "glue.endpoint"),
+        .region = region ? region : tarn_json_member_text(choice->properties, "client.region"),
+    };
+    return tarn_glue_metastore_new(options, out, err);
 }
 
 tarn_status tarn_catalog_choice_open(tarn_catalog_choice *choice, tarn_storage *storage,

@@ -19,7 +19,8 @@ static tarn_status new_metastore(const tarn_hive_sync_options *options, tarn_met
     if (tarn_bytes_starts(uri, tarn_bytes_of("jdbc:hive2://")))
         return tarn_hiveserver_new(options->uri, options->user, options->password, out, err);
     if (tarn_bytes_starts(uri, tarn_bytes_of("glue:")))
-        return tarn_glue_metastore_new(options->uri + strlen("glue:"), out, err);
+        return tarn_glue_metastore_new((tarn_glue_options){.catalog_id = options->uri + strlen("glue:")}, out,
+                                       err);
     return tarn_fail(err, TARN_MISUSE, "give thrift://HOST:PORT, jdbc:hive2://HOST:PORT or glue:");
 }
 
@@ -27,13 +28,15 @@ tarn_status tarn_hive_sync_check(const tarn_request *request, tarn_error *err)
 {
     tarn_metastore *metastore = NULL;
     if (!request->format || strcmp(request->format, "iceberg") == 0)
-        return tarn_fail(err, TARN_MISUSE, "only Hudi tables are synced; Iceberg's are registered by --catalog");
+        return tarn_fail(err, TARN_MISUSE,
+                         "only Hudi tables are synced; Iceberg's are registered by --catalog");
     tarn_status rc = new_metastore(&request->hive_sync, &metastore, err);
     tarn_metastore_free(metastore);
     return rc;
 }
 
-static tarn_status watch(tarn_sync *sync, const tarn_ingest_settings *settings, tarn_table_name name, tarn_error *err)
+static tarn_status watch(tarn_sync *sync, const tarn_ingest_settings *settings, tarn_table_name name,
+                         tarn_error *err)
 {
     tarn_rules rules = {0};
     if (!tarn_rules_select(settings, name.text))
@@ -41,7 +44,8 @@ static tarn_status watch(tarn_sync *sync, const tarn_ingest_settings *settings, 
     tarn_status rc = tarn_rules_init(&rules, settings, name.text, err);
     name.location = rules.location;
     if (rc == TARN_OK)
-        rc = tarn_sync_watch(sync, &name, tarn_rules_property(&rules, "hoodie.datasource.write.partitionpath.field"), err);
+        rc = tarn_sync_watch(sync, &name,
+                             tarn_rules_property(&rules, "hoodie.datasource.write.partitionpath.field"), err);
     tarn_rules_dispose(&rules);
     return rc;
 }
@@ -70,7 +74,8 @@ static tarn_status watch_known_tables(tarn_sync *sync, const tarn_ingest_setting
     return rc;
 }
 
-/* Stands between the pipeline and the caller's observer, which may be called only on the pipeline's thread. */
+/* Stands between the pipeline and the caller's observer, which may be called only on the pipeline's thread.
+ */
 typedef struct relay {
     const tarn_observer *observer;
     tarn_sync *sync;
@@ -102,10 +107,16 @@ static void relay_warning(void *context, const char *line)
 tarn_status tarn_hive_sync_run(const tarn_request *request, const tarn_warehouse *warehouse,
                                const tarn_observer *observer, tarn_progress *totals, tarn_error *err)
 {
-    char *roll = tarn_sprintf("%s/_tarn/hive-sync/%016" PRIx64, warehouse->uri, tarn_hash(tarn_bytes_of(request->ingest.group)));
+    char *roll = tarn_sprintf("%s/_tarn/hive-sync/%016" PRIx64, warehouse->uri,
+                              tarn_hash(tarn_bytes_of(request->ingest.group)));
     tarn_sync_settings settings = {
-        .storage = warehouse->storage, .warehouse = request->backend.uri, .roll = roll, .format = warehouse->format,
-        .outline = tarn_hudi_outline, .database = request->hive_sync.database, .has_timestamps = request->hive_sync.has_timestamps,
+        .storage = warehouse->storage,
+        .warehouse = request->backend.uri,
+        .roll = roll,
+        .format = warehouse->format,
+        .outline = tarn_hudi_outline,
+        .database = request->hive_sync.database,
+        .has_timestamps = request->hive_sync.has_timestamps,
     };
     relay self = {observer, NULL};
     tarn_status rc = roll ? new_metastore(&request->hive_sync, &settings.metastore, err) : tarn_nomem(err);
@@ -116,7 +127,9 @@ tarn_status tarn_hive_sync_run(const tarn_request *request, const tarn_warehouse
     if (rc == TARN_OK) {
         tarn_warehouse synced = *warehouse;
         synced.format = tarn_sync_format(self.sync);
-        rc = tarn_pipeline_run(&synced, &request->ingest, &(tarn_observer){&self, relay_progress, relay_commit, relay_warning}, totals, err);
+        rc = tarn_pipeline_run(&synced, &request->ingest,
+                               &(tarn_observer){&self, relay_progress, relay_commit, relay_warning}, totals,
+                               err);
     }
     if (rc == TARN_OK)
         rc = tarn_sync_finish(self.sync, err);

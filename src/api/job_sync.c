@@ -14,15 +14,16 @@ bool tarn_job_sync_take(tarn_job_sync *sync, const char *key, const char *value)
     const struct {
         const char *key, **place;
     } known[] = {
-        {HIVE_SYNC "enable", &sync->enable}, {HIVE_SYNC "mode", &sync->mode}, {HIVE_SYNC "jdbcurl", &sync->url},
-        {HIVE_SYNC "username", &sync->user}, {HIVE_SYNC "password", &sync->password},
-        {HIVE_SYNC "metastore.uris", &sync->metastore}, {HIVE_SYNC "database", &sync->database},
-        {HIVE_SYNC "support_timestamp", &sync->timestamps},
+        {HIVE_SYNC "enable", &sync->enable},     {HIVE_SYNC "mode", &sync->mode},
+        {HIVE_SYNC "jdbcurl", &sync->url},       {HIVE_SYNC "username", &sync->user},
+        {HIVE_SYNC "password", &sync->password}, {HIVE_SYNC "metastore.uris", &sync->metastore},
+        {HIVE_SYNC "database", &sync->database}, {HIVE_SYNC "support_timestamp", &sync->timestamps},
     };
     for (size_t i = 0; i < TARN_COUNT(known); i++)
         if (strcmp(key, known[i].key) == 0)
             *known[i].place = value;
-    if (strcmp(key, HIVE_SYNC "table") == 0 || (strcmp(key, HIVE_SYNC "skip_ro_suffix") == 0 && is_true(value)))
+    if (strcmp(key, HIVE_SYNC "table") == 0 ||
+        (strcmp(key, HIVE_SYNC "skip_ro_suffix") == 0 && is_true(value)))
         sync->renaming = key;
     if (strcmp(key, "hoodie.datasource.meta.sync.enable") != 0)
         return strncmp(key, HIVE_SYNC, strlen(HIVE_SYNC)) == 0;
@@ -63,7 +64,8 @@ void tarn_job_sync_translate(tarn_job_draft *draft, const tarn_job_sync *given)
     if (!is_true(choose(draft, given->enable, TARN_JOB_SYNC_HIVE)))
         return;
     /* Spark's Log2Hudi ignored the mode. */
-    bool is_bound_to_jdbc = draft->job->kind == TARN_LOG_JOB && tarn_job_value(draft->job, TARN_JOB_JDBC_URL)[0];
+    bool is_bound_to_jdbc =
+        draft->job->kind == TARN_LOG_JOB && tarn_job_value(draft->job, TARN_JOB_JDBC_URL)[0];
     const char *mode = choose(draft, given->mode, TARN_JOB_SYNC_MODE);
     if (is_bound_to_jdbc || strcasecmp(mode, "jdbc") == 0)
         translate_jdbc(draft, given);

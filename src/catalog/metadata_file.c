@@ -105,7 +105,8 @@ tarn_status tarn_metadata_file_create(tarn_storage *storage, tarn_recent *recent
     const char *uri = entry->metadata_location, *name = strrchr(uri, '/');
     bool is_contested = !name || name[1] == 'v';
     if (rc == TARN_OK)
-        rc = (is_contested ? tarn_storage_create : tarn_storage_replace)(storage, uri, tarn_buf_bytes(&text), err);
+        rc = (is_contested ? tarn_storage_create : tarn_storage_replace)(storage, uri, tarn_buf_bytes(&text),
+                                                                         err);
     tarn_buf_dispose(&text);
     return rc;
 }

@@ -20,20 +20,21 @@ static tarn_status list_written(const tarn_hudi_timeline *timeline, const tarn_h
     json_t *metadata = NULL, *stats;
     const char *path;
     tarn_status rc = tarn_hudi_timeline_read(timeline, commit, TARN_HUDI_COMPLETED, &metadata, err);
-    json_object_foreach (json_object_get(metadata, "partitionToWriteStats"), path, stats)
-        if (rc == TARN_OK)
-            rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(path)), err);
+    json_object_foreach(json_object_get(metadata, "partitionToWriteStats"), path, stats) if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(path)), err);
     json_decref(metadata);
     return rc;
 }
 
-static tarn_status list_partitions(const tarn_outline *self, const char *since, tarn_strings *out, tarn_error *err)
+static tarn_status list_partitions(const tarn_outline *self, const char *since, tarn_strings *out,
+                                   tarn_error *err)
 {
     const tarn_hudi_table *table = (const tarn_hudi_table *)self->table;
     const tarn_hudi_timeline *timeline = &table->timeline;
     tarn_hudi_time time;
-    const tarn_hudi_instant *known =
-        since && tarn_hudi_time_parse(tarn_bytes_of(since), &time) ? tarn_hudi_timeline_find(timeline, &time) : NULL;
+    const tarn_hudi_instant *known = since && tarn_hudi_time_parse(tarn_bytes_of(since), &time)
+                                         ? tarn_hudi_timeline_find(timeline, &time)
+                                         : NULL;
     if (!known || !tarn_hudi_is_commit(known))
         return list_all(table, out, err);
     tarn_status rc = TARN_OK;
@@ -57,7 +58,8 @@ tarn_status tarn_hudi_outline(tarn_storage *storage, const char *location, tarn_
         .table = &table->base,
         .partition_names = tarn_hudi_properties_text(&table->properties, TARN_HUDI_PARTITION_FIELDS),
         .has_logs = table->config.merge_on_read,
-        .escapes_values = strcmp(tarn_hudi_properties_text(&table->properties, TARN_HUDI_URL_ENCODE), "true") == 0,
+        .escapes_values =
+            strcmp(tarn_hudi_properties_text(&table->properties, TARN_HUDI_URL_ENCODE), "true") == 0,
         .list_partitions = list_partitions,
     };
     for (size_t i = 0; i < table->timeline.count; i++) {

@@ -331,7 +331,7 @@ static void destroy(tarn_metastore *base)
     tarn_free(self);
 }
 
-tarn_status tarn_glue_metastore_new(const char *catalog_id, tarn_metastore **out, tarn_error *err)
+tarn_status tarn_glue_metastore_new(tarn_glue_options options, tarn_metastore **out, tarn_error *err)
 {
     static const tarn_metastore_ops ops = {.list_databases = list_databases,
                                            .get_database = get_database,
@@ -351,13 +351,14 @@ tarn_status tarn_glue_metastore_new(const char *catalog_id, tarn_metastore **out
     if (!self)
         return tarn_nomem(err);
     self->base.ops = &ops;
-    snprintf(self->catalog_id, sizeof self->catalog_id, "%s", catalog_id ? catalog_id : "");
-    tarn_status rc = tarn_aws_new(NULL, &self->aws, err);
+    snprintf(self->catalog_id, sizeof self->catalog_id, "%s", options.catalog_id ? options.catalog_id : "");
+    tarn_status rc = tarn_aws_new(&(tarn_aws_options){.region = options.region}, &self->aws, err);
     if (rc == TARN_OK)
         rc = tarn_aws_region(self->aws, &self->region, err);
     if (rc == TARN_OK)
-        rc = tarn_aws_endpoint(tarn_aws_custom_endpoint(self->aws, "glue"), "glue", self->region, &self->url,
-                               err);
+        rc = tarn_aws_endpoint(options.endpoint ? options.endpoint
+                                                : tarn_aws_custom_endpoint(self->aws, "glue"),
+                               "glue", self->region, &self->url, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_buf_append(&self->url, "/", sizeof "/"), err);
     if (rc != TARN_OK) {

@@ -4,6 +4,12 @@
 
 #include "metastore/metastore.h"
 
-/* `catalog_id` is an account's number, or NULL or empty for the caller's own. It connects on first use. */
-TARN_NODISCARD tarn_status tarn_glue_metastore_new(const char *catalog_id, tarn_metastore **out,
+/* What is NULL has its default. */
+typedef struct tarn_glue_options {
+    const char *catalog_id; /* An account's number. If it is empty, the caller's own. */
+    const char *endpoint, *region;
+} tarn_glue_options;
+
+/* It connects on first use. */
+TARN_NODISCARD tarn_status tarn_glue_metastore_new(tarn_glue_options options, tarn_metastore **out,
                                                    tarn_error *err);

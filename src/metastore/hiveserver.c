@@ -57,7 +57,8 @@ static void put_columns(tarn_buf *out, const char *before, tarn_metastore_column
 }
 
 /* Those that `known` lacks. False if there are none. */
-static bool put_parameters(tarn_buf *out, const char *before, const tarn_parameters *parameters, const tarn_parameters *known)
+static bool put_parameters(tarn_buf *out, const char *before, const tarn_parameters *parameters,
+                           const tarn_parameters *known)
 {
     bool any = false;
     for (size_t i = 0; i < parameters->count; i++) {
@@ -87,7 +88,8 @@ static tarn_buf begin(const char *verb, const char *database, const char *name)
     return out;
 }
 
-static tarn_status get_database(tarn_metastore *self, const char *name, tarn_arena *arena, tarn_metastore_database *out, tarn_error *err)
+static tarn_status get_database(tarn_metastore *self, const char *name, tarn_arena *arena,
+                                tarn_metastore_database *out, tarn_error *err)
 {
     tarn_hiveserver_rows rows = {0};
     tarn_buf statement = {0};
@@ -103,7 +105,8 @@ static tarn_status get_database(tarn_metastore *self, const char *name, tarn_are
     return tarn_allocated(out->name != NULL, err);
 }
 
-static tarn_status create_database(tarn_metastore *self, const tarn_metastore_database *database, tarn_error *err)
+static tarn_status create_database(tarn_metastore *self, const tarn_metastore_database *database,
+                                   tarn_error *err)
 {
     tarn_buf statement = begin("CREATE DATABASE IF NOT EXISTS", database->name, NULL);
     return tarn_hiveserver_run(self, &statement, NULL, NULL, err);
@@ -125,8 +128,8 @@ static bool keep(tarn_arena *arena, const char *text, const char **out)
     return (*out = tarn_arena_copy(arena, tarn_bytes_of(text))) != NULL;
 }
 
-/* DESCRIBE FORMATTED prints the columns, then sections under headings that start with "#". In those a row is a
- * label and its value, or a parameter of the last label. */
+/* DESCRIBE FORMATTED prints the columns, then sections under headings that start with "#". In those a row is
+ * a label and its value, or a parameter of the last label. */
 static bool read_description(tarn_hiveserver_rows *rows, tarn_arena *arena, tarn_metastore_table *out)
 {
     size_t count = rows->columns[0].count;
@@ -156,7 +159,8 @@ static bool read_description(tarn_hiveserver_rows *rows, tarn_arena *arena, tarn
 }
 
 /* The description has the parameters too, but escaped. */
-static tarn_status read_table(tarn_metastore *self, tarn_arena *arena, tarn_metastore_table *out, tarn_error *err)
+static tarn_status read_table(tarn_metastore *self, tarn_arena *arena, tarn_metastore_table *out,
+                              tarn_error *err)
 {
     tarn_hiveserver_rows rows = {0};
     tarn_buf statement = begin("DESCRIBE FORMATTED", out->database, out->name);
@@ -168,7 +172,8 @@ static tarn_status read_table(tarn_metastore *self, tarn_arena *arena, tarn_meta
         rc = tarn_hiveserver_run(self, &statement, NULL, &rows, err);
     }
     for (size_t i = 0; rc == TARN_OK && i < rows.columns[1].count; i++)
-        rc = tarn_allocated(tarn_parameters_set(&out->parameters, arena, cell(&rows, 0, i), rows.columns[1].items[i]), err);
+        rc = tarn_allocated(
+            tarn_parameters_set(&out->parameters, arena, cell(&rows, 0, i), rows.columns[1].items[i]), err);
     tarn_hiveserver_rows_dispose(&rows);
     return rc;
 }
@@ -192,7 +197,8 @@ static tarn_status get_table(tarn_metastore *self, const char *database, const c
         return rc;
     *out = *original;
     out->original = tarn_bytes_over(original, sizeof *original);
-    return tarn_allocated(copy_items(&out->parameters, arena) && copy_items(&out->storage.serde_parameters, arena), err);
+    return tarn_allocated(
+        copy_items(&out->parameters, arena) && copy_items(&out->storage.serde_parameters, arena), err);
 }
 
 static tarn_status create_table(tarn_metastore *self, const tarn_metastore_table *table, tarn_error *err)
@@ -211,7 +217,8 @@ static tarn_status create_table(tarn_metastore *self, const tarn_metastore_table
 }
 
 static tarn_status set_parameters(tarn_metastore *self, const tarn_metastore_table *table, const char *clause,
-                                  const tarn_parameters *parameters, const tarn_parameters *known, tarn_error *err)
+                                  const tarn_parameters *parameters, const tarn_parameters *known,
+                                  tarn_error *err)
 {
     tarn_buf out = begin("ALTER TABLE", table->database, table->name);
     if (put_parameters(&out, clause, parameters, known))
@@ -234,8 +241,11 @@ static tarn_status alter_table(tarn_metastore *self, const tarn_metastore_table 
         rc = tarn_hiveserver_run(self, &out, NULL, NULL, err);
     }
     if (rc == TARN_OK)
-        rc = set_parameters(self, table, " SET SERDEPROPERTIES", &table->storage.serde_parameters, &original->storage.serde_parameters, err);
-    return rc == TARN_OK ? set_parameters(self, table, " SET TBLPROPERTIES", &table->parameters, &original->parameters, err) : rc;
+        rc = set_parameters(self, table, " SET SERDEPROPERTIES", &table->storage.serde_parameters,
+                            &original->storage.serde_parameters, err);
+    return rc == TARN_OK ? set_parameters(self, table, " SET TBLPROPERTIES", &table->parameters,
+                                          &original->parameters, err)
+                         : rc;
 }
 
 /* Hive takes a partition's value as it stands between the quotes, and undoes no escape. */
@@ -246,7 +256,8 @@ static tarn_status put_value(tarn_buf *out, const char *value, tarn_error *err)
     for (const char *at = value; *at; at++)
         ok = ok && (uint8_t)*at >= ' ' && *at != quote && *at != '\\';
     if (!ok)
-        return tarn_fail(err, TARN_INVALID, "no statement can hold its value as it is; sync through the metastore");
+        return tarn_fail(err, TARN_INVALID,
+                         "no statement can hold its value as it is; sync through the metastore");
     tarn_buf_printf(out, "=%c%s%c", quote, value, quote);
     return TARN_OK;
 }
@@ -291,11 +302,17 @@ static void destroy(tarn_metastore *self)
     tarn_free(self);
 }
 
-tarn_status tarn_hiveserver_new(const char *url, const char *user, const char *password, tarn_metastore **out, tarn_error *err)
+tarn_status tarn_hiveserver_new(const char *url, const char *user, const char *password, tarn_metastore **out,
+                                tarn_error *err)
 {
     static const tarn_metastore_ops ops = {
-        .get_database = get_database, .create_database = create_database, .get_table = get_table,
-        .create_table = create_table, .alter_table = alter_table, .add_partitions = add_partitions, .destroy = destroy,
+        .get_database = get_database,
+        .create_database = create_database,
+        .get_table = get_table,
+        .create_table = create_table,
+        .alter_table = alter_table,
+        .add_partitions = add_partitions,
+        .destroy = destroy,
     };
     tarn_hiveserver *self = tarn_alloc(1, sizeof *self);
     if (!self)

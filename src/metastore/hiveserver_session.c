@@ -18,7 +18,8 @@ enum {
 };
 
 /* `request` holds the start of the method's one argument, and is emptied. */
-static tarn_status call(tarn_connection *connection, const char *method, tarn_buf *request, tarn_binary *response, tarn_error *err)
+static tarn_status call(tarn_connection *connection, const char *method, tarn_buf *request,
+                        tarn_binary *response, tarn_error *err)
 {
     tarn_binary result;
     tarn_binary_end_struct(request);
@@ -31,10 +32,13 @@ static tarn_status call(tarn_connection *connection, const char *method, tarn_bu
     if (status.type && tarn_binary_integer(tarn_binary_field(status, 1)) <= STATUS_SUCCESS_WITH_INFO)
         return TARN_OK;
     int64_t code = tarn_binary_integer(tarn_binary_field(status, 4));
-    tarn_bytes state = tarn_binary_text(tarn_binary_field(status, 3)), message = tarn_binary_text(tarn_binary_field(status, 5));
-    bool is_denied = message.size > 0 && memmem(message.data, message.size, "AccessControl", strlen("AccessControl"));
-    rc = code == ERROR_NO_TABLE || code == ERROR_NO_DATABASE ? TARN_NOT_FOUND
-         : tarn_bytes_starts(state, tarn_bytes_of("42")) && !is_denied ? TARN_INVALID : TARN_IO;
+    tarn_bytes state = tarn_binary_text(tarn_binary_field(status, 3)),
+               message = tarn_binary_text(tarn_binary_field(status, 5));
+    bool is_denied =
+        message.size > 0 && memmem(message.data, message.size, "AccessControl", strlen("AccessControl"));
+    rc = code == ERROR_NO_TABLE || code == ERROR_NO_DATABASE           ? TARN_NOT_FOUND
+         : tarn_bytes_starts(state, tarn_bytes_of("42")) && !is_denied ? TARN_INVALID
+                                                                       : TARN_IO;
     return tarn_fail(err, rc, "%.*s", TARN_SHOW_LINE(message));
 }
 
@@ -52,7 +56,8 @@ static tarn_status keep_handle(tarn_binary handle, tarn_buf *out, tarn_error *er
     return tarn_allocated(tarn_buf_add(out, handle.bytes), err);
 }
 
-static tarn_status fetch(tarn_connection *connection, const tarn_buf *operation, tarn_hiveserver_rows *rows, tarn_error *err)
+static tarn_status fetch(tarn_connection *connection, const tarn_buf *operation, tarn_hiveserver_rows *rows,
+                         tarn_error *err)
 {
     for (size_t before = SIZE_MAX; before != rows->columns[0].count;) {
         tarn_buf request = {0};
@@ -121,19 +126,21 @@ static tarn_status open_session(void *context, tarn_connection *connection, tarn
         rc = keep_handle(tarn_binary_field(response, 3), &self->session, err);
     if (rc != TARN_OK)
         return rc;
-    execution setting = {self, .statement = "SET metaconf:hive.metastore.disallow.incompatible.col.type.changes=false"};
+    execution setting = {
+        self, .statement = "SET metaconf:hive.metastore.disallow.incompatible.col.type.changes=false"};
     rc = execute(&setting, connection, err);
     return rc == TARN_NOMEM || tarn_connection_is_broken(connection) ? rc : TARN_OK;
 }
 
-tarn_status tarn_hiveserver_run(tarn_metastore *metastore, tarn_buf *statement, const tarn_parameters *settings,
-                                tarn_hiveserver_rows *rows, tarn_error *err)
+tarn_status tarn_hiveserver_run(tarn_metastore *metastore, tarn_buf *statement,
+                                const tarn_parameters *settings, tarn_hiveserver_rows *rows, tarn_error *err)
 {
     tarn_hiveserver *self = (tarn_hiveserver *)metastore;
     execution work = {self, tarn_buf_string(statement), settings, rows};
     tarn_status rc = tarn_buf_status(statement, err);
     if (rc == TARN_OK && strstr(work.statement, "${"))
-        rc = tarn_fail(err, TARN_INVALID, "HiveServer2 would take the \"${\" in a name or a value for a variable");
+        rc = tarn_fail(err, TARN_INVALID,
+                       "HiveServer2 would take the \"${\" in a name or a value for a variable");
     if (rc == TARN_OK)
         rc = tarn_servers_run(&self->servers, execute, &work, true, err);
     if (rc == TARN_IO) /* The session may have expired. */
@@ -167,18 +174,23 @@ static tarn_status take_setting(tarn_hiveserver *self, char *value, bool *uses_s
     else if (strcasecmp(key, "principal") == 0)
         return tarn_fail(err, TARN_MISUSE, "tarn cannot sign in to HiveServer2 with Kerberos");
     else if (strcasecmp(key, "transportMode") != 0 || strcasecmp(value, "binary") != 0)
-        return tarn_fail(err, TARN_MISUSE, "of a JDBC URL's settings tarn takes user, ssl, auth=noSasl and transportMode=binary, but not this %.40s", key);
+        return tarn_fail(err, TARN_MISUSE,
+                         "of a JDBC URL's settings tarn takes user, ssl, auth=noSasl and "
+                         "transportMode=binary, but not this %.40s",
+                         key);
     return TARN_OK;
 }
 
-tarn_status tarn_hiveserver_init(tarn_hiveserver *self, const char *url, const char *user, const char *password, tarn_error *err)
+tarn_status tarn_hiveserver_init(tarn_hiveserver *self, const char *url, const char *user,
+                                 const char *password, tarn_error *err)
 {
     tarn_connection_settings *settings = &self->servers.settings;
     *settings = (tarn_connection_settings){.kind = "HiveServer2", .is_abandoned = &self->base.is_abandoned};
     self->servers.greet = open_session;
     self->servers.context = self;
     url += tarn_bytes_starts(tarn_bytes_of(url), tarn_bytes_of(SCHEME)) ? strlen(SCHEME) : 0;
-    tarn_status rc = tarn_servers_init(&self->servers, tarn_bytes_over(url, strcspn(url, "/;")), "", DEFAULT_PORT, err);
+    tarn_status rc =
+        tarn_servers_init(&self->servers, tarn_bytes_over(url, strcspn(url, "/;")), "", DEFAULT_PORT, err);
     if (rc != TARN_OK)
         return rc;
     if (strpbrk(url, "?#@"))

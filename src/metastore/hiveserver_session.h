@@ -28,5 +28,6 @@ void tarn_hiveserver_dispose(tarn_hiveserver *self);
 /* Disposes the statement, which must be safe to repeat. `settings` hold for it alone; they and `rows` may be
  * NULL. TARN_NOT_FOUND if its table or database is missing, and TARN_INVALID if Hive cannot compile it. */
 TARN_NODISCARD tarn_status tarn_hiveserver_run(tarn_metastore *metastore, tarn_buf *statement,
-                                               const tarn_parameters *settings, tarn_hiveserver_rows *rows, tarn_error *err);
+                                               const tarn_parameters *settings, tarn_hiveserver_rows *rows,
+                                               tarn_error *err);
 void tarn_hiveserver_rows_dispose(tarn_hiveserver_rows *rows);

@@ -282,7 +282,8 @@ def check_against_hive_catalog(tarn, metastore, db):
         f"""create table {db}.plain (id int) using iceberg;
         create table {db}.rich (id bigint not null comment 'the key', Price decimal(12,2), at timestamp,
             wall timestamp_ntz, d date, b binary, f float, s struct<a:array<double>,m:map<string,boolean>>)
-            using iceberg partitioned by (days(at), bucket(4, id)) tblproperties ('gc.enabled'='true', 'x'='y');
+            using iceberg partitioned by (days(at), bucket(4, id))
+            tblproperties ('gc.enabled'='true', 'x'='y');
         alter table {db}.rich write ordered by id desc; alter table {db}.rich unset tblproperties ('x');
         insert into {db}.rich (id) values (1)""",
     )

@@ -1,4 +1,4 @@
-"""The Spark jobs' four example command lines, whole: Kafka, S3, a metastore and HiveServer2, read by Hive and Spark."""
+"""The Spark jobs' four examples, whole: Kafka, S3, a metastore and HiveServer2, read by Hive and Spark."""
 
 import contextlib
 import json

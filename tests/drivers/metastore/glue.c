@@ -70,7 +70,7 @@ int main(int argc, char **argv)
     tarn_strings names = {0};
     tarn_error err;
     TARN_ASSERT(argc >= 3);
-    tarn_status rc = tarn_glue_metastore_new(NULL, &glue, &err);
+    tarn_status rc = tarn_glue_metastore_new((tarn_glue_options){0}, &glue, &err);
     if (rc == TARN_OK)
         rc = call(glue, argv + 1, &arena, &names, &err);
     if (rc != TARN_OK)
