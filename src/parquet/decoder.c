@@ -52,7 +52,6 @@ static tarn_status find_entries(tarn_pq_decoder *decoder, tarn_error *err)
 
 tarn_status tarn_pq_decoder_start(tarn_pq_decoder *decoder, const tarn_pq_extent *chunk, tarn_error *err)
 {
-    tarn_pq_pages_start(&decoder->pages, chunk);
     tarn_pq_values_start_chunk(&decoder->values);
     decoder->left_in_chunk = (size_t)chunk->entry_count;
     decoder->left_in_page = decoder->ahead_at = decoder->ahead_end = decoder->row = 0;

@@ -32,7 +32,7 @@ typedef struct tarn_pq_decoder {
 TARN_NODISCARD bool tarn_pq_decoder_init(tarn_pq_decoder *decoder, const tarn_pq_node *leaf,
                                          tarn_reader *file, tarn_pq_codec *codec);
 void tarn_pq_decoder_dispose(tarn_pq_decoder *decoder);
-/* Moves to a chunk, and loads its dictionary. */
+/* Moves to the chunk that `pages` has started, and loads its dictionary. */
 TARN_NODISCARD tarn_status tarn_pq_decoder_start(tarn_pq_decoder *decoder, const tarn_pq_extent *chunk,
                                                  tarn_error *err);
 /* Reads the levels of the next rows, and appends their values to `out`, an empty column of the leaf's type.

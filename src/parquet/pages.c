@@ -20,13 +20,22 @@ void tarn_pq_pages_dispose(tarn_pq_pages *pages)
     tarn_buf_dispose(&pages->expanded);
 }
 
-void tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk)
+/* Makes room in the window for at least `size` more bytes of the chunk. */
+static tarn_range next_range(tarn_pq_pages *pages, size_t size)
+{
+    size_t more = TARN_MIN(TARN_MAX(size, FETCH_BYTES), pages->end - pages->offset);
+    pages->offset += more;
+    return (tarn_range){pages->offset - more, more, tarn_buf_extend(&pages->window, more)};
+}
+
+tarn_range tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk)
 {
     pages->compression = chunk->compression;
     pages->offset = (uint64_t)chunk->offset;
     pages->end = (uint64_t)(chunk->offset + chunk->size);
     pages->consumed = 0;
     tarn_buf_clear(&pages->window);
+    return next_range(pages, 0);
 }
 
 void tarn_pq_pages_seek(tarn_pq_pages *pages, uint64_t offset)
@@ -56,9 +65,7 @@ static tarn_status fetch(tarn_pq_pages *pages, size_t size, tarn_error *err)
         memmove(pages->window.data, kept.data, kept.size);
     pages->window.size = kept.size;
     pages->consumed = 0;
-    size_t more = TARN_MIN(TARN_MAX(size - kept.size, FETCH_BYTES), pages->end - pages->offset);
-    tarn_range range = {pages->offset, more, tarn_buf_extend(&pages->window, more)};
-    pages->offset += more;
+    tarn_range range = next_range(pages, size - kept.size);
     return range.into ? tarn_reader_read(pages->file, &range, 1, err) : tarn_nomem(err);
 }
 

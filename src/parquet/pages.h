@@ -24,7 +24,9 @@ typedef struct tarn_pq_pages {
 } tarn_pq_pages;
 
 void tarn_pq_pages_dispose(tarn_pq_pages *pages);
-void tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk);
+/* The caller fills the range, so that it can fetch those of all columns at once. `into` is NULL if memory ran
+ * out. */
+TARN_NODISCARD tarn_range tarn_pq_pages_start(tarn_pq_pages *pages, const tarn_pq_extent *chunk);
 /* Moves on to the page at that place in the file, which lies within the chunk. */
 void tarn_pq_pages_seek(tarn_pq_pages *pages, uint64_t offset);
 

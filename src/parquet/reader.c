@@ -275,6 +275,23 @@ static size_t row_bytes(const tarn_pq_decoder *decoder, const tarn_pq_extent *ch
                     entries * entry_bytes);
 }
 
+static tarn_status fetch_chunks(tarn_parquet_reader *reader, const tarn_pq_row_group *group, tarn_error *err)
+{
+    tarn_buf ranges = {0};
+    for (const source *owner = reader->owners; owner; owner = owner->next_owner) {
+        tarn_pq_decoder *decoder = owner->decoder;
+        tarn_range range = tarn_pq_pages_start(&decoder->pages, &group->chunks[decoder->leaf->chunk_index]);
+        if (range.size > 0)
+            tarn_buf_append(&ranges, &range, sizeof range);
+        ranges.failed |= range.size > 0 && !range.into;
+    }
+    tarn_status rc = tarn_allocated(!ranges.failed, err);
+    if (rc == TARN_OK && ranges.size > 0)
+        rc = tarn_reader_read(reader->file, (const void *)ranges.data, ranges.size / sizeof(tarn_range), err);
+    tarn_buf_dispose(&ranges);
+    return rc;
+}
+
 static tarn_status start_row_group(tarn_parquet_reader *reader, tarn_error *err)
 {
     const tarn_pq_row_group *group = &reader->footer.row_groups[reader->next_row_group++];
@@ -282,7 +299,8 @@ static tarn_status start_row_group(tarn_parquet_reader *reader, tarn_error *err)
     reader->group_end += (uint64_t)group->row_count;
     reader->next_run = 0;
     tarn_status rc = tarn_pq_select(&reader->selection, reader->file, &reader->footer, group, err);
-    if (rc != TARN_OK || reader->selection.run_count == 0)
+    if (rc != TARN_OK || reader->selection.run_count == 0 ||
+        (rc = fetch_chunks(reader, group, err)) != TARN_OK)
         return rc;
     for (const source *owner = reader->owners; owner; owner = owner->next_owner) {
         const tarn_pq_extent *chunk = &group->chunks[owner->decoder->leaf->chunk_index];

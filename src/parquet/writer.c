@@ -7,6 +7,7 @@
 #include "parquet/encoder.h"
 
 enum {
+    COPY_BYTES = 2 << 20, /* Fetched at once, unless one chunk is larger. */
     DEFAULT_ROW_GROUP_ROWS = 256 * 1024,
     CHUNKS_PER_THREAD = 4,     /* Encoded at once, so that threads finish at about the same time. */
     VALUES_PER_THREAD = 32768, /* Less work than this is not worth waking one for. */
@@ -290,21 +291,46 @@ bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet
            footer->row_groups[0].chunks[0].compression == writer->codec.compression;
 }
 
-static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_extent *chunk, int64_t row_count,
-                              tarn_error *err)
+/* Chunks that follow each other, and were fetched together. */
+typedef struct fetched {
+    tarn_buf bytes;
+    int64_t offset;
+    size_t end; /* The chunk after the last. */
+} fetched;
+
+static tarn_status fetch_chunks(fetched *out, tarn_reader *file, const tarn_pq_row_group *group, size_t first,
+                                tarn_error *err)
 {
-    tarn_buf *pages = &work->chunks->data_pages;
-    size_t size = (size_t)chunk->size;
-    pages->size = 0;
-    tarn_range range = {(uint64_t)chunk->offset, size, tarn_buf_extend(pages, size)};
-    tarn_status rc = range.into ? tarn_reader_read(file, &range, 1, err) : tarn_nomem(err);
+    const tarn_pq_extent *chunks = group->chunks;
+    int64_t size = chunks[first].size;
+    for (out->end = first + 1;
+         out->end < group->chunk_count && chunks[out->end].offset == chunks[first].offset + size &&
+         size + chunks[out->end].size <= COPY_BYTES;
+         out->end++)
+        size += chunks[out->end].size;
+    out->bytes.size = 0;
+    out->offset = chunks[first].offset;
+    tarn_range range = {(uint64_t)chunks[first].offset, (size_t)size,
+                        tarn_buf_extend(&out->bytes, (size_t)size)};
+    return range.into ? tarn_reader_read(file, &range, 1, err) : tarn_nomem(err);
+}
+
+static tarn_status copy_chunk(wave *work, tarn_reader *file, const tarn_pq_row_group *group, size_t index,
+                              fetched *pages, tarn_error *err)
+{
+    const tarn_pq_extent *chunk = &group->chunks[index];
+    tarn_status rc = index < pages->end ? TARN_OK : fetch_chunks(pages, file, group, index, err);
     if (rc != TARN_OK)
         return rc;
     tarn_pq_put_moved_chunk(&work->footer, chunk, work->writer->size_bytes);
     work->uncompressed_bytes += chunk->uncompressed_size;
-    rc = tarn_pq_index_writer_copy(&work->writer->indexes, file, chunk, row_count, work->writer->size_bytes,
-                                   &work->writer->row_groups, err);
-    return rc == TARN_OK ? emit(work->writer, tarn_buf_bytes(pages), err) : rc;
+    rc = tarn_pq_index_writer_copy(&work->writer->indexes, file, chunk, group->row_count,
+                                   work->writer->size_bytes, &work->writer->row_groups, err);
+    return rc == TARN_OK ? emit(work->writer,
+                                tarn_bytes_over(pages->bytes.data + (chunk->offset - pages->offset),
+                                                (size_t)chunk->size),
+                                err)
+                         : rc;
 }
 
 tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from, size_t row_group,
@@ -314,6 +340,7 @@ tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_re
     const tarn_pq_row_group *group = &original.footer->row_groups[row_group];
     tarn_pq_encoder encoder = {.codec = writer->codec};
     tarn_pq_chunk chunk = {0};
+    fetched pages = {0};
     wave work = {.writer = writer, .chunks = &chunk, .footer.out = &writer->row_groups};
     tarn_status rc = TARN_OK;
 
@@ -321,11 +348,12 @@ tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_re
     for (size_t i = 0; rc == TARN_OK && i < writer->layout.leaf_count; i++) {
         const tarn_pq_leaf *leaf = &writer->layout.leaves[i];
         if (!writer->constants[i].data)
-            rc = copy_chunk(&work, original.file, &group->chunks[i], group->row_count, err);
+            rc = copy_chunk(&work, original.file, group, i, &pages, err);
         else if ((rc = tarn_pq_encode_constant(&encoder, leaf, writer->constants[i], (size_t)group->row_count,
                                                &chunk, err)) == TARN_OK)
             rc = emit_chunk(&work, leaf, &chunk, err);
     }
+    tarn_buf_dispose(&pages.bytes);
     tarn_pq_chunk_dispose(&chunk);
     tarn_pq_encoder_dispose(&encoder);
     if (rc == TARN_OK)

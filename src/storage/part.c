@@ -11,14 +11,16 @@ typedef struct part_reader {
 static tarn_status part_read(tarn_reader *self, const tarn_range *ranges, size_t count, tarn_error *err)
 {
     const part_reader *part = (part_reader *)self;
-    tarn_status rc = TARN_OK;
+    tarn_range *moved = tarn_alloc(count, sizeof *moved);
+    tarn_status rc = tarn_allocated(moved, err);
     for (size_t i = 0; rc == TARN_OK && i < count; i++) {
-        tarn_range range = ranges[i];
-        if (range.offset > self->size || range.size > self->size - range.offset)
-            return tarn_fail(err, TARN_CORRUPT, "a read goes past the end of the file");
-        range.offset += part->offset;
-        rc = tarn_reader_read(part->whole, &range, 1, err);
+        if (ranges[i].offset > self->size || ranges[i].size > self->size - ranges[i].offset)
+            rc = tarn_fail(err, TARN_CORRUPT, "a read goes past the end of the file");
+        moved[i] = (tarn_range){part->offset + ranges[i].offset, ranges[i].size, ranges[i].into};
     }
+    if (rc == TARN_OK)
+        rc = tarn_reader_read(part->whole, moved, count, err);
+    tarn_free(moved);
     return rc;
 }
 
