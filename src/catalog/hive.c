@@ -14,7 +14,8 @@
 
 enum {
     /* Longer than a metastore keeps the lock of a process that has died. */
-    LOCK_PATIENCE_MS = 6 * 60 * 1000
+    LOCK_PATIENCE_MS = 6 * 60 * 1000,
+    LATE_ALTER_MS = 5 * 1000,
 };
 
 typedef struct hive_catalog {
@@ -133,6 +134,34 @@ static tarn_status take_lock(swapping *self, const tarn_table_name *key, tarn_er
     return rc == TARN_CONFLICT ? err->status = TARN_IO : rc;
 }
 
+static void release(swapping *self)
+{
+    if (self->is_locked) {
+        tarn_status ignored = tarn_metastore_unlock(self->catalog->metastore, self->lock, &(tarn_error){0});
+        (void)ignored; /* It is taken away once it has had no heartbeat for long. */
+    }
+    tarn_arena_dispose(&self->arena);
+}
+
+static bool points_to(tarn_pointer_catalog *base, const tarn_table_name *name, const char *uri)
+{
+    char *found = NULL;
+    bool is_there = hive_find(base, name, &found, &(tarn_error){0}) == TARN_OK && strcmp(found, uri) == 0;
+    tarn_free(found);
+    return is_there;
+}
+
+/* The metastore may still be at work on an alter whose answer was lost. Before Hive 2.3.10 only the lock
+ * keeps that alter from landing on top of the next writer's. */
+static tarn_status await_alter(swapping *self, const tarn_table_name *name)
+{
+    tarn_backoff backoff = {0};
+    while (!points_to(&self->catalog->base, name, self->to->metadata_location))
+        if (!tarn_backoff_pause(&backoff, LATE_ALTER_MS))
+            return TARN_COMMIT_UNKNOWN;
+    return TARN_OK;
+}
+
 static tarn_status hive_swap(tarn_pointer_catalog *base, const tarn_table_name *name,
                              const tarn_catalog_entry *from, const tarn_catalog_entry *to, tarn_error *err)
 {
@@ -147,11 +176,9 @@ static tarn_status hive_swap(tarn_pointer_catalog *base, const tarn_table_name *
         rc = TARN_EXISTS;
     if (rc == TARN_OK)
         rc = store_what_fits(&self, err);
-    if (self.is_locked) {
-        tarn_status ignored = tarn_metastore_unlock(self.catalog->metastore, self.lock, &(tarn_error){0});
-        (void)ignored; /* It runs out by itself. */
-    }
-    tarn_arena_dispose(&self.arena);
+    if (rc == TARN_COMMIT_UNKNOWN && self.is_locked)
+        rc = await_alter(&self, name);
+    release(&self);
     if (rc == TARN_EXISTS || (rc == TARN_NOT_FOUND && from))
         return tarn_fail(err, TARN_CONFLICT, "another writer committed to %s first", name->text);
     return rc;
@@ -170,15 +197,14 @@ static tarn_status hive_rename(tarn_pointer_catalog *base, const tarn_table_name
     const tarn_table_name old = folded(from->database, from->table), key = folded(to->database, to->table);
     swapping self = {.catalog = (hive_catalog *)base};
     tarn_status rc = wants_lock(self.catalog, NULL) ? take_lock(&self, &old, err) : TARN_OK;
-    if (rc == TARN_OK)
-        rc = get_record(base, from, &self.arena, &self.record, err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && (rc = get_record(base, from, &self.arena, &self.record, err)) == TARN_OK) {
         rc = tarn_metastore_rename_table(metastore_of(base), &self.record, key.database, key.table, err);
-    if (self.is_locked) {
-        tarn_status ignored = tarn_metastore_unlock(self.catalog->metastore, self.lock, &(tarn_error){0});
-        (void)ignored;
+        /* Glue creates and then drops, and an earlier try may have stopped in between. */
+        if (rc == TARN_EXISTS &&
+            points_to(base, to, tarn_parameters_get(&self.record.parameters, TARN_POINTER_PARAMETER)))
+            rc = hive_remove(base, from, err);
     }
-    tarn_arena_dispose(&self.arena);
+    release(&self);
     return rc;
 }
 

@@ -3,6 +3,7 @@
 #include "base/runtime.h"
 #include "metastore/hiveserver_session.h"
 
+#define TYPE_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789()<>,:"
 #define NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
 
 enum {
@@ -30,13 +31,14 @@ static void put_text(tarn_buf *out, const char *before, const char *text)
     tarn_buf_byte(out, '\'');
 }
 
-/* The names of a struct's fields may be keywords. */
+/* The names of a struct's fields may be keywords. One that holds a type's punctuation falls into pieces, of
+ * which none may reach the statement bare. */
 static void put_type(tarn_buf *out, const char *type)
 {
     while (*type) {
         tarn_bytes word = tarn_bytes_over(type, TARN_MAX(strcspn(type, "<>,:"), 1));
         type += word.size;
-        if (*type == ':')
+        if (*type == ':' || strspn((const char *)word.data, TYPE_CHARACTERS) < word.size)
             put_name(out, word);
         else
             tarn_buf_add(out, word);
