@@ -30,6 +30,8 @@ tarn_status tarn_hive_sync_check(const tarn_request *request, tarn_error *err)
     if (!request->format || strcmp(request->format, "iceberg") == 0)
         return tarn_fail(err, TARN_MISUSE,
                          "only Hudi tables are synced; Iceberg's are registered by --catalog");
+    if (tarn_bytes_starts(tarn_bytes_of(request->hive_sync.uri), tarn_bytes_of("glue:")))
+        return TARN_OK; /* Its region may be known only where the pipeline runs. */
     tarn_status rc = new_metastore(&request->hive_sync, &metastore, err);
     tarn_metastore_free(metastore);
     return rc;

@@ -2,7 +2,6 @@
  * metadata file is written before that, so the lock is held for three requests. Glue compares versions. */
 #include "catalog/hive.h"
 
-#include <stdatomic.h>
 #include <strings.h>
 
 #include "base/backoff.h"
@@ -21,7 +20,6 @@ enum {
 typedef struct hive_catalog {
     tarn_pointer_catalog base;
     tarn_metastore *metastore;
-    _Atomic(tarn_record_style) style;
     int64_t lock_patience_ms;
 } hive_catalog;
 
@@ -86,7 +84,10 @@ typedef struct swapping {
 static tarn_status store(swapping *self, const tarn_metastore_columns *columns, tarn_error *err)
 {
     tarn_metastore *metastore = self->catalog->metastore;
-    if (!tarn_record_describe(&self->record, &self->arena, self->catalog->style, self->from, self->to))
+    tarn_record_style style = !tarn_metastore_has_locks(metastore) ? TARN_RECORD_GLUE
+                              : metastore->is_hive_2               ? TARN_RECORD_HIVE_2
+                                                                   : TARN_RECORD_HIVE_3;
+    if (!tarn_record_describe(&self->record, &self->arena, style, self->from, self->to))
         return tarn_nomem(err);
     if (columns)
         self->record.storage.columns = *columns;
@@ -99,23 +100,13 @@ static tarn_status store(swapping *self, const tarn_metastore_columns *columns, 
     return tarn_metastore_alter_table(metastore, &self->record, &how, err);
 }
 
-static bool is_refusal(tarn_status rc, const tarn_error *err, const char *words)
-{
-    return (rc == TARN_IO || rc == TARN_COMMIT_UNKNOWN) && strstr(err->message, words);
-}
-
-/* A metastore tells its version only by what it refuses. And unless it is told otherwise, Hive 2 refuses most
- * changes to columns, which it compares by position. Iceberg's SerDe takes them from the metadata anyway. */
+/* Unless it is told otherwise, Hive 2 refuses most changes to columns, which it compares by position.
+ * Iceberg's SerDe takes them from the metadata anyway. */
 static tarn_status store_what_fits(swapping *self, tarn_error *err)
 {
     const tarn_metastore_columns before = self->record.storage.columns;
-    tarn_record_style style = self->catalog->style;
     tarn_status rc = store(self, NULL, err);
-    if (style == TARN_RECORD_HIVE_3 && is_refusal(rc, err, "Invalid column type")) {
-        self->catalog->style = TARN_RECORD_HIVE_2;
-        rc = store(self, NULL, err);
-    }
-    return self->from && is_refusal(rc, err, "types incompatible") ? store(self, &before, err) : rc;
+    return rc != TARN_OK && self->from && tarn_hive_refuses_columns(err) ? store(self, &before, err) : rc;
 }
 
 static bool wants_lock(const hive_catalog *self, const json_t *metadata)
@@ -289,7 +280,6 @@ tarn_status tarn_hive_catalog_new(const tarn_catalog_settings *settings, tarn_me
         return tarn_nomem(err);
     }
     self->metastore = metastore;
-    self->style = is_hive ? TARN_RECORD_HIVE_3 : TARN_RECORD_GLUE;
     if (!patience || !tarn_parse_integer(tarn_bytes_of(patience), &self->lock_patience_ms))
         self->lock_patience_ms = LOCK_PATIENCE_MS;
     /* Without it, Spark's next commit would take the storage handler away. */

@@ -18,14 +18,35 @@ static bool agree(const json_t *a, const json_t *b, const char *key)
            json_equal(json_object_get(a, key), json_object_get(b, key));
 }
 
-/* A server gives a schema that the table has had before its old id, which the snapshot must then name. */
-static bool follow_reuse(json_t *snapshot, const json_t *schema, const json_t *current)
+typedef struct layout {
+    const char *adding, *member, *choosing, *chosen_id; /* In updates. */
+    const char *list, *id, *choice;                     /* In the metadata. */
+} layout;
+
+static const layout layouts[] = {
+    {"add-schema", "schema", "set-current-schema", "schema-id", "schemas", "schema-id", "current-schema-id"},
+    {"add-spec", "spec", "set-default-spec", "spec-id", "partition-specs", "spec-id", "default-spec-id"},
+    {"add-sort-order", "sort-order", "set-default-sort-order", "sort-order-id", "sort-orders", "order-id",
+     "default-sort-order-id"},
+};
+
+static bool have_same_items(const json_t *a, const json_t *b, const char *key)
 {
-    const json_t *schemas = json_object_get(current, "schemas");
-    for (size_t i = 0; schema && i < json_array_size(schemas); i++) {
-        const json_t *old = json_array_get(schemas, i);
-        if (agree(old, schema, "fields") && agree(old, schema, "identifier-field-ids"))
-            return json_object_set(snapshot, "schema-id", json_object_get(old, "schema-id")) == 0;
+    return agree(a, b, key) ||
+           json_array_size(json_object_get(a, key)) + json_array_size(json_object_get(b, key)) == 0;
+}
+
+/* A server gives a layout that the table has had before its old id, and does not count it as the last added.
+ * So `user`, which means the added one, must name that id. */
+static bool follow_reuse(json_t *user, const char *key, const layout *kind, const tarn_change *change,
+                         const json_t *current)
+{
+    const json_t *added = argument(change, kind->adding, kind->member),
+                 *all = json_object_get(current, kind->list);
+    for (size_t i = 0; added && i < json_array_size(all); i++) {
+        const json_t *old = json_array_get(all, i);
+        if (have_same_items(old, added, "fields") && have_same_items(old, added, "identifier-field-ids"))
+            return json_object_set(user, key, json_object_get(old, kind->id)) == 0;
     }
     return true;
 }
@@ -50,8 +71,11 @@ static bool add_update(json_t *updates, const json_t *update, const tarn_change 
         return json_object_set(copy, "format-version", argument(change, action, "format-version")) == 0;
     if (strcmp(action, "assign-uuid") == 0 && uuid)
         return json_object_set(copy, "uuid", uuid) == 0;
+    for (const layout *kind = layouts; kind < layouts + TARN_COUNT(layouts); kind++)
+        if (strcmp(action, kind->choosing) == 0)
+            return follow_reuse(copy, kind->chosen_id, kind, change, current);
     return strcmp(action, "add-snapshot") != 0 ||
-           follow_reuse(json_object_get(copy, "snapshot"), argument(change, "add-schema", "schema"), current);
+           follow_reuse(json_object_get(copy, "snapshot"), "schema-id", &layouts[0], change, current);
 }
 
 json_t *tarn_rest_change_body(const tarn_change *change, const json_t *current, json_t *uuid)
@@ -85,10 +109,10 @@ static tarn_fate fate_of_snapshot(const json_t *ours, const json_t *before, cons
     return sequence > 0 && tarn_json_item(snapshots, "sequence-number", sequence) ? TARN_BEATEN : TARN_UNTOLD;
 }
 
-static const json_t *chosen_fields(const json_t *metadata, const char *const keys[3])
+static const json_t *chosen_fields(const json_t *metadata, const layout *kind)
 {
-    int64_t id = tarn_json_integer(metadata, keys[2], -1);
-    return json_object_get(tarn_json_item(json_object_get(metadata, keys[0]), keys[1], id), "fields");
+    int64_t id = tarn_json_integer(metadata, kind->choice, -1);
+    return json_object_get(tarn_json_item(json_object_get(metadata, kind->list), kind->id, id), "fields");
 }
 
 static bool has_members(const json_t *now, const json_t *wanted, const json_t *before, const char *object)
@@ -108,13 +132,10 @@ static bool has_members(const json_t *now, const json_t *wanted, const json_t *b
 /* Whether `now` has all that `wanted` changes in `before`. */
 static bool shows(const json_t *now, const json_t *wanted, const json_t *before)
 {
-    static const char *const layouts[][3] = {{"schemas", "schema-id", "current-schema-id"},
-                                             {"partition-specs", "spec-id", "default-spec-id"},
-                                             {"sort-orders", "order-id", "default-sort-order-id"}};
     const json_t *old = json_object_get(before, "snapshots");
     for (size_t i = 0; i < TARN_COUNT(layouts); i++)
-        if (!agree(wanted, before, layouts[i][2]) &&
-            !json_equal(chosen_fields(now, layouts[i]), chosen_fields(wanted, layouts[i])))
+        if (!agree(wanted, before, layouts[i].choice) &&
+            !json_equal(chosen_fields(now, &layouts[i]), chosen_fields(wanted, &layouts[i])))
             return false;
     for (size_t i = 0; i < json_array_size(old); i++) {
         int64_t id = tarn_json_integer(json_array_get(old, i), "snapshot-id", -1);

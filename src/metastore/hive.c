@@ -15,6 +15,7 @@
 
 enum {
     DEFAULT_PORT = 9083,
+    CREATION_PATIENCE_MS = 60 * 1000,
     TABLES_IN_A_REQUEST = 50,
     PARTITIONS_IN_A_REQUEST = 100,
     CAPABILITY_INSERT_ONLY_TABLES = 2,
@@ -40,11 +41,26 @@ const char *tarn_hive_user(void)
     return own_name;
 }
 
+bool tarn_hive_refuses_columns(const tarn_error *err)
+{
+    return strstr(err->message, "types incompatible") != NULL;
+}
+
+/* No call tells the version, and Hive 2 stores types that it then cannot read. Catalogs came with Hive 3. */
+static tarn_status find_version(tarn_metastore *self, tarn_connection *connection, tarn_error *err)
+{
+    tarn_binary result;
+    tarn_status rc = tarn_connection_call(connection, "get_catalogs", &(tarn_buf){0}, &result, err);
+    if (rc == TARN_NOMEM || tarn_connection_is_broken(connection))
+        return rc;
+    self->is_hive_2 = rc == TARN_MISUSE;
+    return TARN_OK;
+}
+
 /* Hive compares a table's old and new columns by position, and refuses a struct that has gained a field.
  * Files are read by name or id here. A server may refuse either call and still be of use. */
 static tarn_status greet(void *context, tarn_connection *connection, tarn_error *err)
 {
-    (void)context;
     tarn_buf arguments = {0};
     tarn_binary result;
     tarn_binary_put_text(&arguments, 1, tarn_hive_user());
@@ -58,7 +74,7 @@ static tarn_status greet(void *context, tarn_connection *connection, tarn_error 
         rc = rc == TARN_NOMEM || tarn_connection_is_broken(connection) ? rc : TARN_OK;
     }
     tarn_buf_dispose(&arguments);
-    return rc;
+    return rc == TARN_OK ? find_version(context, connection, err) : rc;
 }
 
 static bool take_names(void *out, tarn_binary list)
@@ -109,12 +125,20 @@ static tarn_status blame_database(tarn_metastore *self, const char *name, tarn_e
     return tarn_error_status(err);
 }
 
+/* Of two who create a database at once, Hive deletes the loser's folder: the one in which the winner may have
+ * a table by then. So they take turns, where the metastore has locks that work. */
 static tarn_status create_database(tarn_metastore *self, const tarn_metastore_database *database,
                                    tarn_error *err)
 {
     tarn_hive_call call = {"create_database", .exceptions = {TARN_EXISTS, TARN_INVALID, META_EXCEPTION}};
+    int64_t lock = 0;
+    bool is_locked = tarn_hive_lock(self, database->name, "tarn_creates_the_database", CREATION_PATIENCE_MS,
+                                    &lock, &(tarn_error){0}) == TARN_OK;
     tarn_hive_put_database(&call.arguments, 1, database);
-    return tarn_hive_send(self, &call, err);
+    tarn_status rc = tarn_hive_send(self, &call, err);
+    if (is_locked)
+        tarn_hive_unlock(self, lock, &(tarn_error){0});
+    return rc;
 }
 
 static tarn_status alter_database(tarn_metastore *self, const tarn_metastore_database *database,
@@ -348,6 +372,7 @@ tarn_status tarn_hive_metastore_new(const char *uris, tarn_metastore **out, tarn
     self->servers.settings =
         (tarn_connection_settings){.kind = "Hive Metastore", .is_abandoned = &self->base.is_abandoned};
     self->servers.greet = greet;
+    self->servers.context = &self->base;
     tarn_status rc = tarn_servers_init(&self->servers, tarn_bytes_of(uris), "thrift://", DEFAULT_PORT, err);
     if (rc == TARN_OK)
         *out = &self->base;

@@ -8,3 +8,5 @@
 TARN_NODISCARD tarn_status tarn_hive_metastore_new(const char *uris, tarn_metastore **out, tarn_error *err);
 /* That user, as the owner of what is created. */
 const char *tarn_hive_user(void);
+/* Whether an alter failed because the metastore holds the new columns incompatible with the old. */
+bool tarn_hive_refuses_columns(const tarn_error *err);

@@ -10,7 +10,8 @@ static tarn_status refine(tarn_status status, tarn_bytes message)
 {
     if (mentions(message, "The table has been modified"))
         return TARN_CONFLICT;
-    if (mentions(message, "AccessControlException") || mentions(message, "Permission denied"))
+    if (mentions(message, "AccessControlException") || mentions(message, "Permission denied") ||
+        mentions(message, "IllegalArgumentException"))
         return TARN_IO;
     return status;
 }

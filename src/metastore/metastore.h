@@ -120,6 +120,7 @@ typedef struct tarn_metastore_ops {
 struct tarn_metastore {
     const tarn_metastore_ops *ops; /* Each implementation embeds this struct as its first member. */
     atomic_bool is_abandoned;      /* Any thread may set it, to have calls fail soon rather than wait. */
+    atomic_bool is_hive_2;         /* Known once a call has been answered. It has no zoned timestamps. */
 };
 
 void tarn_metastore_free(tarn_metastore *metastore);

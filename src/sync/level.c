@@ -18,7 +18,7 @@ typedef struct levelling {
     tarn_outline outline;
     tarn_arena arena;
     tarn_metastore_table wanted, found;
-    tarn_error refusal; /* Of the first partition that was left out. */
+    tarn_error refusal; /* Of the first partition or type that was left out. */
 } levelling;
 
 /* Without what Hadoop spells in several ways. */
@@ -113,12 +113,29 @@ static void keep_remarks(tarn_metastore_columns found, tarn_metastore_columns wa
     }
 }
 
+/* A change of type that Hive forbids does not keep new columns and partitions out. */
+static void keep_types(levelling *self, tarn_metastore_columns old, tarn_metastore_columns new)
+{
+    for (size_t i = 0; i < old.count && i < new.count; i++) {
+        if (strcasecmp(old.items[i].name, new.items[i].name) != 0 ||
+            strcasecmp(old.items[i].type, new.items[i].type) == 0)
+            continue;
+        new.items[i].type = old.items[i].type;
+        if (self->refusal.status == TARN_OK)
+            tarn_error_set(&self->refusal, TARN_INVALID,
+                           "Hive keeps the old type of the column %.80s; set "
+                           "hive.metastore.disallow.incompatible.col.type.changes=false in the metastore",
+                           new.items[i].name);
+    }
+}
+
 /* Stores what `found` lacks of `wanted`, if anything. */
 static tarn_status update(levelling *self, tarn_error *err)
 {
     tarn_metastore_table *found = &self->found, *wanted = &self->wanted;
     bool has_other_columns = !same_columns(found->storage.columns, wanted->storage.columns, true);
     bool changed = has_other_columns;
+    const tarn_metastore_columns old = found->storage.columns;
     if (has_other_columns) {
         keep_remarks(found->storage.columns, wanted->storage.columns);
         found->storage.columns = wanted->storage.columns;
@@ -128,7 +145,11 @@ static tarn_status update(levelling *self, tarn_error *err)
                           &changed))
         return tarn_nomem(err);
     const tarn_metastore_alteration how = {.cascades = has_other_columns && found->partition_keys.count > 0};
-    return changed ? tarn_metastore_alter_table(self->metastore, found, &how, err) : TARN_OK;
+    tarn_status rc = changed ? tarn_metastore_alter_table(self->metastore, found, &how, err) : TARN_OK;
+    if (rc == TARN_OK || !tarn_hive_refuses_columns(err))
+        return rc;
+    keep_types(self, old, found->storage.columns);
+    return tarn_metastore_alter_table(self->metastore, found, &how, err);
 }
 
 /* A partition that Hive cannot take does not keep the others out. */

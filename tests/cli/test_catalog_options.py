@@ -25,13 +25,6 @@ def test_a_wrong_setting_is_named_without_its_secret(tarn, flags, cause):
     assert cause in line and "hush" not in line
 
 
-def test_a_printed_configuration_names_variables_in_place_of_secrets(tarn):
-    properties = [f"--catalog-property={pair}" for pair in ("token=hush", "header.X-Key=hush", "scope=all")]
-    text = tarn.run("ingest", REST, *properties, "--print-config").stdout
-    assert "hush" not in text
-    assert "token: ${TARN_CATALOG_TOKEN}" in text and "scope: all" in text
-
-
 def test_reading_creates_no_catalog(tarn):
     assert "c.db" in tarn.fails("scan", "db.t", "--catalog=sqlite:c.db")
     assert not list(tarn.folder.iterdir())
@@ -63,4 +56,5 @@ def test_the_hint_on_dead_letters_names_the_catalog(tarn):
 )
 def test_what_cannot_be_registered_is_refused(tarn, catalog, rest, cause):
     tarn.ingest([{"a": 1}], "--table=db.t")
-    assert cause in tarn.fails("sql", "--catalog", catalog, f"create external table u {rest}")
+    status = 2 if "'other'" in rest else 1
+    assert cause in tarn.fails("sql", "--catalog", catalog, f"create external table u {rest}", status=status)

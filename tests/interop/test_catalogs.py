@@ -12,18 +12,19 @@ import pytest
 from hive_metastore import ttypes
 from pyiceberg.exceptions import NoSuchTableError
 
+from support.aws import Minio
 from support.catalogs import KEY_ID, KINDS, REGION, SECRET_KEY, Counterpart, RestFront, counterparts
-from support.hive import Metastore
 from support.program import write_jsonl
 from support.proxy import Fault, at_random
-from support.server import RIG, hold_port, wait_for
+from support.server import RIG, Server, hold_port, wait_for
 
 HANDLER = "org.apache.iceberg.mr.hive.HiveIcebergStorageHandler"
 NUMBERS = itertools.count()
 
 
 def among(*kinds):
-    return pytest.mark.parametrize("catalog", kinds, indirect=True)
+    newer = [pytest.param("hive4", marks=pytest.mark.soak)] if "hive" in kinds else []
+    return pytest.mark.parametrize("catalog", [*kinds, *newer], indirect=True)
 
 
 everywhere, with_pointers, with_servers = among(*KINDS), among(*KINDS[1:]), among(*KINDS[2:])
@@ -98,6 +99,7 @@ def test_statements_make_change_rename_and_drop_tables(tarn, catalog, db):
         alter table t rename column a to b; alter table t rename column b to a; alter table t drop column a;
         alter table t add partition field bucket(4, id); alter table t drop partition field bucket(4, id);
         alter table t add partition field bucket(4, id); alter table t write ordered by id;
+        alter table t write unordered; alter table t write ordered by id;
         insert into t values (2, null); alter table t rename to u;
         create table t using iceberg tblproperties ('format-version' = '1') as select 7L as id;
         create table v using iceberg tblproperties ('format-version' = '3') as select 8L as id;
@@ -172,7 +174,7 @@ def test_a_folder_that_two_tables_share_loses_no_file(tarn, catalog, db):
     assert folder_of(catalog, f"{db}.b") == place
     age(place)
     tarn.run("maintain", *flags, f"{db}.b")
-    assert "another table" in tarn.fails("sql", *flags, f"drop table {db}.b purge")
+    assert "another table" in tarn.fails("sql", *flags, f"drop table {db}.b purge", status=2)
     assert len(list(place.glob("data/*.parquet"))) == 2
 
 
@@ -271,11 +273,13 @@ def test_the_sql_catalog_keeps_the_first_layout_and_its_name(tarn):
     [(*names, now, before)] = file.execute("select * from iceberg_tables")
     assert (names, Path(now).name[:6], Path(before).name[:6]) == (["prod", "db", "t"], "00001-", "00000-")
     sql(tarn, [*flags, "--catalog-property=name=test"], "create database db")
-    assert "name=NAME" in tarn.fails("scan", "db.t", *flags)
+    assert "name=NAME" in tarn.fails("scan", "db.t", *flags, status=2)
     file.close()
 
 
-def check_against_hive_catalog(tarn, metastore, db):
+@among("hive")
+def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, catalog, db):
+    metastore = catalog.server
     sql(
         tarn,
         ["--catalog", metastore.uri],
@@ -308,22 +312,14 @@ def check_against_hive_catalog(tarn, metastore, db):
         assert essence(metastore.table(name)) == essence(metastore.table(f"{name}_twin"))
 
 
-@pytest.fixture
-def metastore(running):
-    return running("hive").server
-
-
-def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, metastore, db):
-    check_against_hive_catalog(tarn, metastore, db)
-
-
-@pytest.mark.soak
-def test_hive_4_takes_the_same_statements_and_record(tarn, db):
-    with Metastore(tarn.folder / "hive", 4) as server:
-        check_against_hive_catalog(tarn, server, db)
-        statements = f"""use {db}; alter table rich drop column d; alter table rich rename to moved;
-            insert into moved (id) values (2); drop table plain purge; select count(*) from moved"""
-        assert sql(tarn, ["--catalog", server.uri], statements) == [(2,)]
+@among("hive")
+def test_one_property_gives_another_engines_table_the_handler(tarn, catalog, db):
+    catalog.python().create_namespace(db)
+    catalog.python().create_table(f"{db}.t", pa.schema({"id": pa.int64()}))
+    sql(tarn, catalog.flags(), f"insert into {db}.t values (1)")
+    assert "storage_handler" not in catalog.server.table(f"{db}.t").parameters
+    sql(tarn, catalog.flags(), f"alter table {db}.t set tblproperties ('engine.hive.enabled' = 'true')")
+    assert catalog.server.table(f"{db}.t").parameters["storage_handler"] == HANDLER
 
 
 def hold_lock(client, db, agent):
@@ -331,7 +327,9 @@ def hold_lock(client, db, agent):
     return client.lock(ttypes.LockRequest([part], user="u", hostname="h", agentInfo=agent)).lockid
 
 
-def test_a_commit_waits_for_hives_lock(tarn, metastore, db):
+@among("hive")
+def test_a_commit_waits_for_hives_lock(tarn, catalog, db):
+    metastore = catalog.server
     flags, insert = ["--catalog", metastore.uri], f"insert into {db}.t values (1)"
     sql(tarn, flags, f"create table {db}.t (id int) using iceberg")
     with metastore.client() as client:
@@ -347,12 +345,52 @@ def test_a_commit_waits_for_hives_lock(tarn, metastore, db):
 
 
 @pytest.mark.soak
-def test_the_lock_of_a_killed_tarn_is_taken_away(tarn, metastore, db):
+def test_the_lock_of_a_killed_tarn_is_taken_away(tarn, running, db):
+    metastore = running("hive").server
     flags = ["--catalog", metastore.uri]
     sql(tarn, flags, f"create table {db}.t (id int) using iceberg")
     with metastore.client() as client:
         hold_lock(client, db, "tarn-killed")
     assert tarn.start("sql", *flags, f"insert into {db}.t values (1)").wait(200) == 0
+
+
+def test_the_lock_is_kept_while_an_alter_is_in_doubt(tarn, running, db):
+    catalog, seen = running("hive"), []
+    sql(tarn, catalog.flags(), f"create table {db}.t (id int) using iceberg")
+
+    def choose(request):
+        if seen and b"unlock" in request.body[:32]:
+            seen.append("unlock")
+        elif seen and b"get_table" in request.body[:32]:
+            seen.append("look")
+        elif not seen and catalog.is_commit(request):
+            seen.append("alter")
+            return Fault.LOST
+        return None
+
+    with catalog.proxy() as proxy:
+        proxy.choose = choose
+        sql(tarn, catalog.flags(proxy.address), f"insert into {db}.t values (1)")
+    assert seen[:3] == ["alter", "look", "unlock"]
+
+
+@pytest.mark.parametrize(("kind", "other"), [("rest", "hive"), ("hive", "rest"), ("glue", "rest")])
+def test_a_server_of_another_kind_is_named(tarn, running, kind, other):
+    address = running(other).address
+    assert address in tarn.fails("scan", "db.t", *Counterpart(kind, tarn.folder, address).flags())
+
+
+@with_servers
+def test_a_rename_without_an_answer_leaves_one_name(tarn, catalog, db):
+    sql(tarn, catalog.flags(), f"create table {db}.t using iceberg as select 1 as id")
+    with catalog.proxy() as proxy:
+        proxy.choose = lambda request: (
+            Fault.LOST
+            if not proxy.faults() and (catalog.is_commit(request) or "rename" in request.path)
+            else None
+        )
+        sql(tarn, catalog.flags(proxy.address), f"alter table {db}.t rename to u")
+    assert proxy.faults() and sql(tarn, catalog.flags(), f"show tables in {db}") == [(db, "u", False)]
 
 
 @pytest.fixture
@@ -400,3 +438,26 @@ def test_rest_says_why_it_is_refused_and_tells_no_secret(tarn, front, properties
     front.credential, front.tokens = "me:right", {"hush": 1000}
     line = tarn.fails("scan", "db.t", *through(front, *properties))
     assert cause in line and front.address in line and "hush" not in line
+
+
+@pytest.mark.soak
+def test_rest_vends_the_only_credentials_that_reach_a_table(tarn, db, monkeypatch):
+    with Minio(tarn.folder / "s3") as minio:
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+        config = {"s3.endpoint": minio.url, "s3.path-style-access": "true"}
+        keys = {"s3.access-key-id": KEY_ID, "s3.secret-access-key": SECRET_KEY}
+        vended = {"config": config, "storage-credentials": [{"prefix": "s3://warehouse/", "config": keys}]}
+        memory = "io-impl=org.apache.iceberg.inmemory.InMemoryFileIO"  # For the server's own files.
+        with (
+            Server("rest-catalog", tarn.folder / "rest", memory, "warehouse=s3://warehouse/lake") as server,
+            RestFront(server.address) as front,
+        ):
+            front.vend = lambda: vended
+            done = tarn.ingest([{"id": 1}, {"id": 2}], *through(front), "--table", f"{db}.t")
+            assert sql(tarn, through(front), f"select id from {db}.t order by id") == [(1,), (2,)]
+            front.vend = lambda: {"config": config}
+            assert "warehouse" in tarn.run("scan", f"{db}.t", *through(front), status=1).stderr
+        names = [item["Key"] for item in minio.client.list_objects_v2(Bucket="warehouse")["Contents"]]
+        files = [minio.client.get_object(Bucket="warehouse", Key=name)["Body"].read() for name in names]
+    assert any(name.startswith(f"lake/{db}/t/data/") for name in names)
+    assert not any(SECRET_KEY.encode() in file for file in [*files, done.stderr.encode()])

@@ -6,11 +6,13 @@ import subprocess
 import pytest
 from hive_metastore import ttypes
 
+from support.aws import client as aws_client
+from support.aws import environment
 from support.hive import HiveServer, Metastore
 from support.jobs import required_flags, table_info
 from support.messages import canal_change
 from support.proxy import Fault, TcpProxy, at_random
-from support.server import wait_for
+from support.server import Server, wait_for
 
 META = [
     f"_hoodie_{name}" for name in ("commit_time", "commit_seqno", "record_key", "partition_path", "file_name")
@@ -62,14 +64,15 @@ def test_the_record_follows_the_table(tarn, metastore, mode, uri):
     name = f"{mode}_follows.t"
     words = flags(uri, name, "--key", "id", "--partition-by", "p")
     tarn.ingest([{"id": 1, "p": "a", "n": 1, "s": {"from": 1}}], *words)
-    tarn.ingest([{"id": 2, "p": "b", "n": 1.5, "s": {"to": "x"}, "Order": [True]}, {"id": 3}], *words)
+    tarn.ingest([{"id": 2, "p": "b", "n": 1.5, "Order": [True], "a`b>": 1}, {"id": 3}], *words)
 
     table, folder = metastore.table(name), tarn.warehouse / f"{mode}_follows/t"
     data = [
         ("id", "bigint"),
         ("n", "double"),
-        ("s", "struct<from:bigint,to:string>"),
+        ("s", "struct<from:bigint>"),
         ("order", "array<boolean>"),
+        ("a_x60b_x3e", "bigint"),
     ]
     assert columns(table.sd.cols) == [(column, "string") for column in META] + data
     assert columns(table.partitionKeys) == [("p", "string")]
@@ -84,9 +87,23 @@ def test_the_record_follows_the_table(tarn, metastore, mode, uri):
         "p",
     )
     fields = json.loads(table.parameters[SPARK + "schema.part.0"])["fields"]
-    assert [field["name"] for field in fields] == [*META, "id", "n", "s", "Order", "p"]
+    assert [field["name"] for field in fields] == [*META, "id", "n", "s", "Order", "a_x60b_x3E", "p"]
     assert values(metastore, name) == ["__HIVE_DEFAULT_PARTITION__", "a", "b"]
     assert all(columns(partition.sd.cols)[5:] == data for partition in metastore.partitions(name))
+
+
+def test_a_type_that_hive_2_will_not_change_keeps_nothing_else_out(tarn, metastore, mode, uri):
+    name = f"{mode}_struct.t"
+    words = flags(uri, name, "--partition-by", "p")
+    tarn.ingest([{"p": "a", "s": {"x": 1}}], *words)
+    (tarn.folder / "input.jsonl").write_text('{"p":"b","s":{"y":1},"n":1}\n')
+    if metastore.version == 2:
+        assert "disallow.incompatible.col.type.changes=false" in fails(tarn, *words)
+    else:
+        tarn.run("ingest", "--from", "input.jsonl", *words)
+    struct = "struct<x:bigint>" if metastore.version == 2 else "struct<x:bigint,y:bigint>"
+    assert columns(metastore.table(name).sd.cols)[5:] == [("s", struct), ("n", "bigint")]
+    assert values(metastore, name) == ["a", "b"]
 
 
 def test_a_wide_table_with_logs_has_two_views(tarn, metastore, mode, uri):
@@ -186,6 +203,21 @@ def test_an_idle_run_catches_up_through_faults(tarn, metastore):
 
 
 @pytest.mark.soak
+def test_glue_gets_the_table_its_new_columns_and_its_partitions(tarn):
+    with Server("glue", tarn.folder / "glue") as server:
+        words = ["ingest", "--from", "-", *flags("glue:", "db.t", "--partition-by", "p")]
+        for line in ('{"p":"a","n":1}\n', '{"p":"b\'","m":"x"}\n'):
+            tarn.run(*words, stdin=line, env=environment(f"http://{server.address}"))
+        glue = aws_client("glue", server.address)
+        table = glue.get_table(DatabaseName="db", Name="t")["Table"]
+        partitions = glue.get_partitions(DatabaseName="db", TableName="t")["Partitions"]
+    assert table["Parameters"][SPARK + "provider"] == "hudi"
+    assert sorted(partition["Values"] for partition in partitions) == [["a"], ["b'"]]
+    for record in (table, *partitions):
+        assert [column["Name"] for column in record["StorageDescriptor"]["Columns"]] == [*META, "n", "m"]
+
+
+@pytest.mark.soak
 def test_hive_reads_the_rows(tarn, hiveserver):
     words = flags(hiveserver.url, "rows.t", "--key", "id", "--partition-by", "p", "--mode", "mor")
     tarn.ingest([{"id": 1, "v": "old", "p": "a/b"}, {"id": 2, "v": "only"}], *words)
@@ -231,13 +263,13 @@ def test_a_jobs_flags_are_printed_without_its_password(tarn, words, lines):
 @pytest.mark.parametrize(
     ("address", "cause"),
     [
-        ("hive:9083", "give thrift://"),
-        (f"thrift://me:{PASSWORD}@h", "must be HOST or HOST:PORT"),
-        (f"jdbc:hive2://h/;password={PASSWORD}", "--hive-password"),
-        (f"jdbc:hive2://h/;trustStorePassword={PASSWORD}", "not this trustStorePassword"),
-        ("jdbc:hive2://h/;principal=hive/h", "Kerberos"),
+        ("127.0.0.1:1", "give thrift://"),
+        (f"thrift://me:{PASSWORD}@127.0.0.1:1", "must be HOST or HOST:PORT"),
+        (f"jdbc:hive2://127.0.0.1:1/;password={PASSWORD}", "--hive-password"),
+        (f"jdbc:hive2://127.0.0.1:1/;trustStorePassword={PASSWORD}", "not this trustStorePassword"),
+        ("jdbc:hive2://127.0.0.1:1/;principal=hive/h", "Kerberos"),
     ],
 )
 def test_a_wrong_address_is_refused(tarn, address, cause):
-    line = tarn.fails("ingest", "--from", "-", *flags(address, "a.t"), "--print-config", status=2)
+    line = tarn.fails("ingest", "--from", "-", *flags(address, "a.t"), status=2)
     assert cause in line and PASSWORD not in line

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
+from hive_metastore import ThriftHiveMetastore, ttypes
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.table import StaticTable, Table
 
@@ -22,6 +23,13 @@ from support.server import Server
 
 KINDS = ("hadoop", "sql", "rest", "hive", "glue")
 KEY_ID, SECRET_KEY, REGION = "tarn-test", "tarn-test-secret", "us-east-1"
+
+
+def get_table(client: Any, dbname: str, tbl_name: str) -> Any:
+    return client.get_table_req(ttypes.GetTableRequest(dbname, tbl_name)).table
+
+
+ThriftHiveMetastore.Client.get_table = get_table  # PyIceberg makes this call, which Hive 4.0.1 lacks.
 
 
 @dataclass
@@ -80,7 +88,7 @@ class Counterpart:
 
 @contextlib.contextmanager
 def counterparts(folder: Path) -> Iterator[Callable[[str], Counterpart]]:
-    """Gives a catalog by its kind, and starts each server when it is first asked for."""
+    """Gives a catalog by its kind, or "hive4", and starts each server when it is first asked for."""
     known: dict[str, Counterpart] = {}
 
     def get(kind: str) -> Counterpart:
@@ -88,9 +96,10 @@ def counterparts(folder: Path) -> Iterator[Callable[[str], Counterpart]]:
             home = folder / kind
             home.mkdir()
             launcher = {"rest": "rest-catalog", "glue": "glue"}.get(kind)
-            server = Metastore(home) if kind == "hive" else Server(launcher, home) if launcher else None
+            version = {"hive": 2, "hive4": 4}.get(kind)
+            server = Metastore(home, version) if version else Server(launcher, home) if launcher else None
             address = servers.enter_context(server).address if server else ""
-            known[kind] = Counterpart(kind, home, address, server)
+            known[kind] = Counterpart(kind.removesuffix("4"), home, address, server)
         return known[kind]
 
     with contextlib.ExitStack() as servers:

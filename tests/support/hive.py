@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from thrift.transport import TSocket, TTransport
 
 from support.server import Server
 
-VERSION = int(os.environ.get("TARN_HIVE", "2"))  # Or 4, on which PyIceberg fails.
+VERSION = int(os.environ.get("TARN_HIVE", "2"))  # Or 4.
 
 
 class Metastore(Server):
@@ -26,12 +26,13 @@ class Metastore(Server):
         self.version = version
         self.uri = f"thrift://{self.address}"
 
-    @contextlib.contextmanager
-    def client(self) -> Iterator[Any]:
+    def client(self) -> contextlib.closing[Any]:
+        """Not a generator's context, which cannot pass Thrift's immutable exceptions on."""
         transport = TTransport.TBufferedTransport(TSocket.TSocket("127.0.0.1", self.port))
         transport.open()
-        with contextlib.closing(transport):
-            yield ThriftHiveMetastore.Client(TBinaryProtocol.TBinaryProtocol(transport))
+        client = ThriftHiveMetastore.Client(TBinaryProtocol.TBinaryProtocol(transport))
+        client.close = transport.close
+        return contextlib.closing(client)
 
     def table(self, name: str) -> Any:
         """The record of "db.table"."""
