@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/map.h"
 #include "storage/hdfs_file.h"
 #include "storage/uri.h"
 
@@ -116,16 +117,33 @@ static tarn_status hdfs_make_folder(tarn_storage *self, const char *uri, tarn_er
 typedef struct listing {
     tarn_entry_fn visit;
     void *context;
-    tarn_buf query; /* For the next page. */
+    tarn_buf query;   /* For the next page. */
+    tarn_map visited; /* The names of earlier pages, which a later one may repeat. */
 } listing;
 
-static tarn_status visit_page(listing *self, const char *uri, const json_t *page, tarn_error *err)
+/* A NameNode decodes a % in startAfter twice, and would skip or repeat files. So the rest then comes whole.
+ */
+static tarn_status go_on_after(listing *self, const char *name, tarn_error *err)
+{
+    tarn_buf_clear(&self->query);
+    if (strchr(name, '%')) {
+        tarn_buf_text(&self->query, "LISTSTATUS");
+    } else {
+        tarn_buf_text(&self->query, "LISTSTATUS_BATCH&startAfter=");
+        tarn_http_escape(&self->query, tarn_bytes_of(name), "");
+    }
+    return tarn_allocated(tarn_map_put(&self->visited, tarn_bytes_of(name), 0) && !self->query.failed, err);
+}
+
+static tarn_status visit_page(listing *self, const char *uri, const json_t *page, bool has_more,
+                              tarn_error *err)
 {
     const json_t *files = json_object_get(json_object_get(page, "FileStatuses"), "FileStatus");
     tarn_status rc = TARN_OK;
     if (!json_is_array(files))
         return tarn_fail(err, TARN_IO, "cannot list %s: the answer is not WebHDFS's", uri);
     tarn_buf_clear(&self->query);
+    tarn_buf_text(&self->query, "LISTSTATUS"); /* If this page brings nothing new. */
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
         const char *type = json_string_value(json_object_get(file, "type"));
@@ -136,10 +154,10 @@ static tarn_status visit_page(listing *self, const char *uri, const json_t *page
             .modified_ms = json_integer_value(json_object_get(file, "modificationTime"))};
         if (!entry.name || !entry.name[0]) /* The listing of a file is the file, with no name. */
             continue;
-        tarn_buf_clear(&self->query);
-        tarn_buf_text(&self->query, "LISTSTATUS_BATCH&startAfter=");
-        tarn_http_escape(&self->query, tarn_bytes_of(entry.name), "");
-        rc = self->visit(self->context, &entry, err);
+        if (tarn_map_get(&self->visited, tarn_bytes_of(entry.name), &(size_t){0}))
+            continue;
+        if ((rc = self->visit(self->context, &entry, err)) == TARN_OK && has_more)
+            rc = go_on_after(self, entry.name, err);
     }
     return rc == TARN_OK ? tarn_buf_status(&self->query, err) : rc;
 }
@@ -147,7 +165,7 @@ static tarn_status visit_page(listing *self, const char *uri, const json_t *page
 static tarn_status hdfs_list(tarn_storage *storage, const char *uri, tarn_entry_fn visit, void *context,
                              tarn_error *err)
 {
-    listing self = {visit, context, {0}};
+    listing self = {.visit = visit, .context = context};
     tarn_hdfs_call call = {"list", "GET", uri, .query = "LISTSTATUS_BATCH"};
     tarn_status rc = TARN_OK;
     for (bool has_more = true; rc == TARN_OK && has_more; call.query = tarn_buf_string(&self.query)) {
@@ -158,14 +176,16 @@ static tarn_status hdfs_list(tarn_storage *storage, const char *uri, tarn_entry_
             rc = tarn_hdfs_ask(client_of(storage), call, &answer, err);
         }
         const json_t *batch = json_object_get(answer, "DirectoryListing");
+        has_more = json_integer_value(json_object_get(batch, "remainingEntries")) > 0;
         if (rc == TARN_OK)
-            rc = visit_page(&self, uri, batch ? json_object_get(batch, "partialListing") : answer, err);
+            rc = visit_page(&self, uri, batch ? json_object_get(batch, "partialListing") : answer, has_more,
+                            err);
         else if (rc == TARN_NOT_FOUND)
             rc = TARN_OK;
-        has_more = json_integer_value(json_object_get(batch, "remainingEntries")) > 0 && self.query.size > 0;
         json_decref(answer);
     }
     tarn_buf_dispose(&self.query);
+    tarn_map_dispose(&self.visited);
     return rc;
 }
 

@@ -13,6 +13,8 @@
 enum {
     /* With only standbys so far: a failover may be under way, or the settings may lack the active one. */
     STANDBY_PATIENCE_MS = 30 * 1000,
+    /* Tries that time out make few pauses, so the clock ends them: this long after the patience would. */
+    OVERTIME_MS = 3000,
     MOST_MESSAGE_BYTES = 300,
 };
 
@@ -156,6 +158,9 @@ static verdict judge_exception(const char *name, const char *message, tarn_error
         {"NSQuotaExceededException", TARN_IO},
     };
     size_t i = 0, size = TARN_MIN(strcspn(message, "\r\n"), MOST_MESSAGE_BYTES);
+    const char *token = strstr(message, "delegation="); /* It may quote a DataNode's URL. */
+    if (token)
+        size = TARN_MIN(size, (size_t)(token - message));
     while (i < TARN_COUNT(lasting) && strcmp(name, lasting[i].name) != 0)
         i++;
     /* A standby that cannot check a token reports it within a SecurityException. */
@@ -282,6 +287,7 @@ tarn_status tarn_hdfs_send(tarn_hdfs_client *client, tarn_hdfs_call *call, tarn_
     if (!self)
         return tarn_error_status(err);
     size_t count = self->servers.count, node = self->active;
+    int64_t start_ms = tarn_monotonic_ms();
     for (size_t tries = 1;; tries++) {
         verdict result = FINAL;
         tarn_status rc = try_once(client, self, call, self->servers.items[node], &result, err);
@@ -293,9 +299,11 @@ tarn_status tarn_hdfs_send(tarn_hdfs_client *client, tarn_hdfs_call *call, tarn_
             return rc;
         if (result == AGAIN && tries % count != 0)
             continue;
-        if (result == FINAL ||
-            !tarn_backoff_pause(&call->backoff,
-                                result == AGAIN_WITH_DATA ? self->data_patience_ms : self->patience_ms))
+        int64_t patience_ms = result == AGAIN_WITH_DATA ? self->data_patience_ms : self->patience_ms;
+        /* One DataNode that times out says nothing of the next that a NameNode will choose. */
+        int64_t most_ms = (result == AGAIN ? patience_ms : TARN_PATIENCE_MS) + OVERTIME_MS;
+        if (result == FINAL || tarn_monotonic_ms() - start_ms > most_ms ||
+            !tarn_backoff_pause(&call->backoff, patience_ms))
             return tarn_wrap(err, "cannot %s %s", call->verb, call->uri);
         if (result != AGAIN && call->is_sent_once)
             return err->status = TARN_COMMIT_UNKNOWN;

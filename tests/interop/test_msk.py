@@ -18,6 +18,8 @@ LOGIN = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule req
 LISTENER = "listener.name.sasl_plaintext.oauthbearer.sasl"
 URL = "https://kafka.eu-west-3.amazonaws.com/?Action=kafka-cluster%3AConnect"  # Only signed, never asked.
 
+pytestmark = pytest.mark.soak  # It needs a broker of its own.
+
 
 @pytest.fixture(scope="module")
 def running_msk(tmp_path_factory):

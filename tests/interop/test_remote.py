@@ -92,7 +92,7 @@ def target(request):
 def run_contract(root, environment):
     command = [BUILD / "tests" / "contract_storage_storage_test", root]
     done = subprocess.run(
-        command, env={**os.environ, **environment}, capture_output=True, text=True, check=False
+        command, env={**os.environ, **environment}, capture_output=True, text=True, timeout=300, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
 
@@ -102,13 +102,13 @@ def test_the_storage_contract_holds(lake):
     run_contract(lake.uri, {})
 
 
-@pytest.mark.parametrize("store", ["s3", soak("hdfs")])
+@pytest.mark.parametrize("store", [soak("s3"), soak("hdfs")])
 def test_the_storage_contract_holds_through_faults(lake):
     with lake.proxied(at_random(1, 0.1)) as environment:
         run_contract(lake.uri, environment)
 
 
-@pytest.mark.parametrize("store", ["hdfs"])
+@pytest.mark.parametrize("store", [soak("hdfs")])
 @pytest.mark.parametrize("fault", [Fault.CUT, Fault.LOST])
 def test_an_append_in_doubt_is_neither_lost_nor_doubled(lake, fault):
     appends = itertools.count()
@@ -127,7 +127,13 @@ def test_an_append_in_doubt_is_neither_lost_nor_doubled(lake, fault):
 
 @pytest.mark.parametrize(
     ("store", "layout"),
-    [*(("s3", layout) for layout in FORMATS), *(soak("hdfs", layout) for layout in FORMATS)],
+    [
+        ("s3", "both"),
+        ("s3", "hudi mor"),
+        soak("s3", "iceberg"),
+        soak("s3", "hudi cow"),
+        *(soak("hdfs", layout) for layout in FORMATS),
+    ],
 )
 def test_every_command_works(lake, tarn, layout):
     messages = changes(40, keys=16)
@@ -157,8 +163,8 @@ def test_tables_are_renamed_and_dropped(lake, tarn):
 
 @pytest.mark.parametrize(
     ("store", "layout"),
-    [("s3", "iceberg"), ("s3", "hudi cow"), soak("s3", "hudi mor"), soak("s3", "both"), ("hdfs", "iceberg"),
-     *(soak("hdfs", layout) for layout in list(FORMATS)[1:])],
+    [("s3", "iceberg"), ("s3", "hudi cow"), soak("s3", "hudi mor"), soak("s3", "both"),
+     *(soak("hdfs", layout) for layout in FORMATS)],
 )  # fmt: skip
 def test_the_totals_match_through_a_faulty_proxy(lake, layout):
     """Rows are appended, so a doubled one shows. Every commit's answer is lost, and others at random."""
@@ -205,7 +211,7 @@ def test_a_hudi_writer_that_is_replaced_changes_nothing(lake, moment, number):
         is_due = {
             "announcing": name.endswith(".requested"),
             "writing": ".parquet.marker" in name,
-            "fencing": b"/timeline/" in request.body,
+            "fencing": b"commit\0" in request.body,
             "completing": name.endswith("commit"),
         }[moment]
         if is_due and request.method == "PUT" and len(writes) == 2 and not stopped.is_set():
@@ -217,7 +223,7 @@ def test_a_hudi_writer_that_is_replaced_changes_nothing(lake, moment, number):
     command = lake.command(rows, *APPENDED, *FORMATS["hudi cow"], "--commit-messages", 10)
     with lake.proxied(choose) as environment:
         started.append(lake.tarn.start(*command, env={**os.environ, **environment}))
-        assert stopped.wait(120)
+        assert stopped.wait(60)
         if number == signal.SIGKILL:
             started[0].wait()
         lake.tarn.run(*command)

@@ -23,13 +23,14 @@ KEY, SECRET = "tarn-test", "tarn-test-secret"
 
 
 class CopyIO(PyArrowFileIO):
-    """Finds the files of a remote warehouse in its local copy. Any other spelling of them is an error."""
+    """Finds the files of a remote warehouse in its local copy. A path outside it is an error."""
 
     def __init__(self, uri: str, copy: Path) -> None:
         super().__init__()
         self.uri, self.copy = uri, copy
 
     def new_input(self, location: str) -> InputFile:  # type: ignore[override]
+        location = location.replace("s3a://", "s3://")  # A command writes the scheme that it was given.
         assert location.startswith(f"{self.uri}/"), location
         return super().new_input(f"{self.copy}{location.removeprefix(self.uri)}")
 

@@ -100,7 +100,7 @@ static void a_streamed_file_reads_back_by_range(void **state)
     tarn_buf part = {0};
     char first[3] = "", second[3] = "";
 
-    assert_ok(tarn_storage_begin(place->storage, at(place, "d/big").text, &writer, &err));
+    assert_ok(tarn_storage_begin(place->storage, at(place, "d %41+&/big").text, &writer, &err));
     for (int letter = 'a'; letter <= 'c'; letter++) {
         tarn_buf_clear(&part);
         require(tarn_buf_fill(&part, (uint8_t)letter, part_size));
@@ -110,7 +110,7 @@ static void a_streamed_file_reads_back_by_range(void **state)
     tarn_writer_close(writer);
     tarn_buf_dispose(&part);
 
-    assert_ok(tarn_storage_open(place->storage, at(place, "d/big").text, &reader, &err));
+    assert_ok(tarn_storage_open(place->storage, at(place, "d %41+&/big").text, &reader, &err));
     assert_int_equal(reader->size, 3 * part_size);
     const tarn_range ranges[] = {{2 * part_size - 1, 2, second}, {part_size - 1, 2, first}, {0, 0, NULL}};
     assert_ok(tarn_reader_read(reader, ranges, TARN_COUNT(ranges), &err));
@@ -213,16 +213,16 @@ static void many_files_are_listed_and_removed(void **state)
     tarn_buf entries = {0};
     for (size_t i = 0; i < COUNT; i++) {
         char name[32];
-        snprintf(name, sizeof name, "d/a +&%%%02zu", i);
+        snprintf(name, sizeof name, "d/a +&%%%02zu", 30 + i);
         names[i] = at(place, name);
         assert_ok(tarn_storage_create(place->storage, uris[i] = names[i].text, tarn_bytes_of("x"), &err));
     }
     assert_ok(tarn_storage_list(place->storage, at(place, "d").text, describe, &entries, &err));
-    assert_int_equal(entries.size, COUNT * strlen("a +&%00=1;"));
+    assert_int_equal(entries.size, COUNT * strlen("a +&%30=1;"));
     tarn_buf_dispose(&entries);
     for (int time = 0; time < 2; time++)
         assert_ok(tarn_storage_remove_all(place->storage, uris + 1, COUNT - 1, &err));
-    assert_lists(place, "d", "a +&%00=1;");
+    assert_lists(place, "d", "a +&%30=1;");
 }
 
 static void an_empty_folder_stays_until_it_is_removed(void **state)
