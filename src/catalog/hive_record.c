@@ -264,6 +264,7 @@ bool tarn_record_describe(tarn_metastore_table *record, tarn_arena *arena, tarn_
     writer self = {record, arena, style, .metadata = to->metadata};
     const json_t *schema = chosen(to->metadata, "schemas", "schema-id", "current-schema-id");
     record->type = "EXTERNAL_TABLE";
+    record->retention = INT32_MAX;
     record->storage.location = tarn_json_member_text(to->metadata, "location");
     describe_columns(&self, schema);
     if (style != TARN_RECORD_GLUE)

@@ -10,6 +10,10 @@
 
 #define HEADER_PREFIX "header."
 
+enum {
+    FIRST_ANSWER_TIMEOUT_MS = 15 * 1000 /* A server of another kind may just wait for more. */
+};
+
 struct tarn_rest {
     tarn_catalog_settings settings;
     tarn_http *http;
@@ -78,9 +82,13 @@ static tarn_status try_once(tarn_rest *self, exchange *x, tarn_error *err)
         add_header(&lines, "Content-Type", "", is_for_catalog ? "application/json" : x->content_type) &&
             (!is_for_catalog || add_catalog_headers(self, x->token, &lines)) && end_lines(&lines),
         err);
-    tarn_http_request request = {x->method, x->url, (const char *const *)lines.items, x->body,
+    tarn_http_request request = {x->method,
+                                 x->url,
+                                 (const char *const *)lines.items,
+                                 x->body,
                                  .authorities =
-                                     tarn_json_member_text(self->settings.properties, "ssl.cabundle")};
+                                     tarn_json_member_text(self->settings.properties, "ssl.cabundle"),
+                                 .timeout_ms = self->root ? 0 : FIRST_ANSWER_TIMEOUT_MS};
     if (rc == TARN_OK && self->aws && is_for_catalog) {
         rc = tarn_aws_sign(self->aws, property(self, "rest.signing-name", "execute-api"), &request,
                            &signed_lines, err);
@@ -99,14 +107,15 @@ static tarn_status try_once(tarn_rest *self, exchange *x, tarn_error *err)
 static tarn_status converse(tarn_rest *self, exchange *x, tarn_error *err)
 {
     tarn_backoff backoff = {0};
-    for (;;) {
+    for (int64_t start_ms = tarn_monotonic_ms();;) {
         tarn_status rc = try_once(self, x, err);
         int status = rc == TARN_OK ? x->response.status : 0;
         bool is_in_doubt = rc == TARN_COMMIT_UNKNOWN || status >= 500;
         if (is_in_doubt && !x->is_harmless)
             return rc;
         bool may_pass = rc == TARN_OK ? tarn_http_is_busy(status) : x->response.may_pass;
-        if (!may_pass || !tarn_backoff_pause(&backoff, x->patience_ms))
+        if (!may_pass || tarn_monotonic_ms() - start_ms > x->patience_ms ||
+            !tarn_backoff_pause(&backoff, x->patience_ms))
             return rc == TARN_COMMIT_UNKNOWN ? err->status = TARN_IO : rc;
     }
 }
@@ -210,6 +219,20 @@ static bool is_unauthorized(int status)
     return status == 401 || status == 419;
 }
 
+static bool quotes_secret(const tarn_rest *self, const exchange *x, const char *message)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)self->settings.properties, key, value)
+    {
+        bool is_sent =
+            strncmp(key, HEADER_PREFIX, strlen(HEADER_PREFIX)) == 0 || strcmp(key, "rest.session-token") == 0;
+        if (is_sent && json_string_length(value) > 0 && strstr(message, json_string_value(value)))
+            return true;
+    }
+    return x->token && strstr(message, x->token);
+}
+
 static tarn_status refuse(const tarn_rest *self, const exchange *x, const json_t *answer, tarn_error *err)
 {
     int status = x->response.status;
@@ -219,7 +242,7 @@ static tarn_status refuse(const tarn_rest *self, const exchange *x, const json_t
     if (is_unauthorized(status))
         message = x->token || self->aws ? "it does not take these credentials"
                                         : "it needs --catalog-property credential or token";
-    else if (!message || (x->token && strstr(message, x->token)))
+    else if (!message || quotes_secret(self, x, message))
         message = "";
     tarn_status rc = status == 404                      ? TARN_NOT_FOUND
                      : status == 409                    ? TARN_CONFLICT

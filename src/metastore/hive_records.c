@@ -15,7 +15,8 @@ enum {
     TABLE_DATABASE,
     TABLE_OWNER,
     TABLE_CREATED,
-    TABLE_STORAGE = 7,
+    TABLE_RETENTION = 6,
+    TABLE_STORAGE,
     TABLE_KEYS,
     TABLE_PARAMETERS,
     TABLE_TYPE = 12
@@ -213,8 +214,10 @@ void tarn_hive_put_table(tarn_buf *out, int id, const tarn_metastore_table *tabl
     tarn_binary_put_text(out, TABLE_NAME, table->name);
     tarn_binary_put_text(out, TABLE_DATABASE, table->database);
     tarn_binary_put_text(out, TABLE_OWNER, table->owner);
-    if (table->original.size == 0)
+    if (table->original.size == 0) {
         tarn_binary_put_integer(out, TABLE_CREATED, TARN_BINARY_I32, tarn_now_ms() / 1000);
+        tarn_binary_put_integer(out, TABLE_RETENTION, TARN_BINARY_I32, table->retention);
+    }
     put_storage(out, TABLE_STORAGE, table, table->storage.location);
     put_columns(out, TABLE_KEYS, table->partition_keys);
     tarn_hive_put_parameters(out, TABLE_PARAMETERS, &table->parameters);

@@ -63,6 +63,7 @@ typedef struct tarn_metastore_table {
     tarn_metastore_storage storage;
     tarn_metastore_columns partition_keys;
     tarn_parameters parameters;
+    int32_t retention; /* Counts only in a new table of Hive's. */
     /* The record as the server sent it, in the implementation's own encoding; empty in a new table. An alter
      * takes from it every member that is not above, and Glue's version. */
     tarn_bytes original;

@@ -1,6 +1,10 @@
-"""--catalog and --catalog-property, as far as no server is needed."""
+"""--catalog and --catalog-property, as far as no real server is needed."""
+
+import json
 
 import pytest
+
+from support.aws import Answer, Imitation
 
 REST = "--catalog=http://127.0.0.1:1"
 HANDLER = "'org.apache.iceberg.mr.hive.HiveIcebergStorageHandler'"
@@ -23,6 +27,13 @@ HANDLER = "'org.apache.iceberg.mr.hive.HiveIcebergStorageHandler'"
 def test_a_wrong_setting_is_named_without_its_secret(tarn, flags, cause):
     line = tarn.fails("scan", "db.t", *flags, status=2)
     assert cause in line and "hush" not in line
+
+
+@pytest.mark.parametrize(("key", "header"), [("token", "Authorization"), ("header.X-Key", "X-Key")])
+def test_a_refusal_that_quotes_a_secret_is_not_repeated(tarn, key, header):
+    with Imitation(lambda asked: Answer(json.dumps({"message": asked.headers[header]}), 403)) as server:
+        line = tarn.fails("scan", "db.t", "--catalog", server.url, f"--catalog-property={key}=hush")
+    assert f"{server.url} answers HTTP 403" in line and "hush" not in line
 
 
 def test_reading_creates_no_catalog(tarn):

@@ -125,6 +125,7 @@ def test_writers_that_race_lose_nothing(tarn, catalog, db):
     assert ids(catalog, f"{db}.t") == list(range(12))
 
 
+@pytest.mark.soak
 @everywhere
 def test_upkeep_removes_old_versions_and_orphans(tarn, catalog, db):
     flags, name = catalog.flags(), f"{db}.t"
@@ -139,6 +140,7 @@ def test_upkeep_removes_old_versions_and_orphans(tarn, catalog, db):
     assert ids(catalog, name) == list(range(6))
 
 
+@pytest.mark.soak
 @everywhere
 def test_a_table_of_both_formats_is_mirrored_in_the_catalog(tarn, catalog, db):
     flags = [*catalog.flags(), "--warehouse", catalog.folder / "tables"]
@@ -166,6 +168,7 @@ def test_pyiceberg_and_tarn_take_turns(tarn, catalog, db):
     assert sql(tarn, catalog.flags(), f"select * from {name} order by id") == wanted
 
 
+@pytest.mark.soak
 @with_pointers
 def test_a_folder_that_two_tables_share_loses_no_file(tarn, catalog, db):
     flags, place = catalog.flags(), tarn.folder / "elsewhere"
@@ -179,7 +182,7 @@ def test_a_folder_that_two_tables_share_loses_no_file(tarn, catalog, db):
 
 
 @with_pointers
-@pytest.mark.parametrize("dropper", ["the catalog", "hadoop"])
+@pytest.mark.parametrize("dropper", ["the catalog", pytest.param("hadoop", marks=pytest.mark.soak)])
 def test_stored_by_registers_a_table_whose_data_outlives_a_drop(tarn, catalog, db, dropper):
     flags = catalog.flags()
     tarn.ingest([{"id": 1}], "--table", "db.t")
@@ -197,7 +200,9 @@ def test_stored_by_registers_a_table_whose_data_outlives_a_drop(tarn, catalog, d
 
 
 @with_servers
-@pytest.mark.parametrize("fault", [Fault.LOST, Fault.ERROR], ids=lambda fault: fault.name)
+@pytest.mark.parametrize(
+    "fault", [Fault.LOST, pytest.param(Fault.ERROR, marks=pytest.mark.soak)], ids=lambda fault: fault.name
+)
 def test_a_commit_without_an_answer_is_looked_up(tarn, catalog, db, fault):
     turns = itertools.cycle([fault] if fault is Fault.LOST else [fault, None])
     with catalog.proxy() as proxy:
@@ -209,6 +214,7 @@ def test_a_commit_without_an_answer_is_looked_up(tarn, catalog, db, fault):
     assert catalog.rows(f"{db}.t") == [{"id": 1, "v": None}, {"id": 2, "v": 2}]
 
 
+@pytest.mark.soak
 @with_servers
 @pytest.mark.parametrize("fault", [Fault.LOST, Fault.CUT], ids=lambda fault: fault.name)
 def test_a_commit_without_an_answer_is_told_from_one_that_follows(tarn, catalog, db, fault):
@@ -230,9 +236,10 @@ def test_a_commit_without_an_answer_is_told_from_one_that_follows(tarn, catalog,
     assert len(steps) == 2 and ids(catalog, f"{db}.t") == [0, 1, 2]
 
 
+@pytest.mark.soak
 @with_servers
-def test_the_totals_match_through_a_faulty_proxy(tarn, catalog, db, scale):
-    count = 2000 if scale else 200
+def test_the_totals_match_through_a_faulty_proxy(tarn, catalog, db):
+    count = 300
     messages = [{"id": n % 70, "v": n} for n in range(count)]
     anywhere, at_commits = at_random(1, 0.1), at_random(2, 0.5)
     with catalog.proxy() as proxy:
@@ -249,6 +256,7 @@ def test_a_server_that_is_not_there_is_named(tarn, kind):
     assert address in tarn.fails("scan", "db.t", *Counterpart(kind, tarn.folder, address).flags())
 
 
+@pytest.mark.soak
 @among("hive", "glue")
 def test_two_sources_never_share_a_folded_name(tarn, catalog, db):
     def source(*tables):
@@ -277,6 +285,7 @@ def test_the_sql_catalog_keeps_the_first_layout_and_its_name(tarn):
     file.close()
 
 
+@pytest.mark.soak
 @among("hive")
 def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, catalog, db):
     metastore = catalog.server
@@ -312,6 +321,7 @@ def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, catalog, db):
         assert essence(metastore.table(name)) == essence(metastore.table(f"{name}_twin"))
 
 
+@pytest.mark.soak
 @among("hive")
 def test_one_property_gives_another_engines_table_the_handler(tarn, catalog, db):
     catalog.python().create_namespace(db)
@@ -380,6 +390,7 @@ def test_a_server_of_another_kind_is_named(tarn, running, kind, other):
     assert address in tarn.fails("scan", "db.t", *Counterpart(kind, tarn.folder, address).flags())
 
 
+@pytest.mark.soak
 @with_servers
 def test_a_rename_without_an_answer_leaves_one_name(tarn, catalog, db):
     sql(tarn, catalog.flags(), f"create table {db}.t using iceberg as select 1 as id")

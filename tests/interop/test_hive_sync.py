@@ -224,7 +224,7 @@ def test_hive_reads_the_rows(tarn, hiveserver):
     tarn.ingest([{"id": 1, "v": "new", "p": "a/b"}], *words)
     assert sorted(hiveserver.query("select id, v, p from `rows`.t_ro")) == [
         (1, "old", "a/b"),
-        (2, "only", None),
+        (2, "only", "__HIVE_DEFAULT_PARTITION__"),  # As Hive shows any null in a partition of text.
     ]
 
 

@@ -1,4 +1,4 @@
-"""The five catalogs for tests, each with PyIceberg's view of it, and a front for the REST servlet."""
+"""The five catalogs for tests, each with PyIceberg's view of it, and fronts for REST and Glue."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ import hashlib
 import hmac
 import json
 import re
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -99,6 +101,8 @@ def counterparts(folder: Path) -> Iterator[Callable[[str], Counterpart]]:
             version = {"hive": 2, "hive4": 4}.get(kind)
             server = Metastore(home, version) if version else Server(launcher, home) if launcher else None
             address = servers.enter_context(server).address if server else ""
+            if kind == "glue":
+                address = servers.enter_context(GlueFront(address)).address
             known[kind] = Counterpart(kind.removesuffix("4"), home, address, server)
         return known[kind]
 
@@ -111,6 +115,30 @@ Answer = tuple[int, list[tuple[str, str]], bytes]
 
 def as_json(status: int, body: object) -> Answer:
     return status, [("Content-Type", "application/json")], json.dumps(body).encode()
+
+
+class VersionRelay(HttpRelay):
+    turn = threading.Lock()
+
+    def forward(self, body: bytes) -> Answer:
+        with self.turn:
+            if self.headers["X-Amz-Target"] == "AWSGlue.UpdateTable" and self.is_stale(json.loads(body)):
+                return as_json(400, {"__type": "ConcurrentModificationException", "Message": "Changed."})
+            return super().forward(body)
+
+    def is_stale(self, update: dict[str, Any]) -> bool:
+        name = {"DatabaseName": update["DatabaseName"], "Name": update["TableInput"]["Name"]}
+        headers = {key: self.headers[key] for key in ("Authorization", "Content-Type")}
+        with contextlib.closing(HTTPConnection(self.server.target)) as moto:
+            moto.request("POST", "/", json.dumps(name), headers | {"X-Amz-Target": "AWSGlue.GetTable"})
+            now = json.load(moto.getresponse())["Table"]["VersionId"]
+        return bool(update.get("VersionId", now) != now)
+
+
+class GlueFront(HttpProxy):
+    """Adds what moto lacks: an update of a table fails if it names a version that is not the newest."""
+
+    handler = VersionRelay
 
 
 class FrontRelay(HttpRelay):
