@@ -255,7 +255,8 @@ static void describe_for_hive(writer *self, const json_t *schema, const tarn_cat
     put_json(self, "default-sort-order",
              unless_empty(chosen(metadata, "sort-orders", "order-id", "default-sort-order-id")));
     put(self, "COLUMN_STATS_ACCURATE", NULL);
-    put(self, "DO_NOT_UPDATE_STATS", "true");
+    /* A create uses it up. An alter is told so beside the record. */
+    put(self, "DO_NOT_UPDATE_STATS", from ? NULL : "true");
 }
 
 bool tarn_record_describe(tarn_metastore_table *record, tarn_arena *arena, tarn_record_style style,

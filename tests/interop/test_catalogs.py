@@ -286,9 +286,9 @@ def test_the_sql_catalog_keeps_the_first_layout_and_its_name(tarn):
 
 
 @pytest.mark.soak
-@among("hive")
-def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, catalog, db):
-    metastore = catalog.server
+def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, running, db):
+    """Iceberg's jar works only with Hive 2's client, and that only with Hive 2."""
+    metastore = running("hive").server
     sql(
         tarn,
         ["--catalog", metastore.uri],
@@ -302,7 +302,7 @@ def test_the_record_in_hive_is_the_one_that_iceberg_writes(tarn, catalog, db):
     )
     names = [f"{db}.plain", f"{db}.rich"]
     pairs = [(f"{name}_twin", metastore.table(name).parameters["metadata_location"]) for name in names]
-    command = [RIG / "hive-catalog-twin", str(metastore.version), metastore.uri, *itertools.chain(*pairs)]
+    command = [RIG / "hive-catalog-twin", metastore.uri, *itertools.chain(*pairs)]
     subprocess.run(command, check=True, timeout=600)
 
     def essence(record):

@@ -231,7 +231,8 @@ def test_hive_reads_the_rows(tarn, hiveserver):
 @pytest.mark.soak
 def test_a_server_of_the_other_kind_is_named(tarn, metastore, hiveserver):
     (tarn.folder / "input.jsonl").write_text('{"a":1}\n')
-    assert "asks for SASL" in fails(tarn, *flags(f"thrift://{hiveserver.address}", "a.t"))
+    cause = "asks for SASL" if metastore.version == 2 else "is it a Hive Metastore?"  # Hive 4 just hangs up.
+    assert cause in fails(tarn, *flags(f"thrift://{hiveserver.address}", "a.t"))
     assert "is it a HiveServer2" in fails(
         tarn, *flags(f"jdbc:hive2://{metastore.address};auth=noSasl", "a.t")
     )
