@@ -273,7 +273,9 @@ def test_spark_and_tarn_share_the_first_example(lake, tarn, catalog):
     with contextlib.ExitStack() as servers:
         flags, environment = lake.flags, {}
         if catalog == "hive":
-            metastore = servers.enter_context(Metastore(tarn.folder / "metastore"))
+            # A new table goes in its database's folder, which the metastore chooses.
+            variables = {"METASTORE_WAREHOUSE": lake.uri}
+            metastore = servers.enter_context(Metastore(tarn.folder / "metastore", environment=variables))
             flags, environment = [*flags, "--catalog", metastore.uri], {"SPARK_METASTORE": metastore.uri}
         spark = servers.enter_context(Spark(tarn.warehouse, uri=lake.uri, environment=environment))
 
@@ -301,6 +303,8 @@ def test_spark_and_tarn_share_a_hudi_table(lake, tarn):
     tarn.run(*lake.command(messages[:20], *KEYED, *FORMATS["hudi mor"], "--commit-messages", 10))
     added = {"id": 99, "part": "p 0", "n": 0}
     with Spark(tarn.warehouse, "hudi", uri=lake.uri) as spark:
+        spark.ask(f"create database db location '{lake.uri}/db'")
+        spark.ask("use db")
         spark.ask(f"create table t using hudi location '{lake.uri}/db/t'")
         spark.ask("insert into t (id, part, n) values (99, 'p 0', 0)")
         tarn.run(*lake.command(messages, *KEYED, *FORMATS["hudi mor"]))
