@@ -23,8 +23,10 @@ NUMBERS = itertools.count()
 
 
 def among(*kinds):
-    newer = [pytest.param("hive4", marks=pytest.mark.soak)] if "hive" in kinds else []
-    return pytest.mark.parametrize("catalog", [*kinds, *newer], indirect=True)
+    """Hive's cases run on both versions. Only `make soak` starts Hive 4 and Glue."""
+    kinds += ("hive4",) if "hive" in kinds else ()
+    cases = [pytest.param(kind, marks=[pytest.mark.soak] * (kind in ("hive4", "glue"))) for kind in kinds]
+    return pytest.mark.parametrize("catalog", cases, indirect=True)
 
 
 everywhere, with_pointers, with_servers = among(*KINDS), among(*KINDS[1:]), among(*KINDS[2:])
@@ -118,6 +120,8 @@ def test_statements_make_change_rename_and_drop_tables(tarn, catalog, db):
 
 @everywhere
 def test_writers_that_race_lose_nothing(tarn, catalog, db):
+    if catalog.kind == "hive" and catalog.server.version == 4:
+        pytest.skip("on embedded Derby, Hive 4 deadlocks when several ask for locks at once")
     flags = [*catalog.flags(), "--table", f"{db}.t", "--commit-messages", 1]
     files = [write_jsonl(tarn.folder / f"{n}", ({"id": 4 * n + i} for i in range(4))) for n in range(3)]
     writers = [tarn.start("ingest", "--from", file, *flags) for file in files]
@@ -384,6 +388,7 @@ def test_the_lock_is_kept_while_an_alter_is_in_doubt(tarn, running, db):
     assert seen[:3] == ["alter", "look", "unlock"]
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(("kind", "other"), [("rest", "hive"), ("hive", "rest"), ("glue", "rest")])
 def test_a_server_of_another_kind_is_named(tarn, running, kind, other):
     address = running(other).address

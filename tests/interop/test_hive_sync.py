@@ -92,6 +92,7 @@ def test_the_record_follows_the_table(tarn, metastore, mode, uri):
     assert all(columns(partition.sd.cols)[5:] == data for partition in metastore.partitions(name))
 
 
+@pytest.mark.soak
 def test_a_type_that_hive_2_will_not_change_keeps_nothing_else_out(tarn, metastore, mode, uri):
     name = f"{mode}_struct.t"
     words = flags(uri, name, "--partition-by", "p")
@@ -106,6 +107,7 @@ def test_a_type_that_hive_2_will_not_change_keeps_nothing_else_out(tarn, metasto
     assert values(metastore, name) == ["a", "b"]
 
 
+@pytest.mark.soak
 def test_a_wide_table_with_logs_has_two_views(tarn, metastore, mode, uri):
     row = {f"column_{n}": n for n in range(100)}
     tarn.ingest([row], *flags(uri, f"{mode}-logs.T", "--key", "column_0", "--mode", "mor"))
@@ -139,6 +141,7 @@ def test_values_stay_text(tarn, metastore, mode, uri):
     assert values(metastore, name) == sorted([*plain, *unquotable, "z"])
 
 
+@pytest.mark.soak
 def test_a_table_of_somebody_elses_is_left_alone(tarn, metastore, mode, uri):
     name = f"{mode}_taken.t"
     tarn.ingest([{"a": 1}], *flags(uri, name))
@@ -153,6 +156,7 @@ def test_a_table_of_somebody_elses_is_left_alone(tarn, metastore, mode, uri):
     assert "is not a Hudi table" in fails(tarn, *flags(uri, name))
 
 
+@pytest.mark.soak
 def test_what_others_have_put_in_the_record_stays(tarn, metastore, mode, uri):
     name = f"{mode}_kept.t"
     tarn.ingest([{"a": 1}], *flags(uri, name))
@@ -180,6 +184,7 @@ def test_a_later_run_catches_up_with_tables_that_get_no_message(tarn, metastore)
     assert values(metastore, "later.t") == ["a"]
 
 
+@pytest.mark.soak
 def test_an_idle_run_catches_up_through_faults(tarn, metastore):
     def is_level():
         try:
