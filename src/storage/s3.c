@@ -39,7 +39,7 @@ static tarn_status get(tarn_storage *self, const char *uri, tarn_buf *out, tarn_
     if (rc == TARN_OK && !out->data && !out->failed && body->data)
         TARN_SWAP(tarn_buf, *out, *body);
     else if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_buf_add(out, tarn_buf_bytes(body)), err);
+        rc = tarn_allocated(tarn_buf_append(out, body->data, body->data ? body->size : 0), err);
     tarn_s3_reply_dispose(&reply);
     return tarn_s3_conclude(rc, "read", uri, err);
 }
@@ -320,8 +320,10 @@ static tarn_status list(tarn_storage *storage, const char *uri, tarn_entry_fn vi
         has_more = rc == TARN_OK && has_text(reply.xml, "IsTruncated", "true");
         if (has_more && !tarn_xml_child(reply.xml, "NextContinuationToken"))
             rc = tarn_fail(err, TARN_UNSUPPORTED, "this store lacks ListObjectsV2");
-        if ((rc = tarn_s3_conclude(rc, "list", uri, err)) != TARN_OK)
+        if (rc != TARN_OK) {
+            rc = tarn_s3_conclude(rc, "list", uri, err);
             break;
+        }
         bool is_escaped = has_text(reply.xml, "EncodingType", "url");
         for (const tarn_xml *item = reply.xml->first; rc == TARN_OK && item; item = item->next)
             rc = visit_item(&self, item, is_escaped, err);

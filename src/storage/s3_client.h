@@ -86,8 +86,8 @@ void tarn_s3_route_dispose(tarn_s3_route *route);
 void tarn_s3_sites_dispose(tarn_s3 *s3);
 
 /* The operations that have files of their own. */
-tarn_status tarn_s3_open(tarn_storage *self, const char *uri, tarn_reader **out, tarn_error *err);
-tarn_status tarn_s3_begin(tarn_storage *self, const char *uri, tarn_writer **out, tarn_error *err);
+tarn_status tarn_s3_open(tarn_storage *storage, const char *uri, tarn_reader **out, tarn_error *err);
+tarn_status tarn_s3_begin(tarn_storage *storage, const char *uri, tarn_writer **out, tarn_error *err);
 /* One PUT, with up to two more headers. */
 TARN_NODISCARD tarn_status tarn_s3_put(tarn_s3 *s3, const char *uri, tarn_bytes data, const char *condition,
                                        const char *label, tarn_s3_reply *reply, tarn_error *err);

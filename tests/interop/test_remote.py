@@ -305,6 +305,8 @@ def test_spark_and_tarn_share_a_hudi_table(lake, tarn):
     with Spark(tarn.warehouse, "hudi", uri=lake.uri) as spark:
         spark.ask(f"create database db location '{lake.uri}/db'")
         spark.ask("use db")
+        for setting in ("write.auto.upgrade", "metadata.enable"):
+            spark.ask(f"set hoodie.{setting}=false")
         spark.ask(f"create table t using hudi location '{lake.uri}/db/t'")
         spark.ask("insert into t (id, part, n) values (99, 'p 0', 0)")
         tarn.run(*lake.command(messages, *KEYED, *FORMATS["hudi mor"]))
