@@ -336,6 +336,16 @@ def test_one_property_gives_another_engines_table_the_handler(tarn, catalog, db)
     assert catalog.server.table(f"{db}.t").parameters["storage_handler"] == HANDLER
 
 
+def test_the_same_metastore_takes_hudis_sync(tarn, running, db):
+    """The rest is in test_hive_sync.py, whose own metastore only `make soak` starts."""
+    metastore, name = running("hive").server, f"{db}.t"
+    flags = ["--format=hudi", "--table", name, "--partition-by=p", "--hive-sync", metastore.uri]
+    tarn.ingest([{"p": "a", "n": 1}], *flags)
+    tarn.ingest([{"p": "b'/", "m": 1}], *flags)
+    assert [column.name for column in metastore.table(name).sd.cols[5:]] == ["n", "m"]
+    assert sorted(partition.values for partition in metastore.partitions(name)) == [["a"], ["b'/"]]
+
+
 def hold_lock(client, db, agent):
     part = ttypes.LockComponent(ttypes.LockType.EXCLUSIVE, ttypes.LockLevel.TABLE, db, "t")
     return client.lock(ttypes.LockRequest([part], user="u", hostname="h", agentInfo=agent)).lockid

@@ -33,7 +33,7 @@ def hiveserver(tmp_path_factory, metastore):
         yield running
 
 
-@pytest.fixture(params=["hms", pytest.param("jdbc", marks=pytest.mark.soak)])
+@pytest.fixture(params=["hms", "jdbc"])
 def mode(request):
     return request.param
 
@@ -60,6 +60,7 @@ def fails(tarn, *words):
     return tarn.run("ingest", "--from", "input.jsonl", *words, status=1).stderr.splitlines()[-1]
 
 
+@pytest.mark.soak
 def test_the_record_follows_the_table(tarn, metastore, mode, uri):
     name = f"{mode}_follows.t"
     words = flags(uri, name, "--key", "id", "--partition-by", "p")
@@ -123,6 +124,7 @@ def test_a_wide_table_with_logs_has_two_views(tarn, metastore, mode, uri):
         assert count == 2 and [field["name"] for field in schema["fields"]] == [*META, *row]
 
 
+@pytest.mark.soak
 def test_values_stay_text(tarn, metastore, mode, uri):
     name = f"{mode}_text.t"
     plain = ["a') location 'x'; --", 'say "b"', "a/b=c%41", "`é`"]
@@ -174,6 +176,7 @@ def test_what_others_have_put_in_the_record_stays(tarn, metastore, mode, uri):
     ]
 
 
+@pytest.mark.soak
 def test_a_later_run_catches_up_with_tables_that_get_no_message(tarn, metastore):
     words = ["--format", "hudi", "--decode", "canal", "--hive-database", "later", "--partition-by", "p"]
     (tarn.folder / "input.jsonl").write_text(json.dumps(canal_change("INSERT", {"id": 1, "p": "a"})) + "\n")
