@@ -185,7 +185,7 @@ def test_the_totals_match_through_a_faulty_proxy(lake, layout):
     lake.assert_holds(rows, layout)
 
 
-@pytest.mark.parametrize("store", ["hdfs"])
+@pytest.mark.parametrize("store", [soak("hdfs")])
 def test_ingest_survives_failovers(lake, tarn):
     rows = changes(40)
     command = lake.command(rows, *APPENDED, *FORMATS["both"], "--commit-messages", 10)
@@ -198,7 +198,7 @@ def test_ingest_survives_failovers(lake, tarn):
 
 
 @pytest.mark.parametrize("store", ["s3", soak("hdfs")])
-@pytest.mark.parametrize("moment", ["announcing", "writing", "fencing", "completing"])
+@pytest.mark.parametrize("moment", [soak("announcing"), soak("writing"), "fencing", soak("completing")])
 @pytest.mark.parametrize("number", [signal.SIGKILL, soak(signal.SIGSTOP)], ids=["killed", "paused"])
 def test_a_hudi_writer_that_is_replaced_changes_nothing(lake, moment, number):
     """It gets the signal within its second commit. A paused one sends that request again when it wakes."""
