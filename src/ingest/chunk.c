@@ -4,8 +4,10 @@
 
 void tarn_chunk_clear(tarn_chunk *chunk)
 {
-    for (size_t i = 0; i < chunk->output_count; i++)
+    for (size_t i = 0; i < chunk->output_count; i++) {
         tarn_changes_dispose(&chunk->outputs[i].changes);
+        tarn_buf_dispose(&chunk->outputs[i].provenances);
+    }
     tarn_arena_dispose(&chunk->reasons);
     chunk->output_count = chunk->reject_count = 0;
     chunk->tally = (tarn_progress){0};

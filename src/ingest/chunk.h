@@ -4,9 +4,17 @@
 #include "ingest/rejects.h"
 #include "ingest/sink.h"
 
+/* The row of a message that some changes came from. */
+typedef struct tarn_provenance {
+    const tarn_message *message;
+    uint32_t row;
+    uint32_t change_end; /* Its changes end here in the list, and begin where the one before ends. */
+} tarn_provenance;
+
 typedef struct tarn_chunk_output {
     tarn_sink *sink;
     tarn_changes changes;
+    tarn_buf provenances; /* Of tarn_provenance. Empty unless the run has a tap. */
 } tarn_chunk_output;
 
 typedef struct tarn_chunk {

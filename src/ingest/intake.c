@@ -3,6 +3,7 @@
 #include "base/relay.h"
 #include "ingest/barrier.h"
 #include "ingest/tables.h"
+#include "ingest/tap.h"
 
 enum {
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
@@ -128,6 +129,8 @@ static tarn_status decode_chunk(void *context, size_t worker, size_t index, tarn
 static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, tarn_error *err)
 {
     const tarn_run *run = self->router->run;
+    if (run->tap)
+        return run->tap->reject(run->tap, reject, err);
     if (++self->reject_count <= SHOWN_REJECTS) {
         char place[512];
         tarn_stream_locate(run->streams.items[reject->message->stream], reject->message, place, sizeof place);
@@ -141,13 +144,26 @@ static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, t
     return tarn_rejects_add(self->rejects, reject, err);
 }
 
+static tarn_status apply_output(const tarn_intake *self, tarn_chunk_output *output, tarn_error *err)
+{
+    tarn_tap *tap = self->router->run->tap;
+    return tap ? tap->apply(tap, output, err) : tarn_sink_apply(output->sink, &output->changes, err);
+}
+
+static tarn_status lift(const tarn_intake *self, const tarn_barrier *barrier, tarn_chunk *chunk,
+                        tarn_error *err)
+{
+    tarn_tap *tap = self->router->run->tap;
+    return tap ? tap->lift(tap, barrier, chunk, err) : tarn_barrier_lift(barrier, self->router, chunk, err);
+}
+
 static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_error *err)
 {
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < chunk->reject_count; i++)
         rc = record_reject(self, &chunk->rejects[i], err);
     for (size_t i = 0; rc == TARN_OK && i < chunk->output_count; i++)
-        if (tarn_sink_apply(chunk->outputs[i].sink, &chunk->outputs[i].changes, err) != TARN_OK)
+        if (apply_output(self, &chunk->outputs[i], err) != TARN_OK)
             rc = tarn_wrap(err, "%s", chunk->outputs[i].sink->name.text);
     self->totals->changes += chunk->tally.changes;
     self->totals->rejected += chunk->tally.rejected;
@@ -171,7 +187,7 @@ static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, tarn_error
         if (rc != TARN_OK || barrier.kind == TARN_BARRIER_NONE)
             return rc;
         uint64_t generation = barrier.sink ? barrier.sink->generation : 0;
-        if ((rc = tarn_barrier_lift(&barrier, self->router, chunk, err)) != TARN_OK)
+        if ((rc = lift(self, &barrier, chunk, err)) != TARN_OK)
             return rc;
         if (!barrier.sink || barrier.sink->generation == generation)
             continue;

@@ -117,6 +117,11 @@ uint64_t tarn_lane_layout(const tarn_lane *lane)
     return lane->layout_serial;
 }
 
+size_t tarn_lane_change_count(const tarn_lane *lane)
+{
+    return lane->list.size / sizeof(tarn_key_change);
+}
+
 static void use_layout(tarn_lane *lane, const tarn_layout *layout)
 {
     uint64_t serial = layout ? layout->serial : 0;

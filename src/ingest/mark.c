@@ -16,6 +16,10 @@ static tarn_status read_mark(tarn_mark *mark, tarn_positions *out, tarn_error *e
     tarn_status rc = tarn_document_read(mark->storage, mark->uri, &stored, err);
     if (rc == TARN_OK && tarn_positions_from_json(json_object_get(stored, "positions"), out, err) != TARN_OK)
         rc = tarn_wrap(err, "read %s", mark->uri);
+    const json_t *first = json_object_get(stored, "first");
+    tarn_positions_dispose(&mark->first);
+    if (rc == TARN_OK && first && tarn_positions_from_json(first, &mark->first, err) != TARN_OK)
+        rc = tarn_wrap(err, "read %s", mark->uri);
     json_t *understood = json_object_get(stored, "understood");
     if (rc == TARN_OK && json_is_object(understood))
         rc = tarn_allocated(json_object_update(mark->understood, understood) == 0, err);
@@ -41,6 +45,7 @@ void tarn_mark_dispose(tarn_mark *mark)
     json_decref(mark->understood);
     tarn_positions_dispose(&mark->start);
     tarn_positions_dispose(&mark->stored);
+    tarn_positions_dispose(&mark->first);
     *mark = (tarn_mark){0};
 }
 
@@ -69,10 +74,11 @@ static tarn_status move_to(tarn_mark *mark, const tarn_stream *stream, bool stor
     tarn_status rc = tarn_stream_position(stream, &now, err);
     if (rc != TARN_OK)
         return rc;
+    const tarn_position first = {stream->id, stream->partition, .offset = stream->first_offset};
     if (known)
         *known = (tarn_position){known->source_id, now.partition, now.offset, now.hash};
     return tarn_allocated(
-        (known || tarn_positions_add(&mark->stored, &now)) &&
+        (known || (tarn_positions_add(&mark->stored, &now) && tarn_positions_add(&mark->first, &first))) &&
             (!stored_rows || json_object_set(mark->understood, stream->id, json_true()) == 0),
         err);
 }
@@ -90,9 +96,9 @@ tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool
             (rc = move_to(mark, streams->items[i], stored_rows, err)) != TARN_OK)
             return rc;
     return tarn_document_write(mark->storage, mark->uri,
-                               json_pack("{s:s, s:O, s:o}", "group", mark->group, "understood",
-                                         mark->understood, "positions",
-                                         tarn_positions_to_json(&mark->stored)),
+                               json_pack("{s:s, s:O, s:o, s:o}", "group", mark->group, "understood",
+                                         mark->understood, "positions", tarn_positions_to_json(&mark->stored),
+                                         "first", tarn_positions_to_json(&mark->first)),
                                err);
 }
 

@@ -11,6 +11,7 @@ typedef struct tarn_mark {
     const char *group;
     tarn_positions start;  /* As it was loaded. */
     tarn_positions stored; /* As it was last read or written. */
+    tarn_positions first;  /* Where it began in each partition. Marks of earlier releases do not tell. */
     json_t *understood;    /* Its keys are the ids of the topics whose messages some run has stored. */
 } tarn_mark;
 

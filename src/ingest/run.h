@@ -18,4 +18,5 @@ typedef struct tarn_run {
     bool is_in_backlog;         /* The keys filled their memory before the last commit was due. */
     int64_t batch_wall_us;      /* The local clock when the first message of the next commit was read. */
     const tarn_positions *mark; /* Where the pipeline started in Kafka. */
+    struct tarn_tap *tap;       /* NULL in an ingest. */
 } tarn_run;

@@ -3,6 +3,7 @@
 #include "base/runtime.h"
 #include "ingest/admit.h"
 #include "ingest/lane.h"
+#include "ingest/tap.h"
 
 enum {
     KEPT_LANES = 16 /* Past this many, one that a chunk did not use gives its buffers back. */
@@ -12,11 +13,13 @@ typedef struct lane_slot {
     tarn_lane *lane;
     uint64_t generation;
     bool has_output;
+    tarn_buf provenances;
 } lane_slot;
 
 struct tarn_worker {
     const tarn_router *router;
     const tarn_rejects *rejects;
+    const tarn_tap *tap;
     tarn_decoder *decoder;
     tarn_converter converter;
     tarn_buf route_key;
@@ -34,6 +37,7 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
     *worker =
         (tarn_worker){.router = router,
                       .rejects = rejects,
+                      .tap = router->run->tap,
                       .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
                       .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
     if (worker->decoder)
@@ -46,6 +50,7 @@ static void drop_lane(tarn_worker *self, lane_slot *slot)
 {
     self->lane_count -= slot->lane != NULL;
     tarn_lane_free(slot->lane);
+    tarn_buf_dispose(&slot->provenances);
     *slot = (lane_slot){0};
 }
 
@@ -78,7 +83,7 @@ static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *si
         return true;
     drop_lane(self, slot);
     *slot = (lane_slot){tarn_lane_new(&sink->shape, &self->converter, &sink->run->batch_wall_us),
-                        sink->generation, false};
+                        .generation = sink->generation};
     self->lane_count += slot->lane != NULL;
     return slot->lane != NULL;
 }
@@ -86,6 +91,8 @@ static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *si
 static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const tarn_sink *sink)
 {
     const tarn_message *message = tarn_chunk_message(chunk);
+    if (TARN_UNLIKELY(self->tap))
+        return self->tap->skips(self->tap, sink, message, chunk->next_row);
     return tarn_rejects_may_hold(self->rejects, message) &&
            tarn_rejects_hold(self->rejects,
                              &(tarn_reject){message, chunk->next_row, sink ? sink->name.text : "", NULL},
@@ -110,6 +117,13 @@ static bool takes_as_it_is(const tarn_sink *sink, const lane_slot *slot, const t
            tarn_sink_takes_origin(sink, at->event.origin) &&
            (!layout || tarn_lane_layout(slot->lane) == layout->serial ||
             tarn_sink_knows_layout(sink, layout));
+}
+
+static bool note_provenance(lane_slot *slot, const tarn_chunk *chunk)
+{
+    const tarn_provenance from = {tarn_chunk_message(chunk), (uint32_t)chunk->next_row,
+                                  (uint32_t)tarn_lane_change_count(slot->lane)};
+    return tarn_buf_append(&slot->provenances, &from, sizeof from);
 }
 
 static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
@@ -139,6 +153,8 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
         if (TARN_LIKELY(rc == TARN_OK)) {
             slot->has_output = true;
             chunk->tally.changes++;
+            if (TARN_UNLIKELY(self->tap) && !note_provenance(slot, chunk))
+                return tarn_nomem(err);
         } else if (rc != TARN_INVALID) {
             return rc;
         } else if (outgrown && !chunk->is_admitted) {
@@ -216,6 +232,7 @@ static tarn_status take_outputs(tarn_worker *self, tarn_chunk *chunk, tarn_error
             return tarn_nomem(err);
         tarn_chunk_output *output = &chunk->outputs[chunk->output_count++];
         output->sink = self->router->routes[i]->sink;
+        TARN_SWAP(tarn_buf, output->provenances, slot->provenances);
         tarn_status rc = tarn_lane_take(slot->lane, &output->changes, err);
         if (rc != TARN_OK)
             return rc;

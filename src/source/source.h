@@ -33,6 +33,7 @@ typedef struct tarn_stream {
     const char *id;
     int32_t partition, partition_count; /* 0 of 1, except in Kafka. */
     int64_t next_offset;                /* Just past the last message delivered; at first, where it starts. */
+    int64_t first_offset;               /* Where it started. */
     bool finished;                      /* A file or pipe that will deliver no more. */
 } tarn_stream;
 
