@@ -1,5 +1,5 @@
-#include "api/hive_sync.h"
 #include "api/option_table.h"
+#include "api/hive_sync.h"
 
 #include "api/nearest.h"
 #include "api/option_value.h"
@@ -513,7 +513,8 @@ const tarn_option tarn_option_table[] = {
      TARN_GENERATE, .apply = apply_rate},
 
     {{"from", "SOURCE", .repeatable = true,
-      .help = "A file, - for standard input, or kafka://host:port[,host:port]/topic[,topic]. A topic with "
+      .help = "A file (also gzip or zstd), a folder or a pattern of files, - for standard input, or "
+              "kafka://host:port[,host:port]/topic[,topic]. A topic with "
               "* or ? is a glob, and one that starts with ^ a POSIX regular expression. Status takes only Kafka."},
      TARN_INGEST | TARN_STATUS, .apply = apply_from},
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/budget.h"
+#include "source/listing.h"
 #include "source/open.h"
 
 static void skip_endless(tarn_feed *feed)
@@ -29,12 +30,16 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
                                    .until_end = settings->until_end,
                                    .memory_bytes = tarn_share_bytes(TARN_SHARE_KAFKA)};
 
-    if (!(feed->sources = tarn_alloc(settings->from.count, sizeof(tarn_source *))))
+    for (size_t i = 0; i < settings->from.count; i++)
+        if (tarn_source_list(settings->from.items[i], run->warehouse->uri, &feed->names, err) != TARN_OK)
+            return tarn_error_status(err);
+    run->source_count = feed->names.count;
+    if (!(feed->sources = tarn_alloc(feed->names.count, sizeof(tarn_source *))))
         return tarn_nomem(err);
     run->can_rewind = true;
-    for (; feed->count < settings->from.count; feed->count++) {
+    for (; feed->count < feed->names.count; feed->count++) {
         tarn_source **source = &feed->sources[feed->count];
-        tarn_status rc = tarn_source_open(settings->from.items[feed->count], &options, source, err);
+        tarn_status rc = tarn_source_open(feed->names.items[feed->count], &options, source, err);
         if (rc != TARN_OK)
             return rc;
         feed->endless_count += (*source)->endless;
@@ -121,6 +126,7 @@ void tarn_feed_dispose(tarn_feed *feed)
     for (size_t i = 0; i < feed->count; i++)
         tarn_source_free(feed->sources[i]);
     tarn_free(feed->sources);
+    tarn_strings_dispose(&feed->names);
     tarn_spark_checkpoint_dispose(&feed->spark);
     *feed = (tarn_feed){0};
 }

@@ -6,6 +6,7 @@
 #include "ingest/spark_checkpoint.h"
 
 typedef struct tarn_feed {
+    tarn_strings names; /* `--from`, with each folder and pattern replaced by its files. */
     tarn_source **sources;
     size_t count;
     size_t current;    /* The first that will end and has not, or `count`. */
@@ -15,8 +16,8 @@ typedef struct tarn_feed {
     tarn_spark_checkpoint spark;
 } tarn_feed;
 
-/* Adds to the run's streams, and sets its `can_rewind`. `start` is borrowed. Dispose of `feed` after a
- * failure too. */
+/* Adds to the run's streams, and sets its `can_rewind` and `source_count`. `start` is borrowed. Dispose of
+ * `feed` after a failure too. */
 TARN_NODISCARD tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions *start,
                                           tarn_error *err);
 void tarn_feed_dispose(tarn_feed *feed);

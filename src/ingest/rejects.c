@@ -181,7 +181,7 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
     tarn_letter_id id = tarn_letter_id_of(stream, reject);
 
     rejects->streams[stream->number].has_new_letters = true;
-    bool may_come_again = stream->kind == TARN_STREAM_FILE && rejects->run->settings->from.count > 1;
+    bool may_come_again = stream->kind == TARN_STREAM_FILE && rejects->run->source_count > 1;
     if ((may_come_again && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
         !tarn_letter_list_add(&rejects->pending, id, (int64_t)(rejects->written + rejects->batch.length)))
         return tarn_nomem(err);

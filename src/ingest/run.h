@@ -13,6 +13,7 @@ typedef struct tarn_run {
     tarn_warnings warnings;
     tarn_zone zone;
     tarn_streams streams;
+    size_t source_count;
     tarn_key_store *keys;
     bool can_rewind;            /* No source is a pipe. */
     bool is_in_backlog;         /* The keys filled their memory before the last commit was due. */

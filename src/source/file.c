@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "source/fingerprint.h"
+#include "source/unpacker.h"
 #include "source/window.h"
 
 enum {
@@ -26,8 +27,10 @@ typedef struct file_source {
     const char *path;
     tarn_streams *streams;
     int fd;
-    int64_t size_at_open;
-    tarn_window window; /* It starts at a block. */
+    /* Of a compressed file, whose offsets are those of its text. `probe` looks for positions. */
+    tarn_unpacker *unpacker, *probe;
+    int64_t size_at_open; /* 0 if it is compressed. */
+    tarn_window window;   /* It starts at a block. */
     tarn_fingerprint chain;
     int64_t hashed_offset; /* `hash` is the position's at this offset. */
     tarn_uint128 hash;
@@ -44,6 +47,7 @@ typedef struct block_result {
 /* Consecutive blocks, of which the first `kept` are in memory already. */
 typedef struct block_run {
     int fd;
+    tarn_unpacker *unpacker;
     uint8_t *data;
     size_t first, kept, count;
     tarn_window *window; /* To index them in, or NULL. */
@@ -58,6 +62,15 @@ static tarn_status read_at(int fd, int64_t offset, uint8_t *data, size_t size, s
                : tarn_fail(err, TARN_IO, "%s", strerror(errno));
 }
 
+static tarn_status unpack(tarn_unpacker *unpacker, size_t block, uint8_t *data, size_t size, size_t *got,
+                          tarn_error *err)
+{
+    tarn_bytes text;
+    tarn_status rc = tarn_unpacker_block(unpacker, block, &text, err);
+    memcpy(data, text.data, *got = TARN_MIN(size, text.size));
+    return rc;
+}
+
 static tarn_status read_block(void *context, size_t index, tarn_error *err)
 {
     const block_run *run = context;
@@ -65,8 +78,10 @@ static tarn_status read_block(void *context, size_t index, tarn_error *err)
     size_t size = BLOCK_BYTES;
 
     if (index >= run->kept) {
-        tarn_status rc =
-            read_at(run->fd, (int64_t)(run->first + index) * BLOCK_BYTES, data, size, &size, err);
+        size = run->results[index].size;
+        tarn_status rc = run->unpacker ? TARN_OK
+                                       : read_at(run->fd, (int64_t)(run->first + index) * BLOCK_BYTES, data,
+                                                 BLOCK_BYTES, &size, err);
         if (rc != TARN_OK)
             return rc;
         run->results[index] = (block_result){size, tarn_fingerprint_digest(tarn_bytes_over(data, size))};
@@ -82,7 +97,12 @@ static tarn_status read_run(file_source *file, block_run run, size_t *size, tarn
     if (!run.results)
         return tarn_nomem(err);
 
-    tarn_status rc = tarn_parallel(run.count, read_block, &run, err);
+    tarn_status rc = TARN_OK;
+    for (size_t i = run.kept; rc == TARN_OK && run.unpacker && i < run.count; i++)
+        rc = unpack(run.unpacker, run.first + i, run.data + i * BLOCK_BYTES, BLOCK_BYTES,
+                    &run.results[i].size, err);
+    if (rc == TARN_OK)
+        rc = tarn_parallel(run.count, read_block, &run, err);
     *size = run.kept * BLOCK_BYTES;
     for (size_t i = run.kept; rc == TARN_OK && i < run.count; i++) {
         *size += run.results[i].size;
@@ -121,7 +141,8 @@ static tarn_status refill(file_source *file, const tarn_poll *poll, tarn_error *
     hash_position(file);
     tarn_window_discard(window, window->taken / BLOCK_BYTES * BLOCK_BYTES);
 
-    block_run run = {.first = (size_t)(window->text_offset / BLOCK_BYTES),
+    block_run run = {.unpacker = file->unpacker,
+                     .first = (size_t)(window->text_offset / BLOCK_BYTES),
                      .kept = window->text.size / BLOCK_BYTES,
                      .count = tarn_window_goal(window, poll) / BLOCK_BYTES,
                      .window = window};
@@ -150,7 +171,10 @@ static tarn_status open_file(file_source *file, tarn_error *err)
     file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
     if (file->fd < 0 || fstat(file->fd, &about) != 0)
         return tarn_fail(err, TARN_IO, "open %s: %s", file->window.name, strerror(errno));
-    file->size_at_open = about.st_size;
+    if (tarn_unpacker_new(file->fd, BLOCK_BYTES, &file->unpacker, err) != TARN_OK ||
+        (file->unpacker && tarn_unpacker_new(file->fd, BLOCK_BYTES, &file->probe, err) != TARN_OK))
+        return tarn_wrap(err, "open %s", file->window.name);
+    file->size_at_open = file->unpacker ? 0 : about.st_size;
     posix_fadvise(file->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
     return TARN_OK;
 }
@@ -160,6 +184,9 @@ static void release(file_source *file)
     if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;
+    tarn_unpacker_free(file->unpacker);
+    tarn_unpacker_free(file->probe);
+    file->unpacker = file->probe = NULL;
     tarn_fingerprint_dispose(&file->chain);
     tarn_free(file->resumed);
     file->resumed = NULL;
@@ -240,14 +267,17 @@ static tarn_status match_on_disk(file_source *file, const tarn_position *positio
     tarn_status rc = tarn_allocated(data != NULL, err);
 
     for (bool more = true; rc == TARN_OK && more && file->chain.count < blocks;) {
-        block_run run = {.data = data,
+        block_run run = {.unpacker = file->probe,
+                         .data = data,
                          .first = file->chain.count,
                          .count = TARN_MIN(blocks - file->chain.count, READ_AHEAD_BLOCKS)};
         rc = read_run(file, run, &got, err);
         more = got == run.count * BLOCK_BYTES;
     }
     if (rc == TARN_OK && file->chain.count >= blocks) {
-        if (read_at(file->fd, position->offset - (int64_t)tail, data, tail, &got, err) != TARN_OK)
+        rc = file->probe ? unpack(file->probe, blocks, data, tail, &got, err)
+                         : read_at(file->fd, position->offset - (int64_t)tail, data, tail, &got, err);
+        if (rc != TARN_OK)
             rc = tarn_wrap(err, "read %s", file->window.name);
         else if (got == tail)
             *out = tarn_fingerprint_at(&file->chain, blocks, tarn_bytes_over(data, tail)) == position->hash;

@@ -28,8 +28,6 @@ tarn_status tarn_source_open(const char *from, const tarn_source_options *option
         return tarn_fail(err, cause == ENOENT ? TARN_NOT_FOUND : TARN_IO, "open %s: %s", from,
                          strerror(cause));
     }
-    if (S_ISDIR(about.st_mode))
-        return tarn_fail(err, TARN_INVALID, "%s is a folder; give each of its files with --from", from);
     if (S_ISREG(about.st_mode))
         return tarn_file_source_new(from, options, out, err);
     return tarn_pipe_source_new(from, options, out, err);

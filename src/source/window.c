@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 
 enum {
+    TAR_MAGIC_OFFSET = 257,
     BLOCK_BYTES = TARN_WINDOW_BLOCK_BYTES,
     /* Keeps the list of messages about as small as their text, however short the lines are. */
     MAX_MESSAGES = 128 << 10,
@@ -145,6 +146,11 @@ static tarn_status check_encoding(const tarn_window *window, tarn_error *err)
     } foreign[] = {
         {"\x1F\x8B", 2, "compressed with gzip; pipe it through `gzip -dc` to --from -"},
         {"\x28\xB5\x2F\xFD", 4, "compressed with zstd; pipe it through `zstd -dc` to --from -"},
+        {"BZh", 3, "compressed with bzip2; unpack it with `bzip2 -d`"},
+        {"\xFD"
+         "7zXZ",
+         5, "compressed with xz; unpack it with `xz -d`"},
+        {"PK\3\4", 4, "a zip archive; unpack it with `unzip`"},
         {"\xFF\xFE", 2, utf16},
         {"\xFE\xFF", 2, utf16},
         {"{\0", 2, utf16},
@@ -157,6 +163,9 @@ static tarn_status check_encoding(const tarn_window *window, tarn_error *err)
                               tarn_bytes_over(foreign[i].magic, foreign[i].size)))
             return tarn_fail(err, TARN_INVALID, "%s is %s", window->name, foreign[i].what);
     const tarn_buf *text = &window->text;
+    if (text->size > TAR_MAGIC_OFFSET + 5 && text->data[TAR_MAGIC_OFFSET - 1] == 0 &&
+        memcmp(text->data + TAR_MAGIC_OFFSET, "ustar", 5) == 0)
+        return tarn_fail(err, TARN_INVALID, "%s is a tar archive; unpack it with `tar -xf`", window->name);
     if (text->size > 0 && !memchr(text->data, '\n', text->size) && memmem(text->data, text->size, "}\r{", 3))
         return tarn_fail(err, TARN_INVALID,
                          "%s ends its lines with a bare CR; convert it with `tr '\\r' '\\n'`", window->name);

@@ -85,7 +85,8 @@ def test_sources_that_cannot_be_read(tarn):
     [port] = free_ports(1)
     for source, cause in [
         ("absent.jsonl", "No such file"),
-        (".", "is a folder"),
+        (".", "has no files"),
+        ("*.jsonl", "no file matches *.jsonl"),
         (f"kafka://127.0.0.1:{port}/t", f"127.0.0.1:{port}"),
     ]:
         assert cause in tarn.fails("ingest", "--from", source, "--table", "db.t")

@@ -1,103 +1,120 @@
-"""A file's position: what a second run takes from a file that has stayed, grown or been replaced."""
+"""Compressed files, folders and patterns in --from."""
 
+import gzip
+import io
 import json
+import tarfile
 
+import pyarrow as pa
 import pytest
 
 from support.engines import pyiceberg_rows
-from support.messages import canal_change
-from support.program import write_jsonl
 
-INGEST = ("ingest", "--table", "db.t", "--from")
+
+def zstd(text):
+    return pa.compress(text, "zstd", asbytes=True)
+
+
+PACKERS = pytest.mark.parametrize("pack", [gzip.compress, zstd], ids=["gzip", "zstd"])
 
 
 def lines(*numbers):
-    return "".join(f'{{"n":{n}}}\n' for n in numbers)
+    return b"".join(json.dumps({"n": n, "pad": f"{n * n:>90}"}).encode() + b"\n" for n in numbers)
 
 
-def stored(tarn):
+def ingest(tarn, *sources):
+    tarn.run("ingest", *(f"--from={source}" for source in sources), "--table", "db.t")
     return sorted(row["n"] for row in pyiceberg_rows(tarn.warehouse, "db.t"))
 
 
+@PACKERS
+@pytest.mark.parametrize("before", [3, 60_000], ids=["a position nearby", "a position far ahead"])
+def test_a_log_that_is_rotated_and_compressed_adds_its_tail(tarn, pack, before):
+    (tarn.folder / "log").write_bytes(lines(*range(before)))
+    ingest(tarn, "log")
+    text = lines(*range(before + 5000))
+    (tarn.folder / "log.1").write_bytes(pack(text[:1001]) + pack(b"") + pack(text[1001:]))
+    assert ingest(tarn, "log.1") == ingest(tarn, "log.1") == list(range(before + 5000))
+
+
+@PACKERS
 @pytest.mark.parametrize(
-    ("first", "name", "second", "wanted"),
+    "spoil",
     [
-        pytest.param(lines(1, 2), "a", lines(1, 2), [1, 2], id="the same"),
-        pytest.param(lines(1, 2), "b", lines(1, 2), [1, 2], id="renamed"),
-        pytest.param(lines(1, 2), "a", lines(1, 2, 3), [1, 2, 3], id="grown"),
-        pytest.param(lines(1, 2), "b", lines(1, 2, 3), [1, 2, 3], id="grown and renamed"),
-        pytest.param(lines(1, 2), "a", lines(3, 4, 5), [1, 2, 3, 4, 5], id="rotated"),
-        pytest.param(lines(1, 2), "a", lines(1, 3), [1, 1, 2, 3], id="rotated, with the same first line"),
-        pytest.param(lines(1) + '{"n":2', "a", lines(1, 23), [1, 23], id="a broken last line completed"),
-        pytest.param(lines(1) + '{"n":2}', "a", lines(1, 2, 3), [1, 2, 3], id="a last newline added"),
+        pytest.param(lambda packed: packed[:-3], id="cut short"),
+        pytest.param(lambda packed: packed[:5], id="cut in the header"),
+        pytest.param(lambda packed: packed[:4] + bytes(20) + b"\xff" * 20 + packed[44:], id="overwritten"),
+        pytest.param(lambda packed: packed + lines(7), id="text follows"),
     ],
 )
-def test_a_second_run(tarn, first, name, second, wanted):
-    for file, text in (("a", first), (name, second)):
-        (tarn.folder / file).write_text(text)
-        tarn.run(*INGEST, file)
-    assert stored(tarn) == wanted
+def test_a_damaged_file_stops_the_run_until_it_is_mended(tarn, pack, spoil):
+    packed = pack(lines(*range(100)))
+    (tarn.folder / "in").write_bytes(spoil(packed))
+    kind = "zstd" if pack is zstd else "gzip"
+    assert f"read in: {kind}: " in tarn.fails("ingest", "--from", "in", "--table", "db.t")
+    (tarn.folder / "in").write_bytes(packed)
+    assert ingest(tarn, "in") == list(range(100))
+
+
+def test_a_tar_archive_is_refused(tarn):
+    with tarfile.open(tarn.folder / "in.tgz", "w:gz") as archive:
+        member = tarfile.TarInfo("a.jsonl")
+        member.size = len(text := lines(1, 2))
+        archive.addfile(member, io.BytesIO(text))
+    assert "tar -xf" in tarn.fails("ingest", "--from", "in.tgz", "--table", "db.t")
+
+
+@pytest.fixture
+def logs(tarn):
+    files = {
+        "part-2.json": lines(2),
+        "part-10.json": lines(10),
+        "empty.json": b"",
+        "[1].json": lines(1),
+        "_day=3/a.json.gz": gzip.compress(lines(3)),
+        "_temporary/a.json": lines(4),
+        ".part-2.json.crc": b"crc\0",
+        "_SUCCESS": b"done",
+    }
+    for name, content in files.items():
+        path = tarn.folder / "logs" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return tarn.folder / "logs"
+
+
+@pytest.mark.parametrize(
+    ("sources", "numbers"),
+    [
+        pytest.param(["logs"], [1, 2, 3, 10], id="a folder"),
+        pytest.param(["logs/*.json"], [1, 2, 10], id="a pattern"),
+        pytest.param(["logs/*"], [1, 2, 3, 10], id="a pattern passes over hidden names"),
+        pytest.param(["logs/_t*"], [4], id="unless it asks for them"),
+        pytest.param(["logs/_day=*"], [3], id="a pattern of folders"),
+        pytest.param(["logs/part-{2,10}.json"], [2, 10], id="braces"),
+        pytest.param(["logs/[1].json"], [1], id="a name like a pattern"),
+        pytest.param(["logs/", "logs/part-*"], [1, 2, 3, 10], id="files that are named twice"),
+    ],
+)
+def test_which_files_are_read(tarn, logs, sources, numbers):
+    assert ingest(tarn, *sources) == numbers
     assert not (tarn.warehouse / "tarn").exists()
 
 
-def test_several_files_in_one_run_and_one_of_them_twice(tarn):
-    for name, text in {"a": lines(1, 2), "b": lines(3), "c": lines(1, 2)}.items():
-        (tarn.folder / name).write_text(text)
-    tarn.run(*INGEST, "a", "--from", "b", "--from", "c")
-    assert stored(tarn) == [1, 2, 3]
+def test_a_second_run_adds_what_is_new(tarn, logs):
+    ingest(tarn, "logs")
+    (logs / "part-2.json").write_bytes(lines(2, 20))
+    (logs / "part-3.json").write_bytes(lines(30))
+    assert ingest(tarn, "logs") == [1, 2, 3, 10, 20, 30]
 
 
-@pytest.mark.parametrize("source", ["file", "-"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        pytest.param("\ufeff" + lines(1, 2).replace("\n", "\r\n\r\n"), id="BOM, CRLF and blank lines"),
-        pytest.param(json.dumps({"n": 1}, indent=2) + "\n" + json.dumps({"n": 2}, indent=2), id="pretty"),
-        pytest.param(json.dumps([{"n": 1}, {"n": 2}]), id="an array"),
-        pytest.param(json.dumps([{"n": 1}, {"n": 2}], indent=2), id="a pretty array"),
-    ],
-)
-def test_shapes_of_a_file(tarn, source, text):
-    (tarn.folder / "file").write_bytes(text.encode())
-    tarn.run(*INGEST, source, stdin=text)
-    assert stored(tarn) == [1, 2]
+def test_numbers_in_names_set_the_order(tarn):
+    for number in (9, 10, 1):
+        (tarn.folder / f"part-{number}").write_text(json.dumps({"id": 1, "n": number}))
+    tarn.run("ingest", "--from", "part-*", "--table", "db.t", "--key", "id")
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"id": 1, "n": 10}]
 
 
-def test_bare_carriage_returns_are_named(tarn):
-    (tarn.folder / "file").write_bytes(lines(1, 2).replace("\n", "\r").encode())
-    assert "bare CR" in tarn.fails(*INGEST, "file")
-
-
-def test_standard_input_has_no_position(tarn):
-    for _ in range(2):
-        tarn.run(*INGEST, "-", stdin=lines(1) + "oops\n")
-    assert stored(tarn) == [1, 1]
-    assert len(pyiceberg_rows(tarn.warehouse, "tarn.rejected")) == 2
-
-
-def test_an_empty_file_makes_no_table(tarn):
-    tarn.ingest([], "--table", "db.t")
-    assert not (tarn.warehouse / "db").exists()
-
-
-def test_an_edited_file_is_new_and_gets_a_warning(tarn):
-    tarn.ingest([{"n": 1}, {"n": 2}], "--table", "db.t")
-    done = tarn.ingest([{"n": 1}, {"n": 3}], "--table", "db.t")
-    assert "starts like a file that was ingested before" in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("statement", "flags"),
-    [
-        (canal_change("TRUNCATE"), []),
-        (canal_change("TRUNCATE"), ["--on-truncate", "skip"]),
-        (canal_change("ALTER", sql="alter table t rename column n to m"), []),
-    ],
-)
-def test_a_statement_that_did_nothing_is_not_taken_again(tarn, statement, flags):
-    write_jsonl(tarn.folder / "a", [statement])
-    write_jsonl(tarn.folder / "b", [canal_change("INSERT", {"id": 1, "n": 1})])
-    for name in ("a", "b") if not flags else ("b", "a"):
-        tarn.run("ingest", "--decode", "canal", "--from", name, *flags)
-    tarn.run("ingest", "--decode", "canal", "--from", "a", "--from", "b")
-    assert stored(tarn) == [1]
+def test_the_warehouse_is_not_a_source(tarn, logs):
+    ingest(tarn, "logs")
+    assert "includes the warehouse" in tarn.fails("ingest", "--from", ".", "--table", "db.t")

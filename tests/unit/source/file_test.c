@@ -176,8 +176,11 @@ static void other_encodings_are_refused_with_a_way_out(void **state)
         tarn_bytes content;
         const char *advice;
     } cases[] = {
-        {LITERAL("\x1F\x8B\x08\0\n"), "gzip -dc"},
-        {LITERAL("\x28\xB5\x2F\xFD\n"), "zstd -dc"},
+        {LITERAL("BZh9\n"), "bzip2 -d"},
+        {LITERAL("\xFD"
+                 "7zXZ\0"),
+         "xz -d"},
+        {LITERAL("PK\3\4\n"), "unzip"},
         {LITERAL("\xFF\xFE{\0}\0\n\0"), "iconv -f UTF-16"},
         {LITERAL("\xFE\xFF\0{\0}"), "iconv -f UTF-16"},
         {LITERAL("{\0}\0"), "iconv -f UTF-16"},
@@ -206,8 +209,6 @@ static void what_is_not_a_file_is_named(void **state)
     reading *run = *state;
     assert_fails(tarn_source_open(run->path, &run->options, &run->source, &err), TARN_NOT_FOUND,
                  "input: No such file");
-    assert_fails(tarn_source_open(run->folder, &run->options, &run->source, &err), TARN_INVALID,
-                 "is a folder");
     assert_fails(tarn_source_open("amqp://queue", &run->options, &run->source, &err), TARN_MISUSE,
                  "cannot read from amqp://");
 }
