@@ -117,4 +117,4 @@ def test_numbers_in_names_set_the_order(tarn):
 
 def test_the_warehouse_is_not_a_source(tarn, logs):
     ingest(tarn, "logs")
-    assert "includes the warehouse" in tarn.fails("ingest", "--from", ".", "--table", "db.t")
+    assert "includes the warehouse" in tarn.fails("ingest", "--from", ".", "--table", "db.t", status=2)
