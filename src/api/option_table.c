@@ -208,6 +208,18 @@ static tarn_status apply_name_by(tarn_request *request, const char *value, tarn_
     return either(value, "schema", "database", &request->ingest.names_by_database, err);
 }
 
+static tarn_status apply_registry(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_registry_free(request->ingest.registry);
+    return tarn_registry_new(value, request->registry_login, &request->ingest.registry, err);
+}
+
+static tarn_status apply_registry_login(tarn_request *request, const char *value, tarn_error *err)
+{
+    request->registry_login = value;
+    return strchr(value, ':') ? TARN_OK : tarn_fail(err, TARN_MISUSE, "it must be USER:PASSWORD");
+}
+
 static tarn_status apply_source_timezone(tarn_request *request, const char *value, tarn_error *err)
 {
     (void)err;
@@ -519,6 +531,10 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST | TARN_STATUS, .apply = apply_from},
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
      TARN_INGEST, .apply = apply_decode},
+    {{"schema-registry", "URL", .help = "A Confluent-style registry, for messages in Avro. --decode says what they hold."},
+     TARN_INGEST, .apply = apply_registry},
+    {{"schema-registry-login", "USER:PASSWORD", .help = "For its basic authentication. Others can see a flag, so give it in the YAML."},
+     TARN_INGEST, .early = true, .apply = apply_registry_login},
     {{"warehouse", "PATH", "./warehouse", .help = "The folder that holds the tables."},
      TARN_INGEST | TARN_SCAN | TARN_SQL | TARN_MAINTAIN | TARN_STATUS, .early = true, .apply = apply_warehouse},
     {{"catalog", "URI", "hadoop",

@@ -90,6 +90,7 @@ void tarn_request_dispose(tarn_request *request)
         tarn_field_dispose(&rule->columns);
         tarn_strings_dispose(&rule->properties);
     }
+    tarn_registry_free(request->ingest.registry);
     tarn_strings_dispose(&request->ingest.from);
     tarn_strings_dispose(&request->ingest.include);
     tarn_strings_dispose(&request->ingest.exclude);

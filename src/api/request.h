@@ -42,6 +42,7 @@ typedef struct tarn_request {
     tarn_backend backend;
     int64_t threads, memory_bytes;
     const char *cache_folder; /* NULL unless one was named. */
+    const char *registry_login;
     tarn_ingest_settings ingest;
     tarn_table_name table;
     tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */

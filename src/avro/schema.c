@@ -125,6 +125,22 @@ static bool copy_logical(parser *p, const json_t *json, tarn_avro_type *type)
     return !logical || (type->logical = tarn_arena_copy(p->arena, tarn_bytes_of(logical)));
 }
 
+static bool copy_json(parser *p, const json_t *json, const char **out)
+{
+    size_t size = json ? json_dumpb(json, NULL, 0, JSON_ENCODE_ANY | JSON_COMPACT) : 0;
+    char *text = size > 0 ? tarn_arena_alloc(p->arena, size + 1, 1) : NULL;
+    *out = text;
+    return !json || (text && json_dumpb(json, text, size, JSON_ENCODE_ANY | JSON_COMPACT) == size);
+}
+
+static bool copy_connect(parser *p, const json_t *json, tarn_avro_type *type)
+{
+    const char *name = text_at(json, "connect.name");
+    return (!name || (type->connect_name = tarn_arena_copy(p->arena, tarn_bytes_of(name)))) &&
+           copy_json(p, json_object_get(json, "connect.parameters"), &type->connect_parameters) &&
+           copy_json(p, json_object_get(json, "connect.default"), &type->connect_default);
+}
+
 static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, int depth,
                               const tarn_avro_type **out)
 {
@@ -141,7 +157,7 @@ static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, i
         return look_up(p, name, space, out);
 
     tarn_avro_type *type = tarn_arena_alloc(p->arena, 1, sizeof *type);
-    if (!type || !copy_logical(p, json, type))
+    if (!type || !copy_logical(p, json, type) || !copy_connect(p, json, type))
         return tarn_nomem(p->err);
     type->kind = kind;
     *out = type;

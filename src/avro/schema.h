@@ -43,6 +43,8 @@ struct tarn_avro_type {
     const char **symbols;     /* Of an enum. */
     const char *logical;      /* Its "logicalType", or NULL. */
     int64_t precision, scale; /* Of a decimal, unchecked. */
+    /* What Kafka Connect's converters add, or NULL. The last two are JSON. */
+    const char *connect_name, *connect_parameters, *connect_default;
 };
 
 /* The types live in `arena`. */

@@ -48,6 +48,10 @@ TARN_NODISCARD tarn_status tarn_wire_from_mysql(tarn_bytes json, tarn_arena *are
 TARN_NODISCARD tarn_status tarn_wire_from_connect(tarn_bytes json, tarn_arena *arena, tarn_wire *out,
                                                   tarn_error *err);
 
+/* Reads them from the schema of a message that is itself the row. */
+TARN_NODISCARD tarn_status tarn_wire_from_connect_row(tarn_bytes json, tarn_arena *arena, tarn_wire *out,
+                                                      tarn_error *err);
+
 /* The child whose name differs at most in case, or NULL. `parent` may be NULL. */
 const tarn_wire *tarn_wire_child(const tarn_wire *parent, tarn_bytes name);
 /* The child that feeds the field, under any of the field's names. */

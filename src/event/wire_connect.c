@@ -1,4 +1,5 @@
 /* Kafka Connect's JSON schemas, with Debezium's semantic types. */
+#include "event/avro_json.h"
 #include "event/wire.h"
 #include "model/number.h"
 #include "model/schema.h"
@@ -47,6 +48,18 @@ static const known_type named_types[] = {
     {DEBEZIUM_DATA "geometry.Geometry", TARN_BINARY, TARN_SPELT_SPATIAL},
     {DEBEZIUM_DATA "geometry.Geography", TARN_BINARY, TARN_SPELT_SPATIAL},
     {DEBEZIUM_DATA "geometry.Point", TARN_BINARY, TARN_SPELT_SPATIAL},
+    /* Avro's logical types. */
+    {TARN_AVRO_LOGICAL "decimal", TARN_DECIMAL, TARN_SPELT_UNSCALED},
+    {TARN_AVRO_LOGICAL "uuid", TARN_UUID, TARN_SPELT_PLAINLY},
+    {TARN_AVRO_LOGICAL "date", TARN_DATE, TARN_SPELT_DAYS},
+    {TARN_AVRO_LOGICAL "time-millis", TARN_TIME, TARN_SPELT_MILLISECONDS},
+    {TARN_AVRO_LOGICAL "time-micros", TARN_TIME, TARN_SPELT_MICROSECONDS},
+    {TARN_AVRO_LOGICAL "timestamp-millis", TARN_TIMESTAMPTZ, TARN_SPELT_MILLISECONDS},
+    {TARN_AVRO_LOGICAL "timestamp-micros", TARN_TIMESTAMPTZ, TARN_SPELT_MICROSECONDS},
+    {TARN_AVRO_LOGICAL "timestamp-nanos", TARN_TIMESTAMPTZ, TARN_SPELT_NANOSECONDS},
+    {TARN_AVRO_LOGICAL "local-timestamp-millis", TARN_TIMESTAMP, TARN_SPELT_MILLISECONDS},
+    {TARN_AVRO_LOGICAL "local-timestamp-micros", TARN_TIMESTAMP, TARN_SPELT_MICROSECONDS},
+    {TARN_AVRO_LOGICAL "local-timestamp-nanos", TARN_TIMESTAMP, TARN_SPELT_NANOSECONDS},
 };
 
 typedef struct schema_reader {
@@ -163,6 +176,20 @@ static tarn_status read_field(schema_reader *reader, tarn_bytes field, int depth
     return TARN_OK;
 }
 
+static tarn_status read_row(schema_reader *reader, tarn_bytes row, tarn_wire *out, tarn_error *err)
+{
+    *out = (tarn_wire){0};
+    tarn_status rc = read_struct(reader, member(row, "fields"), 0, out, err);
+    out->type = tarn_type_of(TARN_STRUCT);
+    tarn_buf_dispose(&reader->scratch);
+    return rc;
+}
+
+tarn_status tarn_wire_from_connect_row(tarn_bytes json, tarn_arena *arena, tarn_wire *out, tarn_error *err)
+{
+    return read_row(&(schema_reader){.arena = arena}, json, out, err);
+}
+
 tarn_status tarn_wire_from_connect(tarn_bytes json, tarn_arena *arena, tarn_wire *out, tarn_error *err)
 {
     schema_reader reader = {.arena = arena};
@@ -177,9 +204,5 @@ tarn_status tarn_wire_from_connect(tarn_bytes json, tarn_arena *arena, tarn_wire
         reader.from_mysql |= tarn_bytes_is(type, "io.debezium.connector.mysql.Source") ||
                              tarn_bytes_is(type, "io.debezium.connector.mariadb.Source");
     }
-    *out = (tarn_wire){0};
-    tarn_status rc = read_struct(&reader, member(row, "fields"), 0, out, err);
-    out->type = tarn_type_of(TARN_STRUCT);
-    tarn_buf_dispose(&reader.scratch);
-    return rc;
+    return read_row(&reader, row, out, err);
 }

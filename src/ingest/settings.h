@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "event/dialect.h"
+#include "event/registry.h"
 #include "ingest/derivation.h"
 #include "ingest/positions.h"
 #include "table/table.h"
@@ -48,6 +49,7 @@ typedef enum tarn_truncate_policy {
 typedef struct tarn_ingest_settings {
     tarn_strings from;
     tarn_dialect dialect;
+    tarn_registry *registry;
     const tarn_table_name *table; /* For messages that name none. May be NULL. */
     tarn_strings include, exclude;
     const tarn_table_rule *rules;

@@ -1,6 +1,7 @@
 #include "ingest/worker.h"
 
 #include "base/runtime.h"
+#include "event/framed.h"
 #include "ingest/admit.h"
 #include "ingest/lane.h"
 #include "ingest/tap.h"
@@ -21,6 +22,8 @@ struct tarn_worker {
     const tarn_rejects *rejects;
     const tarn_tap *tap;
     tarn_decoder *decoder;
+    tarn_unframer unframer;
+    const tarn_message *decoded; /* What the decoder last read. */
     tarn_converter converter;
     tarn_buf route_key;
     const tarn_route *route; /* That of `route_key`, or NULL. */
@@ -39,6 +42,7 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
                       .rejects = rejects,
                       .tap = router->run->tap,
                       .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
+                      .unframer = {router->run->settings->registry, dialect},
                       .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
     if (worker->decoder)
         return worker;
@@ -63,6 +67,7 @@ void tarn_worker_free(tarn_worker *worker)
     tarn_free(worker->slots);
     tarn_buf_dispose(&worker->route_key);
     tarn_converter_dispose(&worker->converter);
+    tarn_unframer_dispose(&worker->unframer);
     tarn_decoder_free(worker->decoder);
     tarn_free(worker);
 }
@@ -133,8 +138,9 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
     lane_slot *slot = &self->slots[self->route->number];
 
     at->key_names = tarn_buf_bytes(&sink->rules.key_names);
-    tarn_status rc =
-        at->key_names.size > 0 ? TARN_OK : tarn_decode_key_names(self->decoder, message, &at->key_names, err);
+    tarn_status rc = at->key_names.size > 0
+                         ? TARN_OK
+                         : tarn_decode_key_names(self->decoder, self->decoded, &at->key_names, err);
     if (rc != TARN_OK)
         return rc;
     if (!prepare_lane(self, slot, sink))
@@ -191,9 +197,17 @@ static bool concerns_no_table(const tarn_event *event)
     return event->kind == TARN_EVENT_CONTROL || (event->kind == TARN_EVENT_DDL && event->table.size == 0);
 }
 
+static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_event *out, tarn_error *err)
+{
+    if (TARN_LIKELY(!self->unframer.registry && !tarn_is_framed(message->value)))
+        return tarn_decode(self->decoder, self->decoded = message, out, err);
+    self->decoded = &self->unframer.message;
+    return tarn_decode_framed(&self->unframer, self->decoder, message, out, err);
+}
+
 static tarn_status take_message(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
 {
-    tarn_status rc = tarn_decode(self->decoder, tarn_chunk_message(chunk), &at->event, err);
+    tarn_status rc = decode(self, tarn_chunk_message(chunk), &at->event, err);
     if (TARN_UNLIKELY(rc != TARN_OK && rc != TARN_INVALID))
         return rc;
     if (rc == TARN_OK && concerns_no_table(&at->event)) {
