@@ -1,7 +1,6 @@
 #include "ingest/admit.h"
 
 #include "base/runtime.h"
-#include "base/utf8.h"
 #include "event/evolve.h"
 #include "ingest/lane.h"
 #include "ingest/outside.h"
@@ -13,6 +12,31 @@ bool tarn_sink_takes_origin(const tarn_sink *sink, tarn_bytes origin)
 {
     return origin.size == 0 || (sink->origin && (tarn_bytes_is(origin, sink->origin) ||
                                                  strcmp(sink->origin, TARN_ANY_ORIGIN) == 0));
+}
+
+tarn_status tarn_sink_check_origin(const tarn_sink *sink, const tarn_event *event, tarn_error *err)
+{
+    if (!sink->origin || tarn_sink_takes_origin(sink, event->origin))
+        return TARN_OK;
+    return tarn_fail(
+        err, TARN_INVALID,
+        "it holds the rows of \"%s\", and this message comes from \"%.*s\"; give each source its own "
+        "warehouse, or let them share the table with --set tarn.origin=" TARN_ANY_ORIGIN,
+        sink->origin, TARN_SHOW(event->origin));
+}
+
+tarn_status tarn_sink_meet_stream(tarn_sink *sink, uint32_t number, tarn_error *err)
+{
+    const tarn_stream *stream = sink->run->streams.items[number];
+    tarn_status rc =
+        tarn_cursors_meet(&sink->cursors, &sink->state.positions, &sink->run->streams, number, err);
+    if (rc == TARN_OK && stream->kind == TARN_STREAM_FILE && sink->cursors.items[number].skip_below == 0 &&
+        tarn_positions_find(&sink->state.positions, stream->id, stream->partition))
+        tarn_warn(&sink->run->warnings,
+                  "%s: %s starts like a file that was ingested before, but is shorter or differs later on, "
+                  "so all of it is taken as new",
+                  sink->name.text, stream->name);
+    return rc;
 }
 
 bool tarn_sink_knows_layout(const tarn_sink *sink, const tarn_layout *layout)
@@ -143,6 +167,12 @@ static tarn_status set_properties(tarn_sink *sink, tarn_bytes origin, tarn_error
     return tarn_table_set_property(sink->table, "tarn.origin", sink->origin, err);
 }
 
+tarn_status tarn_sink_create(tarn_sink *sink, const tarn_schema *schema, tarn_error *err)
+{
+    tarn_status rc = create_table(sink, schema, err);
+    return rc == TARN_OK ? set_properties(sink, (tarn_bytes){0}, err) : rc;
+}
+
 /* Drops the index if the new shape encodes keys otherwise. It is loaded again when it is next needed. */
 static tarn_status follow_key(tarn_sink *sink, const tarn_shape *shape, bool *changed, tarn_error *err)
 {
@@ -178,8 +208,7 @@ static bool same_keys(const tarn_identity *a, const tarn_identity *b)
            memcmp(a->key_ids, b->key_ids, a->key_count * sizeof *a->key_ids) == 0;
 }
 
-/* Swaps `shape` with the sink's, if they differ. `is_stale` is as for tarn_sink_claim_schema. */
-static tarn_status adopt(tarn_sink *sink, tarn_shape *shape, bool *is_stale, tarn_error *err)
+tarn_status tarn_sink_adopt(tarn_sink *sink, tarn_shape *shape, bool *is_stale, tarn_error *err)
 {
     const tarn_field *before = &sink->shape.schema.root, *after = &shape->schema.root;
     bool same_fields = tarn_field_equal(before, after), key_changed = false;
@@ -265,12 +294,14 @@ static tarn_status try_admission(tarn_sink *sink, const tarn_event *event, size_
     bool is_bad_row = rc == TARN_INVALID;
     if (rc == TARN_OK)
         rc = tarn_vet_types(sink, &shape.schema, key_names, &refusal, err);
+    if (rc == TARN_OK && event->layout && !refusal)
+        rc = tarn_vet_kept_types(sink, &shape.schema, &event->layout->row, &refusal, err);
     if (rc == TARN_OK)
         is_bad_row = (rc = try_row(sink, &shape, event, row, key_names, err)) == TARN_INVALID;
     if (rc == TARN_OK)
         rc = tarn_sink_check_key(sink, &shape, key_names, err);
     if (rc == TARN_OK)
-        rc = adopt(sink, &shape, is_stale, err);
+        rc = tarn_sink_adopt(sink, &shape, is_stale, err);
     if (rc == TARN_OK && !*is_stale)
         rc = become_ready(sink, event, key_names, err);
     tarn_schema_dispose(&shape.schema);
@@ -291,71 +322,5 @@ tarn_status tarn_sink_admit(tarn_sink *sink, const tarn_event *event, size_t row
         if ((rc = tarn_pause_before_try(tries, err)) == TARN_OK)
             rc = try_admission(sink, event, row, key_names, &is_stale, rejection, err);
     }
-    return rc;
-}
-
-static const tarn_field *find_namesake(const tarn_field *root, const tarn_field *column)
-{
-    for (size_t i = 0; i < root->child_count; i++)
-        if (&root->children[i] != column &&
-            tarn_utf8_same_name(tarn_bytes_of(root->children[i].name), tarn_bytes_of(column->name)))
-            return &root->children[i];
-    return NULL;
-}
-
-/* Renames the columns of `draft`, a copy of `root`. `*clash` is a name that two would then share, or NULL. */
-static bool rename_columns(const tarn_field *root, const tarn_ddl *ddl, tarn_field *draft, const char **clash)
-{
-    for (size_t i = 0; i < ddl->old_names.count; i++) {
-        const tarn_field *column = tarn_field_child(root, tarn_bytes_of(ddl->old_names.items[i]));
-        if (!column || !ddl->new_names.items[i][0])
-            continue;
-        char **name = &draft->children[column - root->children].name;
-        tarn_strings_dispose(&draft->children[column - root->children].aliases);
-        tarn_free(*name);
-        if (!(*name = tarn_strdup(ddl->new_names.items[i])))
-            return false;
-    }
-    for (size_t i = 0; i < draft->child_count; i++)
-        if (strcmp(draft->children[i].name, root->children[i].name) != 0 &&
-            find_namesake(draft, &draft->children[i]))
-            *clash = draft->children[i].name;
-    return true;
-}
-
-/* The source may catch up with a rename that the table has had already. Then only the old name goes. */
-static bool loses_alias(const tarn_field *root, const tarn_field *draft)
-{
-    for (size_t i = 0; i < root->child_count; i++)
-        if (root->children[i].aliases.count > draft->children[i].aliases.count)
-            return true;
-    return false;
-}
-
-tarn_status tarn_sink_rename(tarn_sink *sink, const tarn_ddl *ddl, bool *changed, tarn_error *err)
-{
-    tarn_shape shape = sink->shape;
-    const char *clash = NULL;
-
-    shape.schema = TARN_EMPTY_SCHEMA;
-    bool ok = tarn_schema_copy(&sink->shape.schema, &shape.schema) &&
-              rename_columns(&sink->shape.schema.root, ddl, &shape.schema.root, &clash);
-    tarn_status rc = tarn_allocated(ok, err);
-    bool forgets = ok && !clash && loses_alias(&sink->shape.schema.root, &shape.schema.root);
-    *changed = forgets || (ok && !clash && !tarn_field_equal(&sink->shape.schema.root, &shape.schema.root));
-    sink->is_ready &= !forgets;
-    if (clash)
-        tarn_warn(&sink->run->warnings,
-                  "%s: the source renamed a column to %s, which the table has already, so earlier rows keep "
-                  "their values under the old name",
-                  sink->name.text, clash);
-    if (*changed) {
-        rc = tarn_rules_rename(&sink->rules, &ddl->old_names, &ddl->new_names)
-                 ? adopt(sink, &shape, NULL, err)
-                 : tarn_nomem(err);
-        tarn_map_dispose(&sink->layouts);
-        json_object_clear(sink->key_ids);
-    }
-    tarn_schema_dispose(&shape.schema);
     return rc;
 }

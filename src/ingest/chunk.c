@@ -11,6 +11,8 @@ void tarn_chunk_clear(tarn_chunk *chunk)
     tarn_arena_dispose(&chunk->reasons);
     chunk->output_count = chunk->reject_count = 0;
     chunk->tally = (tarn_progress){0};
+    chunk->reshaped = NULL;
+    chunk->has_truncated_rows = false;
 }
 
 void tarn_chunk_rewind(tarn_chunk *chunk)

@@ -14,6 +14,7 @@ typedef struct tarn_provenance {
 typedef struct tarn_chunk_output {
     tarn_sink *sink;
     tarn_changes changes;
+    tarn_newest newest;   /* Its stream is the number in this run, plus one. */
     tarn_buf provenances; /* Of tarn_provenance. Empty unless the run has a tap. */
 } tarn_chunk_output;
 
@@ -23,7 +24,9 @@ typedef struct tarn_chunk {
     size_t next_message, next_row; /* Where decoding goes on. */
     bool is_admitted;              /* The sink has been made ready for that row. */
 
+    const tarn_sink *reshaped; /* One whose shape DDL has just changed, or NULL. */
     tarn_progress tally;
+    bool has_truncated_rows; /* It has passed over rows from before a truncate. */
     tarn_chunk_output *outputs;
     size_t output_count, output_capacity;
     tarn_reject *rejects;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/budget.h"
+#include "event/stamp.h"
 #include "source/listing.h"
 #include "source/open.h"
 
@@ -18,6 +19,7 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
     const tarn_positions *floors = feed->spark.exists ? &feed->spark.done : &settings->start_offsets;
     tarn_source_options options = {.streams = &run->streams,
                                    .warnings = run->warnings,
+                                   .stamper = tarn_stamper_for(settings->dialect),
                                    .group = settings->group,
                                    .kafka_settings = &settings->kafka_settings,
                                    .mark = start->items,

@@ -4,6 +4,7 @@
 #include "ingest/barrier.h"
 #include "ingest/tables.h"
 #include "ingest/tap.h"
+#include "ingest/truncation.h"
 
 enum {
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
@@ -28,6 +29,7 @@ struct tarn_intake {
     size_t round_start, applied_count; /* A round decodes some chunks in parallel. */
     tarn_strings first_rejects;        /* Where each was, and why. */
     size_t reject_count, warned_count;
+    bool has_truncated_rows, has_warned_of_them;
 };
 
 tarn_intake *tarn_intake_new(tarn_router *router, tarn_rejects *rejects, tarn_progress *totals)
@@ -71,6 +73,9 @@ const char *tarn_intake_first_reject(const tarn_intake *intake)
 void tarn_intake_warn(tarn_intake *intake)
 {
     const tarn_warnings *warnings = &intake->router->run->warnings;
+    if (intake->has_truncated_rows && !intake->has_warned_of_them)
+        tarn_warn(warnings, "rows from before a truncate have come after it, and are skipped");
+    intake->has_warned_of_them = intake->has_truncated_rows;
     for (; intake->warned_count < TARN_MIN(intake->reject_count, SHOWN_REJECTS + 1); intake->warned_count++)
         if (intake->warned_count < SHOWN_REJECTS)
             tarn_warn(warnings, "rejected %s", intake->first_rejects.items[intake->warned_count]);
@@ -147,6 +152,7 @@ static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, t
 static tarn_status apply_output(const tarn_intake *self, tarn_chunk_output *output, tarn_error *err)
 {
     tarn_tap *tap = self->router->run->tap;
+    tarn_truncation_note(output);
     return tap ? tap->apply(tap, output, err) : tarn_sink_apply(output->sink, &output->changes, err);
 }
 
@@ -165,6 +171,7 @@ static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_erro
     for (size_t i = 0; rc == TARN_OK && i < chunk->output_count; i++)
         if (apply_output(self, &chunk->outputs[i], err) != TARN_OK)
             rc = tarn_wrap(err, "%s", chunk->outputs[i].sink->name.text);
+    self->has_truncated_rows |= chunk->has_truncated_rows;
     self->totals->changes += chunk->tally.changes;
     self->totals->rejected += chunk->tally.rejected;
     self->totals->repeated += chunk->tally.repeated;
@@ -189,12 +196,13 @@ static tarn_status finish_chunk(tarn_intake *self, tarn_chunk *chunk, tarn_error
         uint64_t generation = barrier.sink ? barrier.sink->generation : 0;
         if ((rc = lift(self, &barrier, chunk, err)) != TARN_OK)
             return rc;
-        if (!barrier.sink || barrier.sink->generation == generation)
+        const tarn_sink *reshaped =
+            barrier.sink && barrier.sink->generation != generation ? barrier.sink : chunk->reshaped;
+        if (!reshaped)
             continue;
         self->chunk_count = self->applied_count;
         self->reach = 0;
-        chunk->count =
-            TARN_MIN(chunk->count, chunk->next_message + messages_for(barrier.sink->null_row_bytes));
+        chunk->count = TARN_MIN(chunk->count, chunk->next_message + messages_for(reshaped->null_row_bytes));
         if ((rc = tarn_tables_relieve(self->router, err)) != TARN_OK)
             return rc;
     }

@@ -17,6 +17,7 @@
 #include "ingest/sample.h"
 #include "ingest/sink_keys.h"
 #include "ingest/tables.h"
+#include "ingest/transactions.h"
 #include "ingest/upkeep.h"
 
 enum {
@@ -33,6 +34,8 @@ typedef struct pipeline {
     const tarn_observer *observer;
     tarn_progress *totals, at_last_commit;
     bool is_stopping;
+    bool has_deferred; /* A large transaction waits for a commit, so that it starts with all the memory. */
+    tarn_transaction_watch watch;
 
     tarn_mark mark;
     tarn_feed feed;
@@ -141,10 +144,12 @@ static tarn_poll next_poll(const pipeline *self)
 {
     int64_t most = self->run->settings->commit_messages - self->waiting_messages;
     int64_t wait_ms = self->waiting_messages > 0 ? self->due_ms - tarn_monotonic_ms() : POLL_MS;
-    return (tarn_poll){.max_messages = most > 0 ? (size_t)most : SIZE_MAX,
-                       .max_bytes = TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD,
-                                             tarn_share_bytes(TARN_SHARE_DELIVERY)),
-                       .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS};
+    return (tarn_poll){
+        .max_messages = most > 0 ? (size_t)most : SIZE_MAX,
+        .max_bytes =
+            TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_share_bytes(TARN_SHARE_DELIVERY)),
+        .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS,
+        .defers_large = self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self)};
 }
 
 /* Each commit would notice too, but by then rows may have been rejected that the new schema takes. */
@@ -168,6 +173,8 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
     if (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS)
         self->look_ms = 0;
     *ended = delivery.ended;
+    self->has_deferred = delivery.has_deferred;
+    tarn_transactions_watch(&self->watch, &self->run->streams);
     if (self->waiting_messages == 0) {
         self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
         self->run->batch_wall_us = tarn_wall_clock_now_us();
@@ -186,12 +193,17 @@ static bool has_too_many_rejects(const pipeline *self)
     return tarn_rejects_pending_bytes(self->rejects) > tarn_share_bytes(TARN_SHARE_ROWS) / 2;
 }
 
+static bool is_memory_full(const pipeline *self)
+{
+    return has_too_many_rejects(self) || tarn_keys_need_commit(self->run);
+}
+
 static bool is_due(const pipeline *self)
 {
     int64_t most = self->run->settings->commit_messages;
     return self->waiting_messages > 0 &&
            ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms ||
-            has_too_many_rejects(self) || tarn_keys_need_commit(self->run));
+            self->has_deferred || is_memory_full(self));
 }
 
 /* Tables that only ever see short runs need upkeep too. The rows are in by now, so nothing here is a failure.
@@ -229,8 +241,9 @@ static tarn_status pump(pipeline *self, tarn_error *err)
             continue;
         tarn_intake_warn(self->intake);
         bool is_last = ended || self->is_stopping;
-        if (is_last || is_due(self)) {
-            self->run->is_in_backlog = tarn_keys_need_commit(self->run);
+        if ((is_last || is_due(self)) &&
+            tarn_transactions_allow_commit(&self->watch, self->run, is_memory_full(self), is_last)) {
+            self->run->is_in_backlog = self->has_deferred || tarn_keys_need_commit(self->run);
             if ((rc = commit(self, err)) == TARN_OK && !is_last)
                 rc = tarn_keys_tend(&self->router, false, err);
         }

@@ -121,6 +121,16 @@ static tarn_status find_obstacle(tarn_sink *sink, const tarn_field *field, bool 
     return rc == TARN_OK ? tarn_buf_status(why, err) : rc;
 }
 
+/* `err` has the reason. */
+static tarn_status remember_refusal(tarn_sink *sink, tarn_bytes key, tarn_error *err)
+{
+    tarn_warn(&sink->run->warnings, "%s: %s; rows whose value does not fit are rejected", sink->name.text,
+              err->message);
+    return tarn_allocated(tarn_strings_add(&sink->reasons, tarn_bytes_of(err->message)) &&
+                              tarn_map_put(&sink->refusals, key, sink->reasons.count - 1),
+                          err);
+}
+
 static tarn_status record_refusal(tarn_sink *sink, const tarn_field *old, const tarn_field *field,
                                   tarn_bytes key, const char *why, tarn_error *err)
 {
@@ -128,11 +138,7 @@ static tarn_status record_refusal(tarn_sink *sink, const tarn_field *old, const 
                    tarn_type_name(old->type).text, tarn_type_name(field->type).text, why);
     if (field->typing == TARN_DECLARED)
         return TARN_MISUSE;
-    tarn_warn(&sink->run->warnings, "%s: %s; rows whose value does not fit are rejected", sink->name.text,
-              err->message);
-    return tarn_allocated(tarn_strings_add(&sink->reasons, tarn_bytes_of(err->message)) &&
-                              tarn_map_put(&sink->refusals, key, sink->reasons.count - 1),
-                          err);
+    return remember_refusal(sink, key, err);
 }
 
 static tarn_status vet_change(vetting *self, const tarn_field *old, tarn_field *field, tarn_error *err)
@@ -189,4 +195,34 @@ tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, tarn_bytes key_n
 {
     vetting self = {sink, draft, key_names, refusal, false};
     return vet_field(&self, &sink->shape.schema.root, &draft->root, err);
+}
+
+static bool holds(tarn_type kept, tarn_type sent)
+{
+    tarn_type both;
+    return kept.kind == TARN_STRING || (tarn_type_is_nested(kept) && kept.kind == sent.kind) ||
+           (tarn_type_union(kept, sent, &both) && tarn_type_equal(both, kept));
+}
+
+tarn_status tarn_vet_kept_types(tarn_sink *sink, const tarn_schema *draft, const tarn_wire *row,
+                                const char **refusal, tarn_error *err)
+{
+    for (size_t i = 0; sink->rules.schema_policy == TARN_SCHEMA_FOLLOWS && i < row->child_count; i++) {
+        tarn_type sent = row->children[i].type;
+        const tarn_field *field = tarn_field_child(&draft->root, row->children[i].name);
+        if (!field || field->typing == TARN_DECLARED || holds(field->type, sent))
+            continue;
+        /* The id's sign keeps these apart from the changes that were tried. */
+        int32_t numbers[] = {-field->id, (int32_t)sent.kind, sent.precision, sent.scale};
+        tarn_bytes key = tarn_bytes_over(numbers, sizeof numbers);
+        size_t known = sink->reasons.count;
+        tarn_error_set(err, TARN_INVALID,
+                       "column %s is %s at the source, and stays %s, since neither holds all values of "
+                       "the other (to take both, give --column '%s string')",
+                       field->name, tarn_type_name(sent).text, tarn_type_name(field->type).text, field->name);
+        if (!tarn_map_get(&sink->refusals, key, &known) && remember_refusal(sink, key, err) != TARN_OK)
+            return tarn_error_status(err);
+        *refusal = sink->reasons.items[known];
+    }
+    return TARN_OK;
 }

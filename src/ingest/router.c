@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "ingest/rejects.h"
+#include "ingest/truncation.h"
 
 static void free_route(tarn_route *route)
 {
@@ -157,6 +158,8 @@ tarn_status tarn_router_add(tarn_router *router, const tarn_event *event, const 
     rc = fill_route(router, event, route, &number, err);
     if (rc == TARN_OK && route->sink)
         rc = check_location(router, route->sink, err);
+    if (rc == TARN_OK && route->sink)
+        tarn_truncation_assume(route->sink);
     if (rc == TARN_OK && route->sink && router->run->warehouse->folds_names)
         rc = check_spelling(router, route->sink, err);
     if (rc == TARN_OK)

@@ -118,6 +118,8 @@ tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn
         rc = open_table(sink, err);
     if (rc == TARN_OK)
         rc = read_settings(sink, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_history_init(&sink->history, sink->state.history), err);
     if (rc != TARN_OK) {
         tarn_sink_free(sink);
         return rc;
@@ -141,6 +143,7 @@ void tarn_sink_free(tarn_sink *sink)
     tarn_free(sink->origin);
     tarn_schema_dispose(&sink->shape.schema);
     tarn_cursors_dispose(&sink->cursors);
+    tarn_history_dispose(&sink->history);
     tarn_stub_dispose(&sink->stub);
     tarn_state_dispose(&sink->state);
     tarn_table_free(sink->table);

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "base/map.h"
-#include "event/ddl.h"
 #include "event/decoder.h"
 #include "ingest/batches.h"
 #include "ingest/cursors.h"
+#include "ingest/history.h"
 #include "ingest/rules.h"
 #include "ingest/run.h"
 #include "ingest/state.h"
@@ -25,6 +25,7 @@ typedef struct tarn_sink {
     tarn_state state;  /* Of the last commit that this run has seen. */
     tarn_stub stub;
     tarn_cursors cursors;
+    tarn_history history; /* As in the state, but up to date. */
     int64_t remember_ms;
     bool has_keys_per_partition, hashes_keys, later_commit_wins;
 
@@ -47,6 +48,7 @@ typedef struct tarn_sink {
     char *cache_trouble; /* A warning that waits for a thread that may give it, or NULL. */
     /* Since the last commit. */
     bool has_changes, was_truncated, lost_keys;
+    bool commits_first; /* It has copied another table, which must not get ahead of it. */
 } tarn_sink;
 
 /* The value of the property tarn.origin that lets several sources share a table. */

@@ -13,6 +13,8 @@ static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_st
     tarn_status rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, next, err);
     next->key_ids = json_incref(sink->key_ids);
     if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_history_to_json(&sink->history, &next->history), err);
+    if (rc == TARN_OK)
         rc = tarn_allocated(tarn_cursors_record(&sink->cursors, &sink->run->streams, now, &next->positions),
                             err);
     if (sink->was_truncated)
@@ -71,7 +73,7 @@ static void settle(tarn_sink *sink, const tarn_position *now, tarn_state *next)
     *next = (tarn_state){0};
     tarn_cursors_committed(&sink->cursors, now);
     tarn_upserts_committed(&sink->upserts, tarn_sink_clock(sink));
-    sink->has_changes = sink->was_truncated = sink->lost_keys = false;
+    sink->has_changes = sink->was_truncated = sink->lost_keys = sink->commits_first = false;
 }
 
 /* Succeeds with the changes still pending if another writer came first and the sink has caught up. */

@@ -27,6 +27,7 @@ void tarn_state_dispose(tarn_state *state)
     json_decref(state->renames);
     json_decref(state->names);
     json_decref(state->key_ids);
+    json_decref(state->history);
     tarn_graves_dispose(&state->graves);
     *state = (tarn_state){0};
 }
@@ -54,6 +55,7 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
     out->renames = json_incref(json_object_get(stored, "renames"));
     out->names = json_incref(json_object_get(stored, "names"));
     out->key_ids = json_incref(json_object_get(stored, "key-ids"));
+    out->history = json_incref(json_object_get(stored, "history"));
     out->has_key = json_is_true(json_object_get(stored, "has-key"));
     out->has_order = json_is_true(json_object_get(stored, "has-order"));
     json_decref(stored);
@@ -152,11 +154,11 @@ tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, t
     char *uri = tarn_sprintf("%s/%s", table->state_folder, out->text);
     if (!uri)
         return tarn_nomem(err);
-    json_t *object = json_pack("{s:o, s:O, s:O, s:O, s:O, s:O*, s:b, s:b, s:o}", "positions",
+    json_t *object = json_pack("{s:o, s:O, s:O, s:O, s:O, s:O*, s:O*, s:b, s:b, s:o}", "positions",
                                tarn_positions_to_json(&state->positions), "typings", state->typings, "types",
                                state->types, "renames", state->renames, "names", state->names, "key-ids",
-                               state->key_ids, "has-key", state->has_key, "has-order", state->has_order,
-                               "deletes", tarn_graves_to_json(&state->graves));
+                               state->key_ids, "history", state->history, "has-key", state->has_key,
+                               "has-order", state->has_order, "deletes", tarn_graves_to_json(&state->graves));
     tarn_status rc = tarn_document_write(table->storage, uri, object, err);
     tarn_free(uri);
     return rc;

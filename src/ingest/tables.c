@@ -93,8 +93,17 @@ tarn_status tarn_tables_commit(const tarn_router *router, tarn_committed_fn comm
             commits[count++] = (table_commit){.sink = router->routes[i]->sink, .now = now};
     for (size_t i = 0; rc == TARN_OK && count > 0 && i < streams->count; i++)
         rc = tarn_stream_position(streams->items[i], &now[i], err);
+    size_t first_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!commits[i].sink->commits_first)
+            continue;
+        TARN_SWAP(table_commit, commits[i], commits[first_count]);
+        first_count++;
+    }
+    if (rc == TARN_OK && first_count > 0)
+        rc = commit_all(commits, first_count, err);
     if (rc == TARN_OK)
-        rc = commit_all(commits, count, err);
+        rc = commit_all(commits + first_count, count - first_count, err);
     for (size_t i = 0; i < count; i++)
         if (commits[i].sink->table && !commits[i].sink->has_changes)
             committed(context, commits[i].sink->name.text, &commits[i].report);

@@ -5,6 +5,7 @@
 #include "ingest/admit.h"
 #include "ingest/lane.h"
 #include "ingest/tap.h"
+#include "ingest/truncation.h"
 
 enum {
     KEPT_LANES = 16 /* Past this many, one that a chunk did not use gives its buffers back. */
@@ -14,6 +15,7 @@ typedef struct lane_slot {
     tarn_lane *lane;
     uint64_t generation;
     bool has_output;
+    tarn_newest newest;
     tarn_buf provenances;
 } lane_slot;
 
@@ -145,6 +147,16 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
         return rc;
     if (!prepare_lane(self, slot, sink))
         return tarn_nomem(err);
+    if (message->time_ms != 0) {
+        bool is_removed = false;
+        if (TARN_UNLIKELY(message->time_ms <= sink->history.truncate.time_ms))
+            rc = tarn_truncation_judge(sink, message, &is_removed, err);
+        chunk->tally.control += is_removed;
+        chunk->has_truncated_rows |= is_removed;
+        if (rc != TARN_OK || is_removed)
+            return rc;
+        tarn_newest_add(&slot->newest, message->time_ms, (int64_t)message->stream + 1);
+    }
     bool is_taken = takes_as_it_is(sink, slot, at);
 
     for (; chunk->next_row < at->event.row_count; tarn_chunk_pass_row(chunk)) {
@@ -182,19 +194,14 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
         at->kind = TARN_BARRIER_STREAM;
     else if (message->offset < cursor->skip_below)
         chunk->tally.repeated++;
-    else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE || at->event.kind == TARN_EVENT_DDL))
-        at->kind = TARN_BARRIER_STATEMENT;
+    else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE))
+        at->kind = TARN_BARRIER_TRUNCATE;
     else if (TARN_UNLIKELY(at->sink->rules.change_policy != TARN_CHANGES_MIRROR) &&
              at->event.kind == TARN_EVENT_DELETE)
         chunk->tally.dropped_deletes += (int64_t)at->event.row_count;
     else
         return take_rows(self, chunk, at, err);
     return TARN_OK;
-}
-
-static bool concerns_no_table(const tarn_event *event)
-{
-    return event->kind == TARN_EVENT_CONTROL || (event->kind == TARN_EVENT_DDL && event->table.size == 0);
 }
 
 static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_event *out, tarn_error *err)
@@ -210,8 +217,13 @@ static tarn_status take_message(tarn_worker *self, tarn_chunk *chunk, tarn_barri
     tarn_status rc = decode(self, tarn_chunk_message(chunk), &at->event, err);
     if (TARN_UNLIKELY(rc != TARN_OK && rc != TARN_INVALID))
         return rc;
-    if (rc == TARN_OK && concerns_no_table(&at->event)) {
+    if (rc == TARN_OK && at->event.kind == TARN_EVENT_CONTROL) {
         chunk->tally.control++;
+        return TARN_OK;
+    }
+    if (TARN_UNLIKELY(rc == TARN_OK && at->event.kind == TARN_EVENT_DDL)) {
+        at->kind = TARN_BARRIER_DDL;
+        at->sink = NULL;
         return TARN_OK;
     }
     if (!find_route(self, &at->event))
@@ -225,8 +237,6 @@ static tarn_status take_message(tarn_worker *self, tarn_chunk *chunk, tarn_barri
         at->kind = TARN_BARRIER_TABLE;
     else if (!route->sink && !route->refusal)
         chunk->tally.excluded++;
-    else if (rc == TARN_OK && at->event.kind == TARN_EVENT_DDL)
-        chunk->tally.control++;
     else
         return reject_message(self, chunk, rc == TARN_OK ? route->refusal : err->message, err);
     return TARN_OK;
@@ -236,6 +246,8 @@ static tarn_status take_outputs(tarn_worker *self, tarn_chunk *chunk, tarn_error
 {
     for (size_t i = 0; i < self->router->count; i++) {
         lane_slot *slot = &self->slots[i];
+        tarn_newest newest = slot->newest;
+        slot->newest = (tarn_newest){0};
         if (!slot->has_output) {
             if (self->lane_count > KEPT_LANES && tarn_chunk_is_done(chunk))
                 drop_lane(self, slot);
@@ -245,6 +257,7 @@ static tarn_status take_outputs(tarn_worker *self, tarn_chunk *chunk, tarn_error
         if (!TARN_RESERVE(chunk->outputs, chunk->output_capacity, chunk->output_count + 1))
             return tarn_nomem(err);
         tarn_chunk_output *output = &chunk->outputs[chunk->output_count++];
+        output->newest = newest;
         output->sink = self->router->routes[i]->sink;
         TARN_SWAP(tarn_buf, output->provenances, slot->provenances);
         tarn_status rc = tarn_lane_take(slot->lane, &output->changes, err);

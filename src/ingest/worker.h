@@ -9,17 +9,18 @@ typedef struct tarn_worker tarn_worker;
 
 typedef enum tarn_barrier_kind {
     TARN_BARRIER_NONE,
-    TARN_BARRIER_TABLE,     /* The router does not know the table. */
-    TARN_BARRIER_STREAM,    /* The sink does not know the stream. */
-    TARN_BARRIER_STATEMENT, /* A truncate, or DDL. */
-    TARN_BARRIER_ROW,       /* The sink must admit the row. */
+    TARN_BARRIER_TABLE,  /* The router does not know the table. */
+    TARN_BARRIER_STREAM, /* The sink does not know the stream. */
+    TARN_BARRIER_TRUNCATE,
+    TARN_BARRIER_DDL, /* It may concern any tables. */
+    TARN_BARRIER_ROW, /* The sink must admit the row. */
 } tarn_barrier_kind;
 
 /* Why a chunk's decoding has stopped. It is valid until the worker decodes again. */
 typedef struct tarn_barrier {
     tarn_barrier_kind kind;
     tarn_event event;
-    tarn_sink *sink;      /* NULL at an unknown table. */
+    tarn_sink *sink;      /* NULL at an unknown table, and at DDL. */
     tarn_bytes key_names; /* At a row. */
 } tarn_barrier;
 

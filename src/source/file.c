@@ -227,7 +227,7 @@ static tarn_status file_poll(tarn_source *self, const tarn_poll *poll, tarn_deli
 
     while (rc == TARN_OK && !window->stream.finished) {
         rc = tarn_window_take(window, poll, out, err);
-        if (rc != TARN_OK || out->count > 0)
+        if (rc != TARN_OK || out->count > 0 || out->has_deferred)
             break;
         if (window->ending == TARN_ENDING_NONE) {
             rc = refill(file, poll, err);
@@ -331,7 +331,7 @@ tarn_status tarn_file_source_new(const char *path, const tarn_source_options *op
     if (!file)
         return tarn_nomem(err);
     *file = (file_source){.base.ops = &ops, .path = path, .streams = options->streams, .fd = -1};
-    if (!tarn_window_init(&file->window, &file->base, TARN_STREAM_FILE, path, options->warnings)) {
+    if (!tarn_window_init(&file->window, &file->base, TARN_STREAM_FILE, path, options)) {
         tarn_free(file);
         return tarn_nomem(err);
     }

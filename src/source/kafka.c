@@ -8,6 +8,7 @@
 #include "base/runtime.h"
 #include "source/kafka_mirror.h"
 #include "source/kafka_settings.h"
+#include "source/kafka_step.h"
 
 enum {
     MAX_BATCH = 1024,
@@ -21,6 +22,8 @@ typedef struct kafka_source {
     tarn_kafka_client client;
     tarn_kafka_partitions partitions;
     tarn_kafka_mirror mirror;
+    tarn_kafka_step step;
+    bool is_in_step; /* Messages go through `step`. */
     rd_kafka_queue_t *queue;
     size_t queue_limit, queue_limit_bytes; /* At either, librdkafka stops fetching. */
     int64_t refresh_interval_ms, refreshed_ms;
@@ -29,6 +32,7 @@ typedef struct kafka_source {
 
     tarn_message *messages;
     size_t count, capacity, bytes;
+    size_t held_count, held_bytes; /* What this poll has given to `step`. */
     /* Messages come in runs from one partition. */
     const rd_kafka_topic_t *last_topic;
     tarn_kafka_partition *last_partition;
@@ -38,7 +42,7 @@ static void release_delivery(kafka_source *kafka)
 {
     for (size_t i = 0; i < kafka->count; i++)
         rd_kafka_message_destroy(kafka->messages[i].handle);
-    kafka->count = kafka->bytes = 0;
+    kafka->count = kafka->bytes = kafka->held_count = kafka->held_bytes = 0;
 }
 
 static tarn_kafka_partition *partition_of(kafka_source *kafka, const rd_kafka_message_t *message)
@@ -96,7 +100,7 @@ static tarn_status take_event(kafka_source *kafka, tarn_kafka_partition *partiti
 }
 
 /* Adds the message to the delivery, which has room, or destroys it. */
-static tarn_status take(kafka_source *kafka, rd_kafka_message_t *message, tarn_error *err)
+static tarn_status take(kafka_source *kafka, rd_kafka_message_t *message, int64_t time_ms, tarn_error *err)
 {
     tarn_kafka_partition *partition = partition_of(kafka, message);
     tarn_status rc = TARN_OK;
@@ -127,7 +131,8 @@ static tarn_status take(kafka_source *kafka, rd_kafka_message_t *message, tarn_e
                                                                  {message->key, message->key_len},
                                                                  message->offset,
                                                                  stream->number,
-                                                                 message};
+                                                                 message,
+                                                                 time_ms};
                 kafka->bytes += message->len + message->key_len;
                 return TARN_OK;
             }
@@ -149,6 +154,83 @@ static size_t batch_size(const kafka_source *kafka, const tarn_poll *poll)
     return TARN_MIN(TARN_MIN(fitting, MAX_BATCH), max_count - kafka->count);
 }
 
+static tarn_status take_in_turn(void *context, rd_kafka_message_t *message, int64_t time_ms, tarn_error *err)
+{
+    kafka_source *kafka = context;
+    if (kafka->count < kafka->capacity || TARN_RESERVE(kafka->messages, kafka->capacity, kafka->count + 1))
+        return take(kafka, message, time_ms, err);
+    rd_kafka_message_destroy(message);
+    return tarn_nomem(err);
+}
+
+/* Takes over the messages. Failures wait for no turn. */
+static tarn_status hold(kafka_source *kafka, rd_kafka_message_t **batch, ssize_t count, tarn_error *err)
+{
+    int64_t now_ms = tarn_monotonic_ms();
+    tarn_status rc = tarn_allocated(tarn_kafka_step_grow(&kafka->step), err);
+    for (ssize_t i = 0; i < count; i++) {
+        rd_kafka_message_t *message = batch[i];
+        const tarn_kafka_partition *partition = partition_of(kafka, message);
+        if (rc != TARN_OK) {
+            rd_kafka_message_destroy(message);
+        } else if (!partition || (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)) {
+            rc = take(kafka, message, 0, err);
+        } else {
+            kafka->held_count++;
+            kafka->held_bytes += message->len;
+            rc = tarn_allocated(tarn_kafka_step_hold(&kafka->step, partition, message, now_ms), err);
+        }
+    }
+    return rc;
+}
+
+static size_t count_unfinished(const kafka_source *kafka)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < kafka->partitions.count; i++)
+        count += kafka->partitions.items[i]->stream.next_offset < kafka->partitions.items[i]->stop_offset;
+    return count;
+}
+
+static tarn_status consume_in_step(kafka_source *kafka, const tarn_poll *poll, tarn_error *err)
+{
+    tarn_poll room = {poll->max_messages - kafka->count, poll->max_bytes, 0, poll->defers_large};
+    size_t seen_count = 0;
+    tarn_status rc = tarn_allocated(tarn_kafka_step_grow(&kafka->step), err);
+
+    for (bool is_last = false; rc == TARN_OK;) {
+        rd_kafka_message_t *batch[MAX_BATCH];
+        rc = tarn_kafka_step_release(&kafka->step, &room, err);
+        kafka->unfinished = count_unfinished(kafka);
+        if (rc != TARN_OK || is_last || kafka->step.has_deferred || room.max_messages == 0 ||
+            room.max_bytes == 0 || kafka->unfinished == 0)
+            break;
+        bool waits = kafka->count == 0 && kafka->held_count == 0 && !kafka->step.has_resumed;
+        size_t wanted =
+            seen_count == 0
+                ? 1
+                : TARN_MIN(poll->max_bytes / 4 / (kafka->held_bytes / seen_count + 1) + 1, MAX_BATCH);
+        ssize_t got = rd_kafka_consume_batch_queue(
+            kafka->queue, waits ? (int)TARN_MIN(poll->timeout_ms, INT_MAX) : 0, batch, wanted);
+        if (got < (ssize_t)wanted)
+            kafka->step.heard_ms = tarn_monotonic_ms();
+        rc = hold(kafka, batch, got, err);
+        seen_count = kafka->held_count;
+        is_last = got < (ssize_t)wanted || kafka->held_count >= kafka->queue_limit;
+    }
+    return rc;
+}
+
+/* One partition needs no step until a batch ends within a transaction, or at the end of one. */
+static bool ends_in_transaction(const tarn_stamper *stamper, rd_kafka_message_t **batch, ssize_t count)
+{
+    tarn_stamp stamp = {0};
+    while (stamper && stamper->has_transactions && count-- > 0 && stamp.role == TARN_ROLE_NONE)
+        if (!batch[count]->err)
+            stamp = stamper->stamp(tarn_bytes_over(batch[count]->payload, batch[count]->len));
+    return stamp.transaction != 0;
+}
+
 static tarn_status consume(kafka_source *kafka, const tarn_poll *poll, tarn_error *err)
 {
     int64_t deadline_ms = tarn_monotonic_ms() + poll->timeout_ms;
@@ -161,9 +243,12 @@ static tarn_status consume(kafka_source *kafka, const tarn_poll *poll, tarn_erro
             return tarn_nomem(err);
         ssize_t got = rd_kafka_consume_batch_queue(kafka->queue, (int)TARN_MIN(TARN_MAX(wait_ms, 0), INT_MAX),
                                                    batch, wanted);
+        kafka->is_in_step = ends_in_transaction(kafka->options.stamper, batch, got);
+        if (kafka->is_in_step)
+            return hold(kafka, batch, got, err);
         for (ssize_t i = 0; i < got; i++) {
             if (rc == TARN_OK)
-                rc = take(kafka, batch[i], err);
+                rc = take(kafka, batch[i], 0, err);
             else
                 rd_kafka_message_destroy(batch[i]);
         }
@@ -187,14 +272,19 @@ static void note_last_messages(kafka_source *kafka)
     }
 }
 
-/* If the queue may have been full, sends each leader a small request whose answer nobody waits for. */
+/* If the queue may have been full, or a partition has resumed, sends each leader a small request whose answer
+ * nobody waits for. */
 static void wake_fetchers(kafka_source *kafka)
 {
-    if (kafka->count == 0 || !tarn_kafka_fetchers_oversleep())
+    size_t count = kafka->is_in_step ? kafka->held_count : kafka->count;
+    size_t bytes = kafka->is_in_step ? kafka->held_bytes : kafka->bytes;
+    bool has_resumed = kafka->step.has_resumed;
+    kafka->step.has_resumed = false;
+    if ((count == 0 && !has_resumed) || !tarn_kafka_fetchers_oversleep())
         return;
-    size_t queued = kafka->count + rd_kafka_queue_length(kafka->queue);
-    if (queued >= kafka->queue_limit / 2 ||
-        queued * (kafka->bytes / kafka->count) >= kafka->queue_limit_bytes / 2)
+    size_t queued = count + rd_kafka_queue_length(kafka->queue);
+    if (has_resumed || queued >= kafka->queue_limit / 2 ||
+        queued * (bytes / count) >= kafka->queue_limit_bytes / 2)
         rd_kafka_offsets_for_times(kafka->client.handle, kafka->partitions.one_per_leader, 0);
 }
 
@@ -221,15 +311,18 @@ static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_del
 
     release_delivery(kafka);
     tarn_status rc = look_after(kafka, err);
-    if (rc == TARN_OK)
+    kafka->is_in_step |= kafka->options.stamper && kafka->partitions.count > 1;
+    if (rc == TARN_OK && !kafka->is_in_step)
         rc = consume(kafka, poll, err);
+    if (rc == TARN_OK && kafka->is_in_step)
+        rc = consume_in_step(kafka, poll, err);
     if (rc != TARN_OK)
         return rc;
     wake_fetchers(kafka);
     note_last_messages(kafka);
-    *out = (tarn_delivery){kafka->messages, kafka->count, .ended = kafka->unfinished == 0};
+    *out = (tarn_delivery){kafka->messages, kafka->count, kafka->unfinished == 0, kafka->step.has_deferred};
 
-    if (kafka->count > 0 || kafka->unfinished < unfinished || out->ended) {
+    if (kafka->count + kafka->held_count > 0 || kafka->unfinished < unfinished || out->ended) {
         kafka->progressed_ms = tarn_monotonic_ms();
     } else if (!self->endless && tarn_monotonic_ms() - kafka->progressed_ms > kafka->stall_limit_ms) {
         tarn_kafka_client_explain(&kafka->client, RD_KAFKA_RESP_ERR__TIMED_OUT, err);
@@ -312,6 +405,7 @@ static void kafka_destroy(tarn_source *self)
 {
     kafka_source *kafka = (kafka_source *)self;
     release_delivery(kafka);
+    tarn_kafka_step_dispose(&kafka->step);
     tarn_kafka_mirror_close(&kafka->mirror);
     tarn_kafka_partitions_dispose(&kafka->partitions);
     if (kafka->queue)
@@ -340,9 +434,7 @@ static tarn_status start(kafka_source *kafka, const char *url, tarn_error *err)
     kafka->refresh_interval_ms = refresh_ms > 0 ? TARN_MAX(refresh_ms, MIN_REFRESH_MS) : INT64_MAX;
     kafka->stall_limit_ms = tarn_kafka_setting(conf, "socket.timeout.ms");
     kafka->refreshed_ms = kafka->progressed_ms = tarn_monotonic_ms();
-    for (size_t i = 0; i < kafka->partitions.count; i++)
-        kafka->unfinished +=
-            kafka->partitions.items[i]->stream.next_offset < kafka->partitions.items[i]->stop_offset;
+    kafka->unfinished = count_unfinished(kafka);
     return TARN_OK;
 }
 
@@ -368,6 +460,7 @@ tarn_status tarn_kafka_source_new(const char *url, const tarn_source_options *op
                                            .client = &kafka->client,
                                            .url = &kafka->url,
                                            .options = &kafka->options},
+                            .step = {&kafka->partitions, take_in_turn, kafka},
                             .mirror = {.client = &kafka->client, .group = options->group}};
 
     tarn_status rc = start(kafka, url, err);

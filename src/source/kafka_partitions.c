@@ -129,6 +129,7 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
                                                    .id = kept_id,
                                                    .partition = first->partition,
                                                    .next_offset = at_end ? end : first->offset},
+                                        .index = set->count,
                                         .known_end = end,
                                         .stop_offset = options->until_end ? end : INT64_MAX};
     if (tarn_streams_find(options->streams, kept_id, first->partition))

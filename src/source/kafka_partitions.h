@@ -11,6 +11,7 @@
 
 typedef struct tarn_kafka_partition {
     tarn_stream stream;
+    size_t index;           /* Among the set's items. */
     int64_t known_end;      /* The partition has reached at least this offset. */
     int64_t stop_offset;    /* Where this run stops reading it; INT64_MAX if nowhere. */
     int64_t resumed_offset; /* Messages below it are fetched only to be checked. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strings.h"
+#include "model/stamp.h"
 #include "source/source.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 typedef struct tarn_source_options {
     tarn_streams *streams;
     tarn_warnings warnings;
+    const tarn_stamper *stamper; /* With it, statements come in order, and transactions whole. May be NULL. */
     /* The rest concerns Kafka. */
     const char *group;
     const tarn_strings *kafka_settings; /* librdkafka's, each "key=value". */

@@ -28,7 +28,7 @@ typedef struct pipe_source {
     tarn_window window;
     size_t goal;       /* While the window is starved: how far to fill it. Otherwise 0. */
     bool has_new_text; /* Read since the window starved. */
-    int64_t frame_after_ms;
+    int64_t frame_after_ms, heard_ms;
     char id[sizeof "pipe:" + TARN_UUID_TEXT_SIZE];
 } pipe_source;
 
@@ -71,6 +71,8 @@ static tarn_status gather(pipe_source *pipe, int64_t wait_ms, bool *interrupted,
             window->ending = TARN_ENDING_FOR_GOOD;
         window->text.size += (size_t)count;
         pipe->has_new_text = true;
+        pipe->heard_ms = tarn_monotonic_ms();
+        window->is_quiet = false;
     }
     return TARN_OK;
 }
@@ -105,6 +107,9 @@ static tarn_status refill(pipe_source *pipe, const tarn_poll *poll, int64_t dead
         tarn_status rc = gather(pipe, until_ms - tarn_monotonic_ms(), &interrupted, err);
         if (rc != TARN_OK)
             return rc;
+        if ((window->held.id || window->open.id) && !window->is_quiet &&
+            tarn_monotonic_ms() - pipe->heard_ms >= TARN_QUIET_MS)
+            window->is_quiet = pipe->has_new_text = true;
         if (worth_framing(pipe))
             break;
         if (interrupted || tarn_monotonic_ms() >= deadline_ms)
@@ -125,7 +130,7 @@ static tarn_status pipe_poll(tarn_source *self, const tarn_poll *poll, tarn_deli
 
     for (bool first = true; rc == TARN_OK && !window->stream.finished; first = false) {
         rc = tarn_window_take(window, poll, out, err);
-        if (rc != TARN_OK || out->count > 0)
+        if (rc != TARN_OK || out->count > 0 || out->has_deferred)
             break;
         if (window->ending != TARN_ENDING_NONE) {
             tarn_window_finish(window);
@@ -168,8 +173,7 @@ tarn_status tarn_pipe_source_new(const char *path, const tarn_source_options *op
     if (!pipe)
         return tarn_nomem(err);
     *pipe = (pipe_source){.base.ops = &ops, .path = path, .streams = options->streams, .fd = -1};
-    if (!tarn_window_init(&pipe->window, &pipe->base, TARN_STREAM_PIPE, path ? path : "stdin",
-                          options->warnings)) {
+    if (!tarn_window_init(&pipe->window, &pipe->base, TARN_STREAM_PIPE, path ? path : "stdin", options)) {
         tarn_free(pipe);
         return tarn_nomem(err);
     }

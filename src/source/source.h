@@ -35,6 +35,8 @@ typedef struct tarn_stream {
     int64_t next_offset;                /* Just past the last message delivered; at first, where it starts. */
     int64_t first_offset;               /* Where it started. */
     bool finished;                      /* A file or pipe that will deliver no more. */
+    bool
+        is_within_transaction; /* The last message delivered is not the last of its database's transaction. */
 } tarn_stream;
 
 /* All streams of a run, by number. Sources add theirs, when they open or poll, before any message of them. */
@@ -44,16 +46,19 @@ typedef struct tarn_streams {
 } tarn_streams;
 
 typedef struct tarn_poll {
-    size_t max_messages; /* Above 0. */
+    size_t max_messages; /* Above 0. Only the rest of a transaction may exceed it. */
     size_t max_bytes;    /* A target; one message may exceed it. */
     int64_t timeout_ms;  /* How long to wait if there is nothing at all. */
+    /* A transaction that is too large for one delivery may not begin: the delivery says so instead. */
+    bool defers_large;
 } tarn_poll;
 
 /* Valid until the next poll. */
 typedef struct tarn_delivery {
     const tarn_message *messages;
     size_t count;
-    bool ended; /* Nothing follows these. */
+    bool ended;        /* Nothing follows these. */
+    bool has_deferred; /* See tarn_poll.defers_large. */
 } tarn_delivery;
 
 typedef tarn_status (*tarn_header_fn)(void *context, const char *name, tarn_bytes value, tarn_error *err);

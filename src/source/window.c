@@ -12,6 +12,7 @@ enum {
     /* Keeps the list of messages about as small as their text, however short the lines are. */
     MAX_MESSAGES = 128 << 10,
     PLACE_SIZE = 512,
+    HELD_SHARE = 64, /* A transaction waits for its end in at most this fraction of the memory. */
 };
 
 typedef struct newline {
@@ -26,7 +27,7 @@ typedef struct tarn_newlines {
 } tarn_newlines;
 
 bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind kind, const char *name,
-                      tarn_warnings warnings)
+                      const tarn_source_options *options)
 {
     char *shown = tarn_strdup(name);
     if (!shown)
@@ -38,10 +39,12 @@ bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind
             shown[at++] = '?';
         at += width;
     }
-    *window = (tarn_window){.stream = {.source = source, .kind = kind, .name = shown, .partition_count = 1},
-                            .name = shown,
-                            .warnings = warnings,
-                            .starved = true};
+    *window = (tarn_window){
+        .stream = {.source = source, .kind = kind, .name = shown, .partition_count = 1},
+        .name = shown,
+        .warnings = options->warnings,
+        .stamper = options->stamper && options->stamper->has_transactions ? options->stamper : NULL,
+        .starved = true};
     return true;
 }
 
@@ -244,6 +247,91 @@ static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t ma
     return TARN_OK;
 }
 
+/* Where a take began. */
+typedef struct bookmark {
+    size_t taken, next_block, next_newline;
+    tarn_framer framer;
+} bookmark;
+
+static tarn_status cut_again(tarn_window *window, const bookmark *start, size_t count, tarn_error *err)
+{
+    window->taken = start->taken;
+    window->next_block = start->next_block;
+    window->next_newline = start->next_newline;
+    window->framer = start->framer;
+    window->message_count = 0;
+    window->starved = false;
+    if (!TARN_RESERVE(window->messages, window->message_capacity, count))
+        return tarn_nomem(err);
+    return count > 0 ? cut_messages(window, count, SIZE_MAX, err) : TARN_OK;
+}
+
+static bool ends_outside_transactions(const tarn_window *window)
+{
+    tarn_stamp stamp = {0};
+    for (size_t i = window->message_count; i-- > 0 && stamp.role == TARN_ROLE_NONE;)
+        stamp = window->stamper->stamp(window->messages[i].value);
+    return stamp.transaction == 0 && window->open.id == 0;
+}
+
+/* How many of the messages are whole transactions: the most up to `wanted`, or else the fewest. With none,
+ * `*open` is the transaction that they all belong to. */
+static size_t count_whole(const tarn_window *window, size_t wanted, tarn_transaction *open)
+{
+    size_t whole = 0;
+    *open = window->open;
+    for (size_t i = 0; i < window->message_count; i++) {
+        if (!tarn_transaction_pass(open, window->stamper->stamp(window->messages[i].value)))
+            whole = i;
+        if (open->id == 0 && (whole == 0 || i < wanted))
+            whole = i + 1;
+        if (whole > 0 && i >= wanted)
+            break;
+    }
+    return whole;
+}
+
+static void set_open(tarn_window *window, tarn_transaction open)
+{
+    window->open = open;
+    window->stream.is_within_transaction = open.id != 0;
+}
+
+/* Cuts the messages back, or on, to the end of a transaction. One that has no end yet is left in the text. */
+static tarn_status cut_at_transaction(tarn_window *window, const bookmark *start, const tarn_poll *poll,
+                                      tarn_delivery *out, tarn_error *err)
+{
+    size_t wanted = window->message_count, whole = 0;
+    tarn_transaction open;
+    tarn_status rc = TARN_OK;
+
+    for (size_t count = wanted; rc == TARN_OK && (whole = count_whole(window, wanted, &open)) == 0 &&
+                                !window->starved && count < MAX_MESSAGES;)
+        rc = cut_again(window, start, count = TARN_MIN(2 * count, MAX_MESSAGES), err);
+    if (rc != TARN_OK || whole > 0) {
+        set_open(window, (tarn_transaction){0});
+        return rc == TARN_OK && whole < window->message_count ? cut_again(window, start, whole, err) : rc;
+    }
+    bool is_last = window->starved && window->ending != TARN_ENDING_NONE;
+    if (!open.has_begin && (is_last || (window->starved && window->is_quiet))) {
+        set_open(window, (tarn_transaction){0});
+        return TARN_OK;
+    }
+    bool is_begun = window->open.id == open.id;
+    bool must_go = is_last
+                       ? window->ending == TARN_ENDING_FOR_GOOD
+                       : !window->starved || window->taken - start->taken > tarn_memory_limit() / HELD_SHARE;
+    if (is_begun || (must_go && !poll->defers_large)) {
+        set_open(window, open);
+        return TARN_OK;
+    }
+    rc = cut_again(window, start, 0, err);
+    out->has_deferred = must_go;
+    window->starved = !must_go;
+    window->held = open;
+    return rc;
+}
+
 tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_delivery *out, tarn_error *err)
 {
     window->message_count = 0;
@@ -255,8 +343,14 @@ tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_de
     if (!TARN_RESERVE(window->messages, window->message_capacity, max_count))
         return tarn_nomem(err);
     tarn_status rc = window->text_offset == 0 && window->taken == 0 ? check_encoding(window, err) : TARN_OK;
+    const bookmark start = {window->taken, window->next_block, window->next_newline, window->framer};
+    window->held = (tarn_transaction){0};
     if (rc == TARN_OK)
         rc = cut_messages(window, max_count, window->taken + TARN_MIN(left + 1, poll->max_bytes), err);
+    if (window->is_quiet && window->message_count == 0 && !window->open.has_begin)
+        set_open(window, (tarn_transaction){0});
+    if (rc == TARN_OK && window->stamper && window->message_count > 0 && !ends_outside_transactions(window))
+        rc = cut_at_transaction(window, &start, poll, out, err);
     if (rc != TARN_OK || window->message_count == 0)
         return rc;
 
@@ -278,7 +372,13 @@ bool tarn_window_announce(tarn_window *window, tarn_streams *streams, const char
 
 void tarn_window_finish(tarn_window *window)
 {
-    if (window->taken < window->text.size) {
+    if (window->open.has_begin)
+        tarn_warn(&window->warnings, "%s " TARN_SPLIT_WARNING, window->name);
+    set_open(window, (tarn_transaction){0});
+    if (window->held.id) {
+        tarn_warn(&window->warnings, "%s: the last transaction has no END yet, and is left for the next run",
+                  window->name);
+    } else if (window->taken < window->text.size) {
         char place[PLACE_SIZE];
         tarn_window_locate(window, window->text_offset + (int64_t)window->taken, place, sizeof place);
         tarn_warn(&window->warnings, "%s: the last message is incomplete, and is left for the next run",

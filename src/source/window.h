@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "source/framer.h"
 #include "source/open.h"
+#include "source/transaction.h"
 
 enum {
     TARN_WINDOW_BLOCK_BYTES = 128 << 10
@@ -28,12 +29,17 @@ typedef struct tarn_window {
     size_t block_count, block_capacity;
     size_t next_block, next_newline; /* The first newline that framing has not passed. */
 
+    const tarn_stamper *stamper; /* NULL unless messages may name their transactions. */
+    tarn_transaction open;       /* The one that the last delivery ended within. */
+    tarn_transaction held;       /* The one that starves the window, for lack of its end. */
+    bool is_quiet;               /* The owner sets it when no text has come for TARN_QUIET_MS. */
+
     tarn_message *messages;
     size_t message_count, message_capacity;
 } tarn_window;
 
 TARN_NODISCARD bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind kind,
-                                     const char *name, tarn_warnings warnings);
+                                     const char *name, const tarn_source_options *options);
 void tarn_window_dispose(tarn_window *window);
 
 /* The size that `text` should reach before the next take. An unfinished message is given twice the room each
@@ -48,7 +54,7 @@ TARN_NODISCARD bool tarn_window_index(tarn_window *window, size_t block, size_t 
 /* Sets the size of the text, once all its blocks are indexed. */
 void tarn_window_filled(tarn_window *window, size_t size);
 
-/* Delivers the next messages; none only if it is starved. */
+/* Delivers the next messages; none only if it is starved, or has deferred a transaction. */
 TARN_NODISCARD tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_delivery *out,
                                             tarn_error *err);
 /* Adds the stream to the run. Call it once, after the first take that delivers. `id` is borrowed. */

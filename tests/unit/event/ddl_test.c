@@ -3,36 +3,53 @@
 #include "base/runtime.h"
 #include "support/test.h"
 
-/* `want` is "old>new;" for each rename, or "drop". */
+/* `want` has each step's table; then "old>new", "-dropped", "+added" and "$text" for its columns. */
 static const struct {
     const char *name, *statement, *want;
 } cases[] = {
-    {"change", "ALTER TABLE t CHANGE a b INT", "a>b;"},
-    {"change column, in lower case", "alter table t change column a b int", "a>b;"},
-    {"rename column", "ALTER TABLE db.t RENAME COLUMN a TO b;", "a>b;"},
-    {"a swap", "ALTER TABLE t RENAME COLUMN a TO b, RENAME COLUMN b TO a", "a>b;b>a;"},
-    {"after another clause", "ALTER TABLE t ADD INDEX i (x, y), CHANGE a b DECIMAL(9, 2), DROP c", "a>b;"},
-    {"backticks", "ALTER TABLE`d`.`t`CHANGE`a``,\\` `column`INT", "a`,\\>column;"},
-    {"double quotes", "ALTER TABLE \"t\" RENAME COLUMN \"a b\" TO \"c\"", "a b>c;"},
-    {"a keyword in quotes is a name", "ALTER TABLE `change` CHANGE `column` `to` INT", "column>to;"},
-    {"names beyond ASCII", "ALTER TABLE 表 CHANGE 名 1$é_ INT", "名>1$é_;"},
-    {"MariaDB's options", "ALTER ONLINE IGNORE TABLE IF EXISTS t CHANGE COLUMN IF EXISTS a b INT", "a>b;"},
-    {"MariaDB's wait", "ALTER TABLE t WAIT 5 CHANGE a b INT", "a>b;"},
-    {"MariaDB's nowait", "ALTER TABLE t NOWAIT CHANGE a b INT", "a>b;"},
-    {"comments", "/* x */ALTER # y\nTABLE -- z\n t --\nCHANGE/**/a\r\n\tb INT", "a>b;"},
-    {"a comment that MySQL runs", "ALTER TABLE t /*!80000 RENAME COLUMN a TO b */", "a>b;"},
-    {"a clause in a comment", "ALTER TABLE t ADD c INT /* , CHANGE a b INT */ -- , CHANGE d e INT", ""},
-    {"a clause in a string", "ALTER TABLE t ADD c INT COMMENT 'it''s \\', CHANGE a b', CHANGE d e INT",
-     "d>e;"},
-    {"a bracket in a string", "ALTER TABLE t ADD c ENUM('(', ''), CHANGE a b INT", "a>b;"},
-    {"two minus signs", "ALTER TABLE t ADD c INT DEFAULT (1--1), CHANGE a b INT", "a>b;"},
-    {"rename of an index", "ALTER TABLE t RENAME INDEX a TO b, RENAME KEY c TO d", ""},
-    {"rename of the table", "ALTER TABLE t RENAME TO u", ""},
-    {"rename table", "RENAME TABLE a TO b", ""},
+    {"change", "ALTER TABLE t CHANGE a b INT", "t a>b;"},
+    {"change column, in lower case", "alter table t change column a b int", "t a>b;"},
+    {"rename column", "ALTER TABLE db.t RENAME COLUMN a TO b;", "db.t a>b;"},
+    {"a swap", "ALTER TABLE t RENAME COLUMN a TO b, RENAME COLUMN b TO a", "t a>b b>a;"},
+    {"after another clause", "ALTER TABLE t ADD INDEX i (x, y), CHANGE a b DECIMAL(9, 2), DROP c",
+     "t a>b -c;"},
+    {"backticks", "ALTER TABLE`d`.`t`CHANGE`a``,\\` `column`INT", "d.t a`,\\>column;"},
+    {"double quotes", "ALTER TABLE \"t\" RENAME COLUMN \"a b\" TO \"c\"", "t a b>c;"},
+    {"a keyword in quotes is a name", "ALTER TABLE `change` CHANGE `column` `to` INT", "change column>to;"},
+    {"names beyond ASCII", "ALTER TABLE 表 CHANGE 名 1$é_ INT", "表 名>1$é_;"},
+    {"qualified columns", "ALTER TABLE .t CHANGE d.t.a t.b INT", "t a>b;"},
+    {"MariaDB's options", "ALTER ONLINE IGNORE TABLE IF EXISTS t CHANGE COLUMN IF EXISTS a b INT", "t a>b;"},
+    {"MariaDB's wait", "ALTER TABLE t WAIT 5 CHANGE a b INT", "t a>b;"},
+    {"MariaDB's nowait", "ALTER TABLE t NOWAIT CHANGE a b INT", "t a>b;"},
+    {"MariaDB's settings", "SET STATEMENT x=1 FOR ALTER TABLE t /*M!100500 CHANGE a b INT */", "t a>b;"},
+    {"MariaDB's periods", "ALTER TABLE t DROP PERIOD FOR p, DROP SYSTEM VERSIONING, DROP period",
+     "t -period;"},
+    {"comments", "/* x */ALTER # y\nTABLE -- z\n t --\nCHANGE/**/a\r\n\tb INT", "t a>b;"},
+    {"a comment that MySQL runs", "ALTER TABLE t /*!80000 RENAME COLUMN a TO b */", "t a>b;"},
+    {"a clause in a comment", "ALTER TABLE t ADD c INT /* , CHANGE a b INT */ -- , CHANGE d e INT", "t +c;"},
+    {"a clause in a string", "ALTER TABLE t ADD c INT COMMENT 'it''s \\', CHANGE a b;', CHANGE d e INT",
+     "t d>e +c;"},
+    {"a bracket in a string", "ALTER TABLE t ADD c ENUM('(', ''), CHANGE a b INT", "t a>b +c;"},
+    {"two minus signs", "ALTER TABLE t ADD c INT DEFAULT (1--1), CHANGE a b INT", "t a>b +c;"},
+    {"a list of columns", "ALTER TABLE t ADD COLUMN (a DECIMAL(9,2), KEY (a), `key` INT), DROP COLUMN b",
+     "t -b +a +key;"},
+    {"conditions", "ALTER TABLE t DROP COLUMN IF EXISTS a, ADD IF NOT EXISTS a INT", "t -a +a;"},
+    {"what is no column",
+     "ALTER TABLE t DROP PRIMARY KEY, DROP INDEX a, ADD CONSTRAINT c UNIQUE (a), ALTER a DROP DEFAULT", "t;"},
+    {"types of text", "ALTER TABLE t MODIFY a VARCHAR(9), MODIFY COLUMN b INT, CHANGE c d text",
+     "t c>d $a $d;"},
+    {"rename of an index", "ALTER TABLE t RENAME INDEX a TO b, RENAME KEY c TO d", "t;"},
+    {"rename of the table", "ALTER TABLE t RENAME AS d.u, CHANGE a b INT", "t a>b;rename t d.u;"},
+    {"rename table", "rename /* gh-ost */ table `d`.`t` to `d`.`_t_del`, _t_gho to t",
+     "rename d.t d._t_del;rename _t_gho t;"},
+    {"several statements", "ALTER TABLE t DROP a; SELECT 1;; USE d; ALTER TABLE u CHANGE a b INT;",
+     "t -a;d.u a>b;"},
+    {"a routine's body", "CREATE DEFINER=`a`@`%` PROCEDURE p() BEGIN DO 1; ALTER TABLE t DROP a; END", ""},
+    {"an index on a table named event", "CREATE INDEX i ON event (a); ALTER TABLE t DROP a", "t -a;"},
     {"another kind of object", "ALTER VIEW v CHANGE a b", ""},
-    {"drop table", "DROP TABLE IF EXISTS `t` /* generated by server */", "drop"},
+    {"create table", "CREATE TABLE IF NOT EXISTS t LIKE u", "create t;"},
+    {"drop table", "DROP TABLE IF EXISTS `t`, d.u /* generated by server */", "drop t;drop d.u;"},
     {"drop of a temporary table", "DROP TEMPORARY TABLE t", ""},
-    {"drop of a column", "ALTER TABLE t DROP COLUMN a", ""},
     {"nothing", "", ""},
 };
 
@@ -45,8 +62,34 @@ static tarn_ddl parse(const char *statement, size_t size)
     memcpy(copy, statement, size);
     assert_ok(tarn_ddl_parse(tarn_bytes_over(copy, size), &ddl, &err));
     tarn_free(copy);
-    assert_int_equal(ddl.old_names.count, ddl.new_names.count);
     return ddl;
+}
+
+static void show_table(const char *lead, const tarn_ddl_table *table, tarn_buf *out)
+{
+    if (table->name)
+        tarn_buf_printf(out, "%s%s%s%s", lead, table->database ? table->database : "",
+                        table->database ? "." : "", table->name);
+}
+
+static void show_names(char mark, const tarn_strings *names, tarn_buf *out)
+{
+    for (size_t i = 0; i < names->count; i++)
+        tarn_buf_printf(out, " %c%s", mark, names->items[i]);
+}
+
+static void show_step(const tarn_ddl_step *step, tarn_buf *out)
+{
+    static const char *const kinds[] = {"", "create ", "drop ", "rename "};
+    show_table(kinds[step->kind], &step->table, out);
+    show_table(" ", &step->new_table, out);
+    assert_int_equal(step->old_names.count, step->new_names.count);
+    for (size_t i = 0; i < step->old_names.count; i++)
+        tarn_buf_printf(out, " %s>%s", step->old_names.items[i], step->new_names.items[i]);
+    show_names('-', &step->dropped, out);
+    show_names('+', &step->added, out);
+    show_names('$', &step->texts, out);
+    tarn_buf_byte(out, ';');
 }
 
 static void finds_renames_and_drops(void **state)
@@ -55,13 +98,20 @@ static void finds_renames_and_drops(void **state)
     for (size_t i = 0; i < TARN_COUNT(cases); i++) {
         tarn_buf got = {0};
         tarn_ddl ddl = parse(cases[i].statement, strlen(cases[i].statement));
-        tarn_buf_text(&got, ddl.drops_table ? "drop" : "");
-        for (size_t pair = 0; pair < ddl.old_names.count; pair++)
-            tarn_buf_printf(&got, "%s>%s;", ddl.old_names.items[pair], ddl.new_names.items[pair]);
+        for (size_t step = 0; step < ddl.count; step++)
+            show_step(&ddl.steps[step], &got);
         assert_text(cases[i].name, tarn_buf_string(&got), cases[i].want);
         tarn_ddl_dispose(&ddl);
         tarn_buf_dispose(&got);
     }
+}
+
+static size_t count_renames(const tarn_ddl *ddl)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < ddl->count; i++)
+        count += ddl->steps[i].old_names.count;
+    return count;
 }
 
 static void a_statement_cut_short_renames_no_more_than_the_whole(void **state)
@@ -71,7 +121,7 @@ static void a_statement_cut_short_renames_no_more_than_the_whole(void **state)
         tarn_ddl whole = parse(cases[i].statement, strlen(cases[i].statement));
         for (size_t size = 0; size < strlen(cases[i].statement); size++) {
             tarn_ddl part = parse(cases[i].statement, size);
-            if (part.old_names.count > whole.old_names.count)
+            if (count_renames(&part) > count_renames(&whole))
                 fail_msg("%s: its first %zu bytes rename more", cases[i].name, size);
             tarn_ddl_dispose(&part);
         }

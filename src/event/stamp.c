@@ -1,0 +1,234 @@
+/* One thread stamps all messages, so members are searched for rather than parsed. A string cannot hold a name
+ * in bare quotes, but a row can have a column of that name. So each search starts at the end of the message
+ * where the producer puts that member, and passes values of another shape. */
+#include "event/stamp.h"
+
+#include "base/hash.h"
+#include "json/reader.h"
+
+enum {
+    TIME_DIGITS = 10, /* A smaller number is no time since 2001, in seconds or in milliseconds. */
+    BLOCK_BYTES = 16,
+};
+
+typedef uint8_t block __attribute__((vector_size(BLOCK_BYTES)));
+
+/* Where `quoted` may start among the bytes of one block, by its first letter and its closing quote. */
+TARN_INLINE bool may_start_in(const uint8_t *at, const char *quoted, size_t size)
+{
+    block letters, quotes;
+    uint64_t halves[2];
+    memcpy(&letters, at + 1, sizeof letters);
+    memcpy(&quotes, at + size - 1, sizeof quotes);
+    block both = (block)((letters == (uint8_t)quoted[1]) & (quotes == '"'));
+    memcpy(halves, &both, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+/* Whether the member's name is at `at`, with a value that starts with `lead`: '0' for a number, and 0 for
+ * any. If so `out` stands at the value. */
+TARN_INLINE bool member_is_at(tarn_bytes text, size_t at, const char *quoted, int lead, tarn_json *out)
+{
+    if (memcmp(text.data + at, quoted, strlen(quoted)) != 0)
+        return false;
+    *out = tarn_json_over(tarn_bytes_after(text, at + strlen(quoted)));
+    if (!tarn_json_take(out, ':'))
+        return false;
+    int first = tarn_json_peek(out);
+    return lead == 0 || first == lead || (lead == '0' && first > '0' && first <= '9');
+}
+
+TARN_INLINE bool find_first(tarn_bytes text, const char *quoted, int lead, tarn_json *out)
+{
+    size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
+    for (size_t from = 0; from < starts; from += BLOCK_BYTES) {
+        if (from + BLOCK_BYTES <= starts && !may_start_in(text.data + from, quoted, size))
+            continue;
+        for (size_t at = from; at < TARN_MIN(from + BLOCK_BYTES, starts); at++)
+            if (member_is_at(text, at, quoted, lead, out))
+                return true;
+    }
+    return false;
+}
+
+TARN_INLINE bool find_last(tarn_bytes text, const char *quoted, int lead, tarn_json *out)
+{
+    size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
+    for (size_t end = starts, from; end > 0; end = from) {
+        from = end - TARN_MIN(end, BLOCK_BYTES);
+        if (end >= BLOCK_BYTES && !may_start_in(text.data + from, quoted, size))
+            continue;
+        for (size_t at = end; at-- > from;)
+            if (member_is_at(text, at, quoted, lead, out))
+                return true;
+    }
+    return false;
+}
+
+static tarn_bytes rest_of(const tarn_json *in)
+{
+    return tarn_bytes_over(in->at, (size_t)(in->end - in->at));
+}
+
+TARN_INLINE bool comes(const tarn_json *in, const char *text)
+{
+    return (size_t)(in->end - in->at) >= strlen(text) && memcmp(in->at, text, strlen(text)) == 0;
+}
+
+static uint64_t take_number(tarn_json *in)
+{
+    uint64_t number = 0;
+    const uint8_t *at = in->at;
+    for (unsigned digit; at < in->end && (digit = *at - (unsigned)'0') <= 9; at++)
+        number = number * 10 + digit;
+    in->at = at;
+    return number;
+}
+
+static int64_t take_time(tarn_json *in)
+{
+    uint64_t number = take_number(in);
+    return (int64_t)TARN_MIN(number, (uint64_t)INT64_MAX / 1000);
+}
+
+static tarn_stamp stamp_canal(tarn_bytes message)
+{
+    tarn_stamp stamp = {0};
+    tarn_json in;
+    if (!find_first(message, "\"es\"", '0', &in))
+        return stamp;
+    stamp.time_ms = take_time(&in);
+    bool is_ddl = find_first(rest_of(&in), "\"isDdl\"", 0, &in) || find_first(message, "\"isDdl\"", 0, &in);
+    stamp.role = is_ddl && comes(&in, "true") ? TARN_ROLE_STATEMENT : TARN_ROLE_ROW;
+    return stamp;
+}
+
+static uint64_t position_in_canal(tarn_bytes message)
+{
+    tarn_json in;
+    return find_last(message, "\"_tidb\"", '{', &in) && find_first(rest_of(&in), "\"commitTs\"", '0', &in)
+               ? take_number(&in)
+               : 0;
+}
+
+/* The producer's clock is no proof of order, since it is new in a replay, but there is nothing better. */
+static uint64_t rank_canal(tarn_bytes message)
+{
+    tarn_json in;
+    uint64_t position = position_in_canal(message);
+    return !position && find_last(message, "\"ts\"", '0', &in) ? take_number(&in) : position;
+}
+
+static tarn_stamp stamp_maxwell(tarn_bytes message)
+{
+    tarn_stamp stamp = {0};
+    tarn_json in;
+    if (!find_first(message, "\"type\"", '"', &in))
+        return stamp;
+    stamp.role = comes(&in, "\"table-") ? TARN_ROLE_STATEMENT : TARN_ROLE_ROW;
+    if (!find_first(message, "\"ts\"", '0', &in))
+        return stamp;
+    /* Rows have seconds, and DDL has milliseconds that are always zero. */
+    const uint8_t *start = in.at;
+    stamp.time_ms = take_time(&in);
+    stamp.time_ms *= in.at - start > TIME_DIGITS ? 1 : 1000;
+    return stamp;
+}
+
+/* `in` stands at the name of one of MySQL's log files, whose number is what follows the last dot. */
+static uint64_t take_file_number(tarn_json *in)
+{
+    tarn_json_token name;
+    const uint8_t *dot = tarn_json_value(in, &name) ? memrchr(name.text.data, '.', name.text.size) : NULL;
+    return dot ? take_number(&(tarn_json){dot + 1, in->end, NULL}) : 0;
+}
+
+/* Maxwell's is "FILE:OFFSET", on request. */
+static uint64_t position_in_maxwell(tarn_bytes message)
+{
+    tarn_json_token position;
+    if (!tarn_json_find(message, "position", &position) || position.kind != TARN_JSON_STRING)
+        return 0;
+    tarn_json in = tarn_json_over(position.text);
+    const uint8_t *dot = memrchr(in.at, '.', position.text.size);
+    in.at = dot ? dot + 1 : in.end;
+    uint64_t file = take_number(&in);
+    return tarn_json_take(&in, ':') ? (file << 36) + take_number(&in) : 0;
+}
+
+/* Postgres's id is "TRANSACTION:LSN", with another LSN in each message. */
+static uint64_t transaction_in(tarn_bytes object)
+{
+    tarn_json in;
+    tarn_json_token id;
+    if (!find_first(object, "\"id\"", '"', &in) || !tarn_json_value(&in, &id))
+        return 0;
+    tarn_json digits = tarn_json_over(id.text);
+    uint64_t number = take_number(&digits);
+    return number && comes(&digits, ":") ? number : tarn_hash(id.text) | 1;
+}
+
+static tarn_stamp stamp_marker(tarn_bytes message)
+{
+    tarn_json in, status;
+    if (!find_last(message, "\"status\"", '"', &status) || !find_last(message, "\"event_count\"", 0, &in) ||
+        !(comes(&status, "\"BEGIN\"") || comes(&status, "\"END\"")))
+        return (tarn_stamp){0};
+    return (tarn_stamp){.time_ms = find_last(message, "\"ts_ms\"", '0', &in) ? take_time(&in) : 0,
+                        .transaction = transaction_in(message),
+                        .role = comes(&status, "\"END\"") ? TARN_ROLE_END : TARN_ROLE_BEGIN};
+}
+
+static tarn_stamp stamp_debezium(tarn_bytes message)
+{
+    tarn_stamp stamp = {.role = TARN_ROLE_ROW};
+    tarn_json in, source;
+    if (!find_last(message, "\"source\"", '{', &source))
+        return stamp_marker(message);
+    tarn_bytes rest = rest_of(&source);
+    if (find_first(rest, "\"ts_ms\"", 0, &in))
+        stamp.time_ms = take_time(&in);
+    bool has_op = find_last(rest, "\"op\"", '"', &in) || find_first(message, "\"op\"", '"', &in);
+    if (!has_op || comes(&in, "\"t\""))
+        stamp.role = TARN_ROLE_STATEMENT;
+    if (has_op && find_last(rest, "\"transaction\"", 0, &in) && comes(&in, "{"))
+        stamp.transaction = transaction_in(rest_of(&in));
+    return stamp;
+}
+
+static uint64_t position_in_debezium(tarn_bytes message)
+{
+    tarn_json in, file;
+    if (!find_last(message, "\"source\"", '{', &in))
+        return 0;
+    tarn_bytes rest = rest_of(&in);
+    if (find_first(rest, "\"file\"", '"', &file) && find_first(rest, "\"pos\"", '0', &in))
+        return (take_file_number(&file) << 36) + take_number(&in);
+    return find_first(rest, "\"lsn\"", '0', &in) ? take_number(&in) : 0;
+}
+
+static uint64_t rank_debezium(tarn_bytes message)
+{
+    tarn_json in;
+    uint64_t position = position_in_debezium(message);
+    return !position && find_last(message, "\"ts_ms\"", '0', &in) ? take_number(&in) : position;
+}
+
+const tarn_stamper *tarn_stamper_for(tarn_dialect dialect)
+{
+    static const tarn_stamper canal = {stamp_canal, rank_canal, false},
+                              debezium = {stamp_debezium, rank_debezium, true},
+                              maxwell = {stamp_maxwell, position_in_maxwell, false};
+    return dialect == TARN_CANAL      ? &canal
+           : dialect == TARN_DEBEZIUM ? &debezium
+           : dialect == TARN_MAXWELL  ? &maxwell
+                                      : NULL;
+}
+
+uint64_t tarn_log_position_of(tarn_dialect dialect, tarn_bytes message)
+{
+    return dialect == TARN_CANAL      ? position_in_canal(message)
+           : dialect == TARN_DEBEZIUM ? position_in_debezium(message)
+           : dialect == TARN_MAXWELL  ? position_in_maxwell(message)
+                                      : 0;
+}

@@ -1,0 +1,11 @@
+/* How a table's columns follow the source's ALTER TABLE. */
+#pragma once
+
+#include "event/ddl.h"
+#include "ingest/sink.h"
+
+/* The sink has a table. A statement that `is_repeat` is followed only as far as that is harmless. */
+TARN_NODISCARD tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat,
+                                           tarn_error *err);
+/* Lets a row from before a rename, which has come late or again, fill the renamed columns. */
+TARN_NODISCARD tarn_status tarn_sink_recall_names(tarn_sink *sink, tarn_bytes image, tarn_error *err);

@@ -1,0 +1,64 @@
+/* One partition's messages that wait for their turn. Only source/kafka_step.c includes it. */
+#pragma once
+
+#include "source/kafka_partitions.h"
+#include "source/transaction.h"
+
+typedef struct tarn_source_time {
+    int64_t ms;
+    uint64_t rank;
+} tarn_source_time;
+
+static inline bool tarn_is_earlier(tarn_source_time a, tarn_source_time b)
+{
+    return a.ms < b.ms || (a.ms == b.ms && a.rank < b.rank);
+}
+
+typedef struct tarn_held {
+    rd_kafka_message_t *message;
+    int64_t time_ms, arrived_ms;
+    /* A statement's turn. Its own time is when it began, and rows may have been logged while it ran. */
+    tarn_source_time due;
+    tarn_transaction before; /* The one that was open when it came. */
+    tarn_role role;
+    bool joins; /* It belongs to that transaction. */
+} tarn_held;
+
+typedef struct tarn_kafka_queue {
+    tarn_kafka_partition *partition;
+    const tarn_stamper *stamper;
+    tarn_held *items; /* Those from `first` to `end` wait. */
+    size_t first, end, capacity, bytes;
+
+    tarn_source_time front; /* The latest that was fetched; if it is parked, the first to fetch again. */
+    const rd_kafka_message_t *leader; /* The message whose rank `front` still lacks, or NULL. */
+    tarn_source_time clear;           /* What parking dropped has no statement before this. */
+    size_t statement_count;
+    tarn_source_time due; /* Of the first statement. */
+    bool is_drained;      /* The broker had nothing more. */
+    bool has_stopped;     /* This run takes nothing more of it. */
+    bool is_parked, is_parked_at_statement;
+    int64_t parked_offset;
+
+    tarn_transaction open; /* At the end of the queue. */
+    size_t open_start;
+    uint64_t unended; /* A transaction that is left for the next run. */
+    int64_t arrived_ms;
+} tarn_kafka_queue;
+
+void tarn_queue_dispose(tarn_kafka_queue *queue);
+/* Takes over the message, after a failure too. */
+TARN_NODISCARD bool tarn_queue_push(tarn_kafka_queue *queue, rd_kafka_message_t *message, int64_t now_ms);
+/* Completes `front`. Call it between pushing and all else. */
+void tarn_queue_settle(tarn_kafka_queue *queue);
+/* The caller owns the message. */
+tarn_held tarn_queue_pop(tarn_kafka_queue *queue);
+/* Tells the stream whether the messages that were popped end within a transaction. */
+void tarn_queue_mark_cut(tarn_kafka_queue *queue);
+/* Below 0 if the message comes before `time`, and above if after. One without a time comes before. */
+int tarn_queue_compare(const tarn_kafka_queue *queue, const tarn_held *held, tarn_source_time time);
+/* Makes the run stop reading the partition where its open transaction starts. */
+void tarn_queue_leave_open(tarn_kafka_queue *queue);
+
+TARN_NODISCARD tarn_status tarn_queue_park(tarn_kafka_queue *queue, rd_kafka_t *handle, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_queue_resume(tarn_kafka_queue *queue, rd_kafka_t *handle, tarn_error *err);
