@@ -183,12 +183,16 @@ static tarn_stamp stamp_debezium(tarn_bytes message)
 {
     tarn_stamp stamp = {.role = TARN_ROLE_ROW};
     tarn_json in, source;
+    if (message.size == 0 || message.data[0] == 0) /* Avro, whose strings may hold any JSON. */
+        return (tarn_stamp){0};
     if (!find_last(message, "\"source\"", '{', &source))
         return stamp_marker(message);
     tarn_bytes rest = rest_of(&source);
     if (find_first(rest, "\"ts_ms\"", 0, &in))
         stamp.time_ms = take_time(&in);
     bool has_op = find_last(rest, "\"op\"", '"', &in) || find_first(message, "\"op\"", '"', &in);
+    if (!has_op && !find_first(message, "\"ddl\"", '"', &in))
+        return (tarn_stamp){0};
     if (!has_op || comes(&in, "\"t\""))
         stamp.role = TARN_ROLE_STATEMENT;
     if (has_op && find_last(rest, "\"transaction\"", 0, &in) && comes(&in, "{"))
