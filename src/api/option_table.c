@@ -64,9 +64,9 @@ static tarn_status apply_from(tarn_request *request, const char *value, tarn_err
 
 static tarn_status apply_decode(tarn_request *request, const char *value, tarn_error *err)
 {
-    static const tarn_dialect dialects[] = {TARN_PLAIN_JSON, TARN_CANAL, TARN_DEBEZIUM, TARN_MAXWELL};
+    static const tarn_dialect dialects[] = {TARN_PLAIN_JSON, TARN_CANAL, TARN_DEBEZIUM, TARN_FLAT_DEBEZIUM, TARN_MAXWELL};
     int choice = 0;
-    tarn_status rc = tarn_option_choice(value, CHOICES("json", "canal", "debezium", "maxwell"), &choice, err);
+    tarn_status rc = tarn_option_choice(value, CHOICES("json", "canal", "debezium", "debezium-flat", "maxwell"), &choice, err);
     request->ingest.dialect = dialects[choice];
     return rc;
 }
@@ -529,7 +529,7 @@ const tarn_option tarn_option_table[] = {
               "kafka://host:port[,host:port]/topic[,topic]. A topic with "
               "* or ? is a glob, and one that starts with ^ a POSIX regular expression. Status takes only Kafka."},
      TARN_INGEST | TARN_STATUS, .apply = apply_from},
-    {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium or maxwell."},
+    {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium, debezium-flat or maxwell."},
      TARN_INGEST, .apply = apply_decode},
     {{"schema-registry", "URL", .help = "A Confluent-style registry, for messages in Avro. --decode says what they hold."},
      TARN_INGEST, .apply = apply_registry},

@@ -124,6 +124,8 @@ tarn_status tarn_decode_canal(tarn_decoder *decoder, tarn_json *in, tarn_event *
 
     decoder->listed_key = members[PK_NAMES];
     out->layout = layout;
+    /* Flink, which gives no types, can be told to leave nulls out. */
+    out->omissions = layout ? TARN_OMITS_UNCHANGED : TARN_OMITS_UNCHANGED_OR_NULL;
     tarn_status rc =
         layout ? tarn_layouts_read(&decoder->layouts, layout, tarn_wire_from_mysql, err) : TARN_OK;
     return rc == TARN_OK ? list_rows(decoder, members, out, err) : rc;

@@ -1,10 +1,6 @@
 /* Debezium's change events, bare or as the payload beside their schema, and Flink's likenesses of them. */
+#include "base/hash.h"
 #include "event/envelope.h"
-
-#define TOAST_TEXT "__debezium_unavailable_value"
-#define TOAST_BASE64 "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="
-#define TOAST_NUMBERS                                                                                        \
-    "95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101"
 
 enum {
     BEFORE,
@@ -26,39 +22,56 @@ enum {
     SOURCE_TABLE,
     SOURCE_NAME,
     SOURCE_CONNECTOR,
+    SOURCE_LSN,
+    SOURCE_FILE,
+    SOURCE_POS,
+    SOURCE_ROW,
     SOURCE_COUNT
 };
 
 static const char *const names[] = {"before", "after",  "op",     "ts_ms",   "status", "event_count",
                                     "ddl",    "source", "schema", "payload", NULL};
-static const char *const source_names[] = {"db", "schema", "table", "name", "connector", NULL};
+static const char *const source_names[] = {"db",  "schema", "table", "name", "connector",
+                                           "lsn", "file",   "pos",   "row",  NULL};
 
 typedef struct envelope {
     tarn_json_token members[MEMBER_COUNT], source[SOURCE_COUNT];
-    size_t member_count; /* In the payload, if there is one. */
+    size_t member_count;          /* In the payload, if there is one. */
+    tarn_bytes body, source_text; /* The payload or else the whole message, and its "source". */
     tarn_layout *layout;
+    bool has_placeholder[AFTER + 1];
 } envelope;
+
+static void take_source(tarn_decoder *decoder, tarn_json *in, envelope *out)
+{
+    const uint8_t *start = in->at;
+    tarn_take_members(in, &decoder->source, source_names, out->source);
+    out->source_text = tarn_bytes_over(start, (size_t)(in->at - start));
+}
 
 static bool read_members(tarn_decoder *decoder, tarn_json *in, tarn_json_keys *keys, envelope *out)
 {
     bool is_outer = keys == &decoder->envelope, has_payload = false;
+    const uint8_t *start = in->at;
     size_t count = 0;
     for (tarn_json_key *key = NULL; !in->fault && (key = tarn_json_next_key(in, keys, key)); count++) {
         int32_t tag = tarn_member_tag(key, names);
         bool is_object = tag >= SOURCE && tarn_json_peek(in) == '{';
         if (is_object && tag == SOURCE)
-            tarn_take_members(in, &decoder->source, source_names, out->source);
+            take_source(decoder, in, out);
         else if (is_object && is_outer && tag == SCHEMA)
             out->layout = tarn_layouts_take(&decoder->layouts, in);
         else if (is_object && is_outer)
             has_payload = read_members(decoder, in, &decoder->payload, out);
         else if (tag == BEFORE || tag == AFTER)
-            tarn_take_image(decoder, in, &out->members[tag]);
+            tarn_take_debezium_image(decoder, in, &out->members[tag], &out->has_placeholder[tag]);
         else
             tarn_take_member(in, tag, out->members);
     }
-    if (!has_payload)
+    if (!has_payload) {
         out->member_count = count;
+        out->body = tarn_bytes_over(start, (size_t)(in->at - start));
+    }
     return !in->fault;
 }
 
@@ -79,26 +92,13 @@ static void name_table(tarn_decoder *decoder, const tarn_json_token *source, tar
     }
 }
 
-/* Postgres leaves a large value that did not change out of an update, and Debezium puts a marker there. */
-static bool has_toast_marker(tarn_bytes row)
+uint64_t tarn_move_mark(const tarn_json_token *members, size_t count)
 {
-    static const char *const markers[] = {
-        "\"" TOAST_TEXT "\"",
-        "\"" TOAST_BASE64 "\"",
-        "[\"" TOAST_TEXT "\"]",
-        "[\"" TOAST_BASE64 "\"]",
-        "[" TOAST_NUMBERS "]",
-        "[\"b68a35a7-17ad-35b3-af2a-ae46edb4545a\"]",
-        "{\"" TOAST_TEXT "\":\"" TOAST_TEXT "\"}",
-        "\"{\\\"" TOAST_TEXT "\\\":\\\"" TOAST_TEXT "\\\"}\"",
-    };
-    tarn_json in = tarn_json_over(row);
-    tarn_json_token name, value;
-    for (size_t count = 0; tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);)
-        for (size_t i = 0; value.text.size >= strlen(TOAST_TEXT) && i < TARN_COUNT(markers); i++)
-            if (tarn_bytes_is(tarn_json_source(&value), markers[i]))
-                return true;
-    return false;
+    uint64_t mark = 0;
+    for (size_t i = 0; i < count; i++)
+        if (members[i].kind != TARN_JSON_NULL)
+            mark = mark * 31 + tarn_hash(members[i].text);
+    return mark;
 }
 
 static tarn_status read_change(tarn_decoder *decoder, const envelope *message, tarn_event *out,
@@ -110,9 +110,17 @@ static tarn_status read_change(tarn_decoder *decoder, const envelope *message, t
     if (image->kind != TARN_JSON_OBJECT)
         return tarn_fail(err, TARN_INVALID, "the change has no row in \"%s\"", names[image - members]);
     tarn_status rc = tarn_event_add_row(decoder, out, image, &members[BEFORE], err);
-    if (rc == TARN_OK && out->has_filler && out->kind != TARN_EVENT_DELETE && has_toast_marker(image->text))
-        decoder->rows[0].defect = "Postgres left out a large value that did not change (TOAST); "
-                                  "set REPLICA IDENTITY FULL on the source table";
+    decoder->source_text = tarn_bytes_is(members[OP].text, "r") ? (tarn_bytes){0} : message->source_text;
+    bool has_placeholder = message->has_placeholder[image - members];
+    if (TARN_UNLIKELY(has_placeholder) && rc == TARN_OK)
+        rc = tarn_trim_image(decoder, false, err);
+    if (has_placeholder || (out->kind == TARN_EVENT_DELETE &&
+                            (out->has_filler || message->source[SOURCE_LSN].kind != TARN_JSON_NULL))) {
+        out->may_move = out->kind != TARN_EVENT_UPDATE;
+        out->move_mark = tarn_move_mark(&message->source[SOURCE_LSN], SOURCE_ROW - SOURCE_LSN + 1);
+        out->omits_nulls =
+            out->kind == TARN_EVENT_INSERT && message->source[SOURCE_POS].kind != TARN_JSON_NULL;
+    }
     out->layout = message->layout;
     if (rc == TARN_OK && message->layout)
         rc = tarn_layouts_read(&decoder->layouts, message->layout, tarn_wire_from_connect, err);
@@ -127,7 +135,20 @@ static bool is_control(const envelope *message)
         tarn_bytes_is(members[STATUS].text, "BEGIN") || tarn_bytes_is(members[STATUS].text, "END");
     return (members[TS_MS].kind == TARN_JSON_INTEGER && message->member_count == 1) ||
            (members[EVENT_COUNT].text.data && is_boundary) ||
-           (tarn_bytes_is(members[PAYLOAD].text, "null") && message->member_count <= 2);
+           (tarn_bytes_is(members[PAYLOAD].text, "null") && message->member_count <= 2 &&
+            (message->member_count == 1 || message->layout || members[SCHEMA].text.data));
+}
+
+/* Flattening lets all but changes pass as they are. A row may have columns with their members' names. */
+static bool is_flat(const tarn_decoder *decoder, const envelope *message, const tarn_event *event)
+{
+    const tarn_json_token *members = message->members;
+    if (members[OP].text.data && (message->source_text.data || members[AFTER].kind == TARN_JSON_OBJECT ||
+                                  members[BEFORE].kind == TARN_JSON_OBJECT))
+        return false;
+    if ((members[DDL].text.data && message->source_text.data) || is_control(message))
+        return false;
+    return decoder->dialect == TARN_FLAT_DEBEZIUM || tarn_flat_is_evident(message->body, event->message);
 }
 
 tarn_status tarn_decode_debezium(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err)
@@ -135,6 +156,12 @@ tarn_status tarn_decode_debezium(tarn_decoder *decoder, tarn_json *in, tarn_even
     envelope message = {0};
     if (!read_members(decoder, in, &decoder->envelope, &message))
         return TARN_INVALID;
+    if (decoder->dialect == TARN_FLAT_DEBEZIUM && message.member_count == 2 &&
+        tarn_bytes_is(message.members[PAYLOAD].text, "null") &&
+        (message.layout || message.members[SCHEMA].text.data))
+        return tarn_decode_flat_tombstone(decoder, out, err);
+    if (TARN_UNLIKELY(is_flat(decoder, &message, out)))
+        return tarn_decode_flat(decoder, message.body, message.layout, out, err);
     const tarn_json_token *op = &message.members[OP];
     name_table(decoder, message.source, out);
 

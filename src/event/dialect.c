@@ -4,7 +4,7 @@
 
 const char *tarn_dialect_name(tarn_dialect dialect)
 {
-    static const char *const names[] = {"json", "canal", "debezium", "maxwell"};
+    static const char *const names[] = {"json", "canal", "debezium", "maxwell", "debezium-flat"};
     return names[dialect];
 }
 
@@ -23,6 +23,8 @@ tarn_dialect tarn_dialect_guess(tarn_bytes message)
         return TARN_DEBEZIUM;
     if (has(message, "ddl") && has(message, "source"))
         return TARN_DEBEZIUM;
+    if (has(message, "__deleted") || has(message, "__op"))
+        return TARN_FLAT_DEBEZIUM;
     if (has(message, "database") && has(message, "type") && tarn_json_find(message, "data", &inner))
         return inner.kind == TARN_JSON_OBJECT ? TARN_MAXWELL : TARN_CANAL;
     return TARN_PLAIN_JSON;

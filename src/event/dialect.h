@@ -8,6 +8,7 @@ typedef enum tarn_dialect {
     TARN_CANAL,
     TARN_DEBEZIUM,
     TARN_MAXWELL,
+    TARN_FLAT_DEBEZIUM,
 } tarn_dialect;
 
 /* As --decode spells it. */

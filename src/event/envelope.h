@@ -1,6 +1,7 @@
 /* What the dialects' decoders share. Only this folder includes it. */
 #pragma once
 
+#include "base/strings.h"
 #include "event/decoder.h"
 #include "json/keys.h"
 
@@ -18,6 +19,10 @@ struct tarn_decoder {
     tarn_json_token listed_key; /* The array in which the last message named its key's columns, or null. */
     tarn_buf images, olds;      /* Of tarn_json_token: the elements of Canal's two arrays of rows. */
     tarn_buf database, table, origin, statement, key_names, scratch;
+    tarn_buf trimmed,
+        unchanged; /* An image without some of its members, and the names of the placeholders. */
+    tarn_strings kept;
+    tarn_bytes source_text; /* The "source" of the last change, unless that is from a snapshot. */
 };
 
 /* The index of the key's name among `names`, which ends with NULL, or TARN_OTHER_MEMBER. */
@@ -44,6 +49,12 @@ bool tarn_take_members(tarn_json *in, tarn_json_keys *keys, const char *const *n
 /* As tarn_json_value, but faster for a whole row, whose keys it predicts. */
 bool tarn_take_image(tarn_decoder *decoder, tarn_json *in, tarn_json_token *out);
 
+/* The same, and sets `*has_placeholder` if a member's value is one. */
+bool tarn_take_debezium_image(tarn_decoder *decoder, tarn_json *in, tarn_json_token *out,
+                              bool *has_placeholder);
+/* Takes the placeholders out of the event's only row, and if `is_flat` its metadata. */
+TARN_NODISCARD tarn_status tarn_trim_image(tarn_decoder *decoder, bool is_flat, tarn_error *err);
+
 /* A string's text, which may lie in `scratch`; empty for any other value. */
 TARN_INLINE tarn_bytes tarn_member_text(const tarn_json_token *token, tarn_buf *scratch)
 {
@@ -59,3 +70,17 @@ TARN_NODISCARD tarn_status tarn_event_add_row(tarn_decoder *decoder, tarn_event 
 tarn_status tarn_decode_canal(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
 tarn_status tarn_decode_debezium(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
 tarn_status tarn_decode_maxwell(tarn_decoder *decoder, tarn_json *in, tarn_event *out, tarn_error *err);
+
+/* From the members that give a change's place in the database's log, which both halves of a key change share.
+ */
+uint64_t tarn_move_mark(const tarn_json_token *members, size_t count);
+
+/* In flattened.c. */
+
+/* Whether the object is a flattened record, and one that shows its stream's deletes to have values. */
+bool tarn_flat_is_evident(tarn_bytes row, const tarn_message *message);
+bool tarn_is_flat_metadata(const tarn_decoder *decoder, tarn_bytes name);
+/* `out` has its message. `layout` may be NULL. */
+tarn_status tarn_decode_flat(tarn_decoder *decoder, tarn_bytes row, tarn_layout *layout, tarn_event *out,
+                             tarn_error *err);
+tarn_status tarn_decode_flat_tombstone(tarn_decoder *decoder, tarn_event *out, tarn_error *err);

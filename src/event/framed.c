@@ -44,13 +44,18 @@ static tarn_status spell_record(tarn_unframed *part, tarn_cursor in, bool with_s
     return rc == TARN_OK ? tarn_buf_status(&part->json, err) : rc;
 }
 
+static bool is_debezium(const tarn_unframer *self)
+{
+    return self->dialect == TARN_DEBEZIUM || self->dialect == TARN_FLAT_DEBEZIUM;
+}
+
 static tarn_status unframe(tarn_unframer *self, tarn_unframed *part, tarn_bytes *text, tarn_error *err)
 {
     tarn_status rc = find_schema(part, self->registry, *text, err);
     if (rc != TARN_OK)
         return rc;
     tarn_cursor in = tarn_cursor_over(text->data + TARN_FRAME_BYTES, text->size - TARN_FRAME_BYTES);
-    if (spell_record(part, in, self->dialect == TARN_DEBEZIUM, err) != TARN_OK)
+    if (spell_record(part, in, is_debezium(self), err) != TARN_OK)
         return tarn_wrap(err, "Avro of schema %" PRIu32, part->id);
     *text = tarn_buf_bytes(&part->json);
     return TARN_OK;
@@ -76,7 +81,7 @@ tarn_status tarn_decode_framed(tarn_unframer *unframer, tarn_decoder *decoder, c
     *plain = *message;
     *out = (tarn_event){.kind = TARN_EVENT_CONTROL};
     tarn_status rc = is_avro ? unframe(unframer, &unframer->value, &plain->value, err) : TARN_OK;
-    if (rc == TARN_OK && unframer->dialect == TARN_DEBEZIUM && tarn_is_framed(message->key) &&
+    if (rc == TARN_OK && is_debezium(unframer) && tarn_is_framed(message->key) &&
         unframe(unframer, &unframer->key, &plain->key, err) != TARN_OK)
         return tarn_wrap(err, "the key");
     if (rc == TARN_OK)

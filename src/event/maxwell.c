@@ -51,6 +51,7 @@ tarn_status tarn_decode_maxwell(tarn_decoder *decoder, tarn_json *in, tarn_event
         return TARN_OK;
     if (members[DATA].kind != TARN_JSON_OBJECT)
         return tarn_fail(err, TARN_INVALID, "the %.*s has no row in \"data\"", TARN_SHOW(type));
+    out->omissions = TARN_OMITS_UNCHANGED_OR_NULL;
     decoder->listed_key = members[KEY_COLUMNS];
     return tarn_event_add_row(decoder, out, &members[DATA], &members[OLD], err);
 }

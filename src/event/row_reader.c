@@ -76,7 +76,7 @@ static void dispose_slot(slot *self)
 bool tarn_row_reader_init(tarn_row_reader *reader, const tarn_field *root, const tarn_wire *wire,
                           tarn_converter *converter, tarn_unknown_policy unknown)
 {
-    *reader = (tarn_row_reader){tarn_alloc(1, sizeof(slot)), converter, unknown, false};
+    *reader = (tarn_row_reader){tarn_alloc(1, sizeof(slot)), converter, unknown, .outgrown = false};
     if (reader->root && init_slot(reader->root, NULL, root, wire))
         return true;
     tarn_row_reader_dispose(reader);
@@ -143,6 +143,11 @@ static bool add_null(row_state *row, const slot *self, tarn_column *column)
 /* A database's row is whole, so there a missing field is null whatever its default. */
 static bool add_missing(row_state *row, const slot *self, tarn_column *column)
 {
+    if (row->reader->absent && self->parent == row->reader->root) {
+        uint32_t index = (uint32_t)(self - self->parent->children);
+        return allocated(row, tarn_buf_append(row->reader->absent, &index, sizeof index) &&
+                                  tarn_column_add_nulls(column, 1));
+    }
     if (TARN_LIKELY(!self->field->defaults[TARN_WRITE_DEFAULT]) || row->reader->converter->from_database)
         return add_null(row, self, column);
     return allocated(row,

@@ -16,6 +16,9 @@ typedef struct tarn_row_reader {
     tarn_converter *converter;
     tarn_unknown_policy unknown;
     bool outgrown; /* The last row failed in a way that tarn_infer_fields may mend. */
+    /* If not NULL, it gets the index, as a uint32_t, of each column that a row lacks. Such a column is then
+     * null even if it is required. */
+    tarn_buf *absent;
 } tarn_row_reader;
 
 /* Rows will have the fields of `root`, spelled as `wire` says; it may be NULL. All three are borrowed. */

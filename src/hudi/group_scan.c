@@ -20,6 +20,8 @@ typedef struct walk {
 
 static bool is_wanted(const walk *self, place at)
 {
+    if (self->scan->located)
+        return tarn_locators_reach(*self->scan->located, tarn_hudi_locator(at.segment, at.position), 1);
     if (self->scan->of_unclaimed && at.segment->is_claimed)
         return false;
     return self->scan->of_unnoted ? tarn_bitset_has(&at.segment->unnoted, at.position)
@@ -179,8 +181,9 @@ static tarn_status scan_found(walk *self, const tarn_hudi_live_group *group, tar
 static bool may_have_wanted(const walk *self, const tarn_hudi_segment *segment)
 {
     do {
-        if (self->scan->of_unnoted ? segment->unnoted.word_count > 0
-                                   : !(self->scan->of_unclaimed && segment->is_claimed))
+        if (self->scan->located      ? tarn_hudi_segment_has(segment, *self->scan->located)
+            : self->scan->of_unnoted ? segment->unnoted.word_count > 0
+                                     : !(self->scan->of_unclaimed && segment->is_claimed))
             return true;
     } while ((segment = segment->next) && !segment->block.path);
     return false;

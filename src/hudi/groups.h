@@ -64,7 +64,13 @@ typedef struct tarn_hudi_group_scan {
     tarn_parquet_tally *tally;
     bool of_unclaimed;              /* Leaves out the claimed segments. */
     tarn_hudi_segment *first_block; /* If not NULL, only the logs from that segment on are read. */
+    const tarn_locators *located;   /* If not NULL, it visits those rows instead of the live ones. */
 } tarn_hudi_group_scan;
+
+static inline bool tarn_hudi_segment_has(const tarn_hudi_segment *segment, tarn_locators rows)
+{
+    return tarn_locators_reach(rows, tarn_hudi_locator(segment, 0), UINT64_C(1) << TARN_HUDI_POSITION_BITS);
+}
 
 /* Visits the rows of the group's finished files. Threads may scan different groups. */
 TARN_NODISCARD tarn_status tarn_hudi_scan_group(const tarn_hudi_writer *writer,

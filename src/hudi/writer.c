@@ -19,11 +19,15 @@ static tarn_hudi_writer *writer_of(tarn_table *self)
     return (tarn_hudi_writer *)self;
 }
 
-static bool has_unclaimed_open_file(const tarn_hudi_writer *writer)
+static bool reads_open_file(const tarn_hudi_writer *writer, const tarn_scan *scan)
 {
-    for (size_t i = 0; i < writer->group_count; i++)
-        if (tarn_hudi_group_takes_rows(writer->groups[i]) && !writer->groups[i]->segments->is_claimed)
+    for (size_t i = 0; i < writer->group_count; i++) {
+        const tarn_hudi_live_group *group = writer->groups[i];
+        if (tarn_hudi_group_takes_rows(group) &&
+            (scan->view == TARN_VIEW_LOCATED ? tarn_hudi_segment_has(group->segments, scan->located)
+                                             : !group->segments->is_claimed))
             return true;
+    }
     return false;
 }
 
@@ -39,10 +43,11 @@ static tarn_status table_scan(tarn_table *self, const tarn_scan *scan, tarn_erro
                                         scan->context,
                                         .sieve = scan->filter || scan->report ? &sieve : NULL,
                                         .tally = &report->parquet,
-                                        .of_unclaimed = scan->view == TARN_VIEW_UNCLAIMED};
-    bool with_staged = scan->view == TARN_VIEW_STAGED || named.of_unclaimed, stop = false;
+                                        .of_unclaimed = scan->view == TARN_VIEW_UNCLAIMED,
+                                        .located = scan->view == TARN_VIEW_LOCATED ? &scan->located : NULL};
+    bool with_staged = scan->view == TARN_VIEW_STAGED || named.of_unclaimed || named.located, stop = false;
 
-    tarn_status rc = (named.of_unclaimed ? has_unclaimed_open_file(writer) : with_staged)
+    tarn_status rc = (named.of_unclaimed || named.located ? reads_open_file(writer, scan) : with_staged)
                          ? tarn_hudi_finish_files(writer, err)
                          : TARN_OK;
     if (rc == TARN_OK)

@@ -13,7 +13,8 @@
 /* Goes through one file's rows. */
 typedef struct walker {
     const tarn_data_file *file;
-    uint64_t physical, logical; /* Of the next row. */
+    const tarn_locators *located; /* If not NULL, these rows are wanted instead of the live ones. */
+    uint64_t physical, logical;   /* Of the next row. */
     uint32_t *rows;
     tarn_locator *locators;
     size_t row_capacity, locator_capacity;
@@ -37,7 +38,7 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     if (!TARN_RESERVE(self->rows, self->row_capacity, batch->length) ||
         !TARN_RESERVE(self->locators, self->locator_capacity, batch->length))
         return false;
-    if (file->gone.word_count + file->deleted.word_count + file->removed.word_count == 0) {
+    if (!self->located && file->gone.word_count + file->deleted.word_count + file->removed.word_count == 0) {
         tarn_locator first = tarn_locator_of(file, self->logical), *locators = self->locators;
         for (size_t row = 0, length = batch->length; row < length; row++)
             locators[row] = first + row;
@@ -47,7 +48,9 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     for (size_t row = 0; row < batch->length; row++, self->physical++, self->logical++) {
         while (tarn_bitset_has(&file->gone, self->logical))
             self->logical++;
-        if (tarn_bitset_has(&file->deleted, self->physical) || tarn_bitset_has(&file->removed, self->logical))
+        if (self->located ? !tarn_locators_reach(*self->located, tarn_locator_of(file, self->logical), 1)
+                          : tarn_bitset_has(&file->deleted, self->physical) ||
+                                tarn_bitset_has(&file->removed, self->logical))
             continue;
         self->rows[count] = (uint32_t)row;
         self->locators[count++] = tarn_locator_of(file, self->logical);
@@ -56,11 +59,27 @@ static bool select_live(walker *self, const tarn_column *batch, tarn_slice *out)
     return true;
 }
 
+/* Reads on, past the row groups that hold none of the located rows. */
+static tarn_status read_batch(walker *self, tarn_projection *projection, tarn_error *err)
+{
+    tarn_parquet_row_group group;
+    while (self->located && tarn_parquet_next_row_group(projection->reader, &group)) {
+        walker after = *self;
+        move_to(&after, self->physical + group.row_count);
+        if (tarn_locators_reach(*self->located, tarn_locator_of(self->file, self->logical),
+                                after.logical - self->logical))
+            break;
+        tarn_parquet_skip_row_group(projection->reader);
+        *self = after;
+    }
+    return tarn_projection_read(projection, err);
+}
+
 static tarn_status scan_file(const tarn_iceberg_table *table, tarn_storage *storage,
                              const tarn_data_file *file, const tarn_scan *scan, const tarn_sieve *sieve,
                              bool *stop, tarn_error *err)
 {
-    walker self = {.file = file};
+    walker self = {.file = file, .located = scan->view == TARN_VIEW_LOCATED ? &scan->located : NULL};
     tarn_projection projection;
     tarn_status rc = tarn_projection_init(&projection, table, storage, &file->stored, scan->columns, err);
     if (rc == TARN_OK && sieve)
@@ -72,7 +91,7 @@ static tarn_status scan_file(const tarn_iceberg_table *table, tarn_storage *stor
         rc = tarn_fail(err, TARN_CORRUPT, "%s has %" PRId64 " rows, but its manifest says %" PRId64,
                        file->stored.path, tarn_parquet_row_count(projection.reader),
                        file->stored.record_count);
-    while (rc == TARN_OK && !*stop && (rc = tarn_projection_read(&projection, err)) == TARN_OK &&
+    while (rc == TARN_OK && !*stop && (rc = read_batch(&self, &projection, err)) == TARN_OK &&
            projection.batch.length > 0) {
         tarn_slice live;
         move_to(&self, tarn_parquet_position(projection.reader));
@@ -124,17 +143,21 @@ static tarn_status choose_committed(tarn_iceberg_table *table, const tarn_scan *
 }
 
 /* With no `chosen`, all the committed files are. */
-static bool is_in_view(const tarn_data_file *file, tarn_scan_view view, const tarn_bitset *chosen)
+static bool is_in_view(const tarn_data_file *file, const tarn_scan *scan, const tarn_bitset *chosen)
 {
+    tarn_scan_view view = scan->view;
+    if (view == TARN_VIEW_LOCATED)
+        return tarn_locators_reach(scan->located, tarn_locator_of(file, 0),
+                                   UINT64_C(1) << TARN_POSITION_BITS);
     if (view == TARN_VIEW_UNCLAIMED)
         return !file->claimed;
     return file->staged ? view == TARN_VIEW_STAGED : !chosen || tarn_bitset_has(chosen, file->number);
 }
 
-static bool reads_staged(const tarn_inventory *inventory, tarn_scan_view view)
+static bool reads_staged(const tarn_inventory *inventory, const tarn_scan *scan)
 {
     for (size_t i = 0; i < inventory->count; i++)
-        if (inventory->files[i] && inventory->files[i]->staged && is_in_view(inventory->files[i], view, NULL))
+        if (inventory->files[i] && inventory->files[i]->staged && is_in_view(inventory->files[i], scan, NULL))
             return true;
     return false;
 }
@@ -149,7 +172,7 @@ static tarn_status scan_files(tarn_iceberg_table *table, const tarn_scan *scan, 
         return tarn_nomem(err);
     for (size_t i = 0; i < inventory->count; i++) {
         tarn_data_file *file = inventory->files[i];
-        if (file && is_in_view(file, scan->view, chosen)) {
+        if (file && is_in_view(file, scan, chosen)) {
             file->located = true;
             file->claimed |= scan->view == TARN_VIEW_UNCLAIMED;
             scan->report->files += file->staged;
@@ -179,10 +202,11 @@ tarn_status tarn_iceberg_scan(tarn_iceberg_table *table, const tarn_scan *scan, 
     tarn_bitset chosen = {0};
     reported.report = scan->report ? scan->report : &unwanted;
 
-    tarn_status rc = reads_staged(&table->inventory, scan->view) ? tarn_append_finish(table, err) : TARN_OK;
+    tarn_status rc = reads_staged(&table->inventory, scan) ? tarn_append_finish(table, err) : TARN_OK;
     if (rc == TARN_OK)
         rc = tarn_iceberg_filter_init(&filter, &table->metadata, scan, err);
-    bool searches = !table->truncated && (filter.metrics.root || scan->report || !table->inventory.complete);
+    bool searches = !table->truncated && scan->view != TARN_VIEW_LOCATED &&
+                    (filter.metrics.root || scan->report || !table->inventory.complete);
     if (rc == TARN_OK && searches)
         rc = choose_committed(table, &reported, &filter, &chosen, err);
     if (rc == TARN_OK && !scan->plan_only)

@@ -272,6 +272,8 @@ static tarn_status become_ready(tarn_sink *sink, const tarn_event *event, tarn_b
     if (!sink->is_ready)
         warn_of_flags(sink);
     tarn_status rc = set_properties(sink, event->origin, err);
+    if (rc == TARN_OK && event->layout && event->omissions == TARN_OMITS_UNCHANGED)
+        rc = tarn_allocated(tarn_heirs_note_layout(sink, &event->layout->row), err);
     sink->is_ready = true;
     sink->key_names.size = 0;
     if (rc == TARN_OK)
@@ -304,6 +306,11 @@ static tarn_status try_admission(tarn_sink *sink, const tarn_event *event, size_
         rc = tarn_sink_adopt(sink, &shape, is_stale, err);
     if (rc == TARN_OK && !*is_stale)
         rc = become_ready(sink, event, key_names, err);
+    if (rc == TARN_OK && !*is_stale && event->rows[row].unchanged.size > 0 &&
+        !sink->heirs.repeats.is_watching) {
+        sink->heirs.repeats.is_watching = true;
+        sink->generation++;
+    }
     tarn_schema_dispose(&shape.schema);
     if (!is_bad_row)
         return rc;

@@ -156,6 +156,25 @@ static tarn_status apply_output(const tarn_intake *self, tarn_chunk_output *outp
     return tap ? tap->apply(tap, output, err) : tarn_sink_apply(output->sink, &output->changes, err);
 }
 
+/* Only the sink can tell that no row is stored to fill a change's gaps. */
+static tarn_status reject_unfilled(tarn_intake *self, const tarn_chunk_output *output, tarn_progress *tally,
+                                   tarn_error *err)
+{
+    const tarn_link *links = (const void *)output->changes.links.data;
+    tarn_status rc = TARN_OK;
+    tarn_error why;
+    for (size_t i = 0; rc == TARN_OK && i < output->changes.links.size / sizeof *links; i++) {
+        if (!links[i].lacking_id)
+            continue;
+        tarn_heirs_explain(output->sink, &links[i], &why);
+        tally->changes--;
+        tally->rejected++;
+        rc = record_reject(
+            self, &(tarn_reject){links[i].message, links[i].row, output->sink->name.text, why.message}, err);
+    }
+    return rc;
+}
+
 static tarn_status lift(const tarn_intake *self, const tarn_barrier *barrier, tarn_chunk *chunk,
                         tarn_error *err)
 {
@@ -172,6 +191,8 @@ static tarn_status apply_results(tarn_intake *self, tarn_chunk *chunk, tarn_erro
         if (apply_output(self, &chunk->outputs[i], err) != TARN_OK)
             rc = tarn_wrap(err, "%s", chunk->outputs[i].sink->name.text);
     self->has_truncated_rows |= chunk->has_truncated_rows;
+    for (size_t i = 0; rc == TARN_OK && i < chunk->output_count; i++)
+        rc = reject_unfilled(self, &chunk->outputs[i], &chunk->tally, err);
     self->totals->changes += chunk->tally.changes;
     self->totals->rejected += chunk->tally.rejected;
     self->totals->repeated += chunk->tally.repeated;
@@ -217,7 +238,8 @@ static tarn_status apply_early(void *context, size_t index, tarn_error *err)
     bool is_plain = self->applied_count == self->round_start + index && tarn_chunk_is_done(chunk) &&
                     chunk->reject_count == 0;
     for (size_t i = 0; is_plain && i < chunk->output_count; i++)
-        is_plain = chunk->outputs[i].changes.list.size == 0 || chunk->outputs[i].sink->knows_keys;
+        is_plain = chunk->outputs[i].changes.list.size == 0 ||
+                   (chunk->outputs[i].sink->knows_keys && chunk->outputs[i].changes.gaps.size == 0);
     self->applied_count += is_plain;
     return is_plain ? apply_results(self, chunk, err) : TARN_OK;
 }

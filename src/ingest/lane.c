@@ -3,7 +3,9 @@
 #include "ingest/lane.h"
 
 #include "base/runtime.h"
+#include "ingest/gaps.h"
 #include "ingest/index.h"
+#include "ingest/repeats.h"
 #include "model/calendar.h"
 
 typedef struct derived_slot {
@@ -32,6 +34,9 @@ struct tarn_lane {
     projection whole, key, order;
     tarn_buf list, keys, streams, text;
     uint32_t last_stream;
+    bool may_have_gaps;
+    tarn_buf absent, links, gaps, places;
+    size_t gaps_start; /* Those of the row at hand. */
 };
 
 static bool init_projection(projection *self, const tarn_field *root, const tarn_shape *shape)
@@ -87,6 +92,7 @@ tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter, con
     lane->shape = shape;
     lane->converter = converter;
     lane->wall_us = wall_us;
+    lane->may_have_gaps = tarn_gaps_are_possible(shape);
     if (project(shape, ids, tarn_shape_indexed_ids(shape, ids), &lane->key_fields) &&
         project(shape, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
         init_projection(&lane->whole, root, shape) && init_projection(&lane->key, &lane->key_fields, shape) &&
@@ -109,6 +115,10 @@ void tarn_lane_free(tarn_lane *lane)
     tarn_buf_dispose(&lane->keys);
     tarn_buf_dispose(&lane->streams);
     tarn_buf_dispose(&lane->text);
+    tarn_buf_dispose(&lane->absent);
+    tarn_buf_dispose(&lane->links);
+    tarn_buf_dispose(&lane->gaps);
+    tarn_buf_dispose(&lane->places);
     tarn_free(lane);
 }
 
@@ -167,6 +177,13 @@ TARN_COLD static tarn_status refuse_time(tarn_lane *lane, const tarn_derived_col
         name_of(lane, bound->source_id), TARN_SHOW(tarn_buf_bytes(&lane->text)), name_of(lane, bound->id));
 }
 
+static const tarn_gap *gap_in(const tarn_lane *lane, int32_t id)
+{
+    return lane->gaps.size > lane->gaps_start
+               ? tarn_gaps_get(tarn_bytes_after(tarn_buf_bytes(&lane->gaps), lane->gaps_start), id)
+               : NULL;
+}
+
 /* Fills the derived columns of the row just read. In an earlier row, one is null if its time is not told:
  * the clock's never is, and the start of 1970 may be a filler. */
 static tarn_status derive(tarn_lane *lane, projection *into, const tarn_event *event, tarn_error *err)
@@ -176,7 +193,7 @@ static tarn_status derive(tarn_lane *lane, projection *into, const tarn_event *e
         tarn_value time = slot->source ? last_value(slot->source) : (tarn_value){.null = true};
         int64_t wall_us = *lane->wall_us;
         bool is_told = slot->source ? tarn_wall_clock_of(&time, &wall_us) : !is_earlier;
-        if (!is_told && !is_earlier) {
+        if (!is_told && !is_earlier && !gap_in(lane, slot->bound->id)) {
             tarn_status rc = refuse_time(lane, slot->bound, &time, err);
             tarn_column_truncate(&into->batch, into->batch.length - 1);
             return rc;
@@ -193,25 +210,33 @@ static tarn_status derive(tarn_lane *lane, projection *into, const tarn_event *e
     return TARN_OK;
 }
 
-TARN_COLD static bool start_reader(const tarn_lane *lane, projection *into)
+TARN_COLD static bool start_reader(tarn_lane *lane, projection *into)
 {
     static const tarn_unknown_policy policies[] = {[TARN_SCHEMA_FOLLOWS] = TARN_UNKNOWN_VALUE_FAILS,
                                                    [TARN_SCHEMA_TEXT] = TARN_UNKNOWN_NAME_FAILS,
                                                    [TARN_SCHEMA_FIXED] = TARN_UNKNOWN_IS_SKIPPED};
     bool is_typed = lane->layout && lane->shape->schema_policy != TARN_SCHEMA_TEXT;
-    return tarn_row_reader_init(
+    bool ok = tarn_row_reader_init(
         &into->reader, into->root, is_typed ? &lane->layout->row : NULL, lane->converter,
         into == &lane->whole ? policies[lane->shape->schema_policy] : TARN_UNKNOWN_IS_SKIPPED);
+    if (into == &lane->whole && lane->shape->identity.key_count > 0 && lane->converter->from_database)
+        into->reader.absent = &lane->absent;
+    return ok;
 }
 
-TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, const tarn_event *event, tarn_bytes json,
-                                 tarn_error *err)
+TARN_INLINE tarn_status read_image(tarn_lane *lane, projection *into, tarn_bytes json, tarn_error *err)
 {
     if (TARN_UNLIKELY(!into->reader.root) && !start_reader(lane, into))
         return tarn_nomem(err);
     if (into != &lane->whole)
         tarn_column_truncate(&into->batch, 0);
-    tarn_status rc = tarn_row_read(&into->reader, json, &into->batch, err);
+    return tarn_row_read(&into->reader, json, &into->batch, err);
+}
+
+TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, const tarn_event *event, tarn_bytes json,
+                                 tarn_error *err)
+{
+    tarn_status rc = read_image(lane, into, json, err);
     return TARN_UNLIKELY(into->derived_count > 0) && rc == TARN_OK ? derive(lane, into, event, err) : rc;
 }
 
@@ -314,6 +339,37 @@ static tarn_status add_change(tarn_lane *lane, size_t start, const tarn_column *
     return tarn_allocated(tarn_buf_append(&lane->list, &change, sizeof change) && !lane->keys.failed, err);
 }
 
+static tarn_status add_link(tarn_lane *lane, const tarn_event *event, tarn_link link, tarn_error *err)
+{
+    link.message = event->message;
+    return tarn_allocated(tarn_buf_append(&lane->links, &link, sizeof link), err);
+}
+
+/* Links the row at hand, whose change comes next. It has moved if it has made a change after `first`. */
+static tarn_status link_gaps(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
+                             size_t first, tarn_error *err)
+{
+    tarn_link link = {event->may_move ? TARN_LINK_ARRIVAL : TARN_LINK_UPDATE,
+                      (uint32_t)tarn_lane_change_count(lane),
+                      (uint32_t)(lane->gaps_start / sizeof(tarn_gap)),
+                      (uint32_t)((lane->gaps.size - lane->gaps_start) / sizeof(tarn_gap)),
+                      event->move_mark,
+                      .row = (uint32_t)(row - event->rows),
+                      .omits_nulls = event->omits_nulls};
+    if (link.change == first)
+        return add_link(lane, event, link, err);
+    link.kind = TARN_LINK_MOVE;
+    link.mark = 0;
+    tarn_status rc = add_link(lane, event, (tarn_link){TARN_LINK_DEPARTURE, .change = (uint32_t)first}, err);
+    return rc == TARN_OK ? add_link(lane, event, link, err) : rc;
+}
+
+/* The ordering value of the row at hand. One that did not change cannot lose. */
+static const tarn_column *new_order(const tarn_lane *lane)
+{
+    return lane->whole.order && !gap_in(lane, lane->shape->identity.order_id) ? lane->whole.order : NULL;
+}
+
 static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_bytes image, tarn_error *err)
 {
     const tarn_column *order = lane->order.order;
@@ -335,7 +391,12 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
     if (value.null ||
         (event->has_filler && may_be_unlogged(lane, &value, image, lane->shape->identity.order_id)))
         order = NULL;
-    return add_change(lane, start, order, true, err);
+    if (event->may_move && lane->may_have_gaps)
+        rc = add_link(lane, event,
+                      (tarn_link){TARN_LINK_DEPARTURE, (uint32_t)tarn_lane_change_count(lane),
+                                  .mark = event->move_mark},
+                      err);
+    return rc == TARN_OK ? add_change(lane, start, order, true, err) : rc;
 }
 
 /* Whether the key just read from `old` names another stored row than the new row's key does. */
@@ -394,31 +455,41 @@ static tarn_status delete_old_row(tarn_lane *lane, const tarn_event *event, tarn
     }
     for (size_t i = 0; i < lane->shape->scope.count; i++)
         encode_scope(lane, tells_scope(lane, event, old, i) ? &lane->key : &lane->whole, i);
-    return add_change(lane, start, lane->whole.order, true, err);
+    return add_change(lane, start, new_order(lane), true, err);
 }
 
 static tarn_status add_upsert(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
                               tarn_error *err)
 {
-    tarn_status rc = read_row(lane, &lane->whole, event, row->image, err);
+    size_t first = tarn_lane_change_count(lane);
+    lane->absent.size = 0;
+    tarn_status rc = read_image(lane, &lane->whole, row->image, err);
+    if (TARN_UNLIKELY(lane->absent.size > 0) && rc == TARN_OK)
+        rc = tarn_gaps_find(lane->shape, event, row, tarn_buf_bytes(&lane->absent), &lane->gaps, err);
+    if (TARN_UNLIKELY(lane->whole.derived_count > 0) && rc == TARN_OK)
+        rc = derive(lane, &lane->whole, event, err);
     if (rc == TARN_OK && row->old.size > 0 && lane->shape->change_policy == TARN_CHANGES_MIRROR)
         rc = delete_old_row(lane, event, row->old, err);
     size_t start = lane->keys.size;
     if (rc == TARN_OK)
         rc = encode_key(lane, &lane->whole, err);
-    return rc == TARN_OK ? add_change(lane, start, lane->whole.order, false, err) : rc;
+    if (TARN_UNLIKELY(lane->gaps.size > lane->gaps_start) && rc == TARN_OK)
+        rc = link_gaps(lane, event, row, first, err);
+    return rc == TARN_OK ? add_change(lane, start, new_order(lane), false, err) : rc;
 }
 
 static tarn_status add_keyed(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
                              tarn_error *err)
 {
     size_t length = lane->whole.batch.length, list_size = lane->list.size, keys_size = lane->keys.size;
+    lane->gaps_start = lane->gaps.size;
     tarn_status rc = event->kind == TARN_EVENT_DELETE ? add_delete(lane, event, row->image, err)
                                                       : add_upsert(lane, event, row, err);
     if (rc != TARN_OK) {
         tarn_column_truncate(&lane->whole.batch, length);
         lane->list.size = list_size;
         lane->keys.size = keys_size;
+        lane->gaps.size = lane->gaps_start;
     }
     return rc;
 }
@@ -449,6 +520,12 @@ tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row, 
         rc = tarn_fail(err, TARN_INVALID, "%s", source->defect);
     else if (lane->shape->identity.key_count > 0)
         rc = add_keyed(lane, event, source, err);
+    else if (TARN_UNLIKELY(source->unchanged.size > 0) && !event->omits_nulls)
+        rc = tarn_fail(err, TARN_INVALID,
+                       "column %s: the source left out a value that did not change, and appended rows have "
+                       "no key to find it by; "
+                       "have the source log whole rows (REPLICA IDENTITY FULL, or binlog_row_image=FULL)",
+                       (const char *)source->unchanged.data);
     else if (TARN_LIKELY(event->kind == TARN_EVENT_INSERT) ||
              lane->shape->change_policy == TARN_CHANGES_APPEND)
         rc = add_appended(lane, event, source->image, err);
@@ -468,6 +545,15 @@ tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row, 
     return tarn_allocated(tarn_buf_append(&lane->streams, &stream, sizeof stream), err);
 }
 
+bool tarn_lane_place(tarn_lane *lane, tarn_log_place place)
+{
+    const tarn_stream_place both = {lane->last_stream, place};
+    bool ok = true;
+    while (ok && lane->places.size / sizeof both < tarn_lane_change_count(lane))
+        ok = tarn_buf_append(&lane->places, &both, sizeof both);
+    return ok;
+}
+
 static bool move_bytes(tarn_buf *from, tarn_buf *to)
 {
     bool ok = from->size == 0 || tarn_buf_add(to, tarn_buf_bytes(from));
@@ -479,7 +565,9 @@ tarn_status tarn_lane_take(tarn_lane *lane, tarn_changes *out, tarn_error *err)
 {
     *out = (tarn_changes){0};
     if (!move_bytes(&lane->list, &out->list) || !move_bytes(&lane->keys, &out->keys) ||
-        !move_bytes(&lane->streams, &out->streams) || !tarn_column_init(&out->rows, lane->whole.root))
+        !move_bytes(&lane->places, &out->places) || !move_bytes(&lane->links, &out->links) ||
+        !move_bytes(&lane->gaps, &out->gaps) || !move_bytes(&lane->streams, &out->streams) ||
+        !tarn_column_init(&out->rows, lane->whole.root))
         return tarn_nomem(err);
     tarn_status rc = tarn_column_gather(&out->rows, tarn_slice_all(&lane->whole.batch), err);
     tarn_column_truncate(&lane->whole.batch, 0);

@@ -19,6 +19,8 @@ uint64_t tarn_lane_layout(const tarn_lane *lane);
  * `*outgrown` then tells whether inferring from the row may help. */
 TARN_NODISCARD tarn_status tarn_lane_add(tarn_lane *lane, const tarn_event *event, size_t row,
                                          uint32_t stream, bool *outgrown, tarn_error *err);
+/* Gives the changes that the last row made their place. False if memory ran out. */
+TARN_NODISCARD bool tarn_lane_place(tarn_lane *lane, tarn_log_place place);
 /* The keyed changes that wait to be taken. */
 size_t tarn_lane_change_count(const tarn_lane *lane);
 /* Moves out all that was added. The caller disposes of `out`, after a failure too. */

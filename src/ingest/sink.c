@@ -50,6 +50,13 @@ static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
         (!tarn_parse_integer(tarn_bytes_of(remember), &sink->remember_ms) || sink->remember_ms < 0))
         return tarn_fail(err, TARN_MISUSE, REMEMBER_PROPERTY " is \"%.80s\", not a number of milliseconds",
                          remember);
+    const char *images = setting(sink, TARN_ROW_IMAGES_PROPERTY);
+    if (images && strcmp(images, "full") != 0 && strcmp(images, "partial") != 0)
+        return tarn_fail(err, TARN_MISUSE, TARN_ROW_IMAGES_PROPERTY " is \"%.80s\", not full or partial",
+                         images);
+    sink->heirs.images = !images            ? TARN_IMAGES_UNKNOWN
+                         : images[0] == 'f' ? TARN_IMAGES_FULL
+                                            : TARN_IMAGES_PARTIAL;
     const char *upkeep = setting(sink, TARN_UPKEEP_PROPERTY);
     if (upkeep && strcmp(upkeep, "true") != 0 && strcmp(upkeep, "false") != 0)
         return tarn_fail(err, TARN_MISUSE, TARN_UPKEEP_PROPERTY " is \"%.80s\", not true or false", upkeep);
@@ -101,6 +108,10 @@ static tarn_status open_table(tarn_sink *sink, tarn_error *err)
                                 (!json_is_object(sink->state.key_ids) ||
                                  json_object_update(sink->key_ids, sink->state.key_ids) == 0),
                             err);
+    if (rc == TARN_OK && json_is_object(sink->state.feeding))
+        rc = tarn_allocated((sink->heirs.feeding = json_copy(sink->state.feeding)) != NULL, err);
+    if (rc == TARN_OK && (sink->heirs.repeats.is_watching = json_is_object(sink->state.log_places)))
+        rc = tarn_allocated((sink->heirs.repeats.stored = json_copy(sink->state.log_places)) != NULL, err);
     return rc == TARN_OK ? tarn_sink_copy_schema(sink, &sink->state, err) : rc;
 }
 
@@ -134,6 +145,7 @@ void tarn_sink_free(tarn_sink *sink)
         return;
     tarn_batches_dispose(&sink->buffered);
     tarn_upserts_dispose(&sink->upserts);
+    tarn_heirs_dispose(&sink->heirs);
     tarn_free(sink->cache_trouble);
     tarn_strings_dispose(&sink->reasons);
     tarn_map_dispose(&sink->refusals);
@@ -163,7 +175,9 @@ tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *
 
     for (size_t i = 0; i < changes->streams.size / sizeof *streams; i++)
         tarn_sink_advance(sink, streams[i]);
-    if (changes->list.size > 0)
+    if (TARN_UNLIKELY(changes->links.size + changes->places.size > 0))
+        rc = tarn_heirs_apply(sink, changes, err);
+    else if (changes->list.size > 0)
         rc = tarn_sink_apply_keys(sink, changes, err);
     return rc == TARN_OK && changes->rows.length > 0 ? tarn_batches_add(&sink->buffered, &changes->rows, err)
                                                      : rc;
@@ -175,6 +189,7 @@ tarn_status tarn_sink_truncate(tarn_sink *sink, tarn_error *err)
         return TARN_OK;
     tarn_batches_dispose(&sink->buffered);
     tarn_upserts_clear(&sink->upserts);
+    tarn_heirs_clear(&sink->heirs);
     sink->was_truncated = true;
     return tarn_table_truncate(sink->table, err);
 }
@@ -195,7 +210,7 @@ static void leave_out_replaced(const tarn_ref *refs, tarn_slice *slices, size_t 
 
 static tarn_status write_buffered(tarn_sink *sink, bool stows, tarn_error *err)
 {
-    if (tarn_sink_resolve_keys(sink, err) != TARN_OK)
+    if (tarn_sink_resolve_keys(sink, err) != TARN_OK || tarn_heirs_settle(sink, stows, err) != TARN_OK)
         return tarn_error_status(err);
     if (sink->buffered.count == 0)
         return TARN_OK;

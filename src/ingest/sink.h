@@ -8,6 +8,7 @@
 #include "event/decoder.h"
 #include "ingest/batches.h"
 #include "ingest/cursors.h"
+#include "ingest/heirs.h"
 #include "ingest/history.h"
 #include "ingest/rules.h"
 #include "ingest/run.h"
@@ -43,6 +44,7 @@ typedef struct tarn_sink {
 
     tarn_batches buffered;
     tarn_upserts upserts;
+    tarn_heirs heirs;
     bool knows_keys, has_no_cache;
     int64_t cache_due_ms;
     char *cache_trouble; /* A warning that waits for a thread that may give it, or NULL. */
@@ -59,7 +61,7 @@ TARN_NODISCARD tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_n
 /* What is not committed is dropped. */
 void tarn_sink_free(tarn_sink *sink);
 
-/* Takes over the rows of `changes`. */
+/* Takes over the rows of `changes`, and marks the links of those that it rejects. */
 TARN_NODISCARD tarn_status tarn_sink_apply(tarn_sink *sink, tarn_changes *changes, tarn_error *err);
 /* Makes the next commit record that the table has passed the stream's messages so far. */
 void tarn_sink_advance(tarn_sink *sink, uint32_t stream);

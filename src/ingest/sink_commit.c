@@ -12,6 +12,12 @@ static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_st
 {
     tarn_status rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, next, err);
     next->key_ids = json_incref(sink->key_ids);
+    next->feeding = json_incref(sink->heirs.feeding);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(tarn_repeats_store(&sink->heirs.repeats, &sink->run->streams), err);
+    next->log_places = json_incref(sink->heirs.repeats.stored);
+    if (rc == TARN_OK)
+        rc = tarn_departures_store(sink, &next->departures, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_history_to_json(&sink->history, &next->history), err);
     if (rc == TARN_OK)

@@ -82,6 +82,20 @@ tarn_status tarn_sink_apply_keys(tarn_sink *sink, const tarn_changes *changes, t
             break;
         rc = mend(sink, rc, err);
     }
+    sink->heirs.change_count += (int64_t)done;
+    return rc;
+}
+
+tarn_status tarn_sink_find_row(tarn_sink *sink, const tarn_changes *changes, tarn_whereabouts *out,
+                               bool *loses, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (int tries = 0; rc == TARN_OK; tries++) {
+        rc = tarn_upserts_find(&sink->upserts, changes, tarn_sink_clock(sink), out, loses, err);
+        if (rc == TARN_OK || tries == MOST_REBUILDS)
+            break;
+        rc = mend(sink, rc, err);
+    }
     return rc;
 }
 

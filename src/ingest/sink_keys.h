@@ -7,6 +7,9 @@
 /* Learns the table's keys first, if the sink does not know them. */
 TARN_NODISCARD tarn_status tarn_sink_apply_keys(tarn_sink *sink, const tarn_changes *changes,
                                                 tarn_error *err);
+/* See tarn_upserts_find. The sink must know its keys. */
+TARN_NODISCARD tarn_status tarn_sink_find_row(tarn_sink *sink, const tarn_changes *changes,
+                                              tarn_whereabouts *out, bool *loses, tarn_error *err);
 /* See tarn_upserts_resolve. */
 TARN_NODISCARD tarn_status tarn_sink_resolve_keys(tarn_sink *sink, tarn_error *err);
 /* As tarn_sink_follow_rows, and learns the remembered deletes again: for after another writer's commit. */

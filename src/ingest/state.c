@@ -28,6 +28,9 @@ void tarn_state_dispose(tarn_state *state)
     json_decref(state->names);
     json_decref(state->key_ids);
     json_decref(state->history);
+    json_decref(state->feeding);
+    json_decref(state->departures);
+    json_decref(state->log_places);
     tarn_graves_dispose(&state->graves);
     *state = (tarn_state){0};
 }
@@ -56,6 +59,9 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
     out->names = json_incref(json_object_get(stored, "names"));
     out->key_ids = json_incref(json_object_get(stored, "key-ids"));
     out->history = json_incref(json_object_get(stored, "history"));
+    out->feeding = json_incref(json_object_get(stored, "feeding"));
+    out->departures = json_incref(json_object_get(stored, "departures"));
+    out->log_places = json_incref(json_object_get(stored, "log-places"));
     out->has_key = json_is_true(json_object_get(stored, "has-key"));
     out->has_order = json_is_true(json_object_get(stored, "has-order"));
     json_decref(stored);
@@ -154,11 +160,13 @@ tarn_status tarn_state_store(const tarn_state *state, const tarn_table *table, t
     char *uri = tarn_sprintf("%s/%s", table->state_folder, out->text);
     if (!uri)
         return tarn_nomem(err);
-    json_t *object = json_pack("{s:o, s:O, s:O, s:O, s:O, s:O*, s:O*, s:b, s:b, s:o}", "positions",
-                               tarn_positions_to_json(&state->positions), "typings", state->typings, "types",
-                               state->types, "renames", state->renames, "names", state->names, "key-ids",
-                               state->key_ids, "history", state->history, "has-key", state->has_key,
-                               "has-order", state->has_order, "deletes", tarn_graves_to_json(&state->graves));
+    json_t *object =
+        json_pack("{s:o, s:O, s:O, s:O, s:O, s:O*, s:b, s:b, s:o, s:O*, s:O*, s:O*, s:O*}", "positions",
+                  tarn_positions_to_json(&state->positions), "typings", state->typings, "types", state->types,
+                  "renames", state->renames, "names", state->names, "key-ids", state->key_ids, "has-key",
+                  state->has_key, "has-order", state->has_order, "deletes",
+                  tarn_graves_to_json(&state->graves), "history", state->history, "feeding", state->feeding,
+                  "departures", state->departures, "log-places", state->log_places);
     tarn_status rc = tarn_document_write(table->storage, uri, object, err);
     tarn_free(uri);
     return rc;

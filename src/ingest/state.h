@@ -13,8 +13,9 @@ typedef struct tarn_state {
     json_t *types;   /* From those ids to the names of the types that they then had. May be NULL. */
     json_t *renames; /* From a column's name in the flags to its name now. May be NULL. */
     json_t *names; /* From a field's id to the names that it has had while the source fed it. May be NULL. */
-    json_t *key_ids; /* From each name of a key column to its id. May be NULL. */
-    json_t *history; /* See tarn_history. May be NULL. */
+    json_t *key_ids;                           /* From each name of a key column to its id. May be NULL. */
+    json_t *history;                           /* See tarn_history. May be NULL. */
+    json_t *feeding, *departures, *log_places; /* See heirs.h. Each may be NULL. */
     bool has_key, has_order;
     tarn_graves graves;
 } tarn_state;

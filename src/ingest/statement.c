@@ -75,7 +75,11 @@ static tarn_status alter(reading *self, tarn_sink *sink, const tarn_ddl_step *st
                          tarn_error *err)
 {
     uint64_t generation = sink->generation;
-    tarn_status rc = sink->table ? tarn_sink_alter(sink, step, is_repeat, err) : TARN_OK;
+    tarn_status rc = tarn_allocated(is_repeat || tarn_heirs_note_columns(sink, &step->dropped, false), err);
+    if (rc == TARN_OK && sink->table)
+        rc = tarn_sink_alter(sink, step, is_repeat, err);
+    if (rc == TARN_OK)
+        rc = tarn_allocated(is_repeat || tarn_heirs_note_columns(sink, &step->added, true), err);
     if (sink->generation != generation) {
         *self->reshaped = sink;
         self->has_changed = true;
@@ -160,6 +164,15 @@ static tarn_status rename_table(reading *self, const tarn_ddl_step *step, tarn_e
     return tarn_sink_inherit(sink, old, err) == TARN_OK ? TARN_OK : tarn_wrap(err, "%s", sink->name.text);
 }
 
+/* Where columns go by their names alone, an update that lacks a name that is gone has not kept its value. */
+static bool note_names(tarn_sink *sink, const tarn_ddl_step *step)
+{
+    return tarn_heirs_note_columns(sink, &step->dropped, false) &&
+           tarn_heirs_note_columns(sink, &step->old_names, false) &&
+           tarn_heirs_note_columns(sink, &step->new_names, true) &&
+           tarn_heirs_note_columns(sink, &step->added, true);
+}
+
 static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_error *err)
 {
     tarn_sink *sink = NULL;
@@ -176,9 +189,11 @@ static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_er
         tarn_warn(&sink->run->warnings, "%s was dropped at the source; its rows stay", sink->name.text);
     if (sink->table && step->changes_partition)
         tarn_warn(&sink->run->warnings, "%s lost a partition at the source; its rows stay", sink->name.text);
-    if (!follows(sink) || !concerns_columns(step))
+    if (!concerns_columns(step))
         return TARN_OK;
     rc = take_step(self, sink, &is_repeat, err);
+    if (rc == TARN_OK && !follows(sink))
+        return tarn_allocated(is_repeat || note_names(sink, step), err);
     return rc == TARN_OK ? alter(self, sink, step, is_repeat, err) : rc;
 }
 

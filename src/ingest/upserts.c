@@ -42,6 +42,7 @@ static inline void note_entry(void *context, const tarn_key_entry *entry)
     }
 }
 
+/* With no `is_put_off`, the files are asked at once. */
 static tarn_status look_up(tarn_upserts *upserts, const tarn_record *record, uint32_t hash, tarn_bytes key,
                            const tarn_upsert_clock *clock, bool *is_put_off, tarn_error *err)
 {
@@ -58,7 +59,7 @@ static tarn_status look_up(tarn_upserts *upserts, const tarn_record *record, uin
     for (size_t i = files->count; !self.is_settled && i-- > 0;) {
         if (!tarn_key_run_may_hold(&files->runs[i], hash))
             continue;
-        if ((*is_put_off = !upserts->is_ordered))
+        if (is_put_off && (*is_put_off = !upserts->is_ordered))
             break;
         self.skips_graves = files->runs[i].has_void_graves;
         tarn_status rc = tarn_key_run_fetch(&files->runs[i], hash, hash, &upserts->window, err);
@@ -83,6 +84,53 @@ static tarn_status remove_rows(tarn_upserts *upserts, const tarn_record *record,
     return rc;
 }
 
+/* Of a change whose key has just been looked up. */
+TARN_INLINE bool is_too_old(const tarn_upserts *upserts, const tarn_record *record, tarn_bytes order,
+                            const tarn_upsert_clock *clock)
+{
+    return order.size > 0 &&
+           (!clock->forgets_at_commit || (record && tarn_record_has_changed(upserts, record))) &&
+           tarn_bytes_compare(order, tarn_buf_bytes(&upserts->order)) < 0;
+}
+
+tarn_status tarn_upserts_find(tarn_upserts *upserts, const tarn_changes *changes, tarn_upsert_clock clock,
+                              tarn_whereabouts *out, bool *loses, tarn_error *err)
+{
+    const tarn_key_change *change = (const void *)changes->list.data;
+    tarn_bytes key = {changes->keys.data, change->key_size},
+               order = {key.data + key.size, change->order_size};
+    if (!tarn_upserts_reserve(upserts, 1))
+        return tarn_nomem(err);
+    tarn_ref ref = tarn_index_seek(&upserts->index, change->hash, key)->ref;
+    const tarn_record *record = ref ? tarn_index_record(&upserts->index, ref) : NULL;
+    /* What the files still have of a changed key is about to be removed. */
+    bool is_put_off, has_changed = record && tarn_record_has_changed(upserts, record);
+
+    tarn_status rc =
+        look_up(upserts, record, change->hash, key, &clock, has_changed ? &is_put_off : NULL, err);
+    *out = (tarn_whereabouts){TARN_NO_ROW, 0};
+    *loses = is_too_old(upserts, record, order, &clock);
+    if (record && tarn_place_kind_of(record) == TARN_BUFFERED)
+        *out = (tarn_whereabouts){TARN_BUFFERED_ROW, tarn_place_number(record->place)};
+    else if (upserts->found.size > 0)
+        *out = (tarn_whereabouts){TARN_STORED_ROW, *(const tarn_locator *)(const void *)upserts->found.data};
+    return rc;
+}
+
+bool tarn_upserts_pass_row(tarn_upserts *upserts)
+{
+    if (!TARN_RESERVE(upserts->buffered, upserts->buffered_capacity, upserts->buffered_count + 1))
+        return false;
+    upserts->buffered[upserts->buffered_count++] = 0;
+    return true;
+}
+
+void tarn_upserts_written_apart(tarn_upserts *upserts, size_t row, tarn_locator locator)
+{
+    tarn_index_record(&upserts->index, upserts->buffered[row])->place = locator;
+    upserts->buffered[row] = 0;
+}
+
 static tarn_status apply_change(tarn_upserts *upserts, const tarn_key_change *change, const uint8_t *encoded,
                                 const tarn_upsert_clock *clock, tarn_error *err)
 {
@@ -97,9 +145,7 @@ static tarn_status apply_change(tarn_upserts *upserts, const tarn_key_change *ch
     if (rc != TARN_OK)
         return rc;
     tarn_bytes stored = tarn_buf_bytes(&upserts->order);
-    if (order.size > 0 &&
-        (!clock->forgets_at_commit || (record && tarn_record_has_changed(upserts, record))) &&
-        tarn_bytes_compare(order, stored) < 0) {
+    if (is_too_old(upserts, record, order, clock)) {
         if (!change->is_delete)
             upserts->buffered[upserts->buffered_count++] = 0;
         return TARN_OK;

@@ -43,8 +43,27 @@ typedef struct tarn_upsert_clock {
     bool forgets_at_commit; /* No committed version keeps an older one out. */
 } tarn_upsert_clock;
 
+/* Where a row is to be had. */
+typedef struct tarn_whereabouts {
+    enum {
+        TARN_NO_ROW,
+        TARN_BUFFERED_ROW, /* By its index. */
+        TARN_STORED_ROW,   /* By its locator. */
+        TARN_SPARE_ROW,    /* See heirs.h. */
+    } kind;
+    uint64_t number;
+} tarn_whereabouts;
+
 /* In upserts.c. */
 
+/* Finds the row that the first of the changes would replace. `*loses` if that change is too old to. */
+TARN_NODISCARD tarn_status tarn_upserts_find(tarn_upserts *upserts, const tarn_changes *changes,
+                                             tarn_upsert_clock clock, tarn_whereabouts *out, bool *loses,
+                                             tarn_error *err);
+/* Counts a buffered row whose change is not applied. False if memory ran out. */
+TARN_NODISCARD bool tarn_upserts_pass_row(tarn_upserts *upserts);
+/* The table has been given another row in place of that buffered one. */
+void tarn_upserts_written_apart(tarn_upserts *upserts, size_t row, tarn_locator locator);
 /* Applies the changes from the one at `*done`, which it advances. Their rows count as buffered, after those
  * of earlier calls. */
 TARN_NODISCARD tarn_status tarn_upserts_apply(tarn_upserts *upserts, const tarn_changes *changes,

@@ -33,6 +33,21 @@ struct tarn_worker {
     size_t slot_capacity, lane_count;
 };
 
+/* A flattened record's metadata is no column, unless the user names it as one. */
+static bool keep_named_members(tarn_decoder *decoder, const tarn_ingest_settings *settings)
+{
+    bool ok = true;
+    for (const tarn_table_rule *rule = settings->rules; rule < settings->rules + settings->rule_count;
+         rule++) {
+        ok = ok && (!rule->order_by || tarn_decoder_keep(decoder, rule->order_by));
+        for (size_t i = 0; i < rule->key.count; i++)
+            ok = ok && tarn_decoder_keep(decoder, rule->key.items[i]);
+        for (size_t i = 0; i < rule->columns.child_count; i++)
+            ok = ok && tarn_decoder_keep(decoder, rule->columns.children[i].name);
+    }
+    return ok;
+}
+
 tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *rejects)
 {
     tarn_dialect dialect = router->run->settings->dialect;
@@ -46,8 +61,9 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
                       .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
                       .unframer = {router->run->settings->registry, dialect},
                       .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
-    if (worker->decoder)
+    if (worker->decoder && keep_named_members(worker->decoder, router->run->settings))
         return worker;
+    tarn_decoder_free(worker->decoder);
     tarn_free(worker);
     return NULL;
 }
@@ -157,7 +173,9 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
             return rc;
         tarn_newest_add(&slot->newest, message->time_ms, (int64_t)message->stream + 1);
     }
-    bool is_taken = takes_as_it_is(sink, slot, at);
+    bool is_taken = takes_as_it_is(sink, slot, at), is_watching = sink->heirs.repeats.is_watching;
+    if (TARN_UNLIKELY(at->event.row_count > 0 && at->event.rows->unchanged.size > 0) && !self->tap)
+        is_taken &= is_watching;
 
     for (; chunk->next_row < at->event.row_count; tarn_chunk_pass_row(chunk)) {
         bool outgrown = true;
@@ -171,6 +189,9 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
         if (TARN_LIKELY(rc == TARN_OK)) {
             slot->has_output = true;
             chunk->tally.changes++;
+            if (TARN_UNLIKELY(is_watching) &&
+                !tarn_lane_place(slot->lane, tarn_decode_log_place(self->decoder, &at->event)))
+                return tarn_nomem(err);
             if (TARN_UNLIKELY(self->tap) && !note_provenance(slot, chunk))
                 return tarn_nomem(err);
         } else if (rc != TARN_INVALID) {
@@ -212,11 +233,23 @@ static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_e
     return tarn_decode_framed(&self->unframer, self->decoder, message, out, err);
 }
 
+static void name_flat_record(const tarn_run *run, tarn_event *event)
+{
+    const tarn_stream *stream = run->streams.items[event->message->stream];
+    if (run->settings->table)
+        event->database = event->table = (tarn_bytes){0};
+    else if (stream->kind == TARN_STREAM_PARTITION)
+        tarn_event_name_by_topic(event, tarn_bytes_of(stream->name));
+}
+
 static tarn_status take_message(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
 {
     tarn_status rc = decode(self, tarn_chunk_message(chunk), &at->event, err);
     if (TARN_UNLIKELY(rc != TARN_OK && rc != TARN_INVALID))
         return rc;
+    at->event.message = tarn_chunk_message(chunk); /* Not the JSON that Avro was turned into. */
+    if (TARN_UNLIKELY(at->event.is_flat))
+        name_flat_record(self->router->run, &at->event);
     if (rc == TARN_OK && at->event.kind == TARN_EVENT_CONTROL) {
         chunk->tally.control++;
         return TARN_OK;

@@ -238,3 +238,16 @@ void tarn_table_free(tarn_table *table)
     if (table)
         table->ops->destroy(table);
 }
+
+bool tarn_locators_reach(tarn_locators list, tarn_locator first, uint64_t count)
+{
+    size_t low = 0, high = list.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list.items[middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < list.count && list.items[low] - first < count;
+}

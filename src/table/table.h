@@ -63,7 +63,18 @@ typedef enum tarn_scan_view {
     TARN_VIEW_COMMITTED, /* The current version, less what this handle has removed, without what it wrote. */
     TARN_VIEW_UNCLAIMED, /* Those of TARN_VIEW_STAGED in files that are not claimed, which it claims. */
     TARN_VIEW_PAST,      /* The version that tarn_table_travel chose. */
+    /* The scan's `located` rows, though their removal may be staged. Only for a handle that can write. */
+    TARN_VIEW_LOCATED,
 } tarn_scan_view;
+
+/* In rising order. */
+typedef struct tarn_locators {
+    const tarn_locator *items;
+    size_t count;
+} tarn_locators;
+
+/* Whether one lies from `first` up to, but not including, `first + count`. */
+bool tarn_locators_reach(tarn_locators list, tarn_locator first, uint64_t count);
 
 /* The live rows of one batch. `locators[i]` belongs to the slice's row i. All is borrowed for the call.
  * Setting `*stop` ends the scan with TARN_OK. */
@@ -80,6 +91,7 @@ typedef struct tarn_scan {
     const tarn_predicate *filter;
     bool plan_only;           /* Chooses the files, and reads no rows. */
     tarn_scan_report *report; /* May be NULL. The scan adds to its counts. */
+    tarn_locators located;
 } tarn_scan;
 
 /* Less than a whole version. A zeroed one leaves nothing out. */

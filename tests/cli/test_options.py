@@ -41,7 +41,7 @@ def test_a_wrong_command_line_gets_one_line(tarn, args, message):
 @pytest.mark.parametrize(
     ("flag", "value", "message"),
     [
-        ("--decode", "canel", "is not json, canal, debezium or maxwell; did you mean canal?"),
+        ("--decode", "canel", "is not json, canal, debezium, debezium-flat or maxwell; did you mean canal?"),
         ("--mode", "COW", "did you mean cow?"),
         ("--format", "iceburg", "did you mean iceberg?"),
         ("--start", "beginning", "is not earliest or latest"),
