@@ -68,7 +68,7 @@ tarn_layer(parquet USES model thrift storage PACKAGES libbrotlidec libdeflate li
 tarn_layer(catalog USES model json storage metastore PACKAGES sqlite3 zlib)
 tarn_layer(source USES model aws PACKAGES rdkafka libzstd zlib)
 tarn_layer(event USES model avro http PACKAGES libcrypto)
-tarn_layer(table USES model parquet catalog)
+tarn_layer(table USES model parquet catalog event)
 tarn_layer(iceberg USES table avro PACKAGES libdeflate)
 target_link_libraries(tarn_iceberg PUBLIC roaring::roaring)
 tarn_layer(hudi USES table avro PACKAGES libcrypto zlib)

@@ -62,11 +62,22 @@ static tarn_status apply_from(tarn_request *request, const char *value, tarn_err
     return tarn_allocated(tarn_strings_add(&request->ingest.from, tarn_bytes_of(value)), err);
 }
 
+static tarn_status apply_backfill_for(tarn_request *request, const char *value, tarn_error *err)
+{
+    static const tarn_dialect dialects[] = {TARN_CANAL, TARN_DEBEZIUM, TARN_MAXWELL};
+    int choice = 0;
+    tarn_status rc = tarn_option_choice(value, CHOICES("canal", "debezium", "maxwell"), &choice, err);
+    request->ingest.backfill_dialect = dialects[choice];
+    return rc;
+}
+
 static tarn_status apply_decode(tarn_request *request, const char *value, tarn_error *err)
 {
-    static const tarn_dialect dialects[] = {TARN_PLAIN_JSON, TARN_CANAL, TARN_DEBEZIUM, TARN_FLAT_DEBEZIUM, TARN_MAXWELL};
+    static const tarn_dialect dialects[] = {TARN_PLAIN_JSON, TARN_CANAL, TARN_DEBEZIUM, TARN_FLAT_DEBEZIUM,
+                                            TARN_MAXWELL};
     int choice = 0;
-    tarn_status rc = tarn_option_choice(value, CHOICES("json", "canal", "debezium", "debezium-flat", "maxwell"), &choice, err);
+    tarn_status rc = tarn_option_choice(
+        value, CHOICES("json", "canal", "debezium", "debezium-flat", "maxwell"), &choice, err);
     request->ingest.dialect = dialects[choice];
     return rc;
 }
@@ -186,11 +197,60 @@ static tarn_status apply_schema(tarn_request *request, const char *value, tarn_e
 static tarn_status apply_changes(tarn_request *request, const char *value, tarn_error *err)
 {
     static const tarn_change_policy policies[] = {TARN_CHANGES_MIRROR, TARN_CHANGES_UPSERT,
+                                                  TARN_CHANGES_APPEND, TARN_CHANGES_MIRROR,
                                                   TARN_CHANGES_APPEND};
+    static const tarn_delete_policy deletes[] = {[3] = TARN_DELETES_MARK, TARN_DELETES_APPEND};
     int choice = 0;
-    tarn_status rc = tarn_option_choice(value, CHOICES("mirror", "upsert", "append"), &choice, err);
+    tarn_status rc = tarn_option_choice(
+        value, CHOICES("mirror", "upsert", "append", "soft-delete", "history"), &choice, err);
     request->rule->change_policy = policies[choice];
+    request->rule->tailoring.deletes = deletes[choice];
     request->rule->has_change_policy = true;
+    return rc;
+}
+
+static tarn_status apply_into(tarn_request *request, const char *value, tarn_error *err)
+{
+    tarn_table_name *into = &request->rule->into;
+    if (!strchr(value, '.'))
+        return tarn_fail(err, TARN_MISUSE, "it must be DATABASE.TABLE, where * keeps the source's");
+    tarn_status rc = tarn_table_name_parse(value, into, err);
+    if (rc == TARN_OK &&
+        ((strchr(into->database, '*') && into->database[1]) || (strchr(into->table, '*') && into->table[1])))
+        return tarn_fail(err, TARN_MISUSE, "* stands only for a whole name, as in lake.*");
+    return rc;
+}
+
+static tarn_status apply_omit_column(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->rule->tailoring.omitted, err);
+}
+
+static tarn_status apply_hash_column(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_option_list(value, &request->rule->tailoring.hashed, err);
+}
+
+static tarn_status apply_hash_secret(tarn_request *request, const char *value, tarn_error *err)
+{
+    (void)err;
+    request->rule->tailoring.hash_secret = value;
+    return TARN_OK;
+}
+
+static tarn_status apply_metadata(tarn_request *request, const char *value, tarn_error *err)
+{
+    const char *choices[TARN_METADATA_DELETED + 1] = {0};
+    tarn_strings words = {0};
+    for (size_t i = 0; i < TARN_METADATA_DELETED; i++)
+        choices[i] = tarn_metadata_columns[i].name + 1;
+    tarn_status rc = tarn_option_list(value, &words, err);
+    for (size_t i = 0; rc == TARN_OK && i < words.count; i++) {
+        int choice = 0;
+        rc = tarn_option_choice(words.items[i], choices, &choice, err);
+        request->rule->tailoring.metadata |= 1U << choice;
+    }
+    tarn_strings_dispose(&words);
     return rc;
 }
 
@@ -525,12 +585,16 @@ const tarn_option tarn_option_table[] = {
      TARN_GENERATE, .apply = apply_rate},
 
     {{"from", "SOURCE", .repeatable = true,
-      .help = "A file (also gzip or zstd), a folder or a pattern of files, - for standard input, or "
+      .help = "A file (also gzip, zstd or Parquet), a folder or a pattern of files, - for standard input, or "
               "kafka://host:port[,host:port]/topic[,topic]. A topic with "
               "* or ? is a glob, and one that starts with ^ a POSIX regular expression. Status takes only Kafka."},
      TARN_INGEST | TARN_STATUS, .apply = apply_from},
     {{"decode", "KIND", "json", .help = "What the messages are: json, canal, debezium, debezium-flat or maxwell."},
      TARN_INGEST, .apply = apply_decode},
+    {{"backfill-for", "KIND",
+      .help = "Load a table's existing rows, before a stream of canal, debezium or maxwell. --sample is then one of "
+              "that stream's messages, and gives the types."},
+     TARN_INGEST, .apply = apply_backfill_for},
     {{"schema-registry", "URL", .help = "A Confluent-style registry, for messages in Avro. --decode says what they hold."},
      TARN_INGEST, .apply = apply_registry},
     {{"schema-registry-login", "USER:PASSWORD", .help = "For its basic authentication. Others can see a flag, so give it in the YAML."},
@@ -564,8 +628,22 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .apply = apply_location},
     {{"changes", "POLICY", "mirror", .per_table = true,
       .help = "What changes do: mirror applies all, upsert drops deletes, and append also keeps every "
-              "version of a row."},
+              "version of a row. soft-delete marks deleted rows, and history appends every change."},
      TARN_INGEST, .apply = apply_changes},
+    {{"into", "DB.TABLE", .per_table = true,
+      .help = "The table that source tables go into. * for either part keeps the source's."},
+     TARN_INGEST, .apply = apply_into},
+    {{"omit-column", "COLUMNS", .repeatable = true, .per_table = true, .help = "Columns to leave out."},
+     TARN_INGEST, .merges = true, .apply = apply_omit_column},
+    {{"hash-column", "COLUMNS", .repeatable = true, .per_table = true, .help = "Columns to store as their SHA-256."},
+     TARN_INGEST, .merges = true, .apply = apply_hash_column},
+    {{"hash-secret", "TEXT", .per_table = true,
+      .help = "Makes those hashes HMACs, which cannot be guessed. Others can see a flag, so give it in the YAML."},
+     TARN_INGEST, .apply = apply_hash_secret},
+    {{"metadata", "NAMES", .repeatable = true, .per_table = true,
+      .help = "Columns to add, each with _ before its name: op, database, table, topic, partition, offset, row "
+              "or timestamp."},
+     TARN_INGEST, .merges = true, .apply = apply_metadata},
     {{"key", "COLUMNS", .repeatable = true, .per_table = true,
       .help = "The upsert key. Without it changes use the source's primary key, and plain JSON is appended."},
      TARN_INGEST, .apply = apply_key},

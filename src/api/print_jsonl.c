@@ -1,6 +1,6 @@
 /* Rows as JSON Lines: one object a line, with every column. */
-#include "api/cell_text.h"
 #include "api/printer.h"
+#include "table/cell_text.h"
 
 static void print_row(tarn_printer *self, const tarn_column *const *columns, size_t row, tarn_buf *out)
 {

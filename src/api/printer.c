@@ -1,7 +1,7 @@
 #include "api/printer.h"
 
-#include "api/cell_text.h"
 #include "base/runtime.h"
+#include "table/cell_text.h"
 
 void *tarn_printer_alloc(size_t size, const tarn_printer_ops *ops, const tarn_heading *headings, size_t count)
 {

@@ -85,6 +85,7 @@ void tarn_request_dispose(tarn_request *request)
 {
     for (size_t i = 0; i < request->ingest.rule_count; i++) {
         tarn_table_rule *rule = &request->rules[i];
+        tarn_tailoring_dispose(&rule->tailoring);
         tarn_strings_dispose(&rule->key);
         tarn_partition_spec_dispose(&rule->partitioning);
         tarn_field_dispose(&rule->columns);

@@ -4,27 +4,13 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <openssl/evp.h>
 
+#include "event/base64.h"
 #include "model/message.h"
 #include "model/number.h"
 #include "model/schema.h"
 #include "model/value.h"
-
-static void put_string(tarn_buf *out, tarn_bytes text)
-{
-    size_t start = 0;
-    tarn_buf_byte(out, '"');
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] >= ' ' && text.data[i] != '"' && text.data[i] != '\\')
-            continue;
-        tarn_buf_append(out, text.data + start, i - start);
-        tarn_buf_printf(out, text.data[i] < ' ' ? "\\u%04x" : "\\%c", text.data[i]);
-        start = i + 1;
-    }
-    tarn_buf_add(out, tarn_bytes_after(text, start));
-    tarn_buf_byte(out, '"');
-}
+#include "json/quote.h"
 
 /* Among the union's first `count`. */
 static size_t count_branches(const tarn_avro_type *type, size_t count)
@@ -88,7 +74,7 @@ static tarn_status describe_fields(describing *self, const ancestry *at)
             continue;
         tarn_buf_text(self->out, count > 0 ? ",{\"field\":" : "{\"field\":");
         if (member->name)
-            put_string(self->out, tarn_bytes_of(member->name));
+            tarn_quote_json(tarn_bytes_of(member->name), self->out);
         else
             tarn_buf_printf(self->out, "\"member%zu\"", count);
         count++;
@@ -105,7 +91,7 @@ static void describe_meaning(const tarn_avro_type *type, tarn_buf *out)
     if (type->connect_name || has_known_logical(type))
         tarn_buf_text(out, ",\"name\":");
     if (type->connect_name)
-        put_string(out, tarn_bytes_of(type->connect_name));
+        tarn_quote_json(tarn_bytes_of(type->connect_name), out);
     else if (has_known_logical(type))
         tarn_buf_printf(out, "\"" TARN_AVRO_LOGICAL "%s\"", type->logical);
     if (type->connect_parameters)
@@ -159,16 +145,6 @@ tarn_status tarn_connect_schema_of(const tarn_avro_type *type, tarn_buf *out, ta
     return rc == TARN_OK ? tarn_buf_status(out, err) : rc;
 }
 
-static void put_base64(tarn_buf *out, tarn_bytes bytes)
-{
-    size_t size = (bytes.size + 2) / 3 * 4;
-    uint8_t *room = tarn_buf_extend(out, size + 2);
-    if (!room)
-        return;
-    EVP_EncodeBlock(room + 1, bytes.data, (int)bytes.size);
-    room[0] = room[size + 1] = '"';
-}
-
 static void put_as_text(tarn_buf *out, tarn_value value, bool is_quoted)
 {
     tarn_buf_fill(out, '"', is_quoted);
@@ -197,16 +173,16 @@ static void put_leaf(tarn_buf *out, const tarn_avro_datum *leaf)
                     !isfinite(leaf->real));
         break;
     case TARN_AVRO_ENUM:
-        put_string(out, tarn_bytes_of(leaf->type->symbols[leaf->integer]));
+        tarn_quote_json(tarn_bytes_of(leaf->type->symbols[leaf->integer]), out);
         break;
     case TARN_AVRO_STRING:
-        put_string(out, leaf->bytes);
+        tarn_quote_json(leaf->bytes, out);
         break;
     default:
         if (is_fixed_uuid(leaf->type))
             put_as_text(out, tarn_value_bytes(TARN_UUID, leaf->bytes), true);
         else
-            put_base64(out, leaf->bytes);
+            tarn_quote_base64(leaf->bytes, out);
     }
 }
 
@@ -217,7 +193,7 @@ static bool put_record(tarn_buf *out, const tarn_avro_type *type, tarn_cursor *i
     tarn_buf_byte(out, '{');
     for (size_t i = 0; i < type->member_count; i++) {
         tarn_buf_fill(out, ',', i > 0);
-        put_string(out, tarn_bytes_of(type->members[i].name));
+        tarn_quote_json(tarn_bytes_of(type->members[i].name), out);
         tarn_buf_byte(out, ':');
         if (!put_value(out, type->members[i].type, in, depth))
             return false;

@@ -199,6 +199,17 @@ tarn_status tarn_follow_wire(tarn_draft *draft, const tarn_wire *row, tarn_error
     return follow_children(&self, &draft->schema.root, row, 0);
 }
 
+tarn_status tarn_add_from_wire(tarn_draft *draft, const tarn_wire *row, tarn_error *err)
+{
+    evolution self = begin(draft, err);
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < row->child_count; i++)
+        if (!tarn_field_child(&draft->schema.root, row->children[i].name))
+            rc = follow_children(&self, &draft->schema.root,
+                                 &(tarn_wire){.children = &row->children[i], .child_count = 1}, 0);
+    return rc;
+}
+
 static tarn_status declare_children(evolution *self, tarn_field *parent, const tarn_field *models)
 {
     tarn_status rc = TARN_OK;

@@ -17,5 +17,7 @@ typedef struct tarn_draft {
 TARN_NODISCARD tarn_status tarn_infer_fields(tarn_draft *draft, tarn_bytes row, tarn_error *err);
 /* Adds the source's new columns, and widens those that it has widened. */
 TARN_NODISCARD tarn_status tarn_follow_wire(tarn_draft *draft, const tarn_wire *row, tarn_error *err);
+/* The same, but only for columns that the draft lacks. */
+TARN_NODISCARD tarn_status tarn_add_from_wire(tarn_draft *draft, const tarn_wire *row, tarn_error *err);
 /* Adds the declared columns that are missing, and gives the others their declared types. */
 TARN_NODISCARD tarn_status tarn_declare_fields(tarn_draft *draft, tarn_error *err);

@@ -10,8 +10,9 @@
 
 bool tarn_sink_takes_origin(const tarn_sink *sink, tarn_bytes origin)
 {
-    return origin.size == 0 || (sink->origin && (tarn_bytes_is(origin, sink->origin) ||
-                                                 strcmp(sink->origin, TARN_ANY_ORIGIN) == 0));
+    return origin.size == 0 || sink->is_shared ||
+           (sink->origin &&
+            (tarn_bytes_is(origin, sink->origin) || strcmp(sink->origin, TARN_ANY_ORIGIN) == 0));
 }
 
 tarn_status tarn_sink_check_origin(const tarn_sink *sink, const tarn_event *event, tarn_error *err)
@@ -76,7 +77,9 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
     if (rc == TARN_OK && !sink->is_ready && sink->rules.sample.size > 0)
         rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings, &sink->name, err);
     if (rc == TARN_OK && !is_fixed && !draft->as_text && event->layout)
-        rc = tarn_follow_wire(draft, &event->layout->row, err);
+        rc = (sink->run->settings->backfill_dialect == TARN_PLAIN_JSON
+                  ? tarn_follow_wire
+                  : tarn_add_from_wire)(draft, &event->layout->row, err);
     if (rc == TARN_OK && !is_fixed)
         rc = tarn_infer_fields(draft, image, err);
     if (rc == TARN_OK && !sink->is_ready)
@@ -112,7 +115,7 @@ static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_
                            tarn_bytes key_names, tarn_error *err)
 {
     tarn_converter converter = {.zone = &sink->run->zone,
-                                .from_database = sink->run->settings->dialect != TARN_PLAIN_JSON};
+                                .from_database = tarn_reads_database(sink->run->settings)};
     tarn_error unbound;
     bool outgrown;
 

@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "event/stamp.h"
+#include "ingest/parquet_source.h"
 #include "source/listing.h"
 #include "source/open.h"
 
@@ -11,6 +12,20 @@ static void skip_endless(tarn_feed *feed)
 {
     while (feed->current < feed->count && feed->sources[feed->current]->endless)
         feed->current++;
+}
+
+static tarn_status open_source(tarn_run *run, const char *from, const tarn_source_options *options,
+                               tarn_source **out, tarn_error *err)
+{
+    if (strcmp(from, "-") == 0 || !tarn_is_parquet_file(from))
+        return tarn_source_open(from, options, out, err);
+    if (run->settings->dialect != TARN_PLAIN_JSON)
+        return tarn_fail(err, TARN_MISUSE,
+                         "%s is Parquet, which holds rows and no changes; load it in a run of its own, with "
+                         "--backfill-for",
+                         from);
+    run->has_typed_streams = true;
+    return tarn_parquet_source_new(run->warehouse->storage, from, options->streams, out, err);
 }
 
 static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_positions *start, tarn_error *err)
@@ -41,7 +56,7 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
     run->can_rewind = true;
     for (; feed->count < feed->names.count; feed->count++) {
         tarn_source **source = &feed->sources[feed->count];
-        tarn_status rc = tarn_source_open(feed->names.items[feed->count], &options, source, err);
+        tarn_status rc = open_source(run, feed->names.items[feed->count], &options, source, err);
         if (rc != TARN_OK)
             return rc;
         feed->endless_count += (*source)->endless;

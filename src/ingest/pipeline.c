@@ -259,7 +259,7 @@ static tarn_status pump(pipeline *self, tarn_error *err)
 /* So that a wrong file is refused before any work. */
 static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_error *err)
 {
-    tarn_status rc = TARN_OK;
+    tarn_status rc = tarn_check_backfill(settings, err);
     for (size_t i = 0; rc == TARN_OK && i < settings->rule_count; i++) {
         const tarn_table_rule *rule = &settings->rules[i];
         tarn_draft draft = {.schema = TARN_EMPTY_SCHEMA, .declared = &rule->columns};

@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "ingest/rejects.h"
+#include "ingest/targets.h"
 #include "ingest/truncation.h"
 
 static void free_route(tarn_route *route)
@@ -116,17 +117,24 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
     tarn_table_name name;
     tarn_error refusal;
     size_t namesake;
+    bool is_shared = false;
 
     if (name_table(router->run, event, &name, &refusal) == TARN_OK) {
         if (!tarn_rules_select(router->run->settings, name.text))
             return TARN_OK;
+        if (tarn_find_target(router->run->settings, &name, &is_shared, err) != TARN_OK)
+            return tarn_error_status(err);
         if ((router->run->warehouse->folds_names ? strcasecmp : strcmp)(name.text, TARN_REJECTS_TABLE) == 0) {
             tarn_error_set(&refusal, TARN_INVALID, TARN_REJECTS_TABLE " holds only dead letters");
         } else if (!tarn_map_get(&router->by_name, tarn_bytes_of(name.text), &namesake)) {
-            return tarn_map_put(&router->by_name, tarn_bytes_of(name.text), route->number)
-                       ? tarn_sink_new(router->run, &name, &route->sink, err)
-                       : tarn_nomem(err);
+            tarn_status rc = tarn_map_put(&router->by_name, tarn_bytes_of(name.text), route->number)
+                                 ? tarn_sink_new(router->run, &name, &route->sink, err)
+                                 : tarn_nomem(err);
+            if (rc == TARN_OK)
+                route->sink->is_shared = is_shared;
+            return rc;
         } else if (strcmp(router->routes[namesake]->sink->name.database, name.database) == 0) {
+            router->routes[namesake]->sink->is_shared |= is_shared;
             *number = namesake;
             return TARN_OK;
         } else {

@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "ingest/targets.h"
 
 static bool any_matches(const tarn_strings *globs, const char *table)
 {
@@ -36,9 +37,28 @@ static bool add_column(tarn_field *columns, const tarn_field *column)
     return true;
 }
 
+static bool add_all(tarn_strings *list, const tarn_strings *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!tarn_strings_add(list, tarn_bytes_of(more->items[i])))
+            return false;
+    return true;
+}
+
+static bool add_tailoring(tarn_tailoring *all, const tarn_table_rule *rule)
+{
+    const tarn_tailoring *more = &rule->tailoring;
+    all->metadata |= more->metadata;
+    if (more->hash_secret)
+        all->hash_secret = more->hash_secret;
+    if (rule->has_change_policy)
+        all->deletes = more->deletes;
+    return add_all(&all->omitted, &more->omitted) && add_all(&all->hashed, &more->hashed);
+}
+
 static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
 {
-    bool ok = true;
+    bool ok = add_tailoring(&rules->tailoring, rule);
     if (rule->key.count > 0)
         rules->key_names.size = 0;
     for (size_t i = 0; ok && i < rule->key.count; i++)
@@ -95,6 +115,23 @@ static bool declare_derived(tarn_rules *rules)
     return ok;
 }
 
+static bool declare_metadata(tarn_rules *rules)
+{
+    static const unsigned needed[] = {[TARN_DELETES_MARK] = 1U << TARN_METADATA_DELETED,
+                                      [TARN_DELETES_APPEND] =
+                                          1U << TARN_METADATA_OP | 1U << TARN_METADATA_PARTITION |
+                                          1U << TARN_METADATA_OFFSET | 1U << TARN_METADATA_ROW};
+    bool ok = true;
+    rules->tailoring.metadata |= needed[rules->tailoring.deletes];
+    for (size_t i = 0; ok && i < TARN_METADATA_COUNT; i++)
+        if (rules->tailoring.metadata >> i & 1)
+            ok =
+                add_column(&rules->columns, &(tarn_field){.name = (char *)tarn_metadata_columns[i].name,
+                                                          .type = tarn_type_of(tarn_metadata_columns[i].kind),
+                                                          .typing = TARN_DECLARED});
+    return ok;
+}
+
 static bool watch_name(tarn_rules *rules, const char *name)
 {
     return tarn_strings_add(&rules->given_names, tarn_bytes_of(name)) &&
@@ -120,7 +157,7 @@ tarn_status tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *setti
     static const tarn_partition_spec unpartitioned;
     *rules = (tarn_rules){.partitioning = &unpartitioned, .columns = TARN_EMPTY_SCHEMA.root};
     for (size_t i = 0; i < settings->rule_count; i++) {
-        if (fnmatch(settings->rules[i].glob, table, 0) != 0)
+        if (!tarn_rule_concerns(&settings->rules[i], table))
             continue;
         if (!add_rule(rules, &settings->rules[i]))
             return tarn_nomem(err);
@@ -128,7 +165,7 @@ tarn_status tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *setti
             return tarn_fail(err, TARN_MISUSE, "%s would have more than %d derived columns", table,
                              TARN_MAX_DERIVATIONS);
     }
-    return tarn_allocated(declare_derived(rules) && watch_names(rules), err);
+    return tarn_allocated(declare_derived(rules) && declare_metadata(rules) && watch_names(rules), err);
 }
 
 void tarn_rules_dispose(tarn_rules *rules)
@@ -138,6 +175,7 @@ void tarn_rules_dispose(tarn_rules *rules)
     tarn_field_dispose(&rules->columns);
     tarn_strings_dispose(&rules->property_keys);
     tarn_strings_dispose(&rules->property_values);
+    tarn_tailoring_dispose(&rules->tailoring);
     tarn_strings_dispose(&rules->given_names);
     tarn_strings_dispose(&rules->current_names);
     *rules = (tarn_rules){0};

@@ -18,6 +18,7 @@ typedef struct tarn_rules {
     size_t derivation_count;
     tarn_schema_policy schema_policy;
     tarn_change_policy change_policy;
+    tarn_tailoring tailoring;
     tarn_strings given_names,
         current_names; /* In pairs: the columns named above, and what they are called now. */
 } tarn_rules;

@@ -40,7 +40,9 @@ static tarn_status follow_event(tarn_draft *draft, const tarn_event *event, cons
 tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, const tarn_ingest_settings *settings,
                                const tarn_table_name *table, tarn_error *err)
 {
-    tarn_decoder *decoder = tarn_decoder_new(settings->dialect, settings->names_by_database);
+    bool backfills = settings->backfill_dialect != TARN_PLAIN_JSON;
+    tarn_decoder *decoder = tarn_decoder_new(backfills ? settings->backfill_dialect : settings->dialect,
+                                             settings->names_by_database);
     tarn_message message = {0};
     tarn_event event;
 
@@ -48,7 +50,25 @@ tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file, const tarn_in
     if (rc == TARN_OK)
         rc = tarn_decode(decoder, &message, &event, err);
     if (rc == TARN_OK)
-        rc = follow_event(draft, &event, table, err);
+        rc = follow_event(draft, &event, backfills ? NULL : table, err);
     tarn_decoder_free(decoder);
     return rc == TARN_INVALID ? tarn_fail(err, TARN_MISUSE, "--sample: %s", err->message) : rc;
+}
+
+tarn_status tarn_check_backfill(const tarn_ingest_settings *settings, tarn_error *err)
+{
+    bool has_key = false, has_sample = false;
+    if (settings->backfill_dialect == TARN_PLAIN_JSON)
+        return TARN_OK;
+    if (settings->dialect != TARN_PLAIN_JSON)
+        return tarn_fail(err, TARN_MISUSE, "--backfill-for reads plain rows; leave out --decode");
+    for (size_t i = 0; i < settings->rule_count; i++) {
+        has_key |= settings->rules[i].key.count > 0;
+        has_sample |= settings->rules[i].sample.size > 0;
+    }
+    return has_key && has_sample
+               ? TARN_OK
+               : tarn_fail(
+                     err, TARN_MISUSE,
+                     "--backfill-for needs --key and --sample, a file with one of the stream's messages");
 }

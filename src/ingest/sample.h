@@ -9,3 +9,5 @@
 TARN_NODISCARD tarn_status tarn_follow_sample(tarn_draft *draft, tarn_bytes file,
                                               const tarn_ingest_settings *settings,
                                               const tarn_table_name *table, tarn_error *err);
+/* TARN_MISUSE if the settings ask for a backfill, and lack what it needs. */
+TARN_NODISCARD tarn_status tarn_check_backfill(const tarn_ingest_settings *settings, tarn_error *err);

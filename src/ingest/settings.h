@@ -6,6 +6,7 @@
 #include "event/registry.h"
 #include "ingest/derivation.h"
 #include "ingest/positions.h"
+#include "ingest/tailoring.h"
 #include "table/table.h"
 
 typedef enum tarn_schema_policy {
@@ -38,6 +39,8 @@ typedef struct tarn_table_rule {
     bool has_schema_policy, has_change_policy;
     tarn_schema_policy schema_policy;
     tarn_change_policy change_policy;
+    tarn_table_name into;     /* Zeroed if it gives none. */
+    tarn_tailoring tailoring; /* Its lists add up. `deletes` goes with `change_policy`. */
 } tarn_table_rule;
 
 typedef enum tarn_truncate_policy {
@@ -65,4 +68,11 @@ typedef struct tarn_ingest_settings {
     tarn_positions start_offsets; /* As tarn_spark_offsets_parse gives them. */
     const char *spark_checkpoint; /* An absolute URI. */
     bool spark_replay;
+    tarn_dialect
+        backfill_dialect; /* Unless it is plain: the samples are of the stream that will follow these rows. */
 } tarn_ingest_settings;
+
+static inline bool tarn_reads_database(const tarn_ingest_settings *settings)
+{
+    return settings->dialect != TARN_PLAIN_JSON || settings->backfill_dialect != TARN_PLAIN_JSON;
+}

@@ -28,6 +28,7 @@ typedef struct tarn_sink {
     tarn_cursors cursors;
     tarn_history history; /* As in the state, but up to date. */
     int64_t remember_ms;
+    bool is_shared; /* --into may lead several source tables here. */
     bool has_keys_per_partition, hashes_keys, later_commit_wins;
 
     /* A row may be decoded only if the sink is ready, and has admitted its origin, key and layout. */

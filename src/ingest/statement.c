@@ -98,6 +98,16 @@ static bool concerns_columns(const tarn_ddl_step *step)
     return step->old_names.count + step->dropped.count + step->added.count + step->texts.count > 0;
 }
 
+/* `sink` may be NULL. */
+static tarn_status check_hidden(const tarn_sink *sink, const tarn_ddl_step *step, tarn_error *err)
+{
+    for (size_t i = 0; sink && i < step->old_names.count; i++)
+        if (tarn_tailoring_check_rename(&sink->rules.tailoring, step->old_names.items[i],
+                                        step->new_names.items[i], err) != TARN_OK)
+            return tarn_wrap(err, "%s", sink->name.text);
+    return TARN_OK;
+}
+
 /* An ALTER of a table's copy waits for the swap. The copy's creation or removal cancels those that wait. */
 static tarn_status follow_copy(reading *self, tarn_event copy, const tarn_ddl_step *step, tarn_error *err)
 {
@@ -106,6 +116,8 @@ static tarn_status follow_copy(reading *self, tarn_event copy, const tarn_ddl_st
 
     copy.table = tarn_ddl_original_of(copy.table);
     tarn_status rc = copy.table.size > 0 ? find_sink(self, &copy, &sink, err) : TARN_OK;
+    if (rc == TARN_OK)
+        rc = check_hidden(sink, step, err);
     if (rc != TARN_OK || !follows(sink) ||
         !(alters ? concerns_columns(step) : json_array_size(sink->history.pending) > 0))
         return rc;
@@ -183,7 +195,8 @@ static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_er
     tarn_event event = event_for(self, &step->table);
     tarn_status rc = follow_copy(self, event, step, err);
     if (rc != TARN_OK || step->kind == TARN_DDL_CREATE ||
-        (rc = find_sink(self, &event, &sink, err)) != TARN_OK || !sink)
+        (rc = find_sink(self, &event, &sink, err)) != TARN_OK || !sink ||
+        (rc = check_hidden(sink, step, err)) != TARN_OK)
         return rc;
     if (sink->table && step->kind == TARN_DDL_DROP)
         tarn_warn(&sink->run->warnings, "%s was dropped at the source; its rows stay", sink->name.text);

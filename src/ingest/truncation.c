@@ -88,6 +88,16 @@ tarn_status tarn_truncation_follow(tarn_sink *sink, tarn_chunk *chunk, tarn_erro
          is_timed = races && message->time_ms > 0 && message->time_ms != TARN_NO_TIME;
 
     tarn_sink_advance(sink, stream->number);
+    if (sink->rules.tailoring.deletes != TARN_DELETES_AS_CHANGES) {
+        tarn_warn(&sink->run->warnings, "%s: skipped a truncate, since deleted rows are kept",
+                  sink->name.text);
+        chunk->tally.control++;
+        return TARN_OK;
+    }
+    if (sink->is_shared && policy == TARN_TRUNCATE_IF_ORDERED)
+        return tarn_fail(err, TARN_INVALID,
+                         "a truncate would remove the rows of every source that goes into this table; give "
+                         "--on-truncate skip, or apply");
     if (policy == TARN_TRUNCATE_SKIP)
         tarn_warn(&sink->run->warnings, "%s: skipped a truncate, as --on-truncate says", sink->name.text);
     /* A producer that has restarted sends it again. The rows before it are passed over too. */

@@ -4,6 +4,7 @@
 #include "event/framed.h"
 #include "ingest/admit.h"
 #include "ingest/lane.h"
+#include "ingest/tailor.h"
 #include "ingest/tap.h"
 #include "ingest/truncation.h"
 
@@ -13,6 +14,7 @@ enum {
 
 typedef struct lane_slot {
     tarn_lane *lane;
+    tarn_tailor *tailor; /* NULL unless the table needs one. */
     uint64_t generation;
     bool has_output;
     tarn_newest newest;
@@ -54,13 +56,13 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
     tarn_worker *worker = tarn_alloc(1, sizeof *worker);
     if (!worker)
         return NULL;
-    *worker =
-        (tarn_worker){.router = router,
-                      .rejects = rejects,
-                      .tap = router->run->tap,
-                      .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
-                      .unframer = {router->run->settings->registry, dialect},
-                      .converter = {.zone = &router->run->zone, .from_database = dialect != TARN_PLAIN_JSON}};
+    *worker = (tarn_worker){.router = router,
+                            .rejects = rejects,
+                            .tap = router->run->tap,
+                            .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
+                            .unframer = {router->run->settings->registry, dialect},
+                            .converter = {.zone = &router->run->zone,
+                                          .from_database = tarn_reads_database(router->run->settings)}};
     if (worker->decoder && keep_named_members(worker->decoder, router->run->settings))
         return worker;
     tarn_decoder_free(worker->decoder);
@@ -72,6 +74,7 @@ static void drop_lane(tarn_worker *self, lane_slot *slot)
 {
     self->lane_count -= slot->lane != NULL;
     tarn_lane_free(slot->lane);
+    tarn_tailor_free(slot->tailor);
     tarn_buf_dispose(&slot->provenances);
     *slot = (lane_slot){0};
 }
@@ -108,7 +111,8 @@ static bool prepare_lane(tarn_worker *self, lane_slot *slot, const tarn_sink *si
     *slot = (lane_slot){tarn_lane_new(&sink->shape, &self->converter, &sink->run->batch_wall_us),
                         .generation = sink->generation};
     self->lane_count += slot->lane != NULL;
-    return slot->lane != NULL;
+    return slot->lane &&
+           (!tarn_tailoring_is_needed(&sink->rules.tailoring) || (slot->tailor = tarn_tailor_new()));
 }
 
 static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const tarn_sink *sink)
@@ -149,6 +153,19 @@ static bool note_provenance(lane_slot *slot, const tarn_chunk *chunk)
     return tarn_buf_append(&slot->provenances, &from, sizeof from);
 }
 
+static tarn_status tailor(tarn_worker *self, const lane_slot *slot, const tarn_message *message,
+                          tarn_barrier *at, tarn_error *err)
+{
+    const tarn_sink *sink = at->sink;
+    const tarn_tailor_job job = {&sink->rules.tailoring,
+                                 &sink->shape.schema.root,
+                                 at->key_names,
+                                 sink->run->streams.items[message->stream],
+                                 message,
+                                 &self->converter};
+    return tarn_tailor_event(slot->tailor, &job, &at->event, err);
+}
+
 static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
 {
     const tarn_message *message = tarn_chunk_message(chunk);
@@ -173,6 +190,8 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
             return rc;
         tarn_newest_add(&slot->newest, message->time_ms, (int64_t)message->stream + 1);
     }
+    if (TARN_UNLIKELY(slot->tailor) && (rc = tailor(self, slot, message, at, err)) != TARN_OK)
+        return rc;
     bool is_taken = takes_as_it_is(sink, slot, at), is_watching = sink->heirs.repeats.is_watching;
     if (TARN_UNLIKELY(at->event.row_count > 0 && at->event.rows->unchanged.size > 0) && !self->tap)
         is_taken &= is_watching;
@@ -218,7 +237,7 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
     else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE))
         at->kind = TARN_BARRIER_TRUNCATE;
     else if (TARN_UNLIKELY(at->sink->rules.change_policy != TARN_CHANGES_MIRROR) &&
-             at->event.kind == TARN_EVENT_DELETE)
+             at->event.kind == TARN_EVENT_DELETE && at->sink->rules.tailoring.deletes != TARN_DELETES_APPEND)
         chunk->tally.dropped_deletes += (int64_t)at->event.row_count;
     else
         return take_rows(self, chunk, at, err);
@@ -227,6 +246,14 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
 
 static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_event *out, tarn_error *err)
 {
+    if (TARN_UNLIKELY(self->router->run->has_typed_streams)) {
+        const tarn_layout *layout = self->router->run->streams.items[message->stream]->layout;
+        if (layout) {
+            tarn_status rc = tarn_decode(self->decoder, self->decoded = message, out, err);
+            out->layout = layout;
+            return rc;
+        }
+    }
     if (TARN_LIKELY(!self->unframer.registry && !tarn_is_framed(message->value)))
         return tarn_decode(self->decoder, self->decoded = message, out, err);
     self->decoded = &self->unframer.message;

@@ -360,6 +360,11 @@ static void kafka_locate(tarn_source *self, const tarn_message *message, char *o
     snprintf(out, size, "%s[%" PRId32 "] offset %" PRId64, stream->name, stream->partition, message->offset);
 }
 
+static int64_t kafka_time_ms(const tarn_message *message)
+{
+    return rd_kafka_message_timestamp(message->handle, NULL);
+}
+
 static tarn_status kafka_headers(tarn_source *self, const tarn_message *message, tarn_header_fn visit,
                                  void *context, tarn_error *err)
 {
@@ -446,6 +451,7 @@ tarn_status tarn_kafka_source_new(const char *url, const tarn_source_options *op
                                         .contains = kafka_contains,
                                         .locate = kafka_locate,
                                         .headers = kafka_headers,
+                                        .time_ms = kafka_time_ms,
                                         .acknowledge = kafka_acknowledge,
                                         .lag = kafka_lag,
                                         .destroy = kafka_destroy};

@@ -1,6 +1,20 @@
 #include "source/source.h"
 
 #include "base/runtime.h"
+#include "base/utf8.h"
+
+char *tarn_stream_name_of(const char *path)
+{
+    char *name = tarn_strdup(path);
+    for (size_t at = 0, size = name ? strlen(name) : 0; at < size;) {
+        uint32_t code = 0;
+        size_t width = tarn_utf8_decode(tarn_bytes_over(name + at, size - at), &code);
+        if (width == 0)
+            name[at++] = '?';
+        at += width;
+    }
+    return name;
+}
 
 const tarn_stream *tarn_streams_find(const tarn_streams *streams, const char *id, int32_t partition)
 {
@@ -65,6 +79,11 @@ tarn_status tarn_stream_contains(const tarn_stream *stream, const tarn_position 
         strcmp(position->source_id, stream->id) != 0)
         return TARN_OK;
     return stream->source->ops->contains(stream->source, stream, position, out, err);
+}
+
+int64_t tarn_stream_time_ms(const tarn_stream *stream, const tarn_message *message)
+{
+    return stream->source->ops->time_ms ? stream->source->ops->time_ms(message) : -1;
 }
 
 void tarn_stream_locate(const tarn_stream *stream, const tarn_message *message, char *out, size_t size)

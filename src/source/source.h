@@ -37,6 +37,7 @@ typedef struct tarn_stream {
     bool finished;                      /* A file or pipe that will deliver no more. */
     bool
         is_within_transaction; /* The last message delivered is not the last of its database's transaction. */
+    const struct tarn_layout *layout; /* The types of its rows, if they are not in its messages; or NULL. */
 } tarn_stream;
 
 /* All streams of a run, by number. Sources add theirs, when they open or poll, before any message of them. */
@@ -80,6 +81,8 @@ typedef struct tarn_source_ops {
      */
     tarn_status (*headers)(tarn_source *self, const tarn_message *message, tarn_header_fn visit,
                            void *context, tarn_error *err);
+    /* When a message of the last delivery was sent, or -1. Any thread may ask. */
+    int64_t (*time_ms)(const tarn_message *message);
     /* Says that all that was delivered is stored, for the source to show to lag monitors. It cannot fail. */
     void (*acknowledge)(tarn_source *self);
     /* How many messages wait behind those delivered, as far as is known without asking. */
@@ -92,6 +95,8 @@ struct tarn_source {
     bool endless; /* Its deliveries never end. */
 };
 
+/* A copy of a path, with ? for what is not UTF-8; or NULL. */
+char *tarn_stream_name_of(const char *path);
 /* The stream with that id and partition, or NULL. */
 const tarn_stream *tarn_streams_find(const tarn_streams *streams, const char *id, int32_t partition);
 /* Gives the stream its number. */
@@ -109,6 +114,7 @@ TARN_NODISCARD tarn_status tarn_stream_position(const tarn_stream *stream, tarn_
 /* Takes a position of any stream. */
 TARN_NODISCARD tarn_status tarn_stream_contains(const tarn_stream *stream, const tarn_position *position,
                                                 bool *out, tarn_error *err);
+int64_t tarn_stream_time_ms(const tarn_stream *stream, const tarn_message *message);
 void tarn_stream_locate(const tarn_stream *stream, const tarn_message *message, char *out, size_t size);
 TARN_NODISCARD tarn_status tarn_stream_headers(const tarn_stream *stream, const tarn_message *message,
                                                tarn_header_fn visit, void *context, tarn_error *err);

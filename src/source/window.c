@@ -29,16 +29,9 @@ typedef struct tarn_newlines {
 bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind kind, const char *name,
                       const tarn_source_options *options)
 {
-    char *shown = tarn_strdup(name);
+    char *shown = tarn_stream_name_of(name);
     if (!shown)
         return false;
-    for (size_t at = 0, size = strlen(shown); at < size;) {
-        uint32_t code = 0;
-        size_t width = tarn_utf8_decode(tarn_bytes_over(shown + at, size - at), &code);
-        if (width == 0)
-            shown[at++] = '?';
-        at += width;
-    }
     *window = (tarn_window){
         .stream = {.source = source, .kind = kind, .name = shown, .partition_count = 1},
         .name = shown,

@@ -1,36 +1,20 @@
-#include "api/cell_text.h"
+#include "table/cell_text.h"
 
 #include <math.h>
 
+#include "event/base64.h"
 #include "model/number.h"
 
-void tarn_quote_json(tarn_bytes text, tarn_buf *out)
-{
-    static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
-    size_t start = 0;
-    TARN_ASSERT(text.data || text.size == 0);
-    tarn_buf_byte(out, '"');
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        tarn_buf_append(out, text.data + start, i - start);
-        start = i + 1;
-        const char *known = byte ? strchr(special, byte) : NULL;
-        if (known)
-            tarn_buf_printf(out, "\\%c", letters[known - special]);
-        else
-            tarn_buf_printf(out, "\\u%04x", byte);
-    }
-    tarn_buf_add(out, tarn_bytes_after(text, start));
-    tarn_buf_byte(out, '"');
-}
+static void add_cell(const tarn_field *field, const tarn_column *column, size_t row, bool in_base64,
+                     tarn_buf *out);
 
-static void add_primitive(const tarn_value *value, tarn_buf *out)
+static void add_primitive(const tarn_value *value, bool in_base64, tarn_buf *out)
 {
     tarn_kind kind = value->type.kind;
     if (kind == TARN_STRING) {
         tarn_quote_json(value->bytes, out);
+    } else if (in_base64 && (kind == TARN_BINARY || kind == TARN_FIXED)) {
+        tarn_quote_base64(value->bytes, out);
     } else if (kind == TARN_BOOLEAN || kind == TARN_INT || kind == TARN_LONG) {
         tarn_value_format(value, out);
     } else if ((kind == TARN_FLOAT || kind == TARN_DOUBLE) && isfinite(value->real)) {
@@ -42,7 +26,8 @@ static void add_primitive(const tarn_value *value, tarn_buf *out)
     }
 }
 
-static void add_struct(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)
+static void add_struct(const tarn_field *field, const tarn_column *column, size_t row, bool in_base64,
+                       tarn_buf *out)
 {
     tarn_buf_byte(out, '{');
     for (size_t i = 0; i < field->child_count; i++) {
@@ -50,7 +35,7 @@ static void add_struct(const tarn_field *field, const tarn_column *column, size_
             tarn_buf_byte(out, ',');
         tarn_quote_json(tarn_bytes_of(field->children[i].name), out);
         tarn_buf_byte(out, ':');
-        tarn_cell_json(&field->children[i], &column->children[i], row, out);
+        add_cell(&field->children[i], &column->children[i], row, in_base64, out);
     }
     tarn_buf_byte(out, '}');
 }
@@ -66,7 +51,8 @@ static void add_key(const tarn_field *field, const tarn_column *column, size_t r
     tarn_buf_dispose(&text);
 }
 
-static void add_collection(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)
+static void add_collection(const tarn_field *field, const tarn_column *column, size_t row, bool in_base64,
+                           tarn_buf *out)
 {
     bool is_map = field->type.kind == TARN_MAP;
     const uint32_t *offsets = tarn_column_offsets(column);
@@ -76,23 +62,34 @@ static void add_collection(const tarn_field *field, const tarn_column *column, s
             tarn_buf_byte(out, ',');
         if (is_map)
             add_key(&field->children[0], &column->children[0], item, out);
-        tarn_cell_json(&field->children[is_map], &column->children[is_map], item, out);
+        add_cell(&field->children[is_map], &column->children[is_map], item, in_base64, out);
     }
     tarn_buf_byte(out, is_map ? '}' : ']');
 }
 
-void tarn_cell_json(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)
+static void add_cell(const tarn_field *field, const tarn_column *column, size_t row, bool in_base64,
+                     tarn_buf *out)
 {
     if (tarn_column_is_null(column, row)) {
         tarn_buf_text(out, "null");
     } else if (field->type.kind == TARN_STRUCT) {
-        add_struct(field, column, row, out);
+        add_struct(field, column, row, in_base64, out);
     } else if (tarn_type_is_nested(field->type)) {
-        add_collection(field, column, row, out);
+        add_collection(field, column, row, in_base64, out);
     } else {
         tarn_value value = tarn_column_value(column, row);
-        add_primitive(&value, out);
+        add_primitive(&value, in_base64, out);
     }
+}
+
+void tarn_cell_json(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)
+{
+    add_cell(field, column, row, false, out);
+}
+
+void tarn_cell_message(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)
+{
+    add_cell(field, column, row, true, out);
 }
 
 void tarn_cell_text(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out)

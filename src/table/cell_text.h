@@ -4,9 +4,11 @@
 
 #include "base/buf.h"
 #include "model/column.h"
+#include "json/quote.h"
 
-void tarn_quote_json(tarn_bytes text, tarn_buf *out);
 /* `column` has the shape of `field`. */
 void tarn_cell_json(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out);
 /* JSON only if the value is nested; else its bare text. It must not be null. */
 void tarn_cell_text(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out);
+/* As tarn_cell_json, but with binary values in base64, as a message would have them. */
+void tarn_cell_message(const tarn_field *field, const tarn_column *column, size_t row, tarn_buf *out);
