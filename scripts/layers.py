@@ -20,6 +20,7 @@ LAYERS = [
     {"iceberg", "hudi", "mirror", "sync"},
     {"maintain"},
     {"ingest", "sql", "generate"},
+    {"audit"},
     {"api"},
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')

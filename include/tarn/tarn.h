@@ -38,7 +38,7 @@ typedef struct tarn_option_info {
     bool required;
 } tarn_option_info;
 
-/* `command` is "ingest", "scan", "sql", "maintain", "status" or "generate". */
+/* `command` is "ingest", "scan", "sql", "maintain", "verify", "replay", "status" or "generate". */
 TARN_API TARN_NODISCARD tarn_status tarn_options_new(const char *command, tarn_options **out,
                                                      tarn_error *err);
 TARN_API void tarn_options_free(tarn_options *options);
@@ -64,6 +64,12 @@ TARN_API TARN_NODISCARD tarn_status tarn_options_print(const tarn_options *optio
 TARN_API TARN_NODISCARD tarn_status tarn_run_ingest(const tarn_options *options,
                                                     const tarn_observer *observer, tarn_progress *totals,
                                                     tarn_error *err);
+
+/* Takes the options of "ingest", reads a sample, and writes as text the tables that a run would make of it.
+ * It changes nothing, and neither does tarn_run_ingest with "dry-run". `observer` and `write` may be NULL. */
+TARN_API TARN_NODISCARD tarn_status tarn_run_preview(const tarn_options *options,
+                                                     const tarn_observer *observer, tarn_output_fn write,
+                                                     void *context, tarn_error *err);
 
 /* Writes the rows of `table`, which is "db.table" or the path of a table, as UTF-8 text. */
 TARN_API TARN_NODISCARD tarn_status tarn_run_scan(const tarn_options *options, const char *table,

@@ -52,7 +52,7 @@ static tarn_status apply_catalog_property(tarn_request *request, const char *val
 static tarn_status apply_format(tarn_request *request, const char *value, tarn_error *err)
 {
     request->format = value;
-    if (request->command == TARN_INGEST)
+    if (request->command & TARN_INGEST)
         return tarn_option_choice(value, CHOICES("iceberg", "hudi", "both"), &(int){0}, err);
     return tarn_option_choice(value, CHOICES("iceberg", "hudi"), &(int){0}, err);
 }
@@ -758,8 +758,9 @@ const tarn_option tarn_option_table[] = {
      TARN_SCAN | TARN_SQL, .apply = apply_output},
     {{"file", "FILE", .letter = 'f', .help = "Run the statements in this file; - is standard input."},
      TARN_SQL, .apply = apply_file},
-    {{"dry-run", .help = "List what would be rewritten, expired and removed, and change nothing."},
-     TARN_MAINTAIN, .apply = apply_dry_run},
+    {{"dry-run", .help = "Change nothing. Ingest shows the tables that it would make of a sample, and maintain "
+                         "lists what it would rewrite, expire and remove."},
+     TARN_INGEST | TARN_MAINTAIN, .is_not_lent = true, .apply = apply_dry_run},
     {{"only", "STEPS", .help = "Take only these steps, with commas between: compact, expire or orphans."},
      TARN_MAINTAIN, .apply = apply_only},
     {{"keep-snapshots", "N",

@@ -10,10 +10,17 @@ typedef struct tarn_option {
     bool merges;       /* Flags add to a file's values, where otherwise they replace them. */
     bool pairs;        /* Each value is "key=value", so YAML may give a map. */
     bool may_be_empty;
+    bool is_not_lent;   /* The commands that take the options of an ingest do not take this one. */
     const char *secret; /* If its value is one: the variable that --print-config names in its place. */
     /* NULL for "config", which is loaded as it is set. `value` outlives the request. */
     tarn_status (*apply)(tarn_request *request, const char *value, tarn_error *err);
 } tarn_option;
+
+static inline bool tarn_option_serves(const tarn_option *option, tarn_command command)
+{
+    return option->commands & command &&
+           !(option->is_not_lent && command & TARN_INGEST && command != TARN_INGEST);
+}
 
 /* Ends with an option that has no name. */
 extern const tarn_option tarn_option_table[];

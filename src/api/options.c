@@ -6,7 +6,9 @@
 
 static const char *command_name(unsigned commands)
 {
-    return commands & TARN_INGEST     ? "ingest"
+    return commands == TARN_VERIFY    ? "verify"
+           : commands == TARN_REPLAY  ? "replay"
+           : commands & TARN_INGEST   ? "ingest"
            : commands & TARN_SCAN     ? "scan"
            : commands & TARN_SQL      ? "sql"
            : commands & TARN_GENERATE ? "generate"
@@ -16,9 +18,8 @@ static const char *command_name(unsigned commands)
 
 static tarn_status find_command(const char *name, tarn_command *out, tarn_error *err)
 {
-    static const tarn_command commands[] = {TARN_INGEST,   TARN_SCAN,   TARN_SQL,
-                                            TARN_MAINTAIN, TARN_STATUS, TARN_GENERATE};
-    static const char *const later[] = {"verify", "replay"};
+    static const tarn_command commands[] = {TARN_INGEST, TARN_SCAN,     TARN_SQL,    TARN_MAINTAIN,
+                                            TARN_STATUS, TARN_GENERATE, TARN_VERIFY, TARN_REPLAY};
     tarn_nearest nearest = {.typed = name};
     for (size_t i = 0; i < TARN_COUNT(commands); i++) {
         *out = commands[i];
@@ -26,14 +27,12 @@ static tarn_status find_command(const char *name, tarn_command *out, tarn_error 
             return TARN_OK;
         tarn_nearest_consider(&nearest, command_name(*out));
     }
-    for (size_t i = 0; i < TARN_COUNT(later); i++)
-        if (strcmp(name, later[i]) == 0)
-            return tarn_not_yet(name, err);
     if (nearest.best)
         return tarn_fail(err, TARN_MISUSE, "unknown command \"%.80s\"; did you mean %s?", name, nearest.best);
-    return tarn_fail(
-        err, TARN_MISUSE,
-        "unknown command \"%.80s\"; the commands are ingest, scan, sql, maintain, status and generate", name);
+    return tarn_fail(err, TARN_MISUSE,
+                     "unknown command \"%.80s\"; the commands are ingest, scan, sql, maintain, verify, "
+                     "replay, status and generate",
+                     name);
 }
 
 tarn_status tarn_options_new(const char *command, tarn_options **out, tarn_error *err)
@@ -62,7 +61,7 @@ void tarn_options_free(tarn_options *options)
 const tarn_option_info *tarn_options_describe(const tarn_options *options, size_t index)
 {
     for (const tarn_option *option = tarn_option_table; option->info.name; option++)
-        if ((option->commands & options->command) && index-- == 0)
+        if (tarn_option_serves(option, options->command) && index-- == 0)
             return &option->info;
     return NULL;
 }
@@ -77,7 +76,7 @@ static const tarn_option *named(const char *name)
 
 static bool belongs(const tarn_options *options, const tarn_option *option, tarn_option_place place)
 {
-    if (!(option->commands & options->command))
+    if (!tarn_option_serves(option, options->command))
         return false;
     return place == TARN_AS_TABLE_KEY ? option->info.per_table : place == TARN_AS_FLAG || option->apply;
 }
@@ -100,7 +99,7 @@ static tarn_status refuse_name(const tarn_options *options, const char *name, ta
     if (nearest.best && (!known || nearest.distance == 1))
         return tarn_fail(err, TARN_MISUSE, "unknown %s%.80s; did you mean %s%s?", kind, name, dashes,
                          nearest.best);
-    if (known && !(known->commands & options->command))
+    if (known && !tarn_option_serves(known, options->command))
         return tarn_fail(err, TARN_MISUSE, "%s%s is an option of tarn %s, not of tarn %s", dashes, name,
                          command_name(known->commands), command_name(options->command));
     return tarn_fail(err, TARN_MISUSE, "unknown %s%.80s; see tarn %s --help", kind, name,

@@ -39,7 +39,7 @@ static tarn_status apply_options(tarn_request *request, const tarn_options *opti
 {
     tarn_status rc = TARN_OK;
     for (const tarn_option *option = tarn_option_table; rc == TARN_OK && option->info.name; option++)
-        if ((option->commands & options->command) && option->apply && option->early == early)
+        if (tarn_option_serves(option, options->command) && option->apply && option->early == early)
             rc = apply_option(request, options, option, err);
     return rc;
 }
@@ -68,7 +68,7 @@ tarn_status tarn_request_init(tarn_request *request, const tarn_options *options
         request->backend.is_warehouse_named |=
             strcmp(options->settings[i].option->info.name, "warehouse") == 0;
     tarn_status rc = apply_options(request, options, true, err);
-    const char *writes = command == TARN_INGEST ? request->format : command == TARN_MAINTAIN ? "hudi" : NULL;
+    const char *writes = command & TARN_INGEST ? request->format : command == TARN_MAINTAIN ? "hudi" : NULL;
     if (rc == TARN_OK && command != TARN_GENERATE)
         rc = tarn_backend_open(&request->backend, request->location, writes, err);
     return rc == TARN_OK ? apply_options(request, options, false, err) : rc;

@@ -15,6 +15,9 @@ typedef enum tarn_command {
     TARN_SQL = 1 << 3,
     TARN_STATUS = 1 << 4,
     TARN_MAINTAIN = 1 << 5,
+    /* These take the options of an ingest. */
+    TARN_VERIFY = 1 << 6 | TARN_INGEST,
+    TARN_REPLAY = 1 << 7 | TARN_INGEST,
 } tarn_command;
 
 typedef struct tarn_scan_settings {

@@ -24,7 +24,8 @@ typedef struct cli_command {
     int (*run)(const tarn_options *options, const char *operand);
 } cli_command;
 
-extern const cli_command cli_ingest, cli_scan, cli_sql, cli_maintain, cli_status, cli_generate;
+extern const cli_command cli_ingest, cli_scan, cli_sql, cli_maintain, cli_verify, cli_replay, cli_status,
+    cli_generate;
 extern const cli_command cli_log_job, cli_canal_job, cli_debezium_job;
 
 /* Runs a job with the flags among `words`, which ends with NULL, and returns the exit status. */

@@ -1,5 +1,6 @@
 /* tarn ingest: runs the pipeline until its sources end or a signal asks it to stop. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/cli.h"
 #include "cli/progress.h"
@@ -21,6 +22,20 @@ static void on_warning(void *context, const char *line)
     fprintf(stderr, "tarn: warning: %s\n", line);
 }
 
+static bool write_preview(void *context, const void *data, size_t size)
+{
+    cli_progress_clear(context);
+    return fwrite(data, 1, size, stdout) == size;
+}
+
+static int preview(const tarn_options *options, const tarn_observer *observer)
+{
+    tarn_error err;
+    tarn_status rc = tarn_run_preview(options, observer, write_preview, observer->context, &err);
+    cli_progress_clear(observer->context);
+    return rc == TARN_OK ? cli_finish_printing() : cli_report(&err);
+}
+
 static int run(const tarn_options *options, const char *operand)
 {
     cli_progress display;
@@ -31,6 +46,9 @@ static int run(const tarn_options *options, const char *operand)
     (void)operand;
     cli_handle_signals();
     cli_progress_init(&display);
+    const char *is_dry_run = tarn_options_get(options, "dry-run");
+    if (is_dry_run && strcmp(is_dry_run, "true") == 0)
+        return preview(options, &observer);
     tarn_status rc = tarn_run_ingest(options, &observer, &totals, &err);
     cli_progress_clear(&display);
     if (rc != TARN_OK)
@@ -46,6 +64,8 @@ static const cli_example examples[] = {
      "tarn ingest --from events.jsonl --table logs.events --partition-by 'day(ts)'"},
     {"Keep the newest version of each row from a pipe.",
      "cat users.jsonl | tarn ingest --from - --table app.users --key id --order-by updated_at"},
+    {"See which tables, types and keys a topic would give, and write nothing.",
+     "tarn ingest --from kafka://localhost:9092/shop --decode canal --dry-run"},
     {"Take the settings from a file, catch up, and stop.", "tarn ingest -c pipeline.yaml --until-end"},
     {0},
 };

@@ -9,9 +9,9 @@
 
 #include "cli/cli.h"
 
-static const cli_command *const commands[] = {&cli_ingest,       &cli_scan,     &cli_sql,     &cli_maintain,
-                                              &cli_status,       &cli_generate, &cli_log_job, &cli_canal_job,
-                                              &cli_debezium_job, NULL};
+static const cli_command *const commands[] = {&cli_ingest,  &cli_scan,      &cli_sql,          &cli_maintain,
+                                              &cli_verify,  &cli_replay,    &cli_status,       &cli_generate,
+                                              &cli_log_job, &cli_canal_job, &cli_debezium_job, NULL};
 
 static bool prepare_process(void)
 {

@@ -6,6 +6,7 @@
 #include "ingest/outside.h"
 #include "ingest/retype.h"
 #include "ingest/sample.h"
+#include "ingest/tap.h"
 #include "table/retry.h"
 
 bool tarn_sink_takes_origin(const tarn_sink *sink, tarn_bytes origin)
@@ -37,7 +38,8 @@ tarn_status tarn_sink_meet_stream(tarn_sink *sink, uint32_t number, tarn_error *
                   "%s: %s starts like a file that was ingested before, but is shorter or differs later on, "
                   "so all of it is taken as new",
                   sink->name.text, stream->name);
-    return rc;
+    tarn_tap *tap = sink->run->tap;
+    return rc == TARN_OK && tap && tap->meet ? tap->meet(tap, sink, number, err) : rc;
 }
 
 bool tarn_sink_knows_layout(const tarn_sink *sink, const tarn_layout *layout)

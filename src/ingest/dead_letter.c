@@ -63,6 +63,23 @@ tarn_letter_id tarn_letter_id_of(const tarn_stream *stream, const tarn_reject *r
         hash_rest(reject->row, tarn_bytes_of(reject->target), tarn_hash(reject->message->value))};
 }
 
+tarn_letter_id tarn_letter_id_for(const tarn_letter *letter, size_t row, const char *target)
+{
+    return (tarn_letter_id){letter->id.stream_hash, letter->id.offset,
+                            hash_rest(row, tarn_bytes_of(target), letter->value_hash)};
+}
+
+const tarn_letter_entry *tarn_letter_list_find_row(const tarn_letter_list *list, const tarn_stream *stream,
+                                                   const tarn_reject *reject)
+{
+    int64_t offset = reject->message->offset;
+    if (list->count == 0 ||
+        tarn_letter_list_floor(list, tarn_letter_stream_hash(tarn_bytes_of(stream->id), stream->partition),
+                               offset) != offset)
+        return NULL;
+    return tarn_letter_list_find(list, tarn_letter_id_of(stream, reject));
+}
+
 static bool add_bytes_or_null(tarn_column *column, tarn_bytes bytes)
 {
     return bytes.data ? tarn_column_add_bytes(column, bytes) : tarn_column_add_nulls(column, 1);
@@ -127,55 +144,86 @@ tarn_status tarn_letters_check(const tarn_table *table, tarn_error *err)
 }
 
 typedef struct letter_scan {
-    tarn_letter_fn visit;
+    tarn_whole_letter_fn visit;
+    tarn_letter_fn visit_entry; /* In its place, if that is NULL. */
     void *context;
 } letter_scan;
 
 /* A null, as in a row that somebody else added, reads as zero or as empty. */
 static tarn_value cell(const tarn_column *batch, int column, size_t row)
 {
-    tarn_value value = tarn_column_value(tarn_column_child(batch, column + 1), row);
+    const tarn_column *values = tarn_column_child(batch, column + 1);
+    tarn_value value = values ? tarn_column_value(values, row) : (tarn_value){.null = true};
     return value.null ? (tarn_value){.bytes = {0}} : value;
+}
+
+static tarn_bytes text_cell(const tarn_column *batch, int column, size_t row)
+{
+    tarn_bytes text = cell(batch, column, row).bytes;
+    return text.data ? text : tarn_bytes_of("");
 }
 
 static tarn_status visit_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
                               tarn_error *err)
 {
     letter_scan *scan = context;
+    const tarn_column *batch = rows.batch;
     tarn_status rc = TARN_OK;
-    (void)locators, (void)stop;
+    (void)stop;
     for (size_t i = 0; rc == TARN_OK && i < rows.count; i++) {
         size_t row = tarn_slice_row(&rows, i);
-        const tarn_column *batch = rows.batch;
-        tarn_letter_id id = {tarn_letter_stream_hash(cell(batch, SOURCE_ID, row).bytes,
-                                                     (int32_t)cell(batch, PARTITION, row).integer),
-                             cell(batch, OFFSET, row).integer,
-                             hash_rest((uint64_t)cell(batch, ROW, row).integer,
-                                       cell(batch, TARGET, row).bytes,
-                                       (uint64_t)cell(batch, VALUE_HASH, row).integer)};
-        rc = scan->visit(scan->context,
-                         &(tarn_letter_entry){id, cell(batch, REJECTED_AT, row).integer / 1000}, err);
+        tarn_letter letter = {.source = text_cell(batch, SOURCE, row),
+                              .source_id = text_cell(batch, SOURCE_ID, row),
+                              .target = text_cell(batch, TARGET, row),
+                              .reason = text_cell(batch, REASON, row),
+                              .key = cell(batch, KEY, row).bytes,
+                              .value = cell(batch, VALUE, row).bytes,
+                              .partition = (int32_t)cell(batch, PARTITION, row).integer,
+                              .row = (int32_t)cell(batch, ROW, row).integer,
+                              .value_hash = (uint64_t)cell(batch, VALUE_HASH, row).integer,
+                              .rejected_ms = cell(batch, REJECTED_AT, row).integer / 1000};
+        letter.id = (tarn_letter_id){tarn_letter_stream_hash(letter.source_id, letter.partition),
+                                     cell(batch, OFFSET, row).integer,
+                                     hash_rest((uint64_t)letter.row, letter.target, letter.value_hash)};
+        rc = scan->visit
+                 ? scan->visit(scan->context, &letter, locators ? locators[i] : 0, err)
+                 : scan->visit_entry(scan->context, &(tarn_letter_entry){letter.id, letter.rejected_ms}, err);
     }
+    return rc;
+}
+
+static tarn_status scan_letters(tarn_table *table, tarn_scan_view view, bool with_messages, letter_scan scan,
+                                tarn_error *err)
+{
+    enum {
+        ID_COLUMNS = 7
+    };
+    static const int32_t ids[] = {PARTITION + 1, OFFSET + 1,     ROW + 1,         TARGET + 1,
+                                  SOURCE_ID + 1, VALUE_HASH + 1, REJECTED_AT + 1, SOURCE + 1,
+                                  REASON + 1,    KEY + 1,        VALUE + 1};
+    tarn_field wanted = {0};
+
+    tarn_status rc = tarn_allocated(tarn_field_project(&tarn_letter_schema.root, ids,
+                                                       with_messages ? TARN_COUNT(ids) : ID_COLUMNS, &wanted),
+                                    err);
+    if (rc == TARN_OK)
+        rc = tarn_table_scan(
+            table, &(tarn_scan){.view = view, .columns = &wanted, .visit = visit_rows, .context = &scan},
+            err);
+    tarn_field_dispose(&wanted);
     return rc;
 }
 
 tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *context, tarn_error *err)
 {
-    static const int32_t ids[] = {PARTITION + 1, OFFSET + 1,     ROW + 1,        TARGET + 1,
-                                  SOURCE_ID + 1, VALUE_HASH + 1, REJECTED_AT + 1};
-    letter_scan scan = {visit, context};
-    tarn_field wanted = {0};
+    return scan_letters(table, TARN_VIEW_COMMITTED, false, (letter_scan){NULL, visit, context}, err);
+}
 
-    tarn_status rc =
-        tarn_allocated(tarn_field_project(&tarn_letter_schema.root, ids, TARN_COUNT(ids), &wanted), err);
-    if (rc == TARN_OK)
-        rc = tarn_table_scan(
-            table,
-            &(tarn_scan){
-                .view = TARN_VIEW_COMMITTED, .columns = &wanted, .visit = visit_rows, .context = &scan},
-            err);
-    tarn_field_dispose(&wanted);
-    return rc;
+tarn_status tarn_letters_read(tarn_table *table, bool with_messages, tarn_whole_letter_fn visit,
+                              void *context, tarn_error *err)
+{
+    return scan_letters(table, with_messages ? TARN_VIEW_COMMITTED : TARN_VIEW_UNCLAIMED, with_messages,
+                        (letter_scan){visit, NULL, context}, err);
 }
 
 static tarn_status count_targets(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,

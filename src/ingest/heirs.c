@@ -71,6 +71,13 @@ void tarn_heirs_explain(const tarn_sink *sink, const tarn_link *link, tarn_error
             : "(REPLICA IDENTITY FULL, or binlog_row_image=FULL)");
 }
 
+bool tarn_heirs_keep(const tarn_heirs *heirs, const tarn_gap *gap)
+{
+    return gap->kind == TARN_GAP_TOLD ||
+           (heirs->images != TARN_IMAGES_FULL &&
+            !json_is_false(json_object_get(heirs->feeding, text_of(gap->id).text)));
+}
+
 /* Appends the ids of the link's gaps, less those that are nulls after all. Returns one that must not become a
  * null for want of a stored value, or 0. */
 static int32_t list_gaps(tarn_heirs *heirs, const tarn_gap *gaps, size_t count)
@@ -79,7 +86,7 @@ static int32_t list_gaps(tarn_heirs *heirs, const tarn_gap *gaps, size_t count)
     for (const tarn_gap *gap = gaps; gap < gaps + count; gap++) {
         bool is_told = gap->kind == TARN_GAP_TOLD;
         const json_t *is_fed = is_told ? NULL : json_object_get(heirs->feeding, text_of(gap->id).text);
-        if (!is_told && (heirs->images == TARN_IMAGES_FULL || json_is_false(is_fed)))
+        if (!tarn_heirs_keep(heirs, gap))
             continue;
         tarn_buf_append(&heirs->ids, &gap->id, sizeof gap->id);
         if (!needed && (is_told || heirs->images == TARN_IMAGES_PARTIAL ||

@@ -60,6 +60,8 @@ void tarn_heirs_clear(tarn_heirs *heirs);
 /* As tarn_sink_apply_keys, for changes with links or places. One that needs a row that is not there is left
  * out, and its link gets a `lacking_id`. */
 TARN_NODISCARD tarn_status tarn_heirs_apply(struct tarn_sink *sink, tarn_changes *changes, tarn_error *err);
+/* Whether the gap stands for the stored value, and not for a null. */
+bool tarn_heirs_keep(const tarn_heirs *heirs, const tarn_gap *gap);
 /* Puts in `out` why such a change is rejected. */
 void tarn_heirs_explain(const struct tarn_sink *sink, const tarn_link *link, tarn_error *out);
 /* Notes that the source has the columns, or has dropped them. False if memory ran out. */

@@ -253,6 +253,7 @@ static tarn_status pump(pipeline *self, tarn_error *err)
             return rc;
     }
     finish_upkeep(self);
+    tarn_rejects_sum_up(self->rejects);
     return !self->is_stopping && rejects_everything(self->totals) ? give_up(self, true, err) : TARN_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "ingest/rejects.h"
 
 #include "base/map.h"
+#include "ingest/causes.h"
 #include "ingest/dead_letter.h"
 #include "table/retry.h"
 
@@ -33,6 +34,7 @@ struct tarn_rejects {
     tarn_letter_list pending; /* With their indexes in `locators`, or -1 once they are withdrawn. */
     tarn_locator *locators;
     size_t written, locator_capacity;
+    tarn_causes causes;
 };
 
 static int64_t end_of(const tarn_rejects *self, uint64_t stream_hash)
@@ -97,6 +99,7 @@ void tarn_rejects_free(tarn_rejects *rejects)
     tarn_map_dispose(&rejects->ends);
     tarn_letter_list_dispose(&rejects->pending);
     tarn_column_dispose(&rejects->batch);
+    tarn_causes_dispose(&rejects->causes);
     tarn_free(rejects->streams);
     tarn_free(rejects->locators);
     tarn_free(rejects);
@@ -182,7 +185,8 @@ tarn_status tarn_rejects_add(tarn_rejects *rejects, const tarn_reject *reject, t
 
     rejects->streams[stream->number].has_new_letters = true;
     bool may_come_again = stream->kind == TARN_STREAM_FILE && rejects->run->source_count > 1;
-    if ((may_come_again && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
+    if (!tarn_causes_add(&rejects->causes, reject->target, reject->reason) ||
+        (may_come_again && !tarn_letter_list_add(&rejects->recorded, id, INT64_MAX)) ||
         !tarn_letter_list_add(&rejects->pending, id, (int64_t)(rejects->written + rejects->batch.length)))
         return tarn_nomem(err);
     tarn_status rc = tarn_letter_append(&rejects->batch, stream, reject, err);
@@ -221,6 +225,11 @@ tarn_status tarn_rejects_catch_up(tarn_rejects *rejects, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_letters_check(rejects->table, err);
     return rc == TARN_OK && rows_changed ? tarn_letters_scan(rejects->table, withdraw, rejects, err) : rc;
+}
+
+void tarn_rejects_sum_up(tarn_rejects *rejects)
+{
+    tarn_causes_tell(&rejects->causes, "rejected", &rejects->run->warnings);
 }
 
 tarn_table *tarn_rejects_table(const tarn_rejects *rejects)

@@ -36,6 +36,9 @@ size_t tarn_rejects_pending_bytes(const tarn_rejects *rejects);
 TARN_NODISCARD tarn_status tarn_rejects_commit(tarn_rejects *rejects, tarn_commit_report *report,
                                                tarn_error *err);
 
+/* Sums up the rejects that this run has added, as warnings. Call it last. */
+void tarn_rejects_sum_up(tarn_rejects *rejects);
+
 /* For upkeep. NULL until there is a table, or a row for one. */
 tarn_table *tarn_rejects_table(const tarn_rejects *rejects);
 /* Moves onto another writer's version. */

@@ -3,7 +3,9 @@
 
 #include "base/runtime.h"
 #include "ingest/outside.h"
+#include "ingest/receipt.h"
 #include "ingest/sink_keys.h"
+#include "ingest/tap.h"
 #include "model/number.h"
 #include "table/key_rules.h"
 
@@ -100,6 +102,8 @@ static tarn_status open_table(tarn_sink *sink, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_state_load(sink->table, &sink->state, err);
     if (rc == TARN_OK)
+        rc = tarn_receipt_load(sink->table, &sink->state.positions, &sink->replayed, err);
+    if (rc == TARN_OK)
         rc = tarn_sink_check_rollback(sink, err);
     if (rc == TARN_OK)
         rc = check_for_successor(sink, err);
@@ -131,6 +135,8 @@ tarn_status tarn_sink_new(const tarn_run *run, const tarn_table_name *name, tarn
         rc = read_settings(sink, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_history_init(&sink->history, sink->state.history), err);
+    if (rc == TARN_OK && run->tap)
+        rc = run->tap->open(run->tap, sink, err);
     if (rc != TARN_OK) {
         tarn_sink_free(sink);
         return rc;
@@ -143,6 +149,7 @@ void tarn_sink_free(tarn_sink *sink)
 {
     if (!sink)
         return;
+    tarn_letter_list_dispose(&sink->replayed);
     tarn_batches_dispose(&sink->buffered);
     tarn_upserts_dispose(&sink->upserts);
     tarn_heirs_dispose(&sink->heirs);

@@ -10,6 +10,7 @@
 #include "ingest/cursors.h"
 #include "ingest/heirs.h"
 #include "ingest/history.h"
+#include "ingest/letter_list.h"
 #include "ingest/rules.h"
 #include "ingest/run.h"
 #include "ingest/state.h"
@@ -42,6 +43,9 @@ typedef struct tarn_sink {
     tarn_map layouts;  /* By the hashes of their texts. */
     tarn_map refusals; /* From a field and a type that it cannot be given, to an index in `reasons`. */
     tarn_strings reasons;
+
+    tarn_letter_list replayed; /* See receipt.h. */
+    void *tap_data;
 
     tarn_batches buffered;
     tarn_upserts upserts;

@@ -6,6 +6,7 @@
 #include "ingest/admit.h"
 #include "ingest/alter.h"
 #include "ingest/inherit.h"
+#include "ingest/tap.h"
 
 typedef struct reading {
     tarn_router *router;
@@ -55,9 +56,11 @@ static tarn_status find_sink(reading *self, const tarn_event *event, tarn_sink *
     tarn_sink *sink = *out;
     if (rc != TARN_OK || !sink)
         return rc;
+    tarn_tap *tap = sink->run->tap;
     if (!tarn_cursors_get(&sink->cursors, stream))
         rc = tarn_sink_meet_stream(sink, stream, err);
-    if (rc == TARN_OK && self->message->offset < sink->cursors.items[stream].skip_below) {
+    if (rc == TARN_OK && (self->message->offset < sink->cursors.items[stream].skip_below ||
+                          (tap && tap->follows && !tap->follows(tap, sink, self->message)))) {
         self->was_taken = true;
         *out = NULL;
     } else if (rc == TARN_OK) {

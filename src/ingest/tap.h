@@ -15,4 +15,10 @@ struct tarn_tap {
     tarn_status (*apply)(tarn_tap *self, tarn_chunk_output *output, tarn_error *err);
     /* In place of tarn_rejects_add. */
     tarn_status (*reject)(tarn_tap *self, const tarn_reject *reject, tarn_error *err);
+    /* Hears of each new sink. */
+    tarn_status (*open)(tarn_tap *self, tarn_sink *sink, tarn_error *err);
+    /* The rest may be NULL. Hears of each stream that is new to a sink. */
+    tarn_status (*meet)(tarn_tap *self, tarn_sink *sink, uint32_t stream, tarn_error *err);
+    /* Whether the sink follows the DDL that is being lifted. */
+    bool (*follows)(tarn_tap *self, const tarn_sink *sink, const tarn_message *message);
 };

@@ -3,6 +3,7 @@
 #include "base/runtime.h"
 #include "event/framed.h"
 #include "ingest/admit.h"
+#include "ingest/dead_letter.h"
 #include "ingest/lane.h"
 #include "ingest/tailor.h"
 #include "ingest/tap.h"
@@ -120,6 +121,10 @@ static bool is_recorded(const tarn_worker *self, const tarn_chunk *chunk, const 
     const tarn_message *message = tarn_chunk_message(chunk);
     if (TARN_UNLIKELY(self->tap))
         return self->tap->skips(self->tap, sink, message, chunk->next_row);
+    if (TARN_UNLIKELY(sink && sink->replayed.count > 0) &&
+        tarn_letter_list_find_row(&sink->replayed, sink->run->streams.items[message->stream],
+                                  &(tarn_reject){message, chunk->next_row, sink->name.text, NULL}))
+        return true;
     return tarn_rejects_may_hold(self->rejects, message) &&
            tarn_rejects_hold(self->rejects,
                              &(tarn_reject){message, chunk->next_row, sink ? sink->name.text : "", NULL},
@@ -193,7 +198,7 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
     if (TARN_UNLIKELY(slot->tailor) && (rc = tailor(self, slot, message, at, err)) != TARN_OK)
         return rc;
     bool is_taken = takes_as_it_is(sink, slot, at), is_watching = sink->heirs.repeats.is_watching;
-    if (TARN_UNLIKELY(at->event.row_count > 0 && at->event.rows->unchanged.size > 0) && !self->tap)
+    if (TARN_UNLIKELY(at->event.row_count > 0 && at->event.rows->unchanged.size > 0))
         is_taken &= is_watching;
 
     for (; chunk->next_row < at->event.row_count; tarn_chunk_pass_row(chunk)) {

@@ -140,6 +140,7 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
     if (rc != TARN_OK)
         return rc;
     partition->stream.first_offset = partition->stream.next_offset;
+    partition->stream.first_end = end;
     int64_t witness = tarn_witness_offset(partition->last_read);
     first->offset = witness >= first->offset ? witness : partition->stream.next_offset;
     if (!tarn_map_put(&set->by_name, full_name(first->topic, first->partition, name), set->count))

@@ -33,7 +33,7 @@ typedef struct tarn_stream {
     const char *id;
     int32_t partition, partition_count; /* 0 of 1, except in Kafka. */
     int64_t next_offset;                /* Just past the last message delivered; at first, where it starts. */
-    int64_t first_offset;               /* Where it started. */
+    int64_t first_offset, first_end;    /* Where a partition started, and where it ended then. */
     bool finished;                      /* A file or pipe that will deliver no more. */
     bool
         is_within_transaction; /* The last message delivered is not the last of its database's transaction. */

@@ -3,14 +3,13 @@
 import pytest
 
 INGEST = ["ingest", "--from", "-", "--table", "a.b"]
-LATER = "is not in this version of tarn"
 
 
 @pytest.mark.parametrize(
     ("args", "message"),
     [
         (["ingets"], 'unknown command "ingets"; did you mean ingest?'),
-        (["frobnicate"], "the commands are ingest, scan, sql, maintain, status and generate"),
+        (["frobnicate"], "the commands are ingest, scan, sql, maintain, verify, replay, status and generate"),
         (["--from", "x"], "expected a command"),
         (["ingest"], "ingest needs --from"),
         (["ingest", "events.jsonl"], 'unexpected argument "events.jsonl"'),
@@ -79,14 +78,6 @@ def test_a_wrong_value_is_refused_before_any_work(tarn, flag, value, message):
     line = tarn.fails(*INGEST, f"{flag}={value}", stdin='{"id":1}\n', status=2)
     assert line.startswith(f"tarn: {flag}: ") and message in line
     assert list(tarn.folder.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    "command",
-    ["verify", "replay"],
-)
-def test_later_commands_are_refused_by_name(tarn, command):
-    assert tarn.fails(command, "--help", status=2) == f"tarn: {command} {LATER}"
 
 
 @pytest.mark.parametrize("flags", [["-X", "hunter2"], ["-Xhunter2"], ["--kafak=sasl.password=hunter2"]])

@@ -91,6 +91,9 @@ int main(void)
 {
     fputs(introduction, stdout);
     print_command("ingest");
+    fputs("\n[`tarn verify`](verify.md) and [`tarn replay`](dead-letters.md#replay) take all of these but "
+          "the dry run.\n",
+          stdout);
     print_command("scan");
     print_command("sql");
     print_command("maintain");

@@ -1,0 +1,195 @@
+"""tarn replay stores each mended dead letter once, and never over what came after it."""
+
+import shutil
+
+import pytest
+
+from support.engines import hudi_rows, pyiceberg_rows
+from support.messages import canal_change, debezium_change
+from support.program import write_jsonl
+
+INPUT = ("--from", "input.jsonl")
+CANAL = ("--decode", "canal")
+JSON = ("--table", "db.t")
+MEND = ("--column", "v string")
+HUDI = ("--format", "hudi")
+LAYOUTS = {"iceberg": (), "hudi": HUDI, "hudi-mor": (*HUDI, "--mode", "mor"), "both": ("--format", "both")}
+
+
+def change(kind, *rows, **more):
+    """The column v is a bigint, so a row with a word in it is rejected."""
+    message = canal_change(kind, *rows, **more)
+    message["mysqlType"]["v"] = "bigint"
+    return message
+
+
+def put(key, value, **more):
+    return change("INSERT", {"id": key, "v": value, **more})
+
+
+def move(old, new, value):
+    return change("UPDATE", {"id": new, "v": value}, old=[{"id": old}])
+
+
+def replay(tarn, *flags):
+    """How many letters were stored, superseded and left, and the warnings."""
+    done = tarn.run("replay", *flags)
+    return [int(word) for word in done.stdout.split() if word.isdigit()], done.stderr
+
+
+def values(tarn, read=pyiceberg_rows):
+    return sorted((row["id"], row["v"]) for row in read(tarn.warehouse, "db.t"))
+
+
+# The messages, more flags, the counts, and the rows in the end.
+STREAMS = {
+    "nothing follows": ([put(1, 1), put(1, "bad"), put(2, "bad")], (), [2, 0, 0], {1: "bad", 2: "bad"}),
+    "an update follows": ([put(1, 1), put(1, "bad"), put(1, 3)], (), [0, 1, 0], {1: 3}),
+    "a delete follows": ([put(1, 1), put(2, "bad"), change("DELETE", {"id": 2})], (), [0, 1, 0], {1: 1}),
+    "a truncate follows": (
+        [put(1, 1), put(2, "bad"), canal_change("TRUNCATE", sql="TRUNCATE t"), put(3, "bad")],
+        (),
+        [1, 1, 0],
+        {3: "bad"},
+    ),
+    "a letter follows": ([put(1, 1), put(1, "bad"), put(1, "worse")], (), [2, 0, 0], {1: "worse"}),
+    "one row of several": (
+        [change("INSERT", {"id": 1, "v": 1}, {"id": 2, "v": "bad"}), put(1, 5)],
+        (),
+        [1, 0, 0],
+        {1: "5", 2: "bad"},
+    ),
+    "the new key is taken": ([put(1, 1), move(1, 2, "bad"), put(2, 3)], (), [1, 0, 0], {2: "3"}),
+    "the old key is taken": ([put(1, 1), move(1, 2, "bad"), put(1, 3)], (), [1, 0, 0], {1: "3", 2: "bad"}),
+    "versions": (
+        [
+            *(put(key, "bad", at=5) for key in (1, 2, 3, 4)),
+            *(put(key, key, at=key + 3) for key in (1, 2, 3)),
+            change("DELETE", {"id": 4, "at": 6}),
+            put(5, 5, at=9),
+            put(5, "bad", at=5),
+        ],
+        ("--order-by", "at"),
+        [2, 3, 0],
+        {1: "bad", 2: "2", 3: "3", 5: "5"},
+    ),
+}
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_the_result_is_that_of_a_stream_without_rejects(tarn, stream):
+    messages, flags, counts, rows = STREAMS[stream]
+    tarn.ingest(messages, *CANAL, *flags)
+    mended = (*INPUT, *CANAL, *flags, *MEND)
+    assert replay(tarn, *mended)[0] == counts
+    assert pyiceberg_rows(tarn.warehouse, "tarn.rejected") == []
+    assert values(tarn) == sorted(rows.items())
+    tarn.run("verify", *mended)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_letter_is_taken_once_wherever_a_run_stops(tarn, layout):
+    flags = (*JSON, *LAYOUTS[layout])
+    read = hudi_rows if "hudi" in layout else pyiceberg_rows
+    tarn.ingest([{"id": 1, "v": 1}, {"id": 2, "v": "a"}], *flags, "--commit-messages", 1)
+    letters, saved = tarn.warehouse / "tarn", tarn.folder / "saved"
+    shutil.copytree(letters, saved)
+    assert replay(tarn, *flags, *MEND)[0] == [1, 0, 0]
+
+    # As if it was killed between the table's commit and the removal.
+    shutil.rmtree(letters)
+    shutil.copytree(saved, letters)
+    tarn.run("verify", *INPUT, *flags, *MEND)
+    assert replay(tarn, *flags, *MEND)[0] == [1, 0, 0]
+    assert replay(tarn, *flags, *MEND)[0] == [0, 0, 0]
+    # The table's position is still before the letter's line.
+    tarn.run("ingest", *INPUT, *flags, *MEND)
+    assert values(tarn, read) == [(1, "1"), (2, "a")]
+    assert tarn.scan("tarn.rejected") == []
+    tarn.run("verify", *INPUT, *flags, *MEND)
+
+
+def test_rejects_are_summed_up_with_their_steps(tarn):
+    rows = [{"id": 1, "v": 1}, "{broken", {"id": 2, "v": "a"}, {"id": 3, "v": "b"}, {"v": 4}]
+    flags = (*JSON, "--key", "id")
+    for fate, warnings in [
+        ("rejected", tarn.ingest(rows, *flags).stderr),
+        ("still rejected", replay(tarn, *flags)[1]),
+    ]:
+        misfit, broken, keyless = (line for line in warnings.splitlines() if "To mend" in line)
+        assert f'2 rows of db.t {fate}, the first: column v: "a" does not fit long' in misfit
+        assert "To mend: give the column a type that holds the value" in misfit
+        assert "not valid JSON" in broken and "To mend: correct the letter's value" in broken
+        assert "the key column id is null" in keyless and "the right --key" in keyless
+    assert replay(tarn, *flags, *MEND)[0] == [2, 0, 2]
+
+
+def test_a_mended_value(tarn):
+    tarn.ingest([{"id": 1, "v": 1}, '{"id": 2, "v": 2'], *JSON, "--key", "id")
+    tarn.run("sql", """UPDATE tarn.rejected SET value = CAST('{"id": 2, "v": 2}' AS binary)""")
+    assert replay(tarn, *JSON, "--key", "id")[0] == [1, 0, 0]
+    assert values(tarn) == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(("clauses", "counts"), [("", [1, 0, 0]), (", ADD COLUMN a text", [0, 0, 1])])
+def test_a_letter_follows_a_rename_unless_its_name_is_taken(tarn, clauses, counts):
+    rename = canal_change("ALTER", sql=f"ALTER TABLE t RENAME COLUMN a TO b{clauses}")
+    last = put(3, 3, b="z", **({"a": "new"} if clauses else {}))
+    tarn.ingest([put(1, 1, a="x"), put(2, "bad", a="y"), rename, last], *CANAL)
+    assert replay(tarn, *CANAL, *MEND)[0] == counts
+    rows = pyiceberg_rows(tarn.warehouse, "db.t")
+    assert sorted(row["b"] for row in rows) == (["x", "z"] if clauses else ["x", "y", "z"])
+    assert ("a" in rows[0]) == bool(clauses)
+
+
+def test_letters_among_changes_that_leave_values_out(tarn):
+    kept = "__debezium_unavailable_value"
+    changes = [
+        ("c", 1, 1, "old"),
+        ("u", 1, "bad", "new"),
+        ("u", 1, 3, kept),
+        ("c", 2, "bad", "own"),
+        ("u", 2, 5, kept),
+    ]
+    flags = ("--decode", "debezium", "--key", "id")
+    tarn.ingest(
+        [debezium_change(op, None, {"id": i, "v": v, "big": big}) for op, i, v, big in changes], *flags
+    )
+    counts, warnings = replay(tarn, *flags, *MEND)
+    assert counts == [2, 0, 1] and "a later change has replaced only some of its values" in warnings
+    assert {"id": 2, "v": "5", "big": "own"} in pyiceberg_rows(tarn.warehouse, "db.t")
+
+
+def test_a_letter_stays_while_a_later_source_is_unread(tarn):
+    tarn.ingest([put(1, 1), put(1, "bad"), put(2, "bad")], *CANAL)
+    tarn.run("ingest", "--from", write_jsonl(tarn.folder / "later.jsonl", [put(1, 3)]), *CANAL)
+    for sources in [INPUT, ("--from", "later.jsonl"), ("--from", "later.jsonl", *INPUT)]:
+        counts, warnings = replay(tarn, *sources, *CANAL, *MEND)
+        assert counts == [0, 0, 2] and "nothing tells whether its row has changed later" in warnings
+    assert replay(tarn, *INPUT, "--from", "later.jsonl", *CANAL, *MEND)[0] == [1, 1, 0]
+    assert values(tarn) == [(1, "3"), (2, "bad")]
+
+
+def test_a_letter_waits_for_the_messages_before_it(tarn):
+    """Letters commit first, so a killed ingest can leave one that is ahead of its table."""
+    table, saved = tarn.warehouse / "db", tarn.folder / "saved"
+    tarn.ingest([put(1, 1)], *CANAL)
+    shutil.copytree(table, saved)
+    tarn.ingest([put(1, 1), put(1, 2), put(1, "bad")], *CANAL)
+    shutil.rmtree(table)
+    shutil.copytree(saved, table)
+    counts, warnings = replay(tarn, *CANAL, *MEND)
+    assert counts == [0, 0, 1] and "let ingest catch up" in warnings
+    tarn.run("ingest", *INPUT, *CANAL)
+    assert replay(tarn, *CANAL, *MEND)[0] == [1, 0, 0]
+    assert values(tarn) == [(1, "bad")]
+
+
+def test_letters_from_a_pipe_need_an_ordering_column(tarn):
+    lines = '{"id":1,"at":1,"v":1}\n{"id":1,"at":2,"v":"a"}\n{"id":2,"at":2,"v":"b"}\n{"id":1,"at":3,"v":3}\n'
+    flags = (*JSON, "--key", "id", "--order-by", "at")
+    tarn.run("ingest", "--from", "-", *flags, stdin=lines)
+    assert "give replay the same --key" in tarn.fails("replay", *JSON, *MEND, status=2)
+    assert "written with --order-by" in tarn.fails("replay", *flags[:4], *MEND, status=2)
+    assert replay(tarn, *flags, *MEND)[0] == [2, 0, 0]
+    assert values(tarn) == [(1, "3"), (2, "b")]
