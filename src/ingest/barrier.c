@@ -14,6 +14,9 @@ static tarn_status admit_row(const tarn_barrier *at, tarn_chunk *chunk, tarn_err
     if (rc != TARN_OK)
         return rc;
     if (rejection.status == TARN_OK) {
+        if (tarn_tailoring_is_needed(&at->sink->rules.tailoring) && at->unmet)
+            tarn_warn(&at->sink->run->warnings, "%s: the first row has no column \"%s\" to hide",
+                      at->sink->name.text, at->unmet);
         chunk->is_admitted = true;
         return TARN_OK;
     }

@@ -67,6 +67,32 @@ tarn_status tarn_tailoring_check_rename(const tarn_tailoring *tailoring, const c
     return TARN_OK;
 }
 
+static bool has_member(tarn_bytes image, tarn_bytes name)
+{
+    tarn_json in = tarn_json_over(image);
+    tarn_json_token key, value;
+    tarn_buf text = {0};
+    bool found = false;
+    for (size_t count = 0; !found && tarn_json_member(&in, &count, &key) && tarn_json_value(&in, &value);)
+        found = tarn_utf8_same_name(tarn_json_text(&key, &text), name);
+    tarn_buf_dispose(&text);
+    return found;
+}
+
+const char *tarn_tailor_find_unmet(const tarn_tailoring *settings, const tarn_event *event)
+{
+    const tarn_strings *const lists[] = {&settings->omitted, &settings->hashed};
+    for (size_t i = 0; event->row_count > 0 && i < TARN_COUNT(lists); i++) {
+        for (size_t j = 0; j < lists[i]->count; j++) {
+            tarn_bytes name = tarn_bytes_of(lists[i]->items[j]);
+            if (!has_member(event->rows->image, name) &&
+                !(event->layout && tarn_wire_child(&event->layout->row, name)))
+                return lists[i]->items[j];
+        }
+    }
+    return NULL;
+}
+
 static bool is_in_key(const cutting *self, tarn_bytes name)
 {
     const char *keys = (const char *)self->job->key_names.data;

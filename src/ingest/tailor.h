@@ -22,3 +22,5 @@ void tarn_tailor_free(tarn_tailor *tailor);
 /* Of an insert, an update or a delete. `event` then borrows from the tailor too, until the next call. */
 TARN_NODISCARD tarn_status tarn_tailor_event(tarn_tailor *tailor, const tarn_tailor_job *job,
                                              tarn_event *event, tarn_error *err);
+/* The first name to hide that the event, as it came, has no column for; or NULL. */
+const char *tarn_tailor_find_unmet(const tarn_tailoring *settings, const tarn_event *event);

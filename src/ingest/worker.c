@@ -168,6 +168,7 @@ static tarn_status tailor(tarn_worker *self, const lane_slot *slot, const tarn_m
                                  sink->run->streams.items[message->stream],
                                  message,
                                  &self->converter};
+    at->unmet = sink->is_ready ? NULL : tarn_tailor_find_unmet(job.settings, &at->event);
     return tarn_tailor_event(slot->tailor, &job, &at->event, err);
 }
 

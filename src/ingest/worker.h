@@ -22,6 +22,7 @@ typedef struct tarn_barrier {
     tarn_event event;
     tarn_sink *sink;      /* NULL at an unknown table, and at DDL. */
     tarn_bytes key_names; /* At a row. */
+    const char *unmet;    /* At the first row of a table with hidden columns: see tarn_tailor_find_unmet. */
 } tarn_barrier;
 
 /* Both are borrowed. NULL if memory ran out. */

@@ -136,6 +136,12 @@ def test_hidden_columns(tarn, table_format):
     assert "password" not in tarn.scan("shop.users")[0]
 
 
+@pytest.mark.parametrize("flag", ["--omit-column", "--hash-column"])
+def test_a_name_that_hides_nothing_gets_a_warning(tarn, flag):
+    assert "to hide" not in tarn.ingest([{"id": 1, "name": "a"}], "--table", "db.a", flag, "NAME").stderr
+    assert 'no column "nam" to hide' in tarn.ingest([{"name": "a"}], "--table", "db.b", flag, "nam").stderr
+
+
 def test_a_secret_keys_the_hash(tarn):
     tarn.ingest([{"phone": 555}, "[1]"], "--table", "db.t", "--hash-column", "phone", "--hash-secret", "s")
     assert rows(tarn, "db.t", "phone") == [(hmac.new(b"s", b"555", "sha256").hexdigest(),)]
