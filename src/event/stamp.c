@@ -13,16 +13,21 @@ enum {
 
 typedef uint8_t block __attribute__((vector_size(BLOCK_BYTES)));
 
-/* Where `quoted` may start among the bytes of one block, by its first letter and its closing quote. */
-TARN_INLINE bool may_start_in(const uint8_t *at, const char *quoted, size_t size)
+/* A bit for each byte of the block at which `quoted` may start, by its outer letters and closing quote. */
+TARN_INLINE uint32_t starts_in(const uint8_t *at, const char *quoted, size_t size)
 {
-    block letters, quotes;
+    block firsts, lasts, quotes;
     uint64_t halves[2];
-    memcpy(&letters, at + 1, sizeof letters);
+    memcpy(&firsts, at + 1, sizeof firsts);
+    memcpy(&lasts, at + size - 2, sizeof lasts);
     memcpy(&quotes, at + size - 1, sizeof quotes);
-    block both = (block)((letters == (uint8_t)quoted[1]) & (quotes == '"'));
-    memcpy(halves, &both, sizeof halves);
-    return halves[0] | halves[1];
+    block all =
+        (block)((firsts == (uint8_t)quoted[1]) & (lasts == (uint8_t)quoted[size - 2]) & (quotes == '"'));
+    memcpy(halves, &all, sizeof halves);
+    if (TARN_LIKELY((halves[0] | halves[1]) == 0))
+        return 0;
+    const uint64_t bits = 0x8040201008040201, sum = 0x0101010101010101;
+    return (uint32_t)((halves[0] & bits) * sum >> 56 | (halves[1] & bits) * sum >> 56 << 8);
 }
 
 /* Whether the member's name is at `at`, with a value that starts with `lead`: '0' for a number, and 0 for
@@ -42,10 +47,10 @@ TARN_INLINE bool find_first(tarn_bytes text, const char *quoted, int lead, tarn_
 {
     size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
     for (size_t from = 0; from < starts; from += BLOCK_BYTES) {
-        if (from + BLOCK_BYTES <= starts && !may_start_in(text.data + from, quoted, size))
-            continue;
-        for (size_t at = from; at < TARN_MIN(from + BLOCK_BYTES, starts); at++)
-            if (member_is_at(text, at, quoted, lead, out))
+        uint32_t bits = starts - from >= BLOCK_BYTES ? starts_in(text.data + from, quoted, size)
+                                                     : (1U << (starts - from)) - 1;
+        for (; bits; bits &= bits - 1)
+            if (member_is_at(text, from + (size_t)__builtin_ctz(bits), quoted, lead, out))
                 return true;
     }
     return false;
@@ -56,11 +61,12 @@ TARN_INLINE bool find_last(tarn_bytes text, const char *quoted, int lead, tarn_j
     size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
     for (size_t end = starts, from; end > 0; end = from) {
         from = end - TARN_MIN(end, BLOCK_BYTES);
-        if (end >= BLOCK_BYTES && !may_start_in(text.data + from, quoted, size))
-            continue;
-        for (size_t at = end; at-- > from;)
-            if (member_is_at(text, at, quoted, lead, out))
+        uint32_t bits = end >= BLOCK_BYTES ? starts_in(text.data + from, quoted, size) : (1U << end) - 1;
+        for (unsigned top; bits; bits ^= 1U << top) {
+            top = 31 - (unsigned)__builtin_clz(bits);
+            if (member_is_at(text, from + top, quoted, lead, out))
                 return true;
+        }
     }
     return false;
 }
@@ -98,8 +104,9 @@ static tarn_stamp stamp_canal(tarn_bytes message)
     if (!find_first(message, "\"es\"", '0', &in))
         return stamp;
     stamp.time_ms = take_time(&in);
-    bool is_ddl = find_first(rest_of(&in), "\"isDdl\"", 0, &in) || find_first(message, "\"isDdl\"", 0, &in);
-    stamp.role = is_ddl && comes(&in, "true") ? TARN_ROLE_STATEMENT : TARN_ROLE_ROW;
+    if (!find_first(rest_of(&in), "\"isDdl\"", 0, &in) && !find_first(message, "\"isDdl\"", 0, &in))
+        return (tarn_stamp){0}; /* Flink sends neither, so that was a column. */
+    stamp.role = comes(&in, "true") ? TARN_ROLE_STATEMENT : TARN_ROLE_ROW;
     return stamp;
 }
 
@@ -220,9 +227,9 @@ static uint64_t rank_debezium(tarn_bytes message)
 
 const tarn_stamper *tarn_stamper_for(tarn_dialect dialect)
 {
-    static const tarn_stamper canal = {stamp_canal, rank_canal, false},
-                              debezium = {stamp_debezium, rank_debezium, true},
-                              maxwell = {stamp_maxwell, position_in_maxwell, false};
+    static const tarn_stamper canal = {stamp_canal, rank_canal, false, false},
+                              debezium = {stamp_debezium, rank_debezium, true, true},
+                              maxwell = {stamp_maxwell, position_in_maxwell, false, false};
     return dialect == TARN_CANAL      ? &canal
            : dialect == TARN_DEBEZIUM ? &debezium
            : dialect == TARN_MAXWELL  ? &maxwell

@@ -23,4 +23,5 @@ typedef struct tarn_stamper {
     /* Orders the messages that have the same time, as well as can be done. It may be slow. */
     uint64_t (*rank)(tarn_bytes message);
     bool has_transactions;
+    bool reads_tail; /* It searches from the end of a message. */
 } tarn_stamper;

@@ -13,6 +13,8 @@
 enum {
     MAX_BATCH = 1024,
     MIN_REFRESH_MS = 100,
+    PREFETCH_AHEAD = 6,
+    PREFETCH_BYTES = 448,
 };
 
 typedef struct kafka_source {
@@ -163,6 +165,15 @@ static tarn_status take_in_turn(void *context, rd_kafka_message_t *message, int6
     return tarn_nomem(err);
 }
 
+/* Another thread wrote the message, and waiting for its bytes would cost more than stamping it. */
+TARN_INLINE void prefetch(const tarn_stamper *stamper, const rd_kafka_message_t *message)
+{
+    size_t size = TARN_MIN(message->len, PREFETCH_BYTES);
+    size_t start = stamper->reads_tail ? message->len - size : 0;
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const uint8_t *)message->payload + start + at);
+}
+
 /* Takes over the messages. Failures wait for no turn. */
 static tarn_status hold(kafka_source *kafka, rd_kafka_message_t **batch, ssize_t count, tarn_error *err)
 {
@@ -170,6 +181,8 @@ static tarn_status hold(kafka_source *kafka, rd_kafka_message_t **batch, ssize_t
     tarn_status rc = tarn_allocated(tarn_kafka_step_grow(&kafka->step), err);
     for (ssize_t i = 0; i < count; i++) {
         rd_kafka_message_t *message = batch[i];
+        if (i + PREFETCH_AHEAD < count)
+            prefetch(kafka->options.stamper, batch[i + PREFETCH_AHEAD]);
         const tarn_kafka_partition *partition = partition_of(kafka, message);
         if (rc != TARN_OK) {
             rd_kafka_message_destroy(message);

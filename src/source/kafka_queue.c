@@ -34,7 +34,7 @@ void tarn_queue_dispose(tarn_kafka_queue *queue)
     drop_from(queue, queue->first);
     tarn_free(queue->items);
     queue->items = NULL;
-    queue->first = queue->end = queue->capacity = queue->open_start = 0;
+    queue->first = queue->end = queue->capacity = queue->open_start = queue->popped_bytes = 0;
 }
 
 static bool make_room(tarn_kafka_queue *queue)
@@ -89,7 +89,13 @@ bool tarn_queue_push(tarn_kafka_queue *queue, rd_kafka_message_t *message, int64
     tarn_stamp stamp = is_taken ? queue->stamper->stamp(value_of(message)) : (tarn_stamp){0};
     tarn_held *held = &queue->items[queue->end];
 
-    *held = (tarn_held){message, stamp.time_ms, now_ms, .before = queue->open, .role = stamp.role};
+    *held = (tarn_held){message,
+                        stamp.time_ms,
+                        now_ms,
+                        .before = queue->open,
+                        .size = (uint32_t)message->len,
+                        .role = stamp.role,
+                        .is_backlog = message->offset < partition->known_end};
     held->joins = tarn_transaction_pass(&queue->open, stamp);
     if (!held->joins)
         queue->open_start = queue->end;
@@ -109,6 +115,7 @@ tarn_held tarn_queue_pop(tarn_kafka_queue *queue)
 {
     tarn_held held = queue->items[queue->first++];
     queue->bytes -= bytes_of(held.message);
+    queue->popped_bytes = queue->first < queue->end ? queue->popped_bytes + held.message->len : 0;
     if (held.role == TARN_ROLE_STATEMENT && --queue->statement_count > 0) {
         const tarn_held *next = &queue->items[queue->first];
         while (next->role != TARN_ROLE_STATEMENT)
@@ -194,7 +201,8 @@ tarn_status tarn_queue_park(tarn_kafka_queue *queue, rd_kafka_t *handle, tarn_er
 tarn_status tarn_queue_resume(tarn_kafka_queue *queue, rd_kafka_t *handle, tarn_error *err)
 {
     rd_kafka_topic_partition_list_t *list = list_of(queue);
-    rd_kafka_error_t *error = rd_kafka_seek_partitions(handle, list, TARN_KAFKA_PATIENCE_MS);
+    /* It asks no broker, so it needs no timeout, which librdkafka 2.0 would cut far too short. */
+    rd_kafka_error_t *error = rd_kafka_seek_partitions(handle, list, -1);
     rd_kafka_resp_err_t code = error ? rd_kafka_error_code(error) : list->elems[0].err;
     if (error)
         rd_kafka_error_destroy(error);

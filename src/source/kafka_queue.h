@@ -20,8 +20,10 @@ typedef struct tarn_held {
     /* A statement's turn. Its own time is when it began, and rows may have been logged while it ran. */
     tarn_source_time due;
     tarn_transaction before; /* The one that was open when it came. */
+    uint32_t size;           /* Of its value. */
     tarn_role role;
-    bool joins; /* It belongs to that transaction. */
+    bool joins;      /* It belongs to that transaction. */
+    bool is_backlog; /* It was there before the run began. */
 } tarn_held;
 
 typedef struct tarn_kafka_queue {
@@ -29,6 +31,7 @@ typedef struct tarn_kafka_queue {
     const tarn_stamper *stamper;
     tarn_held *items; /* Those from `first` to `end` wait. */
     size_t first, end, capacity, bytes;
+    size_t popped_bytes; /* Since it was last empty. */
 
     tarn_source_time front; /* The latest that was fetched; if it is parked, the first to fetch again. */
     const rd_kafka_message_t *leader; /* The message whose rank `front` still lacks, or NULL. */
@@ -45,6 +48,12 @@ typedef struct tarn_kafka_queue {
     uint64_t unended; /* A transaction that is left for the next run. */
     int64_t arrived_ms;
 } tarn_kafka_queue;
+
+/* The memory that it keeps: one message holds on to all of the batch that it came in. */
+static inline size_t tarn_queue_weight(const tarn_kafka_queue *queue)
+{
+    return queue->bytes + TARN_MIN(queue->popped_bytes, (size_t)1 << 20);
+}
 
 void tarn_queue_dispose(tarn_kafka_queue *queue);
 /* Takes over the message, after a failure too. */

@@ -101,7 +101,7 @@ static survey take_survey(tarn_kafka_step *step, bool is_pressed)
             out.drained_ms = TARN_MIN(out.drained_ms, queue->front.ms);
         out.newest_ms = TARN_MAX(out.newest_ms, queue->front.ms);
         out.all_drained &= queue->is_drained;
-        out.bytes += queue->bytes;
+        out.bytes += tarn_queue_weight(queue);
     }
     return out;
 }
@@ -141,11 +141,10 @@ static void judge_open(const tarn_kafka_step *step, const survey *all, tarn_kafk
         tarn_queue_mark_cut(queue);
 }
 
-static bool has_settled(const tarn_kafka_step *step, const survey *all, const tarn_kafka_queue *queue,
-                        const tarn_held *held)
+static bool has_settled(const tarn_kafka_step *step, const survey *all, const tarn_held *held)
 {
-    return held->message->offset < queue->partition->known_end || held->time_ms < all->drained_ms ||
-           held->time_ms == 0 || held->arrived_ms <= step->heard_ms - SETTLE_MS || all->is_pressed;
+    return held->is_backlog || held->time_ms < all->drained_ms || held->time_ms == 0 ||
+           held->arrived_ms <= step->heard_ms - SETTLE_MS || all->is_pressed;
 }
 
 /* Whether no other partition has, or is still to fetch, a row from before the laggard's statement. */
@@ -206,11 +205,11 @@ static size_t find_cut(const tarn_kafka_step *step, const survey *all, const tar
             if (at - queue->first >= room->max_messages || bytes >= room->max_bytes)
                 return cut;
         }
-        if (!has_settled(step, all, queue, held))
+        if (!has_settled(step, all, held))
             return cut;
         if (!is_in_turn(all, queue, held))
             return all->least.is_statement && !is_in_open(queue, at) ? at : cut;
-        bytes += held->message->len;
+        bytes += held->size;
     }
     return queue->open.id == 0 || may_split ? at : cut;
 }
@@ -236,7 +235,7 @@ static bool statement_may_go(const tarn_kafka_step *step, const survey *all)
 {
     const tarn_kafka_queue *queue = all->laggard;
     return queue->first < queue->end && queue->items[queue->first].role == TARN_ROLE_STATEMENT &&
-           has_settled(step, all, queue, &queue->items[queue->first]) &&
+           has_settled(step, all, &queue->items[queue->first]) &&
            (!is_in_open(queue, queue->first) || queue->partition->stream.is_within_transaction ||
             all->is_pressed) &&
            others_have_reached(step, all);
@@ -266,7 +265,7 @@ static tarn_status park_largest(tarn_kafka_step *step, tarn_error *err)
     for (survey all; rc == TARN_OK && (all = take_survey(step, false)).bytes > most_held(step) / 4 * 3;) {
         tarn_kafka_queue *largest = NULL;
         for (tarn_kafka_queue *queue = step->queues; queue < step->queues + step->count; queue++)
-            if (queue->bytes > (largest ? largest->bytes : 0) && !queue->unended &&
+            if (tarn_queue_weight(queue) > (largest ? tarn_queue_weight(largest) : 0) && !queue->unended &&
                 (queue != all.laggard ||
                  (queue->first < queue->end && queue->items[queue->first].role == TARN_ROLE_STATEMENT)))
                 largest = queue;

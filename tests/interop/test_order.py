@@ -207,3 +207,41 @@ def test_a_transaction_that_is_too_large_to_hold_back(tarn, broker, partitions):
     send(broker, topic, [(0, marker("END", 2))])
     tarn.run(*command, "--until-end", "--commit-messages", 1000)
     assert committed_counts(pyiceberg_table(tarn.warehouse, "db.t")) == [3, 50_000]
+
+
+def random_transactions(chance, partitions):
+    """Of a few rows or very many, in one partition or in all, and now and then with a truncate among them."""
+    placed, rows, lone, next_key = [], set(), [], 0
+    has_markers = chance.random() < 0.5
+    for number in range(60):
+        keys = range(next_key, next_key := next_key + chance.choice([1, 1, 5, 5, 40, 40, 500]))
+        begin, *changes, end = transaction(number, keys, padding=chance.choice([0, 9000, 9000]))
+        home = chance.choice([None, chance.randrange(partitions), 0])
+        if chance.random() < 0.08:
+            chance.choice(changes).update(op="t", after=None)
+        elif home is not None:
+            lone.append(set(keys))
+        for key, each in zip(keys, changes, strict=True):
+            rows = set() if each["op"] == "t" else rows | {key}
+            placed.append((key % partitions if home is None else home, each))
+        placed += [(partitions, begin), (partitions, end)] * has_markers
+    return placed, rows, lone
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(20))
+def test_random_transactions_and_truncates_in_little_memory(tarn, broker, seed):
+    chance = random.Random(seed)
+    partitions = chance.choice([1, 2, 5, 16])
+    topic = new_topic(broker, partitions + 1)
+    placed, wanted, lone = random_transactions(chance, partitions)
+    send(broker, topic, placed)
+    flags = ["--until-end", "--memory", "64M", "--commit-messages", 150, "--set", "tarn.upkeep=false"]
+    assert "warning" not in tarn.run(*ingest(broker, topic, "debezium", *flags)).stderr
+    assert ids(tarn) == sorted(wanted)
+    table = pyiceberg_table(tarn.warehouse, "db.t")
+    for snapshot in table.snapshots():
+        seen = set(
+            table.scan(selected_fields=("id",), snapshot_id=snapshot.snapshot_id).to_arrow()["id"].to_pylist()
+        )
+        assert not [min(keys) for keys in lone if keys & seen and keys - seen]
