@@ -184,8 +184,7 @@ static void note_type(lexer *self, const char *column, tarn_ddl_step *out)
 {
     static const char *const texts[] = {"CHAR", "CHARACTER", "VARCHAR",    "NCHAR",    "NVARCHAR", "NATIONAL",
                                         "TEXT", "TINYTEXT",  "MEDIUMTEXT", "LONGTEXT", "ENUM",     NULL};
-    if (is_any(self, texts))
-        note(self, &out->texts, column);
+    note(self, is_any(self, texts) ? &out->texts : &out->others, column);
 }
 
 static void read_rename(lexer *self, bool has_type, tarn_ddl_step *out)
@@ -198,8 +197,9 @@ static void read_rename(lexer *self, bool has_type, tarn_ddl_step *out)
     if (old && name) {
         note(self, &out->old_names, old);
         note(self, &out->new_names, name);
-        note_type(self, name, out);
     }
+    if (has_type)
+        note_type(self, name, out);
     tarn_free(old);
     tarn_free(name);
 }
@@ -268,6 +268,7 @@ static void dispose_step(tarn_ddl_step *step)
     tarn_strings_dispose(&step->dropped);
     tarn_strings_dispose(&step->added);
     tarn_strings_dispose(&step->texts);
+    tarn_strings_dispose(&step->others);
 }
 
 /* Takes over the step, and keeps it if it is whole. */

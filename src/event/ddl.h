@@ -24,7 +24,8 @@ typedef struct tarn_ddl_step {
     tarn_bytes text;                   /* The statement, within what was parsed. */
     tarn_strings old_names, new_names; /* In pairs. */
     tarn_strings dropped, added;
-    tarn_strings texts; /* The columns that it gives a type of text, by their new names. */
+    tarn_strings texts,
+        others; /* The columns that it gives a type of text, or another, by their new names. */
     bool changes_partition;
 } tarn_ddl_step;
 

@@ -174,8 +174,9 @@ static bool rename_keys(tarn_sink *sink, const tarn_ddl_step *step)
     return ok;
 }
 
-/* Messages without types tell of a column that has become text only by values that no longer fit. */
-static tarn_status make_texts(tarn_sink *sink, const tarn_strings *names, tarn_error *err)
+/* Messages without types tell of a new type only by values that no longer fit. So a column that was text, or
+ * has become so, is made a string that takes any value. */
+static tarn_status follow_types(tarn_sink *sink, const tarn_ddl_step *step, tarn_error *err)
 {
     tarn_shape shape = sink->shape;
     const char *refusal = NULL;
@@ -183,10 +184,13 @@ static tarn_status make_texts(tarn_sink *sink, const tarn_strings *names, tarn_e
 
     shape.schema = TARN_EMPTY_SCHEMA;
     tarn_status rc = tarn_allocated(tarn_schema_copy(&sink->shape.schema, &shape.schema), err);
-    for (size_t i = 0; rc == TARN_OK && i < names->count; i++) {
-        tarn_field *column = column_of(&shape.schema.root, names->items[i]);
-        if (column && column->typing == TARN_INFERRED && column->type.kind < TARN_STRING) {
+    for (size_t i = 0; rc == TARN_OK && i < shape.schema.root.child_count; i++) {
+        tarn_field *column = &shape.schema.root.children[i];
+        const tarn_strings *names = column->type.kind == TARN_STRING ? &step->others : &step->texts;
+        if (column->typing == TARN_INFERRED && column->type.kind <= TARN_STRING &&
+            lists(names, column->name)) {
             column->type = tarn_type_of(TARN_STRING);
+            column->typing = TARN_TYPED;
             has_any = true;
         }
     }
@@ -238,7 +242,7 @@ tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_
     if (rc == TARN_OK && changes)
         rc = tarn_sink_adopt(sink, &shape, NULL, err);
     tarn_schema_dispose(&shape.schema);
-    return rc == TARN_OK && step->texts.count > 0 ? make_texts(sink, &step->texts, err) : rc;
+    return rc == TARN_OK && step->texts.count + step->others.count > 0 ? follow_types(sink, step, err) : rc;
 }
 
 tarn_status tarn_sink_recall_names(tarn_sink *sink, tarn_bytes image, tarn_error *err)

@@ -4,6 +4,8 @@
 #include "ingest/sink_keys.h"
 #include "table/misfit.h"
 
+#define TAKE_BOTH "(to take both, give --column '%s string')"
+
 enum {
     MOST_REWRITTEN_BYTES = 1 << 30
 };
@@ -116,8 +118,10 @@ static tarn_status find_obstacle(tarn_sink *sink, const tarn_field *field, bool 
         rc = tarn_table_size(sink->table, &size, err);
     if (rc == TARN_OK && size > MOST_REWRITTEN_BYTES)
         refuse_for_size(sink, field, why);
-    else if (rc == TARN_OK && !only_nulls)
-        rc = check_values(sink, field, why, err);
+    else if (rc == TARN_OK && !only_nulls && (rc = check_values(sink, field, why, err)) == TARN_OK &&
+             why->size > 0 && field->typing != TARN_DECLARED &&
+             tarn_field_child(&sink->shape.schema.root, tarn_bytes_of(field->name)))
+        tarn_buf_printf(why, " " TAKE_BOTH, field->name);
     return rc == TARN_OK ? tarn_buf_status(why, err) : rc;
 }
 
@@ -200,7 +204,8 @@ tarn_status tarn_vet_types(tarn_sink *sink, tarn_schema *draft, tarn_bytes key_n
 static bool holds(tarn_type kept, tarn_type sent)
 {
     tarn_type both;
-    return kept.kind == TARN_STRING || (tarn_type_is_nested(kept) && kept.kind == sent.kind) ||
+    return kept.kind == TARN_STRING || (sent.kind == TARN_BOOLEAN && kept.kind <= TARN_DECIMAL) ||
+           (tarn_type_is_nested(kept) && kept.kind == sent.kind) ||
            (tarn_type_union(kept, sent, &both) && tarn_type_equal(both, kept));
 }
 
@@ -218,7 +223,7 @@ tarn_status tarn_vet_kept_types(tarn_sink *sink, const tarn_schema *draft, const
         size_t known = sink->reasons.count;
         tarn_error_set(err, TARN_INVALID,
                        "column %s is %s at the source, and stays %s, since neither holds all values of "
-                       "the other (to take both, give --column '%s string')",
+                       "the other " TAKE_BOTH,
                        field->name, tarn_type_name(sent).text, tarn_type_name(field->type).text, field->name);
         if (!tarn_map_get(&sink->refusals, key, &known) && remember_refusal(sink, key, err) != TARN_OK)
             return tarn_error_status(err);

@@ -98,7 +98,9 @@ static tarn_status take_step(reading *self, tarn_sink *sink, bool *is_repeat, ta
 
 static bool concerns_columns(const tarn_ddl_step *step)
 {
-    return step->old_names.count + step->dropped.count + step->added.count + step->texts.count > 0;
+    return step->old_names.count + step->dropped.count + step->added.count + step->texts.count +
+               step->others.count >
+           0;
 }
 
 /* `sink` may be NULL. */

@@ -48,6 +48,7 @@ STORIES = {
         [{**A, "n": 5}, "alter table t modify n varchar(9)", {**B, "n": "x"}],
         [{**A, "n": "5"}, {**B, "n": "x"}],
     ),
+    "text becomes numbers": (["alter table t modify a int", {**B, "a": 7}], [A, {**B, "a": "7"}]),
     "gh-ost": (
         [
             "create /* gh-ost */ table `db`.`_t_gho` like `db`.`t`",

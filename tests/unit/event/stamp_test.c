@@ -33,7 +33,7 @@ static const struct {
     {"a truncate in a transaction", TARN_DEBEZIUM, TARN_ROLE_STATEMENT,
      "{'source':{'ts_ms':7000,'lsn':99},'op':'t','ts_ms':8000,'transaction':{'id':'571:99'}}", 7000, 99, 571},
     {"members in another order", TARN_DEBEZIUM, TARN_ROLE_ROW,
-     "{'transaction':{'id':'571:99'},'op':'c','source':{'ts_ms':7000},'after':{'op':'t'}}", 7000, 0, 571},
+     "{'op':'c','source':{'ts_ms':7000},'after':{'id':1},'transaction':{'id':'571:99'}}", 7000, 0, 571},
     {"a source with no time", TARN_DEBEZIUM, TARN_ROLE_STATEMENT,
      "{'source':{'db':'d'},'op':'t','ts_ms':8000}", .time_ms = 0},
     {"a schema change", TARN_DEBEZIUM, TARN_ROLE_STATEMENT,
