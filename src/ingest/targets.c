@@ -44,18 +44,18 @@ tarn_status tarn_find_target(const tarn_ingest_settings *settings, tarn_table_na
                              tarn_error *err)
 {
     const tarn_table_name source = *name;
-    const tarn_table_rule *rules = settings->rules, *end = rules + settings->rule_count, *chosen = NULL;
+    const tarn_table_rule *rules = settings->rules, *end = rules + settings->rule_count, *chosen = end;
 
     for (const tarn_table_rule *rule = rules; rule < end; rule++)
         if (rule->into.text[0] && fnmatch(rule->glob, source.text, 0) == 0)
             chosen = rule;
     tarn_status rc =
-        !chosen
+        chosen == end
             ? TARN_OK
             : tarn_table_name_init(
                   name, tarn_bytes_of(keeps(chosen->into.database) ? source.database : chosen->into.database),
                   tarn_bytes_of(keeps(chosen->into.table) ? source.table : chosen->into.table), err);
-    *is_shared = chosen && merges(chosen);
+    *is_shared = chosen != end && merges(chosen);
     for (const tarn_table_rule *rule = rules; rc == TARN_OK && rule < end; rule++) {
         *is_shared |= rule != chosen && leads_to(rule, name->text);
         /* To pass over such a section could store a column that it leaves out. */
