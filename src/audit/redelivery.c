@@ -194,6 +194,12 @@ static void locate(tarn_source *source, const tarn_message *message, char *out, 
     snprintf(out, size, "the dead letter at offset %" PRId64, message->offset);
 }
 
+static int64_t time_of(const tarn_message *message)
+{
+    const tarn_sacked *letter = message->handle;
+    return letter->is_met ? letter->sent_ms : -1;
+}
+
 static bool list_messages(redelivery *self)
 {
     const tarn_sack *sack = self->sack;
@@ -221,8 +227,8 @@ static bool list_messages(redelivery *self)
             ok = tarn_streams_add(streams, added);
             stream = added;
         }
-        self->messages[self->message_count++] =
-            (tarn_message){letter->value, letter->key, letter->id.offset, .stream = stream->number};
+        self->messages[self->message_count++] = (tarn_message){
+            letter->value, letter->key, letter->id.offset, .stream = stream->number, .handle = (void *)at};
     }
     return ok;
 }
@@ -339,7 +345,7 @@ tarn_status tarn_redeliver(const tarn_warehouse *warehouse, const tarn_ingest_se
                            const tarn_observer *observer, tarn_sack *sack, tarn_scout *scout, tarn_lock *lock,
                            tarn_error *err)
 {
-    static const tarn_source_ops ops = {.locate = locate};
+    static const tarn_source_ops ops = {.locate = locate, .time_ms = time_of};
     static const tarn_positions no_mark;
     tarn_key_store keys;
     redelivery self = {

@@ -5,6 +5,7 @@
 #include "audit/redelivery.h"
 #include "base/budget.h"
 #include "ingest/causes.h"
+#include "ingest/targets.h"
 #include "table/retry.h"
 
 typedef struct replay {
@@ -20,18 +21,23 @@ typedef struct replay {
 static bool is_selected(const tarn_ingest_settings *settings, const tarn_letter *letter)
 {
     const char *target = (const char *)letter->target.data;
+    /* Only the message tells which source a table got it from. */
+    for (size_t i = 0; target[0] && i < settings->rule_count; i++)
+        if (settings->rules[i].into.text[0] && tarn_rule_concerns(&settings->rules[i], target))
+            return true;
     if (settings->dialect == TARN_PLAIN_JSON)
         return strcmp(target, settings->table->text) == 0;
     return !target[0] || tarn_rules_select(settings, target);
 }
 
-/* Whether a later message can replace or remove a row. */
-static bool has_later_changes(const tarn_ingest_settings *settings)
+/* Whether a later message can replace or remove a row, or a row wants the time that its letter lacks. */
+static bool needs_sources(const tarn_ingest_settings *settings)
 {
-    bool has_key = settings->dialect != TARN_PLAIN_JSON;
+    bool needs = settings->dialect != TARN_PLAIN_JSON;
     for (size_t i = 0; i < settings->rule_count; i++)
-        has_key |= settings->rules[i].key.count > 0;
-    return has_key;
+        needs |= settings->rules[i].key.count > 0 ||
+                 settings->rules[i].tailoring.metadata & 1U << TARN_METADATA_TIMESTAMP;
+    return needs;
 }
 
 /* The files that the letters came from, where they still are. */
@@ -56,7 +62,7 @@ static bool list_files(const tarn_sack *sack, tarn_strings *out)
 
 static tarn_status scout_and_deliver(replay *self, const tarn_ingest_settings *settings, tarn_error *err)
 {
-    bool scouts = settings->from.count > 0 && has_later_changes(settings);
+    bool scouts = settings->from.count > 0 && needs_sources(settings);
     tarn_scout scout = {0};
     tarn_status rc = TARN_CONFLICT;
 

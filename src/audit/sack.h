@@ -24,6 +24,7 @@ typedef struct tarn_sacked {
     bool is_overlaid;   /* A later change has kept values of the row before it. */
     bool has_old_names; /* One of them means another column by now. */
     uint32_t stream;
+    int64_t sent_ms;
     size_t first_claim, claim_count;
 } tarn_sacked;
 

@@ -160,6 +160,7 @@ static bool meet_letter(tarn_scout *self, tarn_sacked *letter, const tarn_twin *
         return true;
     letter->is_met = true;
     letter->stream = message->stream;
+    letter->sent_ms = tarn_stream_time_ms(stream_of(self, message), message);
     letter->first_claim = self->claim_count;
     if (((watch *)twin->own)->untaken == stream_of(self, message))
         return tarn_sack_leave(self->sack, letter, TARN_NOT_DUE);

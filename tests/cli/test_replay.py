@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.engines import hudi_rows, pyiceberg_rows
+from support.engines import hudi_rows, pyiceberg_rows, unordered
 from support.messages import canal_change, debezium_change
 from support.program import write_jsonl
 
@@ -158,6 +158,28 @@ def test_letters_among_changes_that_leave_values_out(tarn):
     counts, warnings = replay(tarn, *flags, *MEND)
     assert counts == [2, 0, 1] and "a later change has replaced only some of its values" in warnings
     assert {"id": 2, "v": "5", "big": "own"} in pyiceberg_rows(tarn.warehouse, "db.t")
+
+
+SHAPES = {
+    "renamed": ("--include", "db.*", "--into", "lake.*", "--metadata", "table,offset"),
+    "hidden": ("--hash-column", "id", "--omit-column", "w"),
+    "soft deletes": ("--changes", "soft-delete"),
+    "history": ("--changes", "history"),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_shaped_table_ends_as_if_nothing_was_rejected(tarn, shape):
+    messages = [put(1, 1, w=1), put(2, "bad", w=2), put(3, "bad", w=3), change("DELETE", {"id": 3, "v": 3})]
+    flags, table = (*INPUT, *CANAL, *SHAPES[shape]), "lake.t" if shape == "renamed" else "db.t"
+    write_jsonl(tarn.folder / "input.jsonl", messages)
+    tarn.run("ingest", *flags)
+    tarn.run("verify", *flags)
+    assert replay(tarn, *flags, *MEND)[0][2] == 0
+    tarn.run("verify", *flags, *MEND)
+    tarn.run("ingest", *flags, *MEND, "--warehouse", "unbroken")
+    wanted = pyiceberg_rows(tarn.folder / "unbroken", table)
+    assert unordered(pyiceberg_rows(tarn.warehouse, table)) == unordered(wanted)
 
 
 def test_a_letter_stays_while_a_later_source_is_unread(tarn):

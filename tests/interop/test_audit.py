@@ -39,7 +39,7 @@ def expire(broker, topic, offset):
 
 
 def test_a_topic_whose_start_has_expired(tarn, broker, topic):
-    flags = ("--from", broker.url(topic), *CANAL, "--group", topic)
+    flags = ("--from", broker.url(topic), *CANAL, "--group", topic, "--metadata", "timestamp")
     values = [(0, 0), (1, "gone"), (2, 2), (3, "kept"), (4, 4), (5, 5)]
     broker.produce(topic, [change("INSERT", *pair) for pair in values], partition=0)
     tarn.run("ingest", *flags, "--until-end")
