@@ -195,7 +195,8 @@ static tarn_stamp stamp_debezium(tarn_bytes message)
     if (!find_last(message, "\"source\"", '{', &source))
         return stamp_marker(message);
     tarn_bytes rest = rest_of(&source);
-    if (find_first(rest, "\"ts_ms\"", 0, &in))
+    /* The one after the source's end is the producer's clock. */
+    if (find_first(rest, "\"ts_ms\"", 0, &in) && !memchr(source.at, '}', (size_t)(in.at - source.at)))
         stamp.time_ms = take_time(&in);
     bool has_op = find_last(rest, "\"op\"", '"', &in) || find_first(message, "\"op\"", '"', &in);
     if (!has_op && !find_first(message, "\"ddl\"", '"', &in))
