@@ -1,16 +1,14 @@
 #include "event/placeholder.h"
 
-#define TEXT "__debezium_unavailable_value"
-#define BASE64 "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="
-#define HEX "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565"
+#define TEXT TARN_PLACEHOLDER_TEXT
 #define QUOTED(text) "\"" text "\""
 
 static const char *const spellings[] = {
     QUOTED(TEXT),
-    QUOTED(BASE64),
-    QUOTED(HEX), /* MySQL's, with binary.handling.mode=hex. */
+    QUOTED(TARN_PLACEHOLDER_BASE64),
+    QUOTED(TARN_PLACEHOLDER_HEX),
     "[" QUOTED(TEXT) "]",
-    "[" QUOTED(BASE64) "]",
+    "[" QUOTED(TARN_PLACEHOLDER_BASE64) "]",
     /* Arrays of integers and of dates. */
     "[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]",
     "[" QUOTED("b68a35a7-17ad-35b3-af2a-ae46edb4545a") "]",

@@ -4,16 +4,17 @@
 
 #include "json/reader.h"
 
-enum {
-    TARN_SHORTEST_PLACEHOLDER = sizeof "__debezium_unavailable_value" - 1
-};
+/* Text, binary, and MySQL's binary with binary.handling.mode=hex. */
+#define TARN_PLACEHOLDER_TEXT "__debezium_unavailable_value"
+#define TARN_PLACEHOLDER_BASE64 "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="
+#define TARN_PLACEHOLDER_HEX "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565"
 
 bool tarn_spells_placeholder(const tarn_json_token *value);
 
 /* Only a whole value counts. */
 TARN_INLINE bool tarn_is_placeholder(const tarn_json_token *value)
 {
-    if (TARN_LIKELY(value->text.size < TARN_SHORTEST_PLACEHOLDER))
+    if (TARN_LIKELY(value->text.size < sizeof TARN_PLACEHOLDER_TEXT - 1))
         return false;
     uint8_t first = value->text.data[0];
     return (first == '_' || first == 'X' || first == '5' || first == '[' || first == '{') &&

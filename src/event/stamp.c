@@ -4,7 +4,7 @@
 #include "event/stamp.h"
 
 #include "base/hash.h"
-#include "json/reader.h"
+#include "event/placeholder.h"
 
 enum {
     TIME_DIGITS = 10, /* A smaller number is no time since 2001, in seconds or in milliseconds. */
@@ -186,6 +186,35 @@ static tarn_stamp stamp_marker(tarn_bytes message)
                         .role = comes(&status, "\"END\"") ? TARN_ROLE_END : TARN_ROLE_BEGIN};
 }
 
+TARN_INLINE bool may_hold(tarn_bytes text, const char *quoted)
+{
+    size_t size = strlen(quoted);
+    if (text.size < size + BLOCK_BYTES)
+        return text.size >= size;
+    size_t last = text.size - size + 1 - BLOCK_BYTES;
+    for (size_t from = 0; from < last; from += BLOCK_BYTES)
+        if (may_start_in(text.data + from, quoted, size))
+            return true;
+    return may_start_in(text.data + last, quoted, size);
+}
+
+/* Of an insert's text before its "source". Only Postgres has arrays, and so placeholders that are no strings.
+ */
+static bool lacks_values(tarn_bytes head, bool has_arrays)
+{
+    tarn_json in;
+    tarn_json_token name, value;
+    if (!find_last(head, "\"after\"", '{', &in) ||
+        !(has_arrays || may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_TEXT "\"") ||
+          may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_BASE64 "\"") ||
+          may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_HEX "\"")))
+        return false;
+    for (size_t count = 0; tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);)
+        if (tarn_is_placeholder(&value))
+            return true;
+    return false;
+}
+
 static tarn_stamp stamp_debezium(tarn_bytes message)
 {
     tarn_stamp stamp = {.role = TARN_ROLE_ROW};
@@ -202,6 +231,10 @@ static tarn_stamp stamp_debezium(tarn_bytes message)
     if (!has_op && !find_first(message, "\"ddl\"", '"', &in))
         return (tarn_stamp){0};
     if (!has_op || comes(&in, "\"t\""))
+        stamp.role = TARN_ROLE_STATEMENT;
+    /* The second half of a key change takes its values from the first, which may be in another partition. */
+    else if (comes(&in, "\"c\"") && lacks_values(tarn_bytes_over(message.data, message.size - rest.size),
+                                                 find_first(rest, "\"lsn\"", '0', &in)))
         stamp.role = TARN_ROLE_STATEMENT;
     if (has_op && find_last(rest, "\"transaction\"", 0, &in) && comes(&in, "{"))
         stamp.transaction = transaction_in(rest_of(&in));
@@ -223,7 +256,13 @@ static uint64_t rank_debezium(tarn_bytes message)
 {
     tarn_json in;
     uint64_t position = position_in_debezium(message);
-    return !position && find_last(message, "\"ts_ms\"", '0', &in) ? take_number(&in) : position;
+    if (!position)
+        return find_last(message, "\"ts_ms\"", '0', &in) ? take_number(&in) : 0;
+    /* MySQL's rows share their event's position, and a key change's delete and insert share everything. */
+    tarn_bytes rest = find_last(message, "\"source\"", '{', &in) ? rest_of(&in) : message;
+    if (find_first(rest, "\"row\"", '0', &in))
+        position += take_number(&in);
+    return 2 * position + (find_last(rest, "\"op\"", '"', &in) && comes(&in, "\"c\""));
 }
 
 const tarn_stamper *tarn_stamper_for(tarn_dialect dialect)

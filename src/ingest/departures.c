@@ -8,7 +8,8 @@
 
 enum {
     MOST_DEPARTURES = 8192,
-    /* In one partition the insert comes next. Among several, this many changes may come between. */
+    /* In one partition the insert comes next. Among several that are not read in step, others come between.
+     */
     SPREAD_CHANGES = 256,
 };
 
@@ -56,13 +57,17 @@ bool tarn_departures_take(tarn_heirs *heirs, uint64_t mark, tarn_whereabouts *ou
     return false;
 }
 
-void tarn_departures_age(tarn_heirs *heirs)
+/* Partitions that are read in step have nothing after the delete until the insert has come. */
+void tarn_departures_age(tarn_sink *sink)
 {
-    size_t count, old = 0;
-    const tarn_departure *list = list_of(heirs, &count);
-    while (old < count && heirs->change_count - list[old].serial > (heirs->is_spread ? SPREAD_CHANGES : 0))
-        old++;
-    forget(heirs, 0, old);
+    tarn_heirs *heirs = &sink->heirs;
+    size_t count, kept = 0;
+    tarn_departure *list = list_of(heirs, &count);
+    for (size_t i = 0; i < count; i++)
+        if (heirs->change_count - list[i].serial <= (heirs->is_spread ? SPREAD_CHANGES : 0) ||
+            tarn_repeats_ends_at(&heirs->repeats, &sink->run->streams, list[i].step))
+            list[kept++] = list[i];
+    heirs->departures.size = kept * sizeof *list;
 }
 
 static tarn_status read_rows(tarn_sink *sink, const char *name, tarn_error *err)
@@ -95,13 +100,16 @@ tarn_status tarn_departures_load(tarn_sink *sink, tarn_error *err)
     heirs->is_spread |= json_is_true(json_object_get(stored, "spread"));
     tarn_status rc = name ? read_rows(sink, name, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(list); i++) {
-        json_int_t mark = 0, key = 0, age = 0, row = 0;
-        if (json_unpack(json_array_get(list, i), "{s:I, s:I, s:I, s:I}", "mark", &mark, "key", &key, "age",
-                        &age, "row", &row) != 0 ||
+        json_int_t mark = 0, key = 0, step = 0, age = 0, row = 0;
+        if (json_unpack(json_array_get(list, i), "{s:I, s:I, s:I, s:I, s:I}", "mark", &mark, "key", &key,
+                        "step", &step, "age", &age, "row", &row) != 0 ||
             age < 0 || row >= (json_int_t)heirs->spare.length)
             return tarn_fail(err, TARN_CORRUPT, "its list of the rows that were deleted last is malformed");
-        tarn_departure departure = {
-            (uint64_t)mark, (uint32_t)key, -age, {row < 0 ? TARN_NO_ROW : TARN_SPARE_ROW, (uint64_t)row}};
+        tarn_departure departure = {(uint64_t)mark,
+                                    (uint32_t)key,
+                                    step,
+                                    -age,
+                                    {row < 0 ? TARN_NO_ROW : TARN_SPARE_ROW, (uint64_t)row}};
         rc = tarn_allocated(tarn_departures_add(heirs, departure), err);
     }
     return rc;
@@ -143,11 +151,11 @@ tarn_status tarn_departures_store(const tarn_sink *sink, json_t **out, tarn_erro
                      heirs->is_spread, "list");
     for (size_t i = 0; i < count; i++) {
         json_int_t row = list[i].row.kind == TARN_SPARE_ROW ? (json_int_t)list[i].row.number : -1;
-        if (json_array_append_new(json_object_get(*out, "list"),
-                                  json_pack("{s:I, s:I, s:I, s:I}", "mark", (json_int_t)list[i].mark, "key",
-                                            (json_int_t)list[i].key_hash, "age",
-                                            (json_int_t)(heirs->change_count - list[i].serial), "row",
-                                            row)) != 0)
+        if (json_array_append_new(
+                json_object_get(*out, "list"),
+                json_pack("{s:I, s:I, s:I, s:I, s:I}", "mark", (json_int_t)list[i].mark, "key",
+                          (json_int_t)list[i].key_hash, "step", (json_int_t)list[i].step, "age",
+                          (json_int_t)(heirs->change_count - list[i].serial), "row", row)) != 0)
             return tarn_nomem(err);
     }
     return heirs->spare.length > 0 ? write_rows(sink, name, err) : TARN_OK;

@@ -98,11 +98,11 @@ static int32_t list_gaps(tarn_heirs *heirs, const tarn_gap *gaps, size_t count)
 
 /* A new key that has a row already shows that the source is repeating itself, and what its old key holds by
  * now may be another row. Returns whether the change follows a delete. */
-static bool find_departed(tarn_sink *sink, const tarn_link *link, tarn_whereabouts *donor)
+static bool find_departed(tarn_sink *sink, const tarn_link *link, int64_t step, tarn_whereabouts *donor)
 {
     bool is_spread = sink->run->streams.items[link->message->stream]->partition_count > 1;
     tarn_whereabouts departed;
-    sink->heirs.is_spread |= is_spread;
+    sink->heirs.is_spread |= is_spread && (link->message->time_ms <= 0 || step == 0);
     if (link->kind == TARN_LINK_UPDATE || (link->kind == TARN_LINK_ARRIVAL && !link->mark && is_spread) ||
         !tarn_departures_take(&sink->heirs, link->mark, &departed))
         return false;
@@ -113,7 +113,7 @@ static bool find_departed(tarn_sink *sink, const tarn_link *link, tarn_whereabou
 
 /* Comes before the change itself. */
 static tarn_status follow_link(tarn_sink *sink, tarn_link *link, const tarn_changes *change,
-                               const tarn_gap *gaps, tarn_error *err)
+                               const tarn_gap *gaps, int64_t step, tarn_error *err)
 {
     tarn_heirs *heirs = &sink->heirs;
     tarn_heir heir = {sink->upserts.buffered_count, .first_id = heirs->ids.size / sizeof(int32_t)};
@@ -131,9 +131,9 @@ static tarn_status follow_link(tarn_sink *sink, tarn_link *link, const tarn_chan
             tarn_departures_add(
                 heirs,
                 (tarn_departure){link->mark, ((const tarn_key_change *)(const void *)change->list.data)->hash,
-                                 heirs->change_count + 1, heir.donor}),
+                                 step, heirs->change_count + 1, heir.donor}),
             err);
-    bool has_moved = find_departed(sink, link, &heir.donor);
+    bool has_moved = find_departed(sink, link, step, &heir.donor);
     if (!loses && heir.donor.kind != TARN_NO_ROW)
         return tarn_allocated(tarn_buf_append(&heirs->list, &heir, sizeof heir) && !heirs->ids.failed, err);
     heirs->ids.size = heir.first_id * sizeof(int32_t);
@@ -176,7 +176,8 @@ tarn_status tarn_heirs_apply(tarn_sink *sink, tarn_changes *changes, tarn_error 
         done = i;
         /* Even if there are none, since it opens the index. */
         if ((rc = tarn_sink_apply_keys(sink, &before, err)) == TARN_OK && !is_repeat)
-            rc = follow_link(sink, link, &rest, link->gap_count ? &gaps[link->first_gap] : NULL, err);
+            rc = follow_link(sink, link, &rest, link->gap_count ? &gaps[link->first_gap] : NULL,
+                             places ? places[i].place.step : 0, err);
         if (rc != TARN_OK || (!is_repeat && !link->lacking_id))
             continue;
         split_off(&rest, 1);

@@ -27,6 +27,7 @@ typedef struct tarn_heir {
 typedef struct tarn_departure {
     uint64_t mark;
     uint32_t key_hash;
+    int64_t step;   /* Of its place in the log, or 0. */
     int64_t serial; /* How many changes the sink had applied with it. */
     tarn_whereabouts row;
 } tarn_departure;
@@ -49,7 +50,7 @@ typedef struct tarn_heirs {
     tarn_repeats repeats;
     int64_t change_count;
     bool is_loaded; /* It has the departures of the last run. */
-    bool is_spread; /* Gaps have come in a topic with several partitions. */
+    bool is_spread; /* Gaps have come in several partitions that cannot be read in step. */
 } tarn_heirs;
 
 /* In heirs.c. */
@@ -83,6 +84,6 @@ TARN_NODISCARD bool tarn_departures_add(tarn_heirs *heirs, tarn_departure depart
 /* Removes and gives the one with that mark; with a mark of 0, the one that was the last change. */
 bool tarn_departures_take(tarn_heirs *heirs, uint64_t mark, tarn_whereabouts *out);
 /* Forgets those that no insert is likely to follow any more. */
-void tarn_departures_age(tarn_heirs *heirs);
+void tarn_departures_age(struct tarn_sink *sink);
 /* Of a settled sink. `*out` is for its state, and NULL if there are none. */
 TARN_NODISCARD tarn_status tarn_departures_store(const struct tarn_sink *sink, json_t **out, tarn_error *err);

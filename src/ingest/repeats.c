@@ -52,6 +52,16 @@ bool tarn_repeats_check(tarn_repeats *repeats, const tarn_streams *streams, cons
     return true;
 }
 
+bool tarn_repeats_ends_at(const tarn_repeats *repeats, const tarn_streams *streams, int64_t step)
+{
+    for (size_t i = 0; step != 0 && i < streams->count; i++) {
+        tarn_log_place last = i < repeats->capacity ? repeats->last[i] : (tarn_log_place){0};
+        if ((last.time_us != 0 || recall(repeats, streams->items[i], &last)) && last.step == step)
+            return true;
+    }
+    return false;
+}
+
 bool tarn_repeats_store(tarn_repeats *repeats, const tarn_streams *streams)
 {
     bool ok = !repeats->is_watching || repeats->stored || (repeats->stored = json_object());

@@ -29,5 +29,7 @@ void tarn_repeats_forget(tarn_repeats *repeats);
 /* Notes the change, unless it is a repeat. False if memory ran out. */
 TARN_NODISCARD bool tarn_repeats_check(tarn_repeats *repeats, const tarn_streams *streams,
                                        const tarn_stream_place *change, bool *is_repeat);
+/* Whether the last change of some stream had that step. False too if memory ran out. */
+bool tarn_repeats_ends_at(const tarn_repeats *repeats, const tarn_streams *streams, int64_t step);
 /* Brings `stored` up to date. False if memory ran out. */
 TARN_NODISCARD bool tarn_repeats_store(tarn_repeats *repeats, const tarn_streams *streams);

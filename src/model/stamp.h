@@ -6,7 +6,7 @@
 typedef enum tarn_role {
     TARN_ROLE_NONE, /* A tombstone, a heartbeat, or a broken message. */
     TARN_ROLE_ROW,
-    TARN_ROLE_STATEMENT, /* DDL or a truncate, which concerns the rows of every partition. */
+    TARN_ROLE_STATEMENT, /* DDL, a truncate or the like, which concerns the rows of every partition. */
     TARN_ROLE_BEGIN,
     TARN_ROLE_END,
 } tarn_role;

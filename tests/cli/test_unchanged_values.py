@@ -1,5 +1,6 @@
 """Unchanged values that a database leaves out of a change: TOAST, and partial row images."""
 
+import json
 import random
 
 import pytest
@@ -21,7 +22,7 @@ LAYOUTS = {
 
 def postgres(op, row, lsn, fields=None):
     source = {"connector": "postgresql", "db": "x", "schema": "db", "table": "t", "lsn": lsn}
-    source |= {"txId": lsn, "ts_ms": lsn, "sequence": f'["{lsn - 1}","{lsn}"]'}
+    source |= {"txId": lsn, "ts_ms": 1_700_000_000_000 + lsn // 20, "sequence": f'["{lsn - 1}","{lsn}"]'}
     payload = {"before": row if op == "d" else None, "after": None if op == "d" else row}
     payload |= {"source": source, "op": op}
     if not fields:
@@ -154,7 +155,7 @@ def test_a_connector_that_repeats_itself_after_a_crash(tarn, restarts):
 
 def test_a_log_that_starts_again_is_no_repeat(tarn):
     restored = postgres("u", {"id": 1, "n": 3, "a": SAME}, 5)
-    restored["source"]["ts_ms"] = 99
+    restored["source"]["ts_ms"] += 99
     first = [postgres("c", {"id": 1, "n": 1, "a": "x"}, 50), postgres("u", {"id": 1, "n": 2, "a": SAME}, 51)]
     tarn.ingest([*first, restored], *DEBEZIUM)
     assert rows_of(tarn) == [{"id": 1, "n": 3, "a": "x"}]
@@ -284,3 +285,17 @@ def test_values_that_outweigh_the_memory(tarn, layout):
         tarn.run("ingest", "--from", write_jsonl(tarn.folder / f"{n}.jsonl", messages), *flags)
     is_right = "n = 2 and length(a) = 20000 and cast(substr(a, 1, 5) as int) = id"
     assert "4000" in tarn.run("sql", f"select count(*) from db.t where {is_right}").stdout
+
+
+@pytest.mark.parametrize("commit", [pytest.param(1, marks=pytest.mark.soak), 17])
+def test_key_changes_between_partitions(tarn, broker, commit):
+    """The last partition is sent first, so many an insert is there before its delete."""
+    messages, rows = history("debezium", 7, 150)
+    topic = f"unchanged-{commit}"
+    broker.create_topic(topic, 3)
+    for partition in (2, 1, 0):
+        share = [m for m in messages if m and (m["after"] or m["before"])["id"] % 3 == partition]
+        broker.produce(topic, map(json.dumps, share), partition)
+    flags = ["--until-end", "--commit-messages", commit, "--on-error", "stop"]
+    tarn.run("ingest", "--from", broker.url(topic), *DEBEZIUM, *flags)
+    assert unordered(rows_of(tarn)) == unordered(rows)
