@@ -102,7 +102,8 @@ static bool find_departed(tarn_sink *sink, const tarn_link *link, int64_t step, 
 {
     bool is_spread = sink->run->streams.items[link->message->stream]->partition_count > 1;
     tarn_whereabouts departed;
-    sink->heirs.is_spread |= is_spread && (link->message->time_ms <= 0 || step == 0);
+    sink->heirs.is_spread |=
+        is_spread && (link->message->time_ms == 0 || link->message->time_ms == TARN_NO_TIME || step == 0);
     if (link->kind == TARN_LINK_UPDATE || (link->kind == TARN_LINK_ARRIVAL && !link->mark && is_spread) ||
         !tarn_departures_take(&sink->heirs, link->mark, &departed))
         return false;
