@@ -105,6 +105,8 @@ bool tarn_queue_push(tarn_kafka_queue *queue, rd_kafka_message_t *message, int64
         queue->arrived_ms = now_ms;
         note_time(queue, held);
     }
+    if (stamp.role == TARN_ROLE_END)
+        queue->last_end = stamp;
     queue->has_stopped = message->offset + !message->err >= partition->stop_offset;
     if (is_new || message->err)
         queue->is_drained = message->err || queue->has_stopped;

@@ -45,7 +45,8 @@ typedef struct tarn_kafka_queue {
 
     tarn_transaction open; /* At the end of the queue. */
     size_t open_start;
-    uint64_t unended; /* A transaction that is left for the next run. */
+    uint64_t unended;    /* A transaction that is left for the next run. */
+    tarn_stamp last_end; /* The last END that came, of whichever partition's transaction. */
     int64_t arrived_ms;
 } tarn_kafka_queue;
 

@@ -109,6 +109,11 @@ static survey take_survey(tarn_kafka_step *step, bool is_pressed)
 /* Whether a marker in any partition says that the queue's open transaction has more to come. */
 static bool awaits_end(const tarn_kafka_step *step, const tarn_kafka_queue *queue)
 {
+    /* Postgres's two markers have different keys, so they need not be in one partition. */
+    for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
+        if (other->last_end.transaction == queue->open.id ||
+            (queue->open.has_begin && other->last_end.time_ms > queue->front.ms))
+            return false;
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
         if ((other->open.id == queue->open.id && other->open.has_begin) || other->unended == queue->open.id)
             return true;
@@ -188,6 +193,17 @@ static bool is_too_large(const tarn_kafka_step *step, const survey *all, const t
     return all->is_pressed && is_in_open(queue, queue->first) && queue->bytes > most_held(step) / 4;
 }
 
+/* If such an END were committed alone, the next run would wait for it in vain. */
+static bool ends_anothers(const tarn_kafka_step *step, const tarn_kafka_queue *queue, const tarn_held *held)
+{
+    if (held->role != TARN_ROLE_END || held->time_ms != queue->last_end.time_ms)
+        return false;
+    for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
+        if (other != queue && other->open.has_begin && other->open.id == queue->last_end.transaction)
+            return true;
+    return false;
+}
+
 /* How far the queue's rows may go. That is within a transaction only if it is too large to hold, or has
  * begun to go already, or if a statement falls within it. */
 static size_t find_cut(const tarn_kafka_step *step, const survey *all, const tarn_kafka_queue *queue,
@@ -206,6 +222,8 @@ static size_t find_cut(const tarn_kafka_step *step, const survey *all, const tar
                 return cut;
         }
         if (!has_settled(step, all, held))
+            return cut;
+        if (!all->is_pressed && ends_anothers(step, queue, held))
             return cut;
         if (!is_in_turn(all, queue, held))
             return all->least.is_statement && !is_in_open(queue, at) ? at : cut;

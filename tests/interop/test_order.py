@@ -182,6 +182,15 @@ def test_a_transaction_waits_for_its_end(tarn, broker, layout):
     assert committed_counts(pyiceberg_table(tarn.warehouse, "db.t")) == [3, 9]
 
 
+def test_an_end_in_another_partition_than_its_begin(tarn, broker):
+    topic = new_topic(broker, 3)
+    wholes = [transaction(1, range(3)), transaction(2, range(3, 9))]
+    partition = {"BEGIN": 0, "END": 1}
+    send(broker, topic, [(partition.get(each.get("status"), 2), each) for whole in wholes for each in whole])
+    tarn.run(*ingest(broker, topic, "debezium", "--until-end"))
+    assert ids(tarn) == list(range(9))
+
+
 def test_without_markers_a_transaction_ends_with_the_next_or_with_silence(tarn, broker):
     topic = new_topic(broker, 2)
     wholes = [transaction(n, range(5 * n, 5 * n + 5))[1:-1] for n in range(6)]

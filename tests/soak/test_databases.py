@@ -5,6 +5,7 @@ import functools
 import os
 import random
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from cases import plain
 from support.databases import Connector, Mysql, Postgres, Workload
 from support.engines import pyiceberg_rows, unordered
-from support.server import START_SECONDS, wait_for
+from support.server import START_SECONDS, WAIT_SECONDS, wait_for
 
 SEED = int(os.environ.get("TARN_SEED", "1"))
 TABLES = ["a", "b"]
@@ -22,6 +23,7 @@ SETUPS = {
     "mysql": (functools.partial(Mysql, row_image="FULL"), 1),
     "mysql-noblob": (functools.partial(Mysql, row_image="NOBLOB"), 1),
     "postgres-spread": (Postgres, 3),
+    "mysql-noblob-spread": (functools.partial(Mysql, row_image="NOBLOB"), 3),
     "mysql-spread": (functools.partial(Mysql, row_image="FULL"), 3),
 }
 
@@ -54,11 +56,12 @@ def test_the_table_equals_the_database(tarn, broker, scale, setup):
             def has_arrived():
                 connector.check()
                 assert running.poll() is None, (tarn.folder / "tarn.log").read_text()[-4000:]
+                time.sleep(0.5)
                 exists = (tarn.warehouse / "shop/progress/metadata/version-hint.text").exists()
                 return exists and tarn.scan("shop.progress") == [{"id": 1, "n": number}]
 
             database.run("update shop.progress set n = %s", [number])
-            wait_for(has_arrived, f"change {number} to arrive", START_SECONDS)
+            wait_for(has_arrived, f"change {number} to arrive", WAIT_SECONDS * 3 if number else START_SECONDS)
 
         work(40)
         connector.start()
@@ -82,6 +85,7 @@ def test_the_table_equals_the_database(tarn, broker, scale, setup):
         running.kill()
         running.wait()
         tarn.run(*ingest, "--until-end")
+        tarn.run("verify", *ingest[1:])
 
         for table in TABLES:
             wanted = [plain(row) for row in database.rows(table)]
