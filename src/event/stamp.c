@@ -193,9 +193,9 @@ TARN_INLINE bool may_hold(tarn_bytes text, const char *quoted)
         return text.size >= size;
     size_t last = text.size - size + 1 - BLOCK_BYTES;
     for (size_t from = 0; from < last; from += BLOCK_BYTES)
-        if (may_start_in(text.data + from, quoted, size))
+        if (starts_in(text.data + from, quoted, size))
             return true;
-    return may_start_in(text.data + last, quoted, size);
+    return starts_in(text.data + last, quoted, size) != 0;
 }
 
 /* Of an insert's text before its "source". Only Postgres has arrays, and so placeholders that are no strings.

@@ -191,6 +191,18 @@ def test_an_end_in_another_partition_than_its_begin(tarn, broker):
     assert ids(tarn) == list(range(9))
 
 
+def test_a_key_change_that_lacks_values_splits_no_transaction(tarn, broker):
+    topic = new_topic(broker, 1)
+    begin, first, leaves, arrives, last, end = transaction(2, range(3, 7))
+    leaves |= {"op": "d", "before": {"id": 0}, "after": None, "source": arrives["source"]}
+    arrives["after"]["v"] = "__debezium_unavailable_value"
+    messages = [*transaction(1, range(3), padding=1), begin, first, leaves, arrives, last, end]
+    send(broker, topic, [(0, each) for each in messages])
+    tarn.run(*ingest(broker, topic, "debezium", "--until-end", "--commit-messages", 1))
+    assert committed_counts(pyiceberg_table(tarn.warehouse, "db.t")) == [3, 5]
+    assert {"id": 5, "v": "x"} in tarn.scan("db.t")
+
+
 def test_without_markers_a_transaction_ends_with_the_next_or_with_silence(tarn, broker):
     topic = new_topic(broker, 2)
     wholes = [transaction(n, range(5 * n, 5 * n + 5))[1:-1] for n in range(6)]

@@ -85,7 +85,6 @@ def test_the_table_equals_the_database(tarn, broker, scale, setup):
         running.kill()
         running.wait()
         tarn.run(*ingest, "--until-end")
-        tarn.run("verify", *ingest[1:])
 
         for table in TABLES:
             wanted = [plain(row) for row in database.rows(table)]
@@ -100,5 +99,6 @@ def test_the_table_equals_the_database(tarn, broker, scale, setup):
                 if unordered([{name: value}]) != unordered([{name: by_id[row["id"]].get(name)}])
             ]
             assert not differing
+    tarn.run("verify", *ingest[1:])
     if (tarn.warehouse / "tarn").exists():
         assert not {row["reason"] for row in tarn.scan("tarn.rejected", "--columns", "reason")}
