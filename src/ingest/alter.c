@@ -245,17 +245,26 @@ tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_
     return rc == TARN_OK && step->texts.count + step->others.count > 0 ? follow_types(sink, step, err) : rc;
 }
 
-tarn_status tarn_sink_recall_names(tarn_sink *sink, tarn_bytes image, tarn_error *err)
+static bool has_member(const tarn_event_row *row, const char *name)
+{
+    const char *unchanged = (const char *)row->unchanged.data;
+    tarn_json_token value;
+    for (size_t at = 0; at < row->unchanged.size; at += strlen(unchanged + at) + 1)
+        if (strcmp(unchanged + at, name) == 0)
+            return true;
+    return tarn_json_find(row->image, name, &value);
+}
+
+tarn_status tarn_sink_recall_names(tarn_sink *sink, const tarn_event_row *row, tarn_error *err)
 {
     const tarn_field *root = &sink->shape.schema.root;
     json_t *former = sink->history.former;
-    tarn_json_token value;
 
     for (void *at = json_object_iter(former); at; at = json_object_iter_next(former, at)) {
         const char *name = json_object_iter_key(at);
         tarn_field *column = tarn_field_find(root, (int32_t)json_integer_value(json_object_iter_value(at)));
-        if (!column || column == root || column_of(root, name) || !tarn_json_find(image, name, &value) ||
-            tarn_json_find(image, column->name, &value))
+        if (!column || column == root || column_of(root, name) || !has_member(row, name) ||
+            has_member(row, column->name))
             continue;
         sink->generation++;
         if (!tarn_strings_add(&column->aliases, tarn_bytes_of(name)))

@@ -8,4 +8,5 @@
 TARN_NODISCARD tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat,
                                            tarn_error *err);
 /* Lets a row from before a rename, which has come late or again, fill the renamed columns. */
-TARN_NODISCARD tarn_status tarn_sink_recall_names(tarn_sink *sink, tarn_bytes image, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_sink_recall_names(tarn_sink *sink, const tarn_event_row *row,
+                                                  tarn_error *err);

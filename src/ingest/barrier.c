@@ -8,7 +8,7 @@
 static tarn_status admit_row(const tarn_barrier *at, tarn_chunk *chunk, tarn_error *err)
 {
     tarn_error rejection;
-    tarn_status rc = tarn_sink_recall_names(at->sink, at->event.rows[chunk->next_row].image, err);
+    tarn_status rc = tarn_sink_recall_names(at->sink, &at->event.rows[chunk->next_row], err);
     if (rc == TARN_OK)
         rc = tarn_sink_admit(at->sink, &at->event, chunk->next_row, at->key_names, &rejection, err);
     if (rc != TARN_OK)

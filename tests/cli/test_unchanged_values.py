@@ -299,3 +299,10 @@ def test_key_changes_between_partitions(tarn, broker, commit):
     flags = ["--until-end", "--commit-messages", commit, "--on-error", "stop"]
     tarn.run("ingest", "--from", broker.url(topic), *DEBEZIUM, *flags)
     assert unordered(rows_of(tarn)) == unordered(rows)
+
+
+def test_a_repeated_placeholder_under_a_former_name(tarn):
+    rename = {"source": {"db": "db", "table": "t"}, "ddl": "alter table t rename column a to b"}
+    update = mysql("u", {"id": 1, "n": 2, "a": SAME}, 2)
+    tarn.ingest([mysql("c", FIRST, 1), update, rename, update], *DEBEZIUM)
+    assert rows_of(tarn) == [{"id": 1, "n": 2, "b": "x"}]
