@@ -82,12 +82,17 @@ static bool apply_change(balance *self, subject *to, const tarn_entry *change)
         return to->had_latecomer = true;
     if (!before || change->order_size > 0 || before->order_size == 0)
         return (change = fill_gaps(self, to, change)) && set_wanted(self, to, change);
-    /* A delete with no ordering value stands at the version that it removed. */
-    tarn_entry grave = *change;
-    grave.order_size = before->order_size;
-    memmove(tarn_entry_digests(to->wanted), tarn_entry_identity(before).data,
-            (size_t)grave.identity_size + grave.order_size);
-    *to->wanted = grave;
+    /* A change with no ordering value stands at the version that it removed. */
+    if (!(change = fill_gaps(self, to, change)))
+        return false;
+    if (change->digest_count > before->digest_count)
+        return set_wanted(self, to, change);
+    tarn_entry next = *change;
+    next.order_size = before->order_size;
+    memmove(tarn_entry_digests(to->wanted) + next.digest_count, tarn_entry_identity(before).data,
+            (size_t)next.identity_size + next.order_size);
+    memcpy(tarn_entry_digests(to->wanted), tarn_entry_digests(change), next.digest_count * sizeof(uint64_t));
+    *to->wanted = next;
     return true;
 }
 

@@ -364,7 +364,7 @@ static tarn_status enter_changes(tarn_account *self, const tarn_chunk_output *ou
                                   .order_size = add_key(self, &list[i], encoded),
                                   .kind = list[i].is_delete ? TARN_ENTRY_DELETE : TARN_ENTRY_PUT};
         if (!is_repeat) {
-            self->has_departure = link && link->kind == TARN_LINK_DEPARTURE;
+            self->has_departure = link && (link->kind == TARN_LINK_DEPARTURE || link->departs);
             rc = add_entry(self, entry, row, err);
         }
         row += !list[i].is_delete;

@@ -69,7 +69,9 @@ static const char *find_obstacle(const redelivery *self, const tarn_sacked *lett
         return letter->is_overlaid ? TARN_OVERLAID : TARN_NAME_TAKEN;
     if (letter->is_met)
         return tarn_scout_is_due(self->scout, letter, &sink->state.positions) ? NULL : TARN_NOT_DUE;
-    return needs_scout(sink) ? TARN_CANNOT_TELL ", since its message is not in the sources" : NULL;
+    return needs_scout(sink) || tarn_sacked_is_parquet(letter) ? TARN_CANNOT_TELL
+               ", since its message is not in the sources"
+                                                               : NULL;
 }
 
 /* Only one thread decodes a message, so its letters' outcomes are that thread's. */
@@ -224,6 +226,10 @@ static bool list_messages(redelivery *self)
             tarn_stream *added = &self->streams[streams->count];
             *added = (tarn_stream){&self->source, TARN_STREAM_PIPE, .name = (const char *)letter->source.data,
                                    .id = id, .partition = letter->partition};
+            const tarn_stream *original =
+                self->scout ? tarn_streams_find(&self->scout->base.run.streams, id, letter->partition) : NULL;
+            added->layout = original ? original->layout : NULL;
+            self->run.has_typed_streams |= added->layout != NULL;
             ok = tarn_streams_add(streams, added);
             stream = added;
         }

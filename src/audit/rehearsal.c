@@ -188,7 +188,10 @@ tarn_status tarn_rehearsal_init(tarn_rehearsal *self, tarn_error *err)
 
 tarn_status tarn_rehearsal_open(tarn_rehearsal *self, const tarn_positions *start, tarn_error *err)
 {
+    /* Parquet files and Spark's checkpoint are read through the real storage. */
+    self->run.warehouse = self->warehouse;
     tarn_status rc = tarn_feed_open(&self->feed, &self->run, start, err);
+    self->run.warehouse = &self->stage;
     if (rc == TARN_OK)
         rc = tarn_rejects_open(&self->run, &self->rejects, err);
     if (rc == TARN_OK && !(self->intake = tarn_intake_new(&self->router, self->rejects, &self->totals)))

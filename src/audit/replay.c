@@ -40,6 +40,15 @@ static bool needs_sources(const tarn_ingest_settings *settings)
     return needs;
 }
 
+/* Such a letter lacks its file's types. */
+static bool has_parquet(const tarn_sack *sack)
+{
+    bool has = false;
+    for (const tarn_sacked *at = sack->items; at < sack->items + sack->count; at++)
+        has |= at->fate == TARN_LETTER_OPEN && tarn_sacked_is_parquet(at);
+    return has;
+}
+
 /* The files that the letters came from, where they still are. */
 static bool list_files(const tarn_sack *sack, tarn_strings *out)
 {
@@ -50,7 +59,8 @@ static bool list_files(const tarn_sack *sack, tarn_strings *out)
         struct stat about;
         size_t unused;
         if (at->fate != TARN_LETTER_OPEN ||
-            !tarn_bytes_starts(at->letter.source_id, tarn_bytes_of("file:")) ||
+            !(tarn_bytes_starts(at->letter.source_id, tarn_bytes_of("file:")) ||
+              tarn_sacked_is_parquet(at)) ||
             tarn_map_get(&seen, path, &unused))
             continue;
         ok = tarn_map_put(&seen, path, 0) && (stat((const char *)path.data, &about) != 0 ||
@@ -62,7 +72,7 @@ static bool list_files(const tarn_sack *sack, tarn_strings *out)
 
 static tarn_status scout_and_deliver(replay *self, const tarn_ingest_settings *settings, tarn_error *err)
 {
-    bool scouts = settings->from.count > 0 && needs_sources(settings);
+    bool scouts = settings->from.count > 0 && (needs_sources(settings) || has_parquet(&self->sack));
     tarn_scout scout = {0};
     tarn_status rc = TARN_CONFLICT;
 

@@ -28,6 +28,11 @@ typedef struct tarn_sacked {
     size_t first_claim, claim_count;
 } tarn_sacked;
 
+static inline bool tarn_sacked_is_parquet(const tarn_sacked *letter)
+{
+    return tarn_bytes_starts(letter->letter.source_id, tarn_bytes_of("parquet:"));
+}
+
 /* Set `table` and zero the rest. */
 typedef struct tarn_sack {
     tarn_table *table;      /* The dead letters, which must stay at one version. */

@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "event/evolve.h"
+#include "ingest/hiding.h"
 #include "ingest/lane.h"
 #include "ingest/outside.h"
 #include "ingest/retype.h"
@@ -77,7 +78,7 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
     bool is_fixed = sink->rules.schema_policy == TARN_SCHEMA_FIXED;
     tarn_status rc = tarn_allocated(tarn_schema_copy(&sink->shape.schema, &draft->schema), err);
     if (rc == TARN_OK && !sink->is_ready && sink->rules.sample.size > 0)
-        rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings, &sink->name, err);
+        rc = tarn_follow_sample(draft, sink->rules.sample, sink->run->settings, sink, err);
     if (rc == TARN_OK && !is_fixed && !draft->as_text && event->layout)
         rc = (sink->run->settings->backfill_dialect == TARN_PLAIN_JSON
                   ? tarn_follow_wire
@@ -161,6 +162,8 @@ static tarn_status set_properties(tarn_sink *sink, tarn_bytes origin, tarn_error
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && !sink->is_ready && i < keys->count; i++)
         rc = tarn_table_set_property(sink->table, keys->items[i], sink->rules.property_values.items[i], err);
+    if (rc == TARN_OK && !sink->is_ready)
+        rc = tarn_hiding_record(sink, err);
     if (rc == TARN_OK && !sink->is_ready && sink->run->warehouse->folds_names &&
         sink->run->settings->dialect != TARN_PLAIN_JSON &&
         strcmp(sink->run->warehouse->format->name, "iceberg") == 0)

@@ -41,6 +41,7 @@ typedef struct tarn_link {
     uint32_t row;
     int32_t lacking_id; /* Set by the sink if it rejects the change: a column that it has no value for. */
     bool omits_nulls;   /* As in the event. */
+    bool departs;       /* A soft delete: an update, and a departure too. */
 } tarn_link;
 
 typedef struct tarn_changes {

@@ -24,6 +24,12 @@ static tarn_status open_source(tarn_run *run, const char *from, const tarn_sourc
                          "%s is Parquet, which holds rows and no changes; load it in a run of its own, with "
                          "--backfill-for",
                          from);
+    const char *equals = strchr(from, '=');
+    if (!run->has_typed_streams && equals && strchr(equals, '/'))
+        tarn_warn(&run->warnings,
+                  "%s: a folder's name gives no column its value; if the files lack their partition columns, "
+                  "export them again without partitions",
+                  from);
     run->has_typed_streams = true;
     return tarn_parquet_source_new(run->warehouse->storage, from, options->streams, out, err);
 }

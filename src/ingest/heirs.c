@@ -127,13 +127,14 @@ static tarn_status follow_link(tarn_sink *sink, tarn_link *link, const tarn_chan
     tarn_status rc = tarn_sink_find_row(sink, change, &heir.donor, &loses, err);
     if (rc != TARN_OK)
         return rc;
+    if ((link->kind == TARN_LINK_DEPARTURE || (link->departs && !loses && heir.donor.kind != TARN_NO_ROW)) &&
+        !tarn_departures_add(
+            heirs,
+            (tarn_departure){link->mark, ((const tarn_key_change *)(const void *)change->list.data)->hash,
+                             step, heirs->change_count + 1, heir.donor}))
+        return tarn_nomem(err);
     if (link->kind == TARN_LINK_DEPARTURE)
-        return tarn_allocated(
-            tarn_departures_add(
-                heirs,
-                (tarn_departure){link->mark, ((const tarn_key_change *)(const void *)change->list.data)->hash,
-                                 step, heirs->change_count + 1, heir.donor}),
-            err);
+        return TARN_OK;
     bool has_moved = find_departed(sink, link, step, &heir.donor);
     if (!loses && heir.donor.kind != TARN_NO_ROW)
         return tarn_allocated(tarn_buf_append(&heirs->list, &heir, sizeof heir) && !heirs->ids.failed, err);

@@ -349,13 +349,15 @@ static tarn_status add_link(tarn_lane *lane, const tarn_event *event, tarn_link 
 static tarn_status link_gaps(tarn_lane *lane, const tarn_event *event, const tarn_event_row *row,
                              size_t first, tarn_error *err)
 {
-    tarn_link link = {event->may_move ? TARN_LINK_ARRIVAL : TARN_LINK_UPDATE,
+    bool departs = event->may_move && event->kind == TARN_EVENT_UPDATE;
+    tarn_link link = {event->may_move && !departs ? TARN_LINK_ARRIVAL : TARN_LINK_UPDATE,
                       (uint32_t)tarn_lane_change_count(lane),
                       (uint32_t)(lane->gaps_start / sizeof(tarn_gap)),
                       (uint32_t)((lane->gaps.size - lane->gaps_start) / sizeof(tarn_gap)),
                       event->move_mark,
                       .row = (uint32_t)(row - event->rows),
-                      .omits_nulls = event->omits_nulls};
+                      .omits_nulls = event->omits_nulls,
+                      .departs = departs && lane->may_have_gaps};
     if (link.change == first)
         return add_link(lane, event, link, err);
     link.kind = TARN_LINK_MOVE;

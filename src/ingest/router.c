@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/runtime.h"
+#include "ingest/hiding.h"
 #include "ingest/rejects.h"
 #include "ingest/targets.h"
 #include "ingest/truncation.h"
@@ -122,6 +123,7 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
     if (name_table(router->run, event, &name, &refusal) == TARN_OK) {
         if (!tarn_rules_select(router->run->settings, name.text))
             return TARN_OK;
+        const tarn_table_name source = name;
         if (tarn_find_target(router->run->settings, &name, &is_shared, err) != TARN_OK)
             return tarn_error_status(err);
         if ((router->run->warehouse->folds_names ? strcasecmp : strcmp)(name.text, TARN_REJECTS_TABLE) == 0) {
@@ -130,9 +132,10 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
             tarn_status rc = tarn_map_put(&router->by_name, tarn_bytes_of(name.text), route->number)
                                  ? tarn_sink_new(router->run, &name, &route->sink, err)
                                  : tarn_nomem(err);
-            if (rc == TARN_OK)
-                route->sink->is_shared = is_shared;
-            return rc;
+            if (rc != TARN_OK)
+                return rc;
+            route->sink->is_shared = is_shared;
+            return tarn_hiding_open(route->sink, &source, err);
         } else if (strcmp(router->routes[namesake]->sink->name.database, name.database) == 0) {
             router->routes[namesake]->sink->is_shared |= is_shared;
             *number = namesake;

@@ -5,6 +5,7 @@
 #include "event/stamp.h"
 #include "ingest/admit.h"
 #include "ingest/alter.h"
+#include "ingest/hiding.h"
 #include "ingest/inherit.h"
 #include "ingest/tap.h"
 
@@ -158,12 +159,15 @@ static tarn_status rename_table(reading *self, const tarn_ddl_step *step, tarn_e
     bool is_repeat = false;
 
     tarn_status rc = tarn_ddl_is_discard(to.table) ? TARN_OK : find_sink(self, &to, &sink, err);
-    if (rc != TARN_OK || !sink || (rc = take_step(self, sink, &is_repeat, err)) != TARN_OK || is_repeat)
+    if (rc != TARN_OK || !sink)
         return rc;
-    if (sink->table && tarn_utf8_same_name(tarn_ddl_original_of(from.table), to.table))
+    bool is_swap = sink->table && tarn_utf8_same_name(tarn_ddl_original_of(from.table), to.table);
+    if (!is_swap && (rc = open_sink(self, &from, &old, err)) == TARN_OK && old)
+        rc = tarn_hiding_check_rename(old, sink, !sink->table && old->table && !old->is_shared, err);
+    if (rc != TARN_OK || (rc = take_step(self, sink, &is_repeat, err)) != TARN_OK || is_repeat || old == sink)
+        return rc;
+    if (is_swap)
         return swap_in(self, sink, err);
-    if ((rc = open_sink(self, &from, &old, err)) != TARN_OK || old == sink)
-        return rc;
     if (sink->table) {
         tarn_warn(
             &sink->run->warnings,
@@ -174,6 +178,14 @@ static tarn_status rename_table(reading *self, const tarn_ddl_step *step, tarn_e
     }
     if (!old || !old->table)
         return TARN_OK;
+    if (old->is_shared) {
+        tarn_warn(
+            &sink->run->warnings,
+            "%s starts empty: its rows from before the source renamed it stay in %s, among those of other "
+            "sources",
+            sink->name.text, old->name.text);
+        return TARN_OK;
+    }
     *self->reshaped = sink;
     self->has_changed = true;
     tarn_warn(&sink->run->warnings, "%s was renamed at the source; %s starts as a copy of it, and it stays",

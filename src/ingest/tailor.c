@@ -47,7 +47,7 @@ void tarn_tailor_free(tarn_tailor *tailor)
     tarn_free(tailor);
 }
 
-static bool is_listed(const tarn_strings *names, tarn_bytes name)
+bool tarn_names_include(const tarn_strings *names, tarn_bytes name)
 {
     for (size_t i = 0; i < names->count; i++)
         if (tarn_utf8_same_name(name, tarn_bytes_of(names->items[i])))
@@ -60,7 +60,8 @@ tarn_status tarn_tailoring_check_rename(const tarn_tailoring *tailoring, const c
 {
     const tarn_strings *const lists[] = {&tailoring->omitted, &tailoring->hashed};
     for (size_t i = 0; i < TARN_COUNT(lists); i++)
-        if (is_listed(lists[i], tarn_bytes_of(old_name)) && !is_listed(lists[i], tarn_bytes_of(new_name)))
+        if (tarn_names_include(lists[i], tarn_bytes_of(old_name)) &&
+            !tarn_names_include(lists[i], tarn_bytes_of(new_name)))
             return tarn_fail(err, TARN_INVALID,
                              "the source renames the hidden column %s to %s; add that name to %s-column",
                              old_name, new_name, i == 0 ? "omit" : "hash");
@@ -136,6 +137,7 @@ static void put_metadata(const cutting *self, tarn_metadata which, size_t row)
 {
     const tarn_event *event = self->event;
     const tarn_stream *stream = self->job->stream;
+    const tarn_table_name *given = event->table.size == 0 ? self->job->given_table : NULL;
     tarn_buf *out = &self->tailor->texts;
     int64_t time_ms;
 
@@ -147,8 +149,10 @@ static void put_metadata(const cutting *self, tarn_metadata which, size_t row)
                                                               : "\"delete\"");
         break;
     case TARN_METADATA_DATABASE:
+        tarn_quote_json(given ? tarn_bytes_of(given->database) : event->database, out);
+        break;
     case TARN_METADATA_TABLE:
-        tarn_quote_json(which == TARN_METADATA_TABLE ? event->table : event->database, out);
+        tarn_quote_json(given ? tarn_bytes_of(given->table) : event->table, out);
         break;
     case TARN_METADATA_TOPIC:
         tarn_quote_json(tarn_bytes_of(stream->name), out);
@@ -186,13 +190,14 @@ static const char *put_members(const cutting *self, tarn_json *in)
 
     for (size_t count = 0; tarn_json_member(in, &count, &key) && tarn_json_value(in, &value);) {
         tarn_bytes name = tarn_json_text(&key, &self->tailor->name);
-        if (is_listed(&self->settings->omitted, name) || (self->keeps_stored && !is_in_key(self, name)))
+        if (tarn_names_include(&self->settings->omitted, name) ||
+            (self->keeps_stored && !is_in_key(self, name)))
             continue;
         if (is_metadata(self, name))
             return "the row has a field with the name of a metadata column; leave it out with --omit-column";
         tarn_buf_add(out, tarn_json_source(&key));
         tarn_buf_byte(out, ':');
-        if (value.kind == TARN_JSON_NULL || !is_listed(&self->settings->hashed, name))
+        if (value.kind == TARN_JSON_NULL || !tarn_names_include(&self->settings->hashed, name))
             tarn_buf_add(out, tarn_json_source(&value));
         else if (!put_hash(self, name, &value))
             return "a value that is to be hashed is not of its column's type";
@@ -233,7 +238,7 @@ static void put_unchanged(const cutting *self, tarn_bytes names)
         tarn_buf_append(out, root->children[i].name, strlen(root->children[i].name) + 1);
     for (size_t at = 0, size; at < names.size; at += size + 1) {
         size = strlen((const char *)names.data + at);
-        if (!is_listed(&self->settings->omitted, tarn_bytes_over(names.data + at, size)))
+        if (!tarn_names_include(&self->settings->omitted, tarn_bytes_over(names.data + at, size)))
             tarn_buf_append(out, names.data + at, size + 1);
     }
     end_text(self->tailor);
@@ -249,9 +254,9 @@ static void cut_layout(const cutting *self, const tarn_layout *source)
     tarn_buf_clear(&tailor->children);
     for (size_t i = 0; i < source->row.child_count; i++) {
         tarn_wire child = source->row.children[i];
-        if (is_listed(&self->settings->hashed, child.name))
+        if (tarn_names_include(&self->settings->hashed, child.name))
             child = (tarn_wire){child.name, .type = tarn_type_of(TARN_STRING)};
-        if (!is_listed(&self->settings->omitted, child.name))
+        if (!tarn_names_include(&self->settings->omitted, child.name))
             tarn_buf_append(&tailor->children, &child, sizeof child);
     }
     uint64_t serial = tailor->layout.serial + 1;

@@ -3,7 +3,7 @@
 
 #include "event/convert.h"
 #include "event/decoder.h"
-#include "ingest/tailoring.h"
+#include "ingest/settings.h"
 #include "source/source.h"
 
 typedef struct tarn_tailor tarn_tailor;
@@ -15,6 +15,7 @@ typedef struct tarn_tailor_job {
     const tarn_stream *stream;
     const tarn_message *message;
     tarn_converter *converter;
+    const tarn_table_name *given_table; /* For an event that names none. */
 } tarn_tailor_job;
 
 TARN_NODISCARD tarn_tailor *tarn_tailor_new(void);

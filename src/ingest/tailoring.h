@@ -44,6 +44,8 @@ static inline bool tarn_tailoring_is_needed(const tarn_tailoring *tailoring)
     return (tailoring->omitted.count | tailoring->hashed.count | tailoring->metadata) != 0;
 }
 
+/* Whether one of `names` stands for the same column as `name`. */
+bool tarn_names_include(const tarn_strings *names, tarn_bytes name);
 /* Fails if a hidden column would be stored as it is under its new name. */
 TARN_NODISCARD tarn_status tarn_tailoring_check_rename(const tarn_tailoring *tailoring, const char *old_name,
                                                        const char *new_name, tarn_error *err);

@@ -4,6 +4,7 @@
 #include "event/framed.h"
 #include "ingest/admit.h"
 #include "ingest/dead_letter.h"
+#include "ingest/lag.h"
 #include "ingest/lane.h"
 #include "ingest/tailor.h"
 #include "ingest/tap.h"
@@ -167,7 +168,8 @@ static tarn_status tailor(tarn_worker *self, const lane_slot *slot, const tarn_m
                                  at->key_names,
                                  sink->run->streams.items[message->stream],
                                  message,
-                                 &self->converter};
+                                 &self->converter,
+                                 sink->run->settings->table};
     at->unmet = sink->is_ready ? NULL : tarn_tailor_find_unmet(job.settings, &at->event);
     return tarn_tailor_event(slot->tailor, &job, &at->event, err);
 }
@@ -271,7 +273,7 @@ static void name_flat_record(const tarn_run *run, tarn_event *event)
     const tarn_stream *stream = run->streams.items[event->message->stream];
     if (run->settings->table)
         event->database = event->table = (tarn_bytes){0};
-    else if (stream->kind == TARN_STREAM_PARTITION)
+    else if (tarn_topic_of(&(tarn_position){.source_id = stream->id})) /* Or a dead letter from one. */
         tarn_event_name_by_topic(event, tarn_bytes_of(stream->name));
 }
 

@@ -1,5 +1,6 @@
 """Parquet files as sources, and loading a table's rows before its stream starts."""
 
+import hashlib
 import json
 import uuid
 from datetime import UTC, date, datetime, time
@@ -140,3 +141,29 @@ def test_a_folder_of_parquet_files_goes_on_after_a_stop(tarn):
     assert "in/d row 2" in tarn.run(*command, "--column", "n int", "--on-error", "stop", status=1).stderr
     tarn.run(*command, "--column", "n long")
     assert sorted(row["n"] for row in pyiceberg_rows(tarn.warehouse, "db.t")) == [*range(20_001), 2**40]
+
+
+@pytest.mark.parametrize("key", [[], ["--key", "id"]], ids=["appended", "keyed"])
+def test_a_dry_run_replay_and_verify_of_parquet(tarn, key):
+    day = date(2024, 5, 6)
+    pq.write_table(
+        pa.table({"id": [1, 2], "n": ["1", "x"], "raw": [b"a"] * 2, "day": [day] * 2}), tarn.folder / "in"
+    )
+    flags = ["--table", "db.t", "--hash-column", "raw", *key]
+    assert "date" in tarn.run("ingest", "--from", "in", *flags, "--dry-run").stdout
+    tarn.run("ingest", "--from", "in", *flags, "--column", "n int")
+    flags += ["--column", "n string"]
+    (tarn.folder / "in").rename(tarn.folder / "away")
+    assert tarn.run("replay", *flags).stdout.endswith(" 1 left\n")
+    (tarn.folder / "away").rename(tarn.folder / "in")
+    tarn.run("replay", *flags)
+    stored = sorted((row["n"], row["raw"], row["day"]) for row in pyiceberg_rows(tarn.warehouse, "db.t"))
+    assert stored == [(n, hashlib.sha256(b"a").hexdigest(), str(day)) for n in "1x"]
+    assert "2 changes, no difference" in tarn.run("verify", "--from", "in", *flags).stdout
+
+
+def test_a_partitioned_export_gets_a_warning(tarn):
+    pq.write_to_dataset(
+        pa.table({"id": [1, 2], "day": ["a", "b"]}), tarn.folder / "in", partition_cols=["day"]
+    )
+    assert tarn.run("ingest", "--from", "in", "--table", "db.t").stderr.count("partition columns") == 1

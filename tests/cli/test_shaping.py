@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import json
 import time
 from datetime import datetime
 
@@ -229,3 +230,128 @@ def test_kafka_metadata(tarn, broker):
     )
     [letter] = pyiceberg_rows(tarn.warehouse, "tarn.rejected")
     assert "metadata column" in letter["reason"]
+
+
+HIDING = "tables: {shop.users: {omit-column: password, hash-column: id, hash-secret: s}}"
+USER = {"id": "1", "password": "hunter2"}
+HASHED_ID = hmac.new(b"s", b"1", "sha256").hexdigest()
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        pytest.param(HIDING, id="in place"),
+        pytest.param(HIDING.replace("shop.users:", "shop.users: {into: a.b}, a.b:"), id="into another table"),
+    ],
+)
+def test_the_copy_of_an_online_schema_change_hides_the_same(tarn, config):
+    tarn.run(*command(tarn, config, [canal("INSERT", USER, source="shop._users_gho")]))
+    assert tarn.scan("shop._users_gho") == [{"id": HASHED_ID}]
+
+
+def test_renaming_a_table_with_hidden_columns_stops_the_run(tarn):
+    messages = [
+        canal("INSERT", USER),
+        ddl("rename table users to people", "RENAME", "shop.people"),
+        canal("UPDATE", USER, source="shop.people"),
+    ]
+    ingest = command(tarn, HIDING, messages)
+    assert "hide it in the same way in shop.people" in tarn.fails(*ingest)
+    (tarn.folder / "tarn.yaml").write_text(HIDING.replace("users", "people"))
+    assert "would start as a copy of shop.users" in tarn.fails(*ingest)
+    (tarn.folder / "tarn.yaml").write_text(HIDING.replace("shop.users", '"shop.*"'))
+    tarn.run(*ingest)
+    assert tarn.scan("shop.people") == [{"id": HASHED_ID}]
+
+
+def test_a_renamed_shard_takes_no_rows_of_the_others(tarn):
+    messages = [canal("INSERT", {"id": "1"}, source=source) for source in ("db_1.t_1", "db_1.t_2")]
+    messages += [
+        ddl("rename table t_1 to archive", "RENAME", "db_1.archive"),
+        canal("INSERT", {"id": "2"}, source="db_1.archive"),
+    ]
+    assert "db_1.archive starts empty" in tarn.run(*command(tarn, SHARDS, messages)).stderr
+    assert tarn.scan("db_1.archive") == [{"id": 2}]
+
+
+@FORMATS
+def test_a_table_remembers_what_it_hides(tarn, table_format):
+    flags = ["--format", table_format]
+    bad = canal("INSERT", USER | {"n": "x"}, types={"n": "int"})
+    tarn.run(*command(tarn, HIDING, [canal("INSERT", USER), bad], *flags))
+    replay = ["replay", "--decode", "canal", "--column", "n string", *flags]
+    assert "hides the column password" in tarn.run(*replay, status=2).stderr
+    replay += ["--omit-column", "password", "--hash-column", "id"]
+    assert "another --hash-secret" in tarn.run(*replay, status=2).stderr
+    tarn.run(*replay, "--hash-secret", "s")
+    assert rows(tarn, "shop.users", "id", "n") == [(HASHED_ID, "x")]
+
+    shown = HIDING.replace("omit-column: password, ", "")
+    for number, change in enumerate([["--set", "tarn.hidden-columns="], []]):
+        tarn.run(*command(tarn, shown, [canal("INSERT", USER | {"password": str(number)})], *flags, *change))
+    assert rows(tarn, "shop.users", "id", "password") == [(HASHED_ID, "1")]
+
+
+def test_a_sample_is_shaped_as_rows_are(tarn):
+    (tarn.folder / "sample").write_text(json.dumps(canal("INSERT", USER)))
+    config = HIDING.replace("omit-", "into: a.b, schema: fixed, sample: sample, omit-")
+    tarn.run(*command(tarn, config, [canal("INSERT", USER)]))
+    assert tarn.scan("a.b") == [{"id": HASHED_ID}]
+
+
+def test_a_backfilled_shard_meets_its_stream(tarn):
+    change = canal("INSERT", {"id": "1", "v": "new"}, source="db_1.t_1")
+    (tarn.folder / "sample").write_text(json.dumps(change))
+    stream = command(tarn, SHARDS, [change])
+    backfill = ["--table", "db_1.t_1", "--backfill-for", "canal", "--sample", "sample"]
+    tarn.ingest([{"id": 1, "v": "old"}], "-c", "tarn.yaml", *backfill)
+    tarn.run(*stream)
+    assert rows(tarn, "shop.all", "_database", "_table", "id", "v") == [("db_1", "t_1", 1, "new")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "messages"),
+    [
+        pytest.param(["--table", "shop.users"], [{"id": 1}, {"id": "x"}], id="plain"),
+        pytest.param(
+            ["--decode", "canal", "--include", "shop.*"],
+            [canal("INSERT", {"id": "1"}, {"id": "x"})],
+            id="included by its source",
+        ),
+    ],
+)
+def test_replay_into_another_table(tarn, flags, messages):
+    tarn.ingest(messages, *flags, "--into", "a.b")
+    tarn.run("replay", *flags, "--into", "a.b", "--column", "id string")
+    assert rows(tarn, "a.b", "id") == [("1",), ("x",)]
+
+
+def postgres(op, lsn, **row):
+    source = {"connector": "postgresql", "db": "d", "schema": "public", "table": "t", "lsn": lsn}
+    return {"op": op, "before" if op == "d" else "after": row, "source": source}
+
+
+SOFTLY = ["--decode", "debezium", "--key", "id", "--changes", "soft-delete"]
+
+
+def test_verify_follows_a_soft_delete_that_has_no_ordering_value(tarn):
+    flags = [*SOFTLY, "--order-by", "n"]
+    messages = [postgres("c", 1, id=1, n=5), postgres("d", 2, id=1, n=0), postgres("c", 3, id=1, n=4)]
+    tarn.ingest(messages, *flags)
+    assert rows(tarn, "public.t", "id", "n", "_deleted") == [(1, 5, True)]
+    assert "no difference" in tarn.run("verify", "--from", "input.jsonl", *flags).stdout
+
+
+@FORMATS
+@pytest.mark.parametrize("commit", [1, 2, 100])
+def test_a_key_change_keeps_its_large_values_beside_a_soft_delete(tarn, table_format, commit):
+    messages = [postgres("c", 1, id=1, v="large")]
+    for key in (1, 2):
+        messages += [
+            postgres("d", key + 1, id=key, v=None),
+            postgres("c", key + 1, id=key + 1, v="__debezium_unavailable_value"),
+        ]
+    flags = [*SOFTLY, "--format", table_format]
+    tarn.ingest(messages, *flags, "--commit-messages", commit)
+    assert rows(tarn, "public.t", "id", "v", "_deleted") == [(key, "large", key < 3) for key in (1, 2, 3)]
+    tarn.run("verify", "--from", "input.jsonl", *flags)

@@ -235,3 +235,38 @@ def test_a_wrong_registry_stops_the_run_and_loses_nothing(topic, tarn):
     without = tarn.run(*topic.command()[:4], "--table", "db.t", status=1)
     assert "give --schema-registry" in without.stderr
     assert topic.rows() == [{"n": 1}]
+
+
+def test_a_letter_is_replayed_once_its_schema_is_there(topic, tarn):
+    early = topic.register(record("r", n="int"))({"n": 1})
+    late = topic.register(record("r", n="int", day=logical("int", "date")))({"n": 2, "day": date(2024, 5, 6)})
+    missing = topic.pages.popitem()
+    topic.send(early, late)
+    _, *flags = topic.command("--table", "db.t", "--metadata", "topic,offset,timestamp")
+    assert "does not have it" in tarn.run("ingest", *flags, "--dry-run").stdout
+    tarn.run("ingest", *flags)
+    topic.pages.update([missing])
+    tarn.run("replay", *flags)
+    stored = sorted(tarn.scan("db.t"), key=lambda row: row["n"])
+    assert [(row["_offset"], row["day"]) for row in stored] == [(0, None), (1, "2024-05-06")]
+    assert topic.types()["day"] == "date" and all(row["_timestamp"] for row in stored)
+    assert "2 changes, no difference" in tarn.run("verify", *flags).stdout
+
+
+def test_flattened_records_are_shaped_and_replayed_by_their_topic(topic, tarn):
+    topic.broker.create_topic(name := f"{topic.name}.shop.users", partitions=1)
+    key, value = (
+        topic.register(record("Key", id="int")),
+        topic.register(record("Value", id="int", v="string")),
+    )
+    records = [(key({"id": n}), value({"id": n, "v": v})) for n, v in [(1, "1"), (2, "x")]]
+    topic.broker.produce(name, [*records, (key({"id": 1}), None)])
+    _, *flags = topic.command("--decode", "debezium-flat", "--changes", "soft-delete", "--hash-column", "id")
+    flags[1] = topic.broker.url(name)
+    tarn.run("ingest", *flags, "--column", "v int")
+    tarn.run("replay", *flags, "--column", "v string")
+    assert sorted((row["v"], row["_deleted"]) for row in tarn.scan("shop.users")) == [
+        ("1", True),
+        ("x", False),
+    ]
+    assert "no difference" in tarn.run("verify", *flags, "--column", "v string").stdout
