@@ -473,14 +473,15 @@ tarn_status tarn_kafka_source_new(const char *url, const tarn_source_options *op
     kafka_source *kafka = tarn_alloc(1, sizeof *kafka);
     if (!kafka)
         return tarn_nomem(err);
-    *kafka = (kafka_source){.base = {&ops, .endless = !options->until_end},
-                            .options = *options,
-                            .partitions = {.source = &kafka->base,
-                                           .client = &kafka->client,
-                                           .url = &kafka->url,
-                                           .options = &kafka->options},
-                            .step = {&kafka->partitions, take_in_turn, kafka},
-                            .mirror = {.client = &kafka->client, .group = options->group}};
+    *kafka =
+        (kafka_source){.base = {&ops, .endless = !options->until_end},
+                       .options = *options,
+                       .partitions = {.source = &kafka->base,
+                                      .client = &kafka->client,
+                                      .url = &kafka->url,
+                                      .options = &kafka->options},
+                       .step = {.partitions = &kafka->partitions, .give = take_in_turn, .context = kafka},
+                       .mirror = {.client = &kafka->client, .group = options->group}};
 
     tarn_status rc = start(kafka, url, err);
     if (rc == TARN_OK)

@@ -106,8 +106,8 @@ static survey take_survey(tarn_kafka_step *step, bool is_pressed)
     return out;
 }
 
-/* Whether a marker in any partition says that the queue's open transaction has more to come. */
-static bool awaits_end(const tarn_kafka_step *step, const tarn_kafka_queue *queue)
+/* The partition that has the BEGIN of the queue's open transaction, and not yet its END; or NULL. */
+static const tarn_kafka_queue *find_begin(const tarn_kafka_step *step, const tarn_kafka_queue *queue)
 {
     /* Postgres's two markers have different keys, so they need not be in one partition. */
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
@@ -116,8 +116,8 @@ static bool awaits_end(const tarn_kafka_step *step, const tarn_kafka_queue *queu
             return false;
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
         if ((other->open.id == queue->open.id && other->open.has_begin) || other->unended == queue->open.id)
-            return true;
-    return false;
+            return other;
+    return NULL;
 }
 
 /* Decides on a transaction after which its partition has nothing. */
@@ -128,16 +128,18 @@ static void judge_open(const tarn_kafka_step *step, const survey *all, tarn_kafk
     bool is_quiet = queue->has_stopped || queue->arrived_ms <= step->heard_ms - TARN_QUIET_MS;
     if (!(is_past ? is_quiet || all->is_pressed : is_quiet && (all->all_drained || all->least.is_statement)))
         return;
-    if (!awaits_end(step, queue)) {
+    const tarn_kafka_queue *markers = find_begin(step, queue);
+    bool has_no_end = markers && markers->has_stopped && queue->has_stopped;
+    if (!markers) {
         queue->open = (tarn_transaction){0};
-    } else if (queue->has_stopped && queue->open_start >= queue->first && queue->open_start < queue->end &&
+    } else if (has_no_end && queue->open_start >= queue->first && queue->open_start < queue->end &&
                !queue->items[queue->open_start].joins) {
         tarn_queue_leave_open(queue);
         tarn_warn(&step->partitions->options->warnings,
                   "%s[%" PRId32 "] offset %" PRId64
                   ": the transaction has no END yet, and is left for the next run",
                   stream->name, stream->partition, queue->partition->stop_offset);
-    } else if (queue->has_stopped) {
+    } else if (has_no_end) {
         queue->open = (tarn_transaction){0};
         tarn_warn(&step->partitions->options->warnings, "%s[%" PRId32 "] " TARN_SPLIT_WARNING, stream->name,
                   stream->partition);
