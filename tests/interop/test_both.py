@@ -23,7 +23,6 @@ from support.program import write_jsonl
 BOTH = ("--format", "both")
 KEYED = ("--table", "db.t", "--key", "id")
 CASES = ROOT / "tests" / "cases"
-TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
 STORED_TYPES = {"time": "string", "uuid": "string"}
 
 
@@ -94,9 +93,7 @@ def restart(tarn):
 
 
 @pytest.mark.parametrize("flags", ["", "--commit-messages 1"])
-@pytest.mark.parametrize(
-    "name", sorted(p.name for p in CASES.iterdir() if p.is_dir() and p.name not in TOAST)
-)
+@pytest.mark.parametrize("name", sorted(p.name for p in CASES.iterdir() if p.is_dir()))
 def test_case(tarn, name, flags):
     copy = shutil.copytree(CASES / name, tarn.folder / "case")
     case = json.loads((copy / "case.json").read_text(encoding="utf-8"))

@@ -17,7 +17,6 @@ from support.program import write_jsonl
 
 CASES = ROOT / "tests" / "cases"
 KEYGEN = "org.apache.hudi.keygen"
-TOAST = ["pg-toast-unchanged-text", "real-dbz-pg-toast"]
 
 
 def commits(tarn):
@@ -25,9 +24,7 @@ def commits(tarn):
 
 
 @pytest.mark.parametrize("flags", ["", "--commit-messages 1", "--commit-messages 1 --mode mor"])
-@pytest.mark.parametrize(
-    "name", sorted(p.name for p in CASES.iterdir() if p.is_dir() and p.name not in TOAST)
-)
+@pytest.mark.parametrize("name", sorted(p.name for p in CASES.iterdir() if p.is_dir()))
 def test_case(tarn, name, flags):
     case = json.loads((CASES / name / "case.json").read_text(encoding="utf-8"))
     args = case["args"]
