@@ -230,11 +230,10 @@ static tarn_stamp stamp_debezium(tarn_bytes message)
     bool has_op = find_last(rest, "\"op\"", '"', &in) || find_first(message, "\"op\"", '"', &in);
     if (!has_op && !find_first(message, "\"ddl\"", '"', &in))
         return (tarn_stamp){0};
-    if (!has_op || comes(&in, "\"t\""))
-        stamp.role = TARN_ROLE_STATEMENT;
     /* The second half of a key change takes its values from the first, which may be in another partition. */
-    else if (comes(&in, "\"c\"") && lacks_values(tarn_bytes_over(message.data, message.size - rest.size),
-                                                 find_first(rest, "\"lsn\"", '0', &in)))
+    if (!has_op || comes(&in, "\"t\"") ||
+        (comes(&in, "\"c\"") && lacks_values(tarn_bytes_over(message.data, message.size - rest.size),
+                                             find_first(rest, "\"lsn\"", '0', &in))))
         stamp.role = TARN_ROLE_STATEMENT;
     if (has_op && find_last(rest, "\"transaction\"", 0, &in) && comes(&in, "{"))
         stamp.transaction = transaction_in(rest_of(&in));
