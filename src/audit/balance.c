@@ -112,6 +112,8 @@ static bool take_entry(balance *self, const tarn_entry *entry)
         self->bytes += 2 * sizeof(subject) + SLOT_BYTES + identity.size;
     }
     subject *to = &self->subjects[at];
+    if (entry->era < to->account->first_era)
+        return true;
     if (entry->kind == TARN_ENTRY_STORED)
         return to->stored_count++ > 0 || (to->stored = copy_entry(self, entry, tarn_entry_size(entry)));
     if (entry->era < to->account->truncate.era)

@@ -167,8 +167,11 @@ static void follow_key(tarn_account *self)
         translate(self, &identity.order_id);
     if (self->is_scanned &&
         (identity.key_count != self->identity.key_count ||
-         memcmp(identity.key_ids, self->identity.key_ids, identity.key_count * sizeof(int32_t)) != 0))
-        self->obstacle = "the source changed its key along the way";
+         memcmp(identity.key_ids, self->identity.key_ids, identity.key_count * sizeof(int32_t)) != 0)) {
+        self->first_era = ++self->truncate.era;
+        self->is_scanned = false;
+        self->stored_rows = 0;
+    }
     self->identity = identity;
     self->scope = scope;
 }

@@ -19,7 +19,7 @@ typedef enum tarn_entry_kind {
 typedef struct tarn_entry {
     int64_t offset;
     uint32_t stream, row;
-    uint32_t era; /* How many truncates came before it. */
+    uint32_t era; /* How many truncates and changes of the key came before it. */
     uint32_t identity_size, order_size;
     uint16_t digest_count;
     uint8_t kind;
@@ -70,6 +70,7 @@ typedef struct tarn_account {
     const char *obstacle; /* Why the table cannot be checked, or NULL. */
     bool is_partial;      /* It may hold rows of messages that were not read. */
     bool has_rejects;     /* That are not among the dead letters. */
+    uint32_t first_era;   /* Entries of earlier ones were made for another key, and do not count. */
     tarn_entry truncate;  /* The place and the era of the last one. */
     int64_t stored_rows, changes;
     int64_t lost, doubled, stale, extra, unchecked;

@@ -28,6 +28,11 @@ static tarn_account *account_of(const tarn_sink *sink)
     return tarn_twin_of(sink)->own;
 }
 
+static bool was_truncated(const tarn_account *account)
+{
+    return account->truncate.era > account->first_era;
+}
+
 static bool skips(const tarn_tap *tap, const tarn_sink *sink, const tarn_message *message, size_t row)
 {
     const tarn_rehearsal *self = (const tarn_rehearsal *)tap;
@@ -184,12 +189,15 @@ static tarn_status note_unread(reading *self, tarn_account *account, tarn_error 
         const tarn_position *at = &positions->items[i];
         const tarn_stream *stream = tarn_streams_find(&self->base.run.streams, at->source_id, at->partition);
         if (stream && stream->kind == TARN_STREAM_PARTITION)
-            account->is_partial |= stream->first_offset > 0 && account->truncate.era == 0;
+            account->is_partial |= stream->first_offset > 0 && !was_truncated(account);
         else if (!twin->is_met[i] && !tarn_position_is_receipt(at))
             other = tarn_topic_of(at) ? tarn_topic_of(at) : "a file";
     }
-    bool is_copy = twin->sink->commits_first && account->truncate.era == 0;
-    account->is_partial |= other || is_copy;
+    bool is_copy = twin->sink->commits_first && !was_truncated(account);
+    bool has_new_key = account->first_era > 0 && !was_truncated(account);
+    account->is_partial |= other || is_copy || has_new_key;
+    if (has_new_key && !other)
+        return NOTE(self, twin->sink->name.text, err, "the rows from before the source changed its key");
     if (is_copy && !other)
         return NOTE(self, twin->sink->name.text, err,
                     "the rows that it took over when its source was renamed");
@@ -216,7 +224,7 @@ static tarn_status note_columns(reading *self, const tarn_account *account, tarn
 static tarn_status note_limits(reading *self, tarn_account *account, tarn_error *err)
 {
     const char *name = account->twin->sink->name.text;
-    if (account->changes + account->lost == 0 && account->truncate.era == 0 && account->stored_rows > 0)
+    if (account->changes + account->lost == 0 && !was_truncated(account) && account->stored_rows > 0)
         account->obstacle = "it has taken none of these messages";
     if (account->obstacle) {
         account->unchecked = account->stored_rows;
@@ -240,7 +248,7 @@ static void pronounce(const reading *self, tarn_verdict *total)
                                       of->extra,
                                       of->unchecked};
         total->rows += verdict.rows;
-        total->changes += of->obstacle ? 0 : verdict.changes + of->truncate.era;
+        total->changes += of->obstacle ? 0 : verdict.changes + was_truncated(of);
         total->lost += verdict.lost;
         total->doubled += verdict.doubled;
         total->stale += verdict.stale;

@@ -146,6 +146,17 @@ def test_statements_and_retypes_are_followed(tarn, stream):
     assert re.fullmatch(r"stale: db.t id=1: .*another value in a", verify(tarn, *CANAL, status=1)[0])
 
 
+def test_rows_are_checked_from_the_last_change_of_the_key(tarn):
+    later = canal_change("INSERT", {"id": 1, "a": 2, "v": "y"}, pkNames=["id", "a"])
+    tarn.ingest([canal_change("INSERT", {"id": 1, "a": 1, "v": "x"}), later], *CANAL)
+    tarn.run("sql", "UPDATE db.t SET v = 'z'")
+    assert verify(tarn, *CANAL, status=1) == [
+        f"stale: db.t id=1, a=2: input.jsonl offset {offsets(tarn)[1]}: the table has another value in v",
+        "not checked: db.t: the rows from before the source changed its key",
+        "db.t: 2 rows against 2 changes, 1 stale, 1 not checked",
+    ]
+
+
 def test_a_row_that_outlived_a_truncate(tarn):
     tarn.ingest(STREAMS["a truncate"], *CANAL, "--on-truncate", "skip")
     assert verify(tarn, *CANAL, status=1)[0] == (
