@@ -1,5 +1,6 @@
 #include "audit/digest.h"
 
+#include <ctype.h>
 #include <math.h>
 
 #include "base/hash.h"
@@ -28,7 +29,7 @@ static inline uint64_t seal(uint64_t hash)
 static uint64_t hash_unpadded(tarn_bytes text)
 {
     uint8_t copy[LONGEST_PADDED];
-    if (text.size == 0 || text.size > sizeof copy || !memchr("-0123456789", text.data[0], 11))
+    if (text.size == 0 || text.size > sizeof copy || (text.data[0] != '-' && !isdigit(text.data[0])))
         return tarn_hash(text);
     size_t size = text.size;
     memcpy(copy, text.data, size);

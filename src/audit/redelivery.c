@@ -79,8 +79,10 @@ static bool skips(const tarn_tap *tap, const tarn_sink *sink, const tarn_message
 {
     const redelivery *self = (const redelivery *)tap;
     const tarn_sacked *letter = letter_of(self, message, row);
-    if (!letter || letter->fate != TARN_LETTER_OPEN || !sink)
-        return !letter || letter->fate != TARN_LETTER_OPEN;
+    if (!letter || letter->fate != TARN_LETTER_OPEN)
+        return true;
+    if (!sink)
+        return false;
     outcome *result = outcome_of(self, letter);
     bool beaten[2];
     size_t claims = find_claims(self, letter, sink, row, beaten);
@@ -311,7 +313,7 @@ static tarn_status settle(redelivery *self, const tarn_sink *sink, tarn_error *e
         const outcome *result = &self->outcomes[i];
         if (letter->fate != TARN_LETTER_OPEN || result->sink != sink)
             continue;
-        if (result->fate == TARN_LETTER_LEFT)
+        if (sink && result->fate == TARN_LETTER_LEFT)
             ok = tarn_sack_leave(self->sack, letter, find_obstacle(self, letter, sink));
         else if (result->fate == TARN_LETTER_OPEN)
             ok = tarn_sack_leave(self->sack, letter, TARN_GIVES_NO_ROW);
