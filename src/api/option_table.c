@@ -639,7 +639,7 @@ const tarn_option tarn_option_table[] = {
      TARN_INGEST, .merges = true, .apply = apply_hash_column},
     {{"hash-secret", "TEXT", .per_table = true,
       .help = "Makes those hashes HMACs, which cannot be guessed. Others can see a flag, so give it in the YAML."},
-     TARN_INGEST, .secret = "${HASH_SECRET}", .apply = apply_hash_secret},
+     TARN_INGEST, .apply = apply_hash_secret},
     {{"metadata", "NAMES", .repeatable = true, .per_table = true,
       .help = "Columns to add, each with _ before its name: op, database, table, topic, partition, offset, row "
               "or timestamp."},

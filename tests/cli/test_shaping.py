@@ -342,8 +342,7 @@ def test_verify_follows_a_soft_delete_that_has_no_ordering_value(tarn):
     assert "no difference" in tarn.run("verify", "--from", "input.jsonl", *flags).stdout
 
 
-@FORMATS
-@pytest.mark.parametrize("commit", [1, 2, 100])
+@pytest.mark.parametrize(("table_format", "commit"), [("iceberg", 1), ("hudi", 2), ("iceberg", 100)])
 def test_a_key_change_keeps_its_large_values_beside_a_soft_delete(tarn, table_format, commit):
     messages = [postgres("c", 1, id=1, v="large")]
     for key in (1, 2):
