@@ -306,6 +306,7 @@ static void translate_cdc_tables(tarn_job_draft *draft, table_keys given, bool u
     tarn_draft_add(draft, "decode", is_canal ? "canal" : "debezium");
     tarn_draft_add(draft, "schema", "text");
     tarn_draft_add(draft, "on-truncate", "skip");
+    tarn_draft_set(draft, "tarn.row-images", "full"); /* To Spark, a missing column is null. */
     if (!is_canal) {
         tarn_draft_add(draft, "name-by", "database");
         tarn_draft_set(draft, "tarn.origin", "any");
