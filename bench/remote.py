@@ -80,7 +80,7 @@ class Store:
     def ingest(self, stream: Stream, flags: Sequence[str], folder: Path) -> tuple[Cost, int]:
         warehouse = next(self.warehouses)
         self.proxy.requests.clear()
-        command = [TARN, "ingest", "--warehouse", warehouse, *stream.kind.flags, *flags]
+        command: list[str | Path] = [TARN, "ingest", "--warehouse", warehouse, *stream.kind.flags, *flags]
         cost, _ = measure(command, folder, environment(f"http://{self.proxy.address}"))
 
         def read(name: str, columns: tuple[str, ...]) -> pa.Table:

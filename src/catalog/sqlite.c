@@ -53,9 +53,11 @@ static tarn_status execute(sqlite_catalog *self, statement what, tarn_error *err
     sqlite3_stmt *prepared = NULL;
     const char *text = self->has_types && what.text_with_types ? what.text_with_types : what.text;
     int code = sqlite3_prepare_v2(self->file, text, -1, &prepared, NULL);
-    for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(prepared); i++)
-        code = sqlite3_bind_text(prepared, i + 1, i == 0 ? self->name : what.arguments[i - 1], -1,
-                                 SQLITE_STATIC);
+    const char *argument = self->name;
+    for (int i = 0; code == SQLITE_OK && argument && i < sqlite3_bind_parameter_count(prepared); i++) {
+        code = sqlite3_bind_text(prepared, i + 1, argument, -1, SQLITE_STATIC);
+        argument = what.arguments ? what.arguments[i] : NULL;
+    }
     while (code == SQLITE_OK && (code = sqlite3_step(prepared)) == SQLITE_ROW) {
         const char *value = (const char *)sqlite3_column_text(prepared, 0);
         code = tarn_strings_add(what.rows, tarn_bytes_of(value ? value : "")) ? SQLITE_OK : SQLITE_NOMEM;

@@ -139,7 +139,9 @@ static tarn_status read_collection(schema_reader *reader, tarn_bytes field, int 
     size_t first = out->type.kind == TARN_MAP, count = first + 1;
 
     out->children = tarn_arena_alloc(reader->arena, count, sizeof *out);
-    tarn_status rc = tarn_allocated(out->children != NULL, err);
+    if (!out->children)
+        return tarn_nomem(err);
+    tarn_status rc = TARN_OK;
     for (size_t i = first; rc == TARN_OK && i < first + count; i++) {
         tarn_wire *child = &out->children[out->child_count++];
         child->name = tarn_bytes_of(parts[i].name);

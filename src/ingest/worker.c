@@ -62,7 +62,7 @@ tarn_worker *tarn_worker_new(const tarn_router *router, const tarn_rejects *reje
                             .rejects = rejects,
                             .tap = router->run->tap,
                             .decoder = tarn_decoder_new(dialect, router->run->settings->names_by_database),
-                            .unframer = {router->run->settings->registry, dialect},
+                            .unframer = {.registry = router->run->settings->registry, .dialect = dialect},
                             .converter = {.zone = &router->run->zone,
                                           .from_database = tarn_reads_database(router->run->settings)}};
     if (worker->decoder && keep_named_members(worker->decoder, router->run->settings))

@@ -1,4 +1,5 @@
-/* What a metastore is told of a table whose partitions are folders: its newest version, as other engines see it. */
+/* What a metastore is told of a table whose partitions are folders: its newest version, as other engines see
+ * it. */
 #pragma once
 
 #include "table/table.h"

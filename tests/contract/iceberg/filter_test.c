@@ -23,7 +23,8 @@ static tarn_scan_report scan_between(tarn_table *table, size_t first, size_t las
     snprintf(text, sizeof text, "id BETWEEN %zu AND %zu", first, last);
     assert_ok(tarn_predicate_parse(text, &table->schema.root, &arena, &filter, &err));
     *out = (rows){0};
-    const tarn_scan scan = {TARN_VIEW_STAGED, &table->schema.root, note_rows, out, &filter, false, &report};
+    const tarn_scan scan = {TARN_VIEW_STAGED, &table->schema.root, note_rows, out,
+                            &filter,          .report = &report};
     assert_ok(tarn_table_scan(table, &scan, &err));
     tarn_arena_dispose(&arena);
     return report;

@@ -82,7 +82,7 @@ static tarn_status read_all(drain *run, tarn_source *source, tarn_error *err)
     if (run->wait)
         getchar();
     while (rc == TARN_OK && !delivery.ended && run->total < run->limit) {
-        const tarn_poll poll = {run->limit - run->total, 8 << 20, 100};
+        const tarn_poll poll = {run->limit - run->total, 8 << 20, .timeout_ms = 100};
         rc = tarn_source_poll(source, &poll, &delivery, err);
         print_new_streams(run);
         TARN_ASSERT(run->streams.items || delivery.count == 0);

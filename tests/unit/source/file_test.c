@@ -8,7 +8,7 @@ enum {
     BLOCK = TARN_FINGERPRINT_BLOCK_BYTES
 };
 
-static const tarn_poll large = {SIZE_MAX, 1 << 20, 0}, single = {1, 1, 0};
+static const tarn_poll large = {SIZE_MAX, 1 << 20, .timeout_ms = 0}, single = {1, 1, .timeout_ms = 0};
 
 static void write_file(const reading *run, const char *mode, tarn_bytes content)
 {
@@ -58,7 +58,9 @@ static void every_layout_gives_the_same_messages_across_blocks(void **state)
         {"an array on one line", "[", ",", "input line 1"},
         {"an array of lines", "[\n", ",\n", "input line 20001"},
     };
-    static const tarn_poll polls[] = {{SIZE_MAX, 8 << 20, 0}, {777, 1 << 20, 0}, {SIZE_MAX, 5000, 0}};
+    static const tarn_poll polls[] = {{SIZE_MAX, 8 << 20, .timeout_ms = 0},
+                                      {777, 1 << 20, .timeout_ms = 0},
+                                      {SIZE_MAX, 5000, .timeout_ms = 0}};
     reading *run = *state;
     tarn_buf want = {0}, text = {0};
     add_lines(&want, COUNT, "|");

@@ -4,7 +4,7 @@
 
 #include "unit/source/reading.h"
 
-static const tarn_poll at_once = {100, 1 << 20, 0};
+static const tarn_poll at_once = {100, 1 << 20, .timeout_ms = 0};
 
 /* Returns the writing end. */
 static int open_fifo(reading *run)
