@@ -80,7 +80,8 @@ class Table:
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("engine", ["hudi", pytest.param("hudi-0.15", marks=pytest.mark.soak)])
+@pytest.mark.soak
+@pytest.mark.parametrize("engine", ["hudi", "hudi-0.15"])
 def test_spark_and_tarn_take_turns(tarn, monkeypatch, engine):
     ordered = ["--order-by", "version"]
     ours = [

@@ -86,6 +86,7 @@ def options(**settings: object) -> str:
 
 
 @pytest.mark.spark
+@pytest.mark.soak
 @pytest.mark.parametrize(("engine", "version"), [("hudi", 6), ("hudi", 9), ("hudi-0.15", 6)])
 def test_spark_beside_a_live_ingest(tarn: Tarn, scale: float, engine: str, version: int) -> None:
     if (engine, version) != ("hudi", 6) and not scale:
