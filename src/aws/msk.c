@@ -4,6 +4,7 @@
 
 #include "aws/signature.h"
 #include "aws/text.h"
+#include "base/base64.h"
 #include "base/runtime.h"
 
 enum {
@@ -22,7 +23,7 @@ static tarn_bytes region_in(const char *brokers)
 static void write_base64url(tarn_buf *out, tarn_bytes bytes)
 {
     size_t start = out->size;
-    tarn_aws_base64(out, bytes);
+    tarn_buf_base64(out, bytes);
     while (out->size > start && out->data[out->size - 1] == '=')
         out->size--;
     for (size_t i = start; i < out->size; i++)

@@ -1,6 +1,5 @@
 #include "aws/text.h"
 
-#include <openssl/evp.h>
 #include <time.h>
 
 #include "http/http.h"
@@ -23,12 +22,6 @@ bool tarn_aws_parse_time(const char *text, int64_t *out_ms)
         return false;
     *out_ms = ((int64_t)timegm(&time) - zone.tm_gmtoff) * 1000 + fraction_ms;
     return true;
-}
-
-void tarn_aws_base64(tarn_buf *out, tarn_bytes bytes)
-{
-    if (tarn_buf_reserve(out, (bytes.size + 2) / 3 * 4 + 1))
-        out->size += (size_t)EVP_EncodeBlock(out->data + out->size, bytes.data, (int)bytes.size);
 }
 
 void tarn_aws_unescape(tarn_buf *out, tarn_bytes text, bool has_plus_for_space)

@@ -1,4 +1,4 @@
-/* How AWS spells times, digests and members of JSON objects. */
+/* How AWS spells times, queries and members of JSON objects. */
 #pragma once
 
 #include <jansson.h>
@@ -7,7 +7,6 @@
 
 /* As "2024-05-01T10:00:00.000Z", or with an offset, or with no zone for UTC. False for NULL too. */
 bool tarn_aws_parse_time(const char *text, int64_t *out_ms);
-void tarn_aws_base64(tarn_buf *out, tarn_bytes bytes);
 /* Undoes percent-encoding. */
 void tarn_aws_unescape(tarn_buf *out, tarn_bytes text, bool has_plus_for_space);
 /* Appends "&name=value", escaped, and no "&" at the start or after a "?". Nothing if `value` is NULL. */

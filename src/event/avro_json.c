@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "event/base64.h"
+#include "base/base64.h"
 #include "model/message.h"
 #include "model/number.h"
 #include "model/schema.h"

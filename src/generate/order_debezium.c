@@ -1,7 +1,7 @@
 /* A change to an order as Debezium's MySQL connector sends it through Kafka Connect's JSON converter. */
 #include <inttypes.h>
-#include <openssl/evp.h>
 
+#include "base/base64.h"
 #include "generate/order.h"
 #include "generate/time_text.h"
 #include "model/number.h"
@@ -58,9 +58,8 @@ static void describe(tarn_buf *out)
 
 static void add_decimal(int64_t unscaled, tarn_buf *out)
 {
-    uint8_t room[16], base64[25];
-    tarn_bytes bytes = tarn_decimal_to_bytes(unscaled, room);
-    tarn_buf_append(out, base64, (size_t)EVP_EncodeBlock(base64, bytes.data, (int)bytes.size));
+    uint8_t room[16];
+    tarn_buf_base64(out, tarn_decimal_to_bytes(unscaled, room));
 }
 
 static void add_cell(const tarn_order *order, tarn_order_column column, tarn_buf *out)

@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include "base/base64.h"
+
 /* A false hit, one in 15,000, costs a writer only a look into the file. Java's one in a billion takes four
  * times the hashing, and nearly twice the space. */
 enum {
@@ -129,12 +131,10 @@ void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out)
     tarn_bytes rest = tarn_buf_bytes(&bloom->filters);
     size_t borrowed = TARN_MIN(rest.size, 2 - (LIST_HEAD_BYTES + 2) % 3);
     tarn_buf_append(&head, rest.data, borrowed);
-    const tarn_bytes parts[] = {tarn_buf_bytes(&head), tarn_bytes_after(rest, borrowed)};
 
-    out->failed |= head.failed || bloom->filters.failed || rest.size > INT32_MAX / 2;
-    for (size_t i = 0; i < TARN_COUNT(parts); i++)
-        if (!out->failed && tarn_buf_reserve(out, (parts[i].size + 2) / 3 * 4 + 1))
-            out->size += (size_t)EVP_EncodeBlock(out->data + out->size, parts[i].data, (int)parts[i].size);
+    out->failed |= head.failed || bloom->filters.failed;
+    tarn_buf_base64(out, tarn_buf_bytes(&head));
+    tarn_buf_base64(out, tarn_bytes_after(rest, borrowed));
     tarn_buf_dispose(&head);
 }
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "aws/text.h"
+#include "base/base64.h"
 #include "storage/s3_client.h"
 #include "storage/uri.h"
 
@@ -184,7 +185,7 @@ static tarn_status remove_batch(tarn_s3 *s3, const char *const *uris, size_t cou
     tarn_buf_text(&body, "</Delete>");
     EVP_Digest(body.data, body.size, md5, NULL, EVP_md5(), NULL);
     tarn_buf_text(&header, "Content-MD5: ");
-    tarn_aws_base64(&header, tarn_bytes_over(md5, sizeof md5));
+    tarn_buf_base64(&header, tarn_bytes_over(md5, sizeof md5));
     const tarn_s3_request request = {"POST",
                                      uris[0],
                                      "delete=",

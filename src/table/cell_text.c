@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "event/base64.h"
+#include "base/base64.h"
 #include "model/number.h"
 
 static void add_cell(const tarn_field *field, const tarn_column *column, size_t row, bool in_base64,
