@@ -37,8 +37,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package expat jansson libcrypto libbrotlidec libcurl libdeflate libedit liblz4 libxxhash libzstd rdkafka
-                snappy sqlite3 yaml-0.1 zlib)
+foreach(package expat jansson libcrypto libbrotlidec libcurl libdeflate libedit liblz4 libmicrohttpd libxxhash
+                libzstd rdkafka snappy sqlite3 yaml-0.1 zlib)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_package(roaring REQUIRED) # Debian 12 gives it no pkg-config file.
@@ -79,11 +79,13 @@ tarn_layer(ingest USES maintain source event)
 tarn_layer(sql USES table PACKAGES libcrypto sqlite3)
 tarn_layer(generate USES source PACKAGES jansson)
 tarn_layer(audit USES ingest)
-tarn_layer(api USES audit sql generate iceberg hudi mirror sync PACKAGES yaml-0.1)
+tarn_layer(monitor USES ingest PACKAGES jansson libmicrohttpd)
+include(src/monitor/page.cmake)
+tarn_layer(api USES audit monitor sql generate iceberg hudi mirror sync PACKAGES yaml-0.1)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(tarn ${cli_sources})
-target_link_libraries(tarn PRIVATE tarn_api PkgConfig::libedit)
+target_link_libraries(tarn PRIVATE tarn_api PkgConfig::jansson PkgConfig::libedit)
 
 if(TARN_TESTS)
   enable_testing()

@@ -20,7 +20,7 @@ LAYERS = [
     {"iceberg", "hudi", "mirror", "sync"},
     {"maintain"},
     {"ingest", "sql", "generate"},
-    {"audit"},
+    {"audit", "monitor"},
     {"api"},
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]*)"|<([^>]*)>)')

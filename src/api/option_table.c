@@ -341,6 +341,19 @@ static tarn_status apply_on_gap(tarn_request *request, const char *value, tarn_e
     return either(value, "stop", "skip", &request->ingest.skips_gaps, err);
 }
 
+static tarn_status apply_listen(tarn_request *request, const char *value, tarn_error *err)
+{
+    return tarn_address_parse(value, &request->listen, err);
+}
+
+/* The library does not log: its caller reads this option. */
+static tarn_status check_log_format(tarn_request *request, const char *value, tarn_error *err)
+{
+    bool is_json;
+    (void)request;
+    return either(value, "text", "json", &is_json, err);
+}
+
 static tarn_status apply_until_end(tarn_request *request, const char *value, tarn_error *err)
 {
     return either(value, "false", "true", &request->ingest.until_end, err);
@@ -728,6 +741,12 @@ const tarn_option tarn_option_table[] = {
       .help = "A local folder for what does not fit the memory. Without it, $XDG_CACHE_HOME/tarn or "
               "~/.cache/tarn."},
      TARN_INGEST | TARN_MAINTAIN, .apply = apply_cache_dir},
+    {{"listen", "HOST:PORT",
+      .help = "While ingesting, serve /metrics, /healthz, /readyz and a status page there. A port alone is on "
+              "loopback."},
+     TARN_INGEST, .apply = apply_listen},
+    {{"log-format", "FORMAT", "text", .help = "Of the lines on standard error: text or json."},
+     TARN_INGEST, .apply = check_log_format},
     {{"config", "FILE", .letter = 'c',
       .help = "These options as YAML, with per-table sections and ${ENV}. Flags override its top level."},
      TARN_INGEST, .apply = NULL},

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "generate/settings.h"
 #include "ingest/settings.h"
+#include "monitor/address.h"
 #include "tarn/tarn.h"
 
 typedef enum tarn_command {
@@ -51,6 +52,7 @@ typedef struct tarn_request {
     tarn_table_rule *rules; /* First the one for "*", then one for each section of the file. */
     tarn_table_rule *rule;  /* The one that the option being applied belongs to. */
     tarn_hive_sync_options hive_sync;
+    tarn_address listen;
     tarn_scan_settings scan;
     tarn_generate_settings generate;
     tarn_cleaning cleaning;

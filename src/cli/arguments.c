@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/log.h"
 
 static const tarn_option_info *find(const tarn_options *options, const char *name, char letter)
 {
@@ -27,7 +28,10 @@ static const char *take_value(char ***words)
 static int set(tarn_options *options, const char *name, const char *value)
 {
     tarn_error err;
-    return tarn_options_set(options, name, value, &err) == TARN_OK ? 0 : cli_report(&err);
+    if (tarn_options_set(options, name, value, &err) != TARN_OK)
+        return cli_report(&err);
+    cli_log_choose(options);
+    return 0;
 }
 
 static int parse_long(tarn_options *options, char ***words)

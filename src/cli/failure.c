@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/log.h"
 
 int cli_fail(int exit_status, const char *format, ...)
 {
@@ -16,7 +17,7 @@ int cli_fail(int exit_status, const char *format, ...)
     for (char *at = line; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = '?';
-    fprintf(stderr, "tarn: %s\n", line);
+    cli_log_error(line);
     return exit_status;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/log.h"
 #include "cli/progress.h"
 
 static bool on_progress(void *context, const tarn_progress *progress)
@@ -19,7 +20,7 @@ static void on_commit(void *context, const tarn_commit_event *commit)
 static void on_warning(void *context, const char *line)
 {
     cli_progress_clear(context);
-    fprintf(stderr, "tarn: warning: %s\n", line);
+    cli_log_warning(line);
 }
 
 static bool write_preview(void *context, const void *data, size_t size)
@@ -66,6 +67,8 @@ static const cli_example examples[] = {
      "cat users.jsonl | tarn ingest --from - --table app.users --key id --order-by updated_at"},
     {"See which tables, types and keys a topic would give, and write nothing.",
      "tarn ingest --from kafka://localhost:9092/shop --decode canal --dry-run"},
+    {"Serve metrics and a status page on port 9464 of loopback, and log JSON.",
+     "tarn ingest -c pipeline.yaml --listen 9464 --log-format json"},
     {"Take the settings from a file, catch up, and stop.", "tarn ingest -c pipeline.yaml --until-end"},
     {0},
 };

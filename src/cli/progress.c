@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/log.h"
+
 #define REDRAW_S 0.1
 #define ERASE_REST "\033[K"
 
@@ -67,7 +69,8 @@ void cli_progress_init(cli_progress *display)
     const char *terminal = getenv("TERM");
     double now = now_s();
     *display = (cli_progress){
-        .redraws = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
+        .redraws =
+            !cli_log_is_json() && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
         .started_s = now,
         .counted_s = now,
     };
@@ -112,8 +115,18 @@ void cli_progress_commit(const cli_progress *display, const tarn_commit_event *c
     add_count(&out, ": ", commit->rows_added, "row");
     add(&out, " added, %" PRId64 " removed", commit->rows_removed);
     add_count(&out, ", ", commit->files_added, "file");
-    fprintf(stderr, "%s, lag %" PRId64 ", snapshot %" PRId64 "\n", out.text, commit->lag,
-            commit->snapshot_id);
+    add(&out, ", lag %" PRId64 ", snapshot %" PRId64, commit->lag, commit->snapshot_id);
+    /* The snapshot is text, since many readers of JSON would round so large a number. */
+    /* clang-format off */
+    cli_log_info("commit", out.text, json_pack("{ss so sI sI sI sI sI}",
+        "table", commit->table,
+        "snapshot", json_sprintf("%" PRId64, commit->snapshot_id),
+        "rows_added", (json_int_t)commit->rows_added,
+        "rows_removed", (json_int_t)commit->rows_removed,
+        "files_added", (json_int_t)commit->files_added,
+        "bytes_added", (json_int_t)commit->bytes_added,
+        "lag", (json_int_t)commit->lag));
+    /* clang-format on */
 }
 
 void cli_progress_clear(cli_progress *display)
@@ -147,5 +160,16 @@ void cli_progress_summary(const cli_progress *display, const tarn_progress *tota
             add_shell_word(&out, value);
         }
     }
-    fprintf(stderr, "%s\n", out.text);
+    /* clang-format off */
+    cli_log_info("summary", out.text, json_pack("{sI sI sI sI sI sI sI sI sI}",
+        "messages", (json_int_t)totals->messages,
+        "bytes", (json_int_t)totals->bytes,
+        "changes", (json_int_t)totals->changes,
+        "commits", (json_int_t)totals->commits,
+        "rejected", (json_int_t)totals->rejected,
+        "repeated", (json_int_t)totals->repeated,
+        "control", (json_int_t)totals->control,
+        "excluded", (json_int_t)totals->excluded,
+        "dropped_deletes", (json_int_t)totals->dropped_deletes));
+    /* clang-format on */
 }

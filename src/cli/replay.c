@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
+#include "cli/log.h"
 #include "cli/progress.h"
 #include "tarn/replay.h"
 
@@ -14,7 +15,7 @@ static void on_commit(void *context, const tarn_commit_event *commit)
 static void on_warning(void *context, const char *line)
 {
     (void)context;
-    fprintf(stderr, "tarn: warning: %s\n", line);
+    cli_log_warning(line);
 }
 
 static int run(const tarn_options *options, const char *operand)

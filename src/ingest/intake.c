@@ -5,6 +5,7 @@
 #include "ingest/tables.h"
 #include "ingest/tap.h"
 #include "ingest/truncation.h"
+#include "ingest/watcher.h"
 
 enum {
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
@@ -146,6 +147,9 @@ static tarn_status record_reject(tarn_intake *self, const tarn_reject *reject, t
         if (!tarn_strings_add(&self->first_rejects, tarn_bytes_of(err->message)))
             return tarn_nomem(err);
     }
+    tarn_watcher *watcher = run->settings->watcher;
+    if (watcher)
+        watcher->rejected(watcher, run->streams.items[reject->message->stream], reject);
     return tarn_rejects_add(self->rejects, reject, err);
 }
 

@@ -19,6 +19,7 @@
 #include "ingest/tables.h"
 #include "ingest/transactions.h"
 #include "ingest/upkeep.h"
+#include "ingest/watcher.h"
 
 enum {
     POLL_MS = 200,
@@ -46,6 +47,14 @@ typedef struct pipeline {
     int64_t waiting_messages, due_ms; /* The next commit's. */
     int64_t look_ms;                  /* When to look for altered tables next. */
 } pipeline;
+
+static void tell_watcher(const pipeline *self, tarn_stage stage)
+{
+    tarn_watcher *watcher = self->run->settings->watcher;
+    if (watcher)
+        watcher->pulse(
+            watcher, &(tarn_pulse){stage, &self->router, self->totals, self->waiting_messages, self->due_ms});
+}
 
 static tarn_status open_parts(pipeline *self, tarn_error *err)
 {
@@ -100,6 +109,7 @@ static tarn_status commit(pipeline *self, tarn_error *err)
     tarn_commit_report report;
     tarn_status rc = TARN_OK;
 
+    tell_watcher(self, TARN_STAGE_COMMITTING);
     if (tarn_rejects_pending(self->rejects) &&
         (rc = tarn_rejects_commit(self->rejects, &report, err)) == TARN_OK)
         report_commit(self, TARN_REJECTS_TABLE, &report);
@@ -115,6 +125,7 @@ static tarn_status commit(pipeline *self, tarn_error *err)
                   self->totals->dropped_deletes);
     self->at_last_commit = *self->totals;
     self->waiting_messages = 0;
+    tell_watcher(self, TARN_STAGE_COMMITTED);
     return TARN_OK;
 }
 
@@ -180,6 +191,7 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
         self->run->batch_wall_us = tarn_wall_clock_now_us();
     }
     self->waiting_messages += (int64_t)delivery.count;
+    tell_watcher(self, TARN_STAGE_READING);
     if (delivery.count > 0 && (rc = follow_tables(self, err)) == TARN_OK)
         rc = tarn_intake_take(self->intake, &delivery, err);
     self->totals->lag = tarn_feed_lag(&self->feed);
@@ -252,6 +264,7 @@ static tarn_status pump(pipeline *self, tarn_error *err)
         if (!is_last && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)
             return rc;
     }
+    tell_watcher(self, TARN_STAGE_STOPPING);
     finish_upkeep(self);
     tarn_rejects_sum_up(self->rejects);
     return !self->is_stopping && rejects_everything(self->totals) ? give_up(self, true, err) : TARN_OK;
@@ -286,6 +299,7 @@ static tarn_status run_until_unfenced(tarn_run *run, const tarn_observer *observ
         totals->changes = self.at_last_commit.changes;
         totals->rejected = self.at_last_commit.rejected;
         totals->dropped_deletes = self.at_last_commit.dropped_deletes;
+        tell_watcher(&self, TARN_STAGE_STARTING);
         tarn_warn(&run->warnings, "%s; %s", err->message,
                   self.is_stopping ? "the next run goes on from its commits" : "going on from its commits");
         if (self.is_stopping)

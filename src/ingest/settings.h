@@ -70,6 +70,7 @@ typedef struct tarn_ingest_settings {
     bool spark_replay;
     tarn_dialect
         backfill_dialect; /* Unless it is plain: the samples are of the stream that will follow these rows. */
+    struct tarn_watcher *watcher;
 } tarn_ingest_settings;
 
 static inline bool tarn_reads_database(const tarn_ingest_settings *settings)

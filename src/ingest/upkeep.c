@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "ingest/outside.h"
+#include "ingest/watcher.h"
 #include "maintain/compact.h"
 #include "table/state_folder.h"
 
@@ -161,6 +162,9 @@ static int64_t rest(const tarn_upkeep *self, const ward *at, const char *work, i
         tarn_warn(&self->router->run->warnings, "%s: %s failed, and is left for later: %s", name_of(at), work,
                   why->message);
     *rest_ms = TARN_MIN(TARN_MAX(*rest_ms * 2, FIRST_REST_MS), TARN_HOUR_MS);
+    tarn_watcher *watcher = self->router->run->settings->watcher;
+    if (watcher && why->status != TARN_CONFLICT)
+        watcher->upkeep_failed(watcher, name_of(at), *rest_ms);
     return tarn_monotonic_ms() + *rest_ms;
 }
 
@@ -344,7 +348,11 @@ static tarn_status survey(tarn_upkeep *self, ward *at, tarn_compaction **out, ta
     at->was_surveyed_idle = is_idle(self, at);
     at->was_put_off = self->router->run->is_in_backlog && !at->was_surveyed_idle && !self->is_parting;
     at->parting_jobs += self->is_parting;
-    tarn_status rc = table ? tarn_compact_plan(table, take_zeal(self, at), out, err) : TARN_OK;
+    tarn_watcher *watcher = self->router->run->settings->watcher;
+    tarn_health files = {0};
+    tarn_status rc = table ? tarn_compact_plan(table, take_zeal(self, at), &files, out, err) : TARN_OK;
+    if (watcher && table && rc == TARN_OK)
+        watcher->surveyed(watcher, name_of(at), &files);
     int64_t spent_ms = tarn_monotonic_ms() - start_ms;
     at->survey_ms = start_ms + (spent_ms > FREE_SURVEY_MS ? spent_ms * SURVEY_SHARE : 0);
     at->is_in_shift = *out != NULL;

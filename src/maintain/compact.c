@@ -22,11 +22,25 @@ static void agenda_dispose(agenda *self)
     tarn_survey_dispose(&self->survey);
 }
 
-tarn_status tarn_compact_plan(tarn_table *table, tarn_zeal zeal, tarn_compaction **out, tarn_error *err)
+static void count_files(const tarn_survey *survey, tarn_health *seen)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        const tarn_file_facts *file = &survey->files[i];
+        tarn_health_add_file(seen, file->kind == TARN_FILE_OF_ROWS, file->size_bytes);
+        if (file->log_files > 0) {
+            tarn_health_add_file(seen, false, file->log_bytes);
+            seen->change_files += file->log_files - 1;
+        }
+    }
+}
+
+tarn_status tarn_compact_plan(tarn_table *table, tarn_zeal zeal, tarn_health *seen, tarn_compaction **out,
+                              tarn_error *err)
 {
     agenda due = {0};
     *out = NULL;
     tarn_status rc = agenda_init(&due, table, zeal, err);
+    count_files(&due.survey, seen);
     if (rc == TARN_OK && due.choice.count > 0)
         rc = tarn_table_plan_compaction(table, due.choice.groups, tarn_choice_first_job(&due.choice), out,
                                         err);

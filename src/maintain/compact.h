@@ -3,9 +3,10 @@
 
 #include "maintain/policy.h"
 
-/* A job of the first groups that are due. `*out` is NULL if none is. */
-TARN_NODISCARD tarn_status tarn_compact_plan(tarn_table *table, tarn_zeal zeal, tarn_compaction **out,
-                                             tarn_error *err);
+/* A job of the first groups that are due. `*out` is NULL if none is. The table's files are added to `seen`.
+ */
+TARN_NODISCARD tarn_status tarn_compact_plan(tarn_table *table, tarn_zeal zeal, tarn_health *seen,
+                                             tarn_compaction **out, tarn_error *err);
 
 /* A zeroed one compacts, and tells nobody. */
 typedef struct tarn_compact_request {

@@ -351,7 +351,7 @@ static void begin_compaction(history *self)
     static const atomic_bool never;
     if (self->job)
         return;
-    assert_ok(tarn_compact_plan(self->table, TARN_ZEAL_FULL, &self->job, &err));
+    assert_ok(tarn_compact_plan(self->table, TARN_ZEAL_FULL, &(tarn_health){0}, &self->job, &err));
     if (self->job)
         assert_ok(tarn_compaction_run(self->job, &never, &err));
 }
