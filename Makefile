@@ -39,7 +39,8 @@ test:
 # For a quick look: make soak SOAK_SCALE=0.1 SOAK_FLAGS=tests/soak/test_backlog.py
 SOAK_SCALE := 1
 soak:
-	@scripts/packages build test python java
+	@scripts/packages build test python java soak
+	@scripts/promtool build/tools
 	@scripts/venv $(VENV)
 	$(CMAKE_TESTS) -B $(CHECKED)
 	cmake --build $(CHECKED)

@@ -1,4 +1,4 @@
-"""An ingest from a pipe, with --listen."""
+"""An ingest with --listen, by default from a pipe."""
 
 import json
 import subprocess
@@ -15,10 +15,12 @@ from support.server import hold_port, wait_for
 class Monitored:
     """Ready once it is made. In the flags, PORT stands for a free port."""
 
-    def __init__(self, tarn: Tarn, *flags: str, host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(
+        self, tarn: Tarn, *flags: str, source: str = "-", host: str = "127.0.0.1", port: int = 0
+    ) -> None:
         self.host, self.port = host, port or hold_port()
         words = [flag.replace("PORT", str(self.port)) for flag in flags]
-        self.process = tarn.start("ingest", "--from", "-", *words, stdin=subprocess.PIPE)
+        self.process = tarn.start("ingest", "--from", source, *words, stdin=subprocess.PIPE)
         wait_for(self._is_ready, "/readyz")
 
     def _is_ready(self) -> bool:
