@@ -118,9 +118,12 @@ void tarn_board_progress(tarn_board *board, const tarn_progress *totals, int64_t
     board->totals.dropped_deletes = before.dropped_deletes + totals->dropped_deletes - last->dropped_deletes;
     board->last_reported = *totals;
     board->heard_ms = now_ms;
-    if (now_ms - board->samples[(board->sample_count - 1) % TARN_BOARD_SAMPLES].at_ms >= SECOND_MS)
-        board->samples[board->sample_count++ % TARN_BOARD_SAMPLES] =
-            (tarn_sample){now_ms, totals->messages, totals->lag};
+    board->peak_lag = TARN_MAX(board->peak_lag, totals->lag);
+    if (now_ms - board->samples[(board->sample_count - 1) % TARN_BOARD_SAMPLES].at_ms < SECOND_MS)
+        return;
+    board->samples[board->sample_count++ % TARN_BOARD_SAMPLES] =
+        (tarn_sample){now_ms, totals->messages, board->peak_lag};
+    board->peak_lag = 0;
 }
 
 void tarn_board_commit(tarn_board *board, const tarn_commit_event *commit, int64_t now_ms)

@@ -26,18 +26,26 @@ static json_t *number_if(bool is_known, int64_t value)
 static json_t *point_of(tarn_sample sample, int64_t now_ms)
 {
     return json_pack("[III]", (json_int_t)(now_ms - sample.at_ms), (json_int_t)sample.messages,
-                     (json_int_t)sample.lag);
+                     (json_int_t)sample.peak_lag);
 }
 
-/* Each point is its age in ms, the messages read until then, and the lag. The last is of this moment. */
+/* Each point is its age in ms, the messages read until then, and the greatest lag since the point before. The
+ * last is of this moment. */
 static json_t *history_of(const tarn_board *board, int64_t now_ms)
 {
     size_t kept = TARN_MIN(board->sample_count, TARN_BOARD_SAMPLES), step = (kept - 1) / MOST_POINTS + 1;
     json_t *list = json_array();
-    for (size_t i = board->sample_count - kept; i < board->sample_count; i++)
-        if (i % step == 0)
-            list = append(list, point_of(board->samples[i % TARN_BOARD_SAMPLES], now_ms));
-    return append(list, point_of((tarn_sample){now_ms, board->totals.messages, board->totals.lag}, now_ms));
+    int64_t peak_lag = 0;
+    for (size_t i = board->sample_count - kept; i < board->sample_count; i++) {
+        tarn_sample sample = board->samples[i % TARN_BOARD_SAMPLES];
+        sample.peak_lag = peak_lag = TARN_MAX(peak_lag, sample.peak_lag);
+        if (i % step == 0) {
+            list = append(list, point_of(sample, now_ms));
+            peak_lag = 0;
+        }
+    }
+    peak_lag = TARN_MAX(TARN_MAX(peak_lag, board->peak_lag), board->totals.lag);
+    return append(list, point_of((tarn_sample){now_ms, board->totals.messages, peak_lag}, now_ms));
 }
 
 static json_t *tables_of(const tarn_board *board, int64_t now_ms)

@@ -114,11 +114,11 @@ function drawRejects({ rejects, rejected }, ago) {
 function draw(status) {
   const ago = (timeMs) => `${duration(status.time_ms - timeMs)} ago`;
   const late = status.overdue_ms >= 10000 ? `, ${duration(status.overdue_ms)} late` : "";
-  const about = ["", status.warehouse ?? "", `up ${duration(status.uptime_ms)}`, status.version];
   document.title = `tarn: ${status.group ?? status.state}`;
   putBadge(byId("state"), status.state);
   put(byId("group"), status.group ?? "");
-  put(byId("about"), about.join(" · "));
+  put(byId("about"), ` · up ${duration(status.uptime_ms)} · version ${status.version}`);
+  put(byId("warehouse"), status.warehouse ? `Warehouse: ${status.warehouse}` : "");
   put(byId("read"), `${count(status.messages)} read`);
   put(byId("lag"), count(status.lag));
   put(byId("uncommitted"), `${count(status.uncommitted)} uncommitted${late}`);

@@ -58,6 +58,25 @@ def test_metrics_agree_with_the_tables(tarn: Tarn, table_format: str) -> None:
     assert [reject["place"].split()[-1] for reject in status["rejects"]] == ["53", "52"]
 
 
+def test_a_failed_compaction_shows_in_the_tables_health(tarn: Tarn) -> None:
+    run = Monitored(tarn, "--listen", "PORT", "--table", "db.t", "--commit-messages", "1")
+    run.send([{"n": 0}])
+    (first,) = tarn.warehouse.rglob("*.parquet")
+    first.unlink()
+    run.send([{"n": n} for n in range(20)])
+    wait_for(lambda: run.metrics()["tarn_table_upkeep_failures_total", "db.t"] > 0, "a failed compaction")
+    assert run.status()["tables"][0]["health"] == "upkeep failing"
+    assert run.metrics()["tarn_warnings_total"] > 0
+
+
+def test_a_flood_of_rejects_is_counted_whole(tarn: Tarn) -> None:
+    run = Monitored(tarn, *QUICK, "--table", "db.t")
+    run.send([{"n": 1}, *[{"n": "word"}] * 5000])
+    metrics = run.metrics()
+    assert metrics["tarn_rejected_total"] == metrics["tarn_table_rejected_total", "db.t"] == 5000
+    assert len(run.status()["rejects"]) == 20
+
+
 def test_text_stays_text(tarn: Tarn) -> None:
     group = 'two\nlines "\\ </script>'
     run = Monitored(tarn, *QUICK, "--decode", "maxwell", "--group", group)

@@ -84,12 +84,15 @@ static void the_fence_neither_forgives_a_commit_nor_lowers_a_count(void **state)
     assert_int_equal(board->restarts, 2);
 }
 
-static void a_long_run_shows_its_last_hour(void **state)
+static void a_long_run_shows_its_last_hour_and_hides_no_spike(void **state)
 {
     tarn_board *board = *state;
+    const int64_t spike_ms = DAY_MS - 100500;
+    int spikes = 0;
     tarn_buf text = {0};
     for (int64_t now_ms = 0; now_ms <= DAY_MS; now_ms += 500)
-        tarn_board_progress(board, &(tarn_progress){.messages = now_ms, .lag = 7}, now_ms);
+        tarn_board_progress(board, &(tarn_progress){.messages = now_ms, .lag = now_ms == spike_ms ? 99 : 7},
+                            now_ms);
     tarn_page_write_json(board, DAY_MS, &text);
     json_t *status = json_loads(tarn_buf_string(&text), 0, NULL),
            *history = json_object_get(status, "history");
@@ -99,8 +102,10 @@ static void a_long_run_shows_its_last_hour(void **state)
         assert_int_equal(json_unpack(json_array_get(history, i), "[III]", &age_ms, &messages, &lag), 0);
         assert_in_range(age_ms, i == 0 ? 3500 * 1000 : 0, 3600 * 1000);
         assert_int_equal(messages, DAY_MS - age_ms);
-        assert_int_equal(lag, 7);
+        assert_true(lag == 7 || lag == 99);
+        spikes += lag == 99;
     }
+    assert_int_equal(spikes, 1);
     json_decref(status);
     tarn_buf_dispose(&text);
 }
@@ -112,7 +117,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_commit_that_hangs_is_late_from_when_it_began, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_fence_neither_forgives_a_commit_nor_lowers_a_count, set_up,
                                         tear_down),
-        cmocka_unit_test_setup_teardown(a_long_run_shows_its_last_hour, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_long_run_shows_its_last_hour_and_hides_no_spike, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
