@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test soak lint bench docs clean
+.PHONY: build demo demo-duckdb test soak fuzz lint bench docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -45,6 +45,15 @@ soak:
 	$(CMAKE_TESTS) -B $(CHECKED)
 	cmake --build $(CHECKED)
 	TARN_SOAK_SCALE=$(SOAK_SCALE) TARN_BUILD=$(CHECKED) $(VENV)/bin/python -m pytest --capture no $(SOAK_FLAGS)
+
+# For a quick look: make fuzz FUZZ_SECONDS=20 FUZZ_TARGETS='json parquet'
+FUZZ_SECONDS := 600
+fuzz:
+	@scripts/packages build test fuzz
+	CC=$$(command -v clang-14 || echo clang) $(CMAKE) -B build/fuzz -DTARN_TESTS=ON -DCMAKE_BUILD_TYPE=Fuzz \
+	  -DTARN_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build build/fuzz --target fuzz_search
+	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint:
 	@scripts/packages build test python lint

@@ -19,6 +19,8 @@ foreach(program ${programs})
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
+
 # An x86 machine also checks the NEON code, under QEMU.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT TARN_SANITIZE)
   find_program(TARN_ARM_GCC aarch64-linux-gnu-gcc)

@@ -166,6 +166,7 @@ tarn_status tarn_decode(tarn_decoder *decoder, const tarn_message *message, tarn
     tarn_json in = tarn_json_over(message->value);
 
     *out = (tarn_event){.kind = TARN_EVENT_CONTROL, .message = message};
+    decoder->source_text = (tarn_bytes){0};
     if (is_tombstone(in))
         return decoder->dialect == TARN_FLAT_DEBEZIUM ? tarn_decode_flat_tombstone(decoder, out, err)
                                                       : TARN_OK;

@@ -159,12 +159,14 @@ void tarn_sql_spell_text(const char *text, tarn_buf *out)
 
 static void spell_path(const tarn_field *parent, int32_t id, tarn_buf *out)
 {
-    for (const tarn_field *child = parent->children; child < parent->children + parent->child_count; child++)
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const tarn_field *child = &parent->children[i];
         if (child->id == id || tarn_field_find(child, id)) {
             tarn_buf_text(out, parent->name ? "." : "");
             tarn_sql_spell_name(child->name, out);
             spell_path(child, id, out);
         }
+    }
 }
 
 void tarn_sql_spell_term(const tarn_field *root, const tarn_partition_field *field, tarn_buf *out)
