@@ -186,16 +186,28 @@ static tarn_stamp stamp_marker(tarn_bytes message)
                         .role = comes(&status, "\"END\"") ? TARN_ROLE_END : TARN_ROLE_BEGIN};
 }
 
-TARN_INLINE bool may_hold(tarn_bytes text, const char *quoted)
+/* Marks each byte of the block at which a string starts with the first two letters of a placeholder. */
+TARN_INLINE block placeholders_in(const uint8_t *at)
 {
-    size_t size = strlen(quoted);
-    if (text.size < size + BLOCK_BYTES)
-        return text.size >= size;
-    size_t last = text.size - size + 1 - BLOCK_BYTES;
-    for (size_t from = 0; from < last; from += BLOCK_BYTES)
-        if (starts_in(text.data + from, quoted, size))
-            return true;
-    return starts_in(text.data + last, quoted, size) != 0;
+    block quotes, firsts, seconds;
+    memcpy(&quotes, at, sizeof quotes);
+    memcpy(&firsts, at + 1, sizeof firsts);
+    memcpy(&seconds, at + 2, sizeof seconds);
+#define STARTS_AS(text) ((firsts == (uint8_t)(text)[0]) & (seconds == (uint8_t)(text)[1]))
+    return (block)((quotes == '"') & (STARTS_AS(TARN_PLACEHOLDER_TEXT) | STARTS_AS(TARN_PLACEHOLDER_BASE64) |
+                                      STARTS_AS(TARN_PLACEHOLDER_HEX)));
+#undef STARTS_AS
+}
+
+static bool may_hold_placeholder(tarn_bytes text)
+{
+    block found = {0};
+    uint64_t halves[2];
+    /* The bytes that no block covers are too few to hold one. */
+    for (size_t from = 0; from + BLOCK_BYTES + 2 <= text.size; from += BLOCK_BYTES)
+        found |= placeholders_in(text.data + from);
+    memcpy(halves, &found, sizeof halves);
+    return (halves[0] | halves[1]) != 0;
 }
 
 /* Of an insert's text before its "source". Only Postgres has arrays, and so placeholders that are no strings.
@@ -204,10 +216,7 @@ static bool lacks_values(tarn_bytes head, bool has_arrays)
 {
     tarn_json in;
     tarn_json_token name, value;
-    if (!find_last(head, "\"after\"", '{', &in) ||
-        !(has_arrays || may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_TEXT "\"") ||
-          may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_BASE64 "\"") ||
-          may_hold(rest_of(&in), "\"" TARN_PLACEHOLDER_HEX "\"")))
+    if (!find_last(head, "\"after\"", '{', &in) || !(has_arrays || may_hold_placeholder(rest_of(&in))))
         return false;
     for (size_t count = 0; tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);)
         if (tarn_is_placeholder(&value))

@@ -14,7 +14,7 @@ enum {
     MAX_BATCH = 1024,
     MIN_REFRESH_MS = 100,
     PREFETCH_AHEAD = 6,
-    PREFETCH_BYTES = 448,
+    PREFETCH_BYTES = 640,
 };
 
 typedef struct kafka_source {
@@ -434,11 +434,25 @@ static void kafka_destroy(tarn_source *self)
     tarn_free(kafka);
 }
 
+/* Partitions that are read in step must share each fetch: if one filled it, more would wait for the others
+ * than can be held. librdkafka takes the size of a share only before it connects. */
+static tarn_status connect_client(kafka_source *kafka, tarn_error *err)
+{
+    size_t sharers = 1;
+    tarn_status rc = tarn_kafka_client_open(&kafka->client, kafka->url.brokers, &kafka->options, 1, err);
+    if (rc == TARN_OK && kafka->options.stamper)
+        rc = tarn_kafka_partitions_count(&kafka->partitions, &sharers, err);
+    if (rc != TARN_OK || sharers <= 1)
+        return rc;
+    tarn_kafka_client_dispose(&kafka->client);
+    return tarn_kafka_client_open(&kafka->client, kafka->url.brokers, &kafka->options, sharers, err);
+}
+
 static tarn_status start(kafka_source *kafka, const char *url, tarn_error *err)
 {
     tarn_status rc = tarn_kafka_url_parse(url, &kafka->url, err);
     if (rc == TARN_OK)
-        rc = tarn_kafka_client_open(&kafka->client, kafka->url.brokers, &kafka->options, err);
+        rc = connect_client(kafka, err);
     if (rc == TARN_OK)
         rc = tarn_kafka_partitions_open(&kafka->partitions, err);
     if (rc != TARN_OK)

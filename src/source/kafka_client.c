@@ -49,12 +49,12 @@ tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t t
 }
 
 tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
-                                   const tarn_source_options *options, tarn_error *err)
+                                   const tarn_source_options *options, size_t sharers, tarn_error *err)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
 
     *client = (tarn_kafka_client){.brokers = brokers, .warnings = options->warnings};
-    tarn_status rc = tarn_kafka_configure(conf, brokers, options, err);
+    tarn_status rc = tarn_kafka_configure(conf, brokers, options, sharers, err);
     if (rc == TARN_OK)
         rc = tarn_kafka_client_start(client, RD_KAFKA_CONSUMER, conf, err);
     if (rc != TARN_OK)

@@ -23,9 +23,11 @@ typedef struct tarn_kafka_client {
     bool outage_shown; /* Likewise. */
 } tarn_kafka_client;
 
-/* A consumer. Does not wait for a connection. `brokers` is borrowed. Dispose of it after a failure too. */
+/* A consumer. Does not wait for a connection. `brokers` is borrowed. Dispose of it after a failure too.
+ * `sharers` is as in tarn_kafka_configure. */
 TARN_NODISCARD tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
-                                                  const tarn_source_options *options, tarn_error *err);
+                                                  const tarn_source_options *options, size_t sharers,
+                                                  tarn_error *err);
 /* Either kind, in a client that has only `brokers` and `warnings` set. On success it takes over `conf`. */
 TARN_NODISCARD tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type,
                                                    rd_kafka_conf_t *conf, tarn_error *err);

@@ -305,15 +305,33 @@ static tarn_status identify_cluster(tarn_kafka_partitions *set, tarn_error *err)
     return rc;
 }
 
+static const char *only_topic(const tarn_kafka_url *url)
+{
+    return url->topic_count == 1 && url->topics[0].syntax == TARN_TOPIC_NAME ? url->topics[0].text : NULL;
+}
+
+tarn_status tarn_kafka_partitions_count(const tarn_kafka_partitions *set, size_t *out, tarn_error *err)
+{
+    const rd_kafka_metadata_t *cluster = NULL;
+    tarn_status rc =
+        tarn_kafka_client_describe(set->client, only_topic(set->url), TARN_KAFKA_PATIENCE_MS, &cluster, err);
+    if (rc != TARN_OK)
+        return rc;
+    *out = 0;
+    for (int t = 0; t < cluster->topic_cnt; t++)
+        if (is_wanted(set->url, cluster->topics[t].topic))
+            *out += (size_t)cluster->topics[t].partition_cnt;
+    rd_kafka_metadata_destroy(cluster);
+    return TARN_OK;
+}
+
 static tarn_status discover(tarn_kafka_partitions *set, bool opening, tarn_error *err)
 {
     const tarn_kafka_url *url = set->url;
-    const char *only =
-        url->topic_count == 1 && url->topics[0].syntax == TARN_TOPIC_NAME ? url->topics[0].text : NULL;
     const rd_kafka_metadata_t *cluster = NULL;
 
     tarn_status rc = tarn_kafka_client_describe(
-        set->client, only, opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS, &cluster, err);
+        set->client, only_topic(url), opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS, &cluster, err);
     if (rc != TARN_OK)
         return rc;
     rc = identify_cluster(set, err);

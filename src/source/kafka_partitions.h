@@ -36,6 +36,9 @@ typedef struct tarn_kafka_partitions {
     rd_kafka_topic_partition_list_t *one_per_leader;
 } tarn_kafka_partitions;
 
+/* How many the URL matches now. It may be asked before the set is open. */
+TARN_NODISCARD tarn_status tarn_kafka_partitions_count(const tarn_kafka_partitions *set, size_t *out,
+                                                       tarn_error *err);
 /* Reaches the cluster and starts reading. Each topic and pattern of the URL must match something. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_open(tarn_kafka_partitions *set, tarn_error *err);
 /* Starts reading the partitions that have appeared since, and fails if one is gone. A cluster that does not

@@ -9,6 +9,8 @@ enum {
     MESSAGE_OVERHEAD_BYTES = 320, /* What librdkafka allocates for each message. */
     /* A fetch is limited before it is decompressed, may grow thirtyfold, and comes on top of a full queue. */
     FETCHES_PER_BUDGET = 128,
+    /* Of a fetch. A smaller share than a producer's batch would get nothing. */
+    MOST_SHARES = 4,
     MIN_BUDGET_BYTES = 8 << 20,
     MAX_BUDGET_BYTES = 512 << 20,
 };
@@ -70,19 +72,21 @@ static tarn_status set(rd_kafka_conf_t *conf, const char *key, const char *value
     return tarn_fail(err, TARN_MISUSE, "-X %s: %s", key, cause);
 }
 
-static tarn_status set_defaults(rd_kafka_conf_t *conf, size_t memory_bytes, tarn_error *err)
+static tarn_status set_defaults(rd_kafka_conf_t *conf, size_t memory_bytes, size_t sharers, tarn_error *err)
 {
     size_t budget = TARN_MIN(TARN_MAX(memory_bytes, MIN_BUDGET_BYTES), MAX_BUDGET_BYTES);
+    size_t fetch_bytes = budget / FETCHES_PER_BUDGET;
     const struct {
         const char *key;
         size_t value;
     } numbers[] = {
         {"queued.max.messages.kbytes", budget / 4 / 1024},
         {"queued.min.messages", budget / 4 / MESSAGE_OVERHEAD_BYTES},
-        {"fetch.max.bytes", budget / FETCHES_PER_BUDGET},   /* A larger batch still comes, on its own. */
-        {"message.max.bytes", budget / FETCHES_PER_BUDGET}, /* For producers, but may not exceed that. */
-        {"fetch.wait.max.ms", 100},                         /* Other requests queue behind an idle fetch. */
+        {"fetch.max.bytes", fetch_bytes},   /* A larger batch still comes, on its own. */
+        {"message.max.bytes", fetch_bytes}, /* For producers, but may not exceed that. */
+        {"fetch.wait.max.ms", 100},         /* Other requests queue behind an idle fetch. */
         {"fetch.error.backoff.ms", 100},
+        {"max.partition.fetch.bytes", TARN_MIN(fetch_bytes / TARN_MIN(sharers, MOST_SHARES), 1 << 20)},
         {"reconnect.backoff.max.ms", 2000},
         {"socket.timeout.ms", 30000},
         {"topic.metadata.refresh.interval.ms", 10000},
@@ -136,17 +140,17 @@ static void warn_about_scram(const rd_kafka_conf_t *conf, const tarn_warnings *w
 }
 
 tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
-                                 const tarn_source_options *options, tarn_error *err)
+                                 const tarn_source_options *options, size_t sharers, tarn_error *err)
 {
     const tarn_strings *settings = options->kafka_settings;
-    tarn_status rc = set_defaults(conf, options->memory_bytes, err);
+    tarn_status rc = set_defaults(conf, options->memory_bytes, sharers, err);
     if (rc == TARN_OK)
         rc = set(conf, "bootstrap.servers", brokers, err);
     if (rc == TARN_OK)
         rc = set(conf, "group.id", options->group, err);
     for (size_t i = 0; rc == TARN_OK && settings && i < settings->count; i++)
         rc = set_from_user(conf, for_consumers, settings->items[i], err);
-    if (rc == TARN_OK)
+    if (rc == TARN_OK && sharers == 1) /* Otherwise a connection has been made before. */
         warn_about_scram(conf, &options->warnings);
     return rc;
 }

@@ -6,9 +6,10 @@
 #include "source/open.h"
 
 /* TARN_MISUSE for a setting that is unknown, malformed, or not the user's to change. No message shows a
- * secret. */
+ * secret. Each fetch is divided among `sharers` partitions, 1 or more. */
 TARN_NODISCARD tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
-                                                const tarn_source_options *options, tarn_error *err);
+                                                const tarn_source_options *options, size_t sharers,
+                                                tarn_error *err);
 /* The same for a producer, which keeps each partition's order and reports every failed delivery. */
 TARN_NODISCARD tarn_status tarn_kafka_configure_producer(rd_kafka_conf_t *conf, const char *brokers,
                                                          const tarn_strings *settings,
