@@ -222,9 +222,9 @@ static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_er
     if (!concerns_columns(step))
         return TARN_OK;
     rc = take_step(self, sink, &is_repeat, err);
-    if (rc == TARN_OK && !follows(sink))
-        return tarn_allocated(is_repeat || note_names(sink, step), err);
-    return rc == TARN_OK ? alter(self, sink, step, is_repeat, err) : rc;
+    if (rc != TARN_OK || is_repeat)
+        return rc;
+    return follows(sink) ? alter(self, sink, step, false, err) : tarn_allocated(note_names(sink, step), err);
 }
 
 tarn_status tarn_follow_statements(tarn_router *router, const tarn_event *event, tarn_chunk *chunk,

@@ -42,6 +42,17 @@ STORIES = {
         [B, rename := "alter table t change a c text", B, rename],
         [{"id": 1, "c": "A", "b": "B"}, {"id": 2, "c": "a2", "b": "b2"}],
     ),
+    "a repeated chain of renames, with rows between": (
+        [
+            B,
+            first := "alter table t change a x text",
+            row := {"id": 3, "x": "a3", "b": "b3"},
+            second := "alter table t add n int, rename column x to c",
+            *(B, first, row, second),
+            {"id": 4, "c": "a4", "b": "b4"},
+        ],
+        [{"id": 1, "c": "A", "b": "B"}, *({"id": n, "c": f"a{n}", "b": f"b{n}"} for n in (2, 3, 4))],
+    ),
     "a repeated swap": ([SWAP, SWAP], [{"id": 1, "b": "A", "a": "B"}]),
     "a swap, and back": ([SWAP, SWAP + ";"], [A]),
     "numbers become text": (
