@@ -49,10 +49,27 @@ static bool make_room(tarn_kafka_queue *queue)
     return TARN_RESERVE(queue->items, queue->capacity, queue->end + 1);
 }
 
+static bool leads(const tarn_kafka_queue *queue, const tarn_held *held)
+{
+    return held->time_ms == queue->front.ms &&
+           (held->role == TARN_ROLE_ROW || held->role == TARN_ROLE_STATEMENT);
+}
+
 void tarn_queue_settle(tarn_kafka_queue *queue)
 {
     uint64_t rank = queue->leader ? queue->stamper->rank(value_of(queue->leader)) : 0;
     queue->front.rank = TARN_MAX(queue->front.rank, rank);
+    queue->leader = NULL;
+}
+
+void tarn_queue_settle_all(tarn_kafka_queue *queue)
+{
+    for (size_t i = queue->end; i > queue->first && !queue->items[i - 1].is_ranked; i--) {
+        tarn_held *held = &queue->items[i - 1];
+        held->is_ranked = true;
+        if (leads(queue, held))
+            queue->front.rank = TARN_MAX(queue->front.rank, queue->stamper->rank(value_of(held->message)));
+    }
     queue->leader = NULL;
 }
 
@@ -62,15 +79,11 @@ static void note_time(tarn_kafka_queue *queue, tarn_held *held)
         queue->front = (tarn_source_time){held->time_ms, 0};
         queue->leader = NULL;
     }
-    if (held->time_ms == queue->front.ms &&
-        (held->role == TARN_ROLE_ROW || held->role == TARN_ROLE_STATEMENT)) {
-        if (held->role == TARN_ROLE_STATEMENT)
-            tarn_queue_settle(queue);
+    if (leads(queue, held))
         queue->leader = held->message;
-    }
     if (held->role != TARN_ROLE_STATEMENT)
         return;
-    tarn_queue_settle(queue);
+    tarn_queue_settle_all(queue);
     held->due = queue->front;
     if (queue->statement_count++ == 0)
         queue->due = held->due;

@@ -23,6 +23,7 @@ typedef struct tarn_held {
     uint32_t size;           /* Of its value. */
     tarn_role role;
     bool joins;      /* It belongs to that transaction. */
+    bool is_ranked;  /* It counts in the queue's `front`, as all before it do. */
     bool is_backlog; /* It was there before the run began. */
 } tarn_held;
 
@@ -61,6 +62,9 @@ void tarn_queue_dispose(tarn_kafka_queue *queue);
 TARN_NODISCARD bool tarn_queue_push(tarn_kafka_queue *queue, rd_kafka_message_t *message, int64_t now_ms);
 /* Completes `front`. Call it between pushing and all else. */
 void tarn_queue_settle(tarn_kafka_queue *queue);
+/* That goes by the last message, and so falls short if the producer has gone back to repeat some. This ranks
+ * all that wait, for when they may go on the strength of `front` alone. */
+void tarn_queue_settle_all(tarn_kafka_queue *queue);
 /* The caller owns the message. */
 tarn_held tarn_queue_pop(tarn_kafka_queue *queue);
 /* Tells the stream whether the messages that were popped end within a transaction. */

@@ -88,7 +88,7 @@ static survey take_survey(tarn_kafka_step *step, bool is_pressed)
     survey out = {step->queues, {never, false},      {never, false},
                   INT64_MAX,    .all_drained = true, .is_pressed = is_pressed};
     for (tarn_kafka_queue *queue = step->queues; queue < step->queues + step->count; queue++) {
-        tarn_queue_settle(queue);
+        (is_pressed ? tarn_queue_settle_all : tarn_queue_settle)(queue);
         bound own = bound_of(queue);
         if (is_less(own, out.least)) {
             out.second = out.least;

@@ -137,6 +137,17 @@ def test_a_truncate_in_the_same_second_as_rows_needs_a_log_position(tarn, broker
     assert ids(tarn) == [2]
 
 
+def test_a_repeat_within_one_second_lets_no_row_pass_a_rename(tarn, broker):
+    topic = new_topic(broker, 2)
+    early = [(0, {"id": 1, "a": "early"}, 10), (0, "alter table t add n int", 15)]
+    steps = [*early, (1, "alter table t change a c text", 20), (0, {"id": 2, "c": "late"}, 30), *early]
+    send(broker, topic, [(p, change("debezium", 1, what, at)) for p, what, at in steps])
+    tarn.run(*ingest(broker, topic, "debezium", "--until-end"))
+    assert unordered(pyiceberg_rows(tarn.warehouse, "db.t")) == unordered(
+        [{"id": 1, "c": "early"}, {"id": 2, "c": "late"}]
+    )
+
+
 def test_messages_that_come_late_or_again(tarn, broker):
     topic = new_topic(broker, 2)
     command = ingest(broker, topic, "canal", "--until-end")
