@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "event/evolve.h"
+#include "ingest/alter.h"
 #include "ingest/hiding.h"
 #include "ingest/lane.h"
 #include "ingest/outside.h"
@@ -91,7 +92,7 @@ static tarn_status draft_schema(const tarn_sink *sink, const tarn_event *event, 
         return tarn_fail(err, TARN_MISUSE,
                          "--schema fixed needs the new table's columns from --column or --sample");
     if (rc == TARN_OK && !sink->table)
-        rc = tarn_allocated(type_partition_sources(sink->rules.partitioning, image, &draft->schema), err);
+        rc = tarn_allocated(type_partition_sources(&sink->rules.partitioning, image, &draft->schema), err);
     return rc;
 }
 
@@ -109,7 +110,7 @@ static tarn_status bind_shape(const tarn_sink *sink, tarn_shape *shape, tarn_byt
                                err);
     }
     if (rc == TARN_OK && sink->has_keys_per_partition)
-        rc = tarn_shape_scope_key(shape, sink->table ? &sink->table->spec : sink->rules.partitioning, err);
+        rc = tarn_shape_scope_key(shape, sink->table ? &sink->table->spec : &sink->rules.partitioning, err);
     return rc;
 }
 
@@ -148,7 +149,7 @@ static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_
 static tarn_status create_table(tarn_sink *sink, const tarn_schema *schema, tarn_error *err)
 {
     tarn_partition_spec spec;
-    tarn_status rc = tarn_partition_spec_bind(sink->rules.partitioning, schema, &spec, err);
+    tarn_status rc = tarn_partition_spec_bind(&sink->rules.partitioning, schema, &spec, err);
     if (rc == TARN_OK)
         rc = tarn_format_create(sink->run->warehouse->format, &sink->name,
                                 &(tarn_table_definition){schema, &spec}, sink->rules.mode, &sink->table, err);
@@ -219,9 +220,14 @@ static bool same_keys(const tarn_identity *a, const tarn_identity *b)
 tarn_status tarn_sink_adopt(tarn_sink *sink, tarn_shape *shape, bool *is_stale, tarn_error *err)
 {
     const tarn_field *before = &sink->shape.schema.root, *after = &shape->schema.root;
+    if (sink->table && !tarn_sink_avoid_partition_names(sink, &shape->schema.root))
+        return tarn_nomem(err);
     bool same_fields = tarn_field_equal(before, after), key_changed = false;
 
     tarn_status rc = follow_key(sink, shape, &key_changed, err);
+    /* A change of schema may rewrite files, without the replaced rows whose values are still wanted. */
+    if (rc == TARN_OK && !same_fields && tarn_heirs_are_waiting(&sink->heirs))
+        rc = tarn_sink_flush(sink, err);
     if (rc == TARN_OK && !same_fields)
         rc = sink->table ? tarn_table_alter(sink->table, &shape->schema, err)
                          : create_table(sink, &shape->schema, err);
@@ -242,7 +248,7 @@ tarn_status tarn_sink_adopt(tarn_sink *sink, tarn_shape *shape, bool *is_stale, 
 
 static bool keeps_partitioning(const tarn_sink *sink)
 {
-    const tarn_partition_spec *given = sink->rules.partitioning, *own = &sink->table->spec;
+    const tarn_partition_spec *given = &sink->rules.partitioning, *own = &sink->table->spec;
     bool same = given->count == own->count;
     for (size_t i = 0; same && i < own->count; i++) {
         const tarn_field *source =

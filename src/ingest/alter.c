@@ -63,29 +63,52 @@ static const tarn_field *find_namesake(const tarn_field *root, const tarn_field 
 }
 
 /* Other engines refuse an Iceberg table in which a partition field has the name of another column. */
-static bool names_partition(const tarn_sink *sink, const char *name)
+static const tarn_partition_field *partition_named(const tarn_sink *sink, const char *name)
 {
     const tarn_partition_spec *spec = &sink->table->spec;
     for (size_t i = 0; strcmp(sink->run->warehouse->format->name, "iceberg") == 0 && i < spec->count; i++)
         if (strcmp(spec->fields[i].name, name) == 0)
-            return true;
-    return false;
+            return &spec->fields[i];
+    return NULL;
+}
+
+/* NAME_SUFFIX, with a number if another column has that. NULL if memory ran out. */
+static char *free_name(const tarn_field *draft, const tarn_field *column, const char *suffix)
+{
+    char *name = tarn_sprintf("%s_%s", column->name, suffix);
+    for (int number = 2; name && column_of(draft, name); number++) {
+        tarn_free(name);
+        name = tarn_sprintf("%s_%s_%d", column->name, suffix, number);
+    }
+    return name;
+}
+
+bool tarn_sink_avoid_partition_names(const tarn_sink *sink, tarn_field *draft)
+{
+    for (tarn_field *column = draft->children; column < draft->children + draft->child_count; column++) {
+        const tarn_partition_field *field = partition_named(sink, column->name);
+        if (!field || field->source_id == column->id)
+            continue;
+        char *name = free_name(draft, column, "column");
+        if (!name || !give_name(column, name) || !tarn_strings_add(&column->aliases, tarn_bytes_of(field->name)))
+            return false;
+        tarn_warn(&sink->run->warnings,
+                  "%s: the source's column %s is stored as %s, since a partition field has its name",
+                  sink->name.text, field->name, column->name);
+    }
+    return true;
 }
 
 static bool set_aside(const tarn_sink *sink, tarn_field *draft, tarn_field *column)
 {
-    if (names_partition(sink, column->name)) {
+    if (partition_named(sink, column->name)) {
         tarn_warn(&sink->run->warnings,
                   "%s: the source has replaced its column %s, which partitions the table, so earlier rows "
                   "keep the old column's values in it",
                   sink->name.text, column->name);
         return true;
     }
-    char *name = tarn_sprintf("%s_dropped", column->name);
-    for (int number = 2; name && column_of(draft, name); number++) {
-        tarn_free(name);
-        name = tarn_sprintf("%s_dropped_%d", column->name, number);
-    }
+    char *name = free_name(draft, column, "dropped");
     if (name)
         tarn_warn(&sink->run->warnings,
                   "%s: the source has a new column %s; the one that it dropped is now %s", sink->name.text,

@@ -7,6 +7,9 @@
 /* The sink has a table. A statement that `is_repeat` is followed only as far as that is harmless. */
 TARN_NODISCARD tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat,
                                            tarn_error *err);
+/* Gives another name to each column of `draft` that has that of a partition field made from a different one.
+ * The source's name stays as its alias. The sink has a table. False if memory ran out. */
+TARN_NODISCARD bool tarn_sink_avoid_partition_names(const tarn_sink *sink, tarn_field *draft);
 /* Lets a row from before a rename, which has come late or again, fill the renamed columns. */
 TARN_NODISCARD tarn_status tarn_sink_recall_names(tarn_sink *sink, const tarn_event_row *row,
                                                   tarn_error *err);

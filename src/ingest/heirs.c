@@ -1,18 +1,5 @@
 /* Applying the changes that have links: each is applied alone, after a look at the row that it replaces. */
-#include <stdio.h>
-
 #include "ingest/sink_keys.h"
-
-typedef struct id_text {
-    char text[12];
-} id_text;
-
-static id_text text_of(int32_t id)
-{
-    id_text out;
-    snprintf(out.text, sizeof out.text, "%d", id);
-    return out;
-}
 
 void tarn_heirs_clear(tarn_heirs *heirs)
 {
@@ -34,7 +21,7 @@ void tarn_heirs_dispose(tarn_heirs *heirs)
 static bool note_column(tarn_heirs *heirs, int32_t id, bool is_fed)
 {
     return (heirs->feeding || (heirs->feeding = json_object())) &&
-           json_object_set_new(heirs->feeding, text_of(id).text, json_boolean(is_fed)) == 0;
+           json_object_set_new(heirs->feeding, tarn_id_text_of(id).text, json_boolean(is_fed)) == 0;
 }
 
 bool tarn_heirs_note_columns(tarn_sink *sink, const tarn_strings *names, bool is_fed)
@@ -51,7 +38,7 @@ bool tarn_heirs_note_layout(tarn_sink *sink, const tarn_wire *row)
 {
     for (size_t i = 0; i < row->child_count; i++) {
         const tarn_field *column = tarn_field_child(&sink->shape.schema.root, row->children[i].name);
-        if (column && !json_object_get(sink->heirs.feeding, text_of(column->id).text) &&
+        if (column && !json_object_get(sink->heirs.feeding, tarn_id_text_of(column->id).text) &&
             !note_column(&sink->heirs, column->id, true))
             return false;
     }
@@ -75,7 +62,7 @@ bool tarn_heirs_keep(const tarn_heirs *heirs, const tarn_gap *gap)
 {
     return gap->kind == TARN_GAP_TOLD ||
            (heirs->images != TARN_IMAGES_FULL &&
-            !json_is_false(json_object_get(heirs->feeding, text_of(gap->id).text)));
+            !json_is_false(json_object_get(heirs->feeding, tarn_id_text_of(gap->id).text)));
 }
 
 /* Appends the ids of the link's gaps, less those that are nulls after all. Returns one that must not become a
@@ -85,7 +72,7 @@ static int32_t list_gaps(tarn_heirs *heirs, const tarn_gap *gaps, size_t count)
     int32_t needed = 0;
     for (const tarn_gap *gap = gaps; gap < gaps + count; gap++) {
         bool is_told = gap->kind == TARN_GAP_TOLD;
-        const json_t *is_fed = is_told ? NULL : json_object_get(heirs->feeding, text_of(gap->id).text);
+        const json_t *is_fed = is_told ? NULL : json_object_get(heirs->feeding, tarn_id_text_of(gap->id).text);
         if (!tarn_heirs_keep(heirs, gap))
             continue;
         tarn_buf_append(&heirs->ids, &gap->id, sizeof gap->id);

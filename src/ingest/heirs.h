@@ -53,6 +53,12 @@ typedef struct tarn_heirs {
     bool is_spread; /* Gaps have come in several partitions that cannot be read in step. */
 } tarn_heirs;
 
+/* Whether rows that have been replaced or deleted may yet be read. */
+static inline bool tarn_heirs_are_waiting(const tarn_heirs *heirs)
+{
+    return heirs->list.size > 0 || heirs->departures.size > 0;
+}
+
 /* In heirs.c. */
 
 void tarn_heirs_dispose(tarn_heirs *heirs);

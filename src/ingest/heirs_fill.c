@@ -262,7 +262,7 @@ tarn_status tarn_heirs_settle(tarn_sink *sink, bool stows, tarn_error *err)
     tarn_heirs *heirs = &sink->heirs;
     tarn_status rc = tarn_departures_load(sink, err);
     tarn_departures_age(sink);
-    if (rc == TARN_OK && (heirs->list.size > 0 || heirs->departures.size > 0))
+    if (rc == TARN_OK && tarn_heirs_are_waiting(heirs))
         rc = fill(sink, stows, err);
     else
         tarn_column_dispose(&heirs->spare);

@@ -56,6 +56,15 @@ static bool add_tailoring(tarn_tailoring *all, const tarn_table_rule *rule)
     return add_all(&all->omitted, &more->omitted) && add_all(&all->hashed, &more->hashed);
 }
 
+static bool set_partitioning(tarn_rules *rules, const tarn_partition_spec *spec)
+{
+    bool ok = true;
+    tarn_partition_spec_dispose(&rules->partitioning);
+    for (size_t i = 0; ok && i < spec->count; i++)
+        ok = tarn_partition_spec_add(&rules->partitioning, spec->fields[i], tarn_bytes_of(spec->fields[i].name));
+    return ok;
+}
+
 static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
 {
     bool ok = add_tailoring(&rules->tailoring, rule);
@@ -74,8 +83,8 @@ static bool add_rule(tarn_rules *rules, const tarn_table_rule *rule)
         tarn_free(rules->order_by);
         ok = (rules->order_by = tarn_strdup(rule->order_by)) != NULL;
     }
-    if (rule->has_partitioning)
-        rules->partitioning = &rule->partitioning;
+    if (ok && rule->has_partitioning)
+        ok = set_partitioning(rules, &rule->partitioning);
     if (rule->sample.size > 0)
         rules->sample = rule->sample;
     if (rule->mode != TARN_MODE_DEFAULT)
@@ -146,6 +155,8 @@ static bool watch_names(tarn_rules *rules)
         ok = watch_name(rules, keys + at);
     for (size_t i = 0; ok && i < rules->columns.child_count; i++)
         ok = watch_name(rules, rules->columns.children[i].name);
+    for (size_t i = 0; ok && i < rules->partitioning.count; i++)
+        ok = watch_name(rules, rules->partitioning.fields[i].name);
     for (size_t i = 0; ok && i < rules->derivation_count; i++)
         ok = !rules->derivations[i]->source || watch_name(rules, rules->derivations[i]->source);
     return ok;
@@ -154,8 +165,7 @@ static bool watch_names(tarn_rules *rules)
 tarn_status tarn_rules_init(tarn_rules *rules, const tarn_ingest_settings *settings, const char *table,
                             tarn_error *err)
 {
-    static const tarn_partition_spec unpartitioned;
-    *rules = (tarn_rules){.partitioning = &unpartitioned, .columns = TARN_EMPTY_SCHEMA.root};
+    *rules = (tarn_rules){.columns = TARN_EMPTY_SCHEMA.root};
     for (size_t i = 0; i < settings->rule_count; i++) {
         if (!tarn_rule_concerns(&settings->rules[i], table))
             continue;
@@ -172,6 +182,7 @@ void tarn_rules_dispose(tarn_rules *rules)
 {
     tarn_buf_dispose(&rules->key_names);
     tarn_free(rules->order_by);
+    tarn_partition_spec_dispose(&rules->partitioning);
     tarn_field_dispose(&rules->columns);
     tarn_strings_dispose(&rules->property_keys);
     tarn_strings_dispose(&rules->property_values);
@@ -224,6 +235,8 @@ bool tarn_rules_rename(tarn_rules *rules, const tarn_strings *old_names, const t
         !rules->key_names.failed && (!rules->order_by || follow(&rules->order_by, old_names, new_names));
     for (size_t i = 0; ok && i < rules->columns.child_count; i++)
         ok = follow(&rules->columns.children[i].name, old_names, new_names);
+    for (size_t i = 0; ok && i < rules->partitioning.count; i++)
+        ok = follow(&rules->partitioning.fields[i].name, old_names, new_names);
     for (size_t i = 0; ok && i < rules->current_names.count; i++)
         ok = follow(&rules->current_names.items[i], old_names, new_names);
     return ok;

@@ -8,7 +8,7 @@
 typedef struct tarn_rules {
     tarn_buf key_names; /* Each with a NUL after it. Empty leaves the key to the source. */
     char *order_by;     /* May be NULL. */
-    const tarn_partition_spec *partitioning; /* Unbound, and never NULL. */
+    tarn_partition_spec partitioning; /* Unbound. */
     tarn_field columns;
     tarn_bytes sample;
     tarn_strings property_keys, property_values; /* In pairs; a later one outranks an earlier one. */

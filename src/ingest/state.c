@@ -8,13 +8,9 @@
 static const char *const typing_names[] = {
     [TARN_DECLARED] = "declared", [TARN_INFERRED] = "inferred", [TARN_PLACEHOLDER] = "placeholder"};
 
-typedef struct id_text {
-    char text[12];
-} id_text;
-
-static id_text text_of(int32_t id)
+tarn_id_text tarn_id_text_of(int32_t id)
 {
-    id_text out;
+    tarn_id_text out;
     snprintf(out.text, sizeof out.text, "%d", id);
     return out;
 }
@@ -72,7 +68,7 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
 static bool list_names(const tarn_field *field, json_t *out)
 {
     json_t *names = json_pack("[s]", field->name);
-    bool ok = json_object_set_new(out, text_of(field->id).text, names) == 0;
+    bool ok = json_object_set_new(out, tarn_id_text_of(field->id).text, names) == 0;
     for (size_t i = 0; ok && i < field->aliases.count; i++)
         ok = json_array_append_new(names, json_string(field->aliases.items[i])) == 0;
     return ok;
@@ -81,7 +77,7 @@ static bool list_names(const tarn_field *field, json_t *out)
 static bool list_typing(const tarn_field *field, tarn_state *out)
 {
     const char *typing = typing_names[field->typing];
-    id_text id = text_of(field->id);
+    tarn_id_text id = tarn_id_text_of(field->id);
     return !typing ||
            (json_object_set_new(out->typings, id.text, json_string(typing)) == 0 &&
             json_object_set_new(out->types, id.text, json_string(tarn_type_name(field->type).text)) == 0);
@@ -115,7 +111,7 @@ tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape, 
 
 static bool restore_aliases(const tarn_state *state, const tarn_field *parent, tarn_field *field)
 {
-    const json_t *names = json_object_get(state->names, text_of(field->id).text);
+    const json_t *names = json_object_get(state->names, tarn_id_text_of(field->id).text);
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
@@ -129,7 +125,7 @@ static bool restore_aliases(const tarn_state *state, const tarn_field *parent, t
  * itself takes, as in another copy of the pipeline. */
 static tarn_typing stored_typing(const tarn_state *state, const tarn_field *field)
 {
-    id_text id = text_of(field->id);
+    tarn_id_text id = tarn_id_text_of(field->id);
     const char *name = json_string_value(json_object_get(state->typings, id.text));
     const char *type = json_string_value(json_object_get(state->types, id.text));
     bool was_altered = type && strcmp(type, tarn_type_name(field->type).text) != 0 &&

@@ -20,6 +20,13 @@ typedef struct tarn_state {
     tarn_graves graves;
 } tarn_state;
 
+/* A field's id as a key of those objects. */
+typedef struct tarn_id_text {
+    char text[12];
+} tarn_id_text;
+
+tarn_id_text tarn_id_text_of(int32_t id);
+
 typedef struct tarn_state_name {
     char text[64];
 } tarn_state_name;

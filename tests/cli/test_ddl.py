@@ -161,3 +161,47 @@ def test_a_type_that_cannot_be_followed_loses_no_row_and_names_the_flag(tarn, ol
     assert "--column 'v string'" in done.stderr and "--column 'v string'" in letter["reason"]
     tarn.ingest([bytes.fromhex(letter["value"]).decode()], "--decode", "canal", "--column", "v string")
     assert len(pyiceberg_rows(tarn.warehouse, "db.t")) == 2
+
+
+@pytest.mark.parametrize(
+    ("partitioning", "statements", "name"),
+    [
+        ("a", ["alter table t change a c text", "alter table t add a text"], "a"),
+        ("a", ["alter table t change a c text, change b a text"], "a"),
+        ("bucket(2,id)", [], "id_bucket"),
+    ],
+)
+def test_no_column_takes_the_name_of_another_ones_partition_field(tarn, partitioning, statements, name):
+    """Iceberg's Java library refuses to load a table in which one has."""
+    steps = [A, *statements, {"id": 2, name: "first"}, {"id": 3, name: "after a restart"}]
+    messages = [message("canal", step, second + 1) for second, step in enumerate(steps)]
+    flags = ["--decode", "canal", "--partition-by", partitioning]
+    assert f"is stored as {name}_column" in tarn.ingest(messages[:-1], *flags).stderr
+    assert "warning" not in tarn.ingest(messages, *flags).stderr
+
+    table = pyiceberg_table(tarn.warehouse, "db.t")
+    assert [field.name for field in table.spec().fields] == [name]
+    assert name not in table.schema().column_names
+    values = {row["id"]: row[f"{name}_column"] for row in pyiceberg_rows(tarn.warehouse, "db.t")}
+    assert (values[2], values[3]) == ("first", "after a restart")
+
+
+def test_a_renamed_table_is_partitioned_by_the_column_that_was_renamed(tarn):
+    steps = [A, "alter table t change a c text, change b a text", "rename table t to u"]
+    messages = [message("canal", step, second + 1) for second, step in enumerate(steps)]
+    for end in (2, 3):
+        tarn.ingest(messages[:end], "--decode", "canal", "--partition-by", "truncate(1,a)")
+    assert [field.source_id for field in pyiceberg_table(tarn.warehouse, "db.u").spec().fields] == [2]
+    assert pyiceberg_rows(tarn.warehouse, "db.u") == [{"id": 1, "c": "A", "a": "B"}]
+
+
+@pytest.mark.parametrize("mode", ["cow", "mor"])
+def test_a_value_that_an_update_left_out_outlasts_hudis_rewrite_for_a_rename(tarn, mode):
+    messages = [
+        canal_change("INSERT", A),
+        canal_change("UPDATE", {"id": 1, "b": "new"}, old=[{"b": "B"}]),
+        canal_change("ALTER", sql="alter table t change a c text"),
+    ]
+    for end in (1, 3):
+        tarn.ingest(messages[:end], "--decode", "canal", "--format", "hudi", "--mode", mode)
+    assert hudi_rows(tarn.warehouse, "db.t") == [{"id": 1, "c": "A", "b": "new"}]
