@@ -111,6 +111,9 @@ tarn_status tarn_decode_canal(tarn_decoder *decoder, tarn_json *in, tarn_event *
     if (out->kind == TARN_EVENT_CONTROL && (members[DATA].kind != TARN_JSON_NULL ||
                                             (members[IS_DDL].kind == TARN_JSON_NULL && !out->table.size)))
         return tarn_fail(err, TARN_INVALID, "not a Canal message: its type is \"%.*s\"", TARN_SHOW(type));
+    /* QUERY is also DDL that Canal cannot parse. The echoed text of a row change names no database. */
+    if (tarn_bytes_is(type, "QUERY") && out->database.size > 0)
+        out->kind = TARN_EVENT_DDL;
     if (out->kind == TARN_EVENT_DDL)
         out->statement = tarn_member_text(&members[SQL], &decoder->statement);
     if (out->kind == TARN_EVENT_CONTROL || out->kind >= TARN_EVENT_TRUNCATE)

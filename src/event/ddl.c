@@ -343,6 +343,11 @@ static void read_statement(lexer *self, tarn_ddl *out)
         read_tables(self, TARN_DDL_DROP, out);
     } else if (take(self, "RENAME")) {
         read_tables(self, TARN_DDL_RENAME, out);
+    } else if (take(self, "TRUNCATE")) {
+        tarn_ddl_step step = {.kind = TARN_DDL_TRUNCATE};
+        take(self, "TABLE");
+        take_table(self, &step.table);
+        add_step(self, &step, out);
     } else if (take(self, "CREATE")) {
         if (take(self, "OR"))
             take(self, "REPLACE");

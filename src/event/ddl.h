@@ -9,6 +9,7 @@ typedef enum tarn_ddl_kind {
     TARN_DDL_CREATE,
     TARN_DDL_DROP,
     TARN_DDL_RENAME,
+    TARN_DDL_TRUNCATE,
 } tarn_ddl_kind;
 
 typedef struct tarn_ddl_table {

@@ -90,7 +90,8 @@ bool tarn_sink_avoid_partition_names(const tarn_sink *sink, tarn_field *draft)
         if (!field || field->source_id == column->id)
             continue;
         char *name = free_name(draft, column, "column");
-        if (!name || !give_name(column, name) || !tarn_strings_add(&column->aliases, tarn_bytes_of(field->name)))
+        if (!name || !give_name(column, name) ||
+            !tarn_strings_add(&column->aliases, tarn_bytes_of(field->name)))
             return false;
         tarn_warn(&sink->run->warnings,
                   "%s: the source's column %s is stored as %s, since a partition field has its name",

@@ -72,7 +72,8 @@ static int32_t list_gaps(tarn_heirs *heirs, const tarn_gap *gaps, size_t count)
     int32_t needed = 0;
     for (const tarn_gap *gap = gaps; gap < gaps + count; gap++) {
         bool is_told = gap->kind == TARN_GAP_TOLD;
-        const json_t *is_fed = is_told ? NULL : json_object_get(heirs->feeding, tarn_id_text_of(gap->id).text);
+        const json_t *is_fed =
+            is_told ? NULL : json_object_get(heirs->feeding, tarn_id_text_of(gap->id).text);
         if (!tarn_heirs_keep(heirs, gap))
             continue;
         tarn_buf_append(&heirs->ids, &gap->id, sizeof gap->id);

@@ -125,6 +125,12 @@ tarn_status tarn_sink_check_key(tarn_sink *sink, const tarn_shape *shape, tarn_b
         if (known ? json_integer_value(known) != id
                   : is_unrecorded && !tarn_field_find(&sink->shape.schema.root, id))
             rc = check_filled(sink, shape, id, name, err);
+        else if (!known && sink->table && !tarn_field_find(&sink->shape.schema.root, id))
+            tarn_warn(
+                &sink->run->warnings,
+                "%s: the key has the new column %s, which stored rows lack, so changes will not replace "
+                "them; load the table afresh",
+                sink->name.text, name);
         if (rc == TARN_OK && tarn_utf8_valid(tarn_bytes_of(name)))
             rc = tarn_allocated(json_object_set_new(sink->key_ids, name, json_integer(id)) == 0, err);
     }

@@ -61,7 +61,8 @@ static bool set_partitioning(tarn_rules *rules, const tarn_partition_spec *spec)
     bool ok = true;
     tarn_partition_spec_dispose(&rules->partitioning);
     for (size_t i = 0; ok && i < spec->count; i++)
-        ok = tarn_partition_spec_add(&rules->partitioning, spec->fields[i], tarn_bytes_of(spec->fields[i].name));
+        ok = tarn_partition_spec_add(&rules->partitioning, spec->fields[i],
+                                     tarn_bytes_of(spec->fields[i].name));
     return ok;
 }
 

@@ -6,8 +6,8 @@
 #include "ingest/settings.h"
 
 typedef struct tarn_rules {
-    tarn_buf key_names; /* Each with a NUL after it. Empty leaves the key to the source. */
-    char *order_by;     /* May be NULL. */
+    tarn_buf key_names;               /* Each with a NUL after it. Empty leaves the key to the source. */
+    char *order_by;                   /* May be NULL. */
     tarn_partition_spec partitioning; /* Unbound. */
     tarn_field columns;
     tarn_bytes sample;

@@ -24,6 +24,8 @@ static tarn_event event_for(const reading *self, const tarn_ddl_table *table)
 {
     tarn_event event = *self->event;
     tarn_bytes name = tarn_bytes_of(table->name);
+    if (event.database.size == 0 && table->database)
+        event.database = tarn_bytes_of(table->database);
     /* A message that was rerouted names another table than its statement does. Debezium may list several. */
     if (self->ddl->count == 1 && self->ddl->steps[0].kind != TARN_DDL_RENAME && event.table.size > 0 &&
         !memchr(event.table.data, ',', event.table.size))
@@ -166,7 +168,9 @@ static tarn_status rename_table(reading *self, const tarn_ddl_step *step, tarn_e
         rc = tarn_hiding_check_rename(old, sink, !sink->table && old->table && !old->is_shared, err);
     if (rc != TARN_OK || (rc = take_step(self, sink, &is_repeat, err)) != TARN_OK || is_repeat || old == sink)
         return rc;
-    if (is_swap)
+    /* A copy that was made by hand and not altered is how people empty or prune a table. */
+    bool is_refill = json_array_size(sink->history.pending) == 0 && tarn_bytes_starts(from.table, to.table);
+    if (is_swap && !is_refill)
         return swap_in(self, sink, err);
     if (sink->table) {
         tarn_warn(
@@ -210,13 +214,18 @@ static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_er
     if (step->kind == TARN_DDL_RENAME)
         return rename_table(self, step, err);
     tarn_event event = event_for(self, &step->table);
-    tarn_status rc = follow_copy(self, event, step, err);
+    tarn_status rc = step->kind == TARN_DDL_TRUNCATE ? TARN_OK : follow_copy(self, event, step, err);
     if (rc != TARN_OK || step->kind == TARN_DDL_CREATE ||
         (rc = find_sink(self, &event, &sink, err)) != TARN_OK || !sink ||
         (rc = check_hidden(sink, step, err)) != TARN_OK)
         return rc;
     if (sink->table && step->kind == TARN_DDL_DROP)
         tarn_warn(&sink->run->warnings, "%s was dropped at the source; its rows stay", sink->name.text);
+    if (sink->table && step->kind == TARN_DDL_TRUNCATE && !sink->was_truncated)
+        tarn_warn(&sink->run->warnings,
+                  "%s was truncated at the source; its rows stay unless that also comes as a change, which "
+                  "Debezium sends with skipped.operations=none",
+                  sink->name.text);
     if (sink->table && step->changes_partition)
         tarn_warn(&sink->run->warnings, "%s lost a partition at the source; its rows stay", sink->name.text);
     if (!concerns_columns(step))

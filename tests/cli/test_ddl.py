@@ -205,3 +205,31 @@ def test_a_value_that_an_update_left_out_outlasts_hudis_rewrite_for_a_rename(tar
     for end in (1, 3):
         tarn.ingest(messages[:end], "--decode", "canal", "--format", "hudi", "--mode", mode)
     assert hudi_rows(tarn.warehouse, "db.t") == [{"id": 1, "c": "A", "b": "new"}]
+
+
+RENAME = "alter table db.t rename column a to c, algorithm=instant"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "statement"),
+    [
+        ("canal", canal_change("QUERY", table="", isDdl=False, sql=RENAME)),
+        ("debezium", {"source": {"db": "", "table": "t"}, "ddl": RENAME}),
+    ],
+)
+def test_a_statement_that_its_message_does_not_describe_is_followed(tarn, dialect, statement):
+    tarn.ingest([message(dialect, A, 1), statement], "--decode", dialect, "--key", "id")
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"id": 1, "c": "A", "b": "B"}]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "last", "warning"),
+    [
+        ("debezium", message("debezium", "TRUNCATE `t`", 2), "skipped.operations=none"),
+        ("canal", message("canal", "rename table t to t_2024, t_new to t", 2), "table t_new in this one's"),
+        ("canal", canal_change("INSERT", {**B, "n": 1}, pkNames=["id", "n"]), "the key has the new column n"),
+    ],
+)
+def test_rows_that_may_have_become_stale_get_a_warning(tarn, dialect, last, warning):
+    assert warning in tarn.ingest([message(dialect, A, 1), last], "--decode", dialect).stderr
+    assert 1 in [row["id"] for row in pyiceberg_rows(tarn.warehouse, "db.t")]
