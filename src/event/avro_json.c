@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/base64.h"
+#include "base/repeat.h"
 #include "model/message.h"
 #include "model/number.h"
 #include "model/schema.h"
@@ -223,11 +224,18 @@ static bool put_items(tarn_buf *out, const tarn_avro_type *type, tarn_cursor *in
          tarn_cursor_zigzag(in, &count) && (count >= 0 || tarn_cursor_zigzag(in, &size));) {
         if (count == 0)
             return tarn_buf_byte(out, is_map ? '}' : ']');
-        for (; count != 0; count += count < 0 ? 1 : -1, is_first = false) {
+        for (uint64_t left = count < 0 ? -(uint64_t)count : (uint64_t)count; left > 0;
+             left--, is_first = false) {
+            size_t start = out->size, unread = in->left;
             tarn_buf_fill(out, ',', !is_first);
             if ((is_map && !(put_value(out, &key, in, depth) && tarn_buf_byte(out, ':'))) ||
                 !put_value(out, type->members[0].type, in, depth))
                 return false;
+            /* Items that take no bytes are all alike, and a short message may count billions of them. */
+            if (in->left == unread && !is_first) {
+                tarn_buf_repeat(out, out->size - start, left - 1, TARN_MAX_MESSAGE_BYTES);
+                break;
+            }
         }
     }
     return false;

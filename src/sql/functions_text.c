@@ -1,6 +1,7 @@
 /* The functions of strings. They count characters, and in a binary, bytes. */
 #include <inttypes.h>
 
+#include "base/repeat.h"
 #include "base/utf8.h"
 #include "sql/coercion.h"
 #include "sql/function.h"
@@ -156,11 +157,16 @@ static tarn_value replace(tarn_evaluation *e, const tarn_term *call, const tarn_
     return keep_within_limit(e);
 }
 
+static void add_copies(tarn_evaluation *e, tarn_bytes text, int64_t count)
+{
+    if (count > 0 && tarn_buf_add(&e->text, text))
+        tarn_buf_repeat(&e->text, text.size, (uint64_t)count - 1, MOST_MADE_BYTES);
+}
+
 static tarn_value repeat(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     (void)call;
-    for (int64_t i = 0; i < args[1].integer && args[0].bytes.size > 0 && has_room(e); i++)
-        tarn_buf_add(&e->text, args[0].bytes);
+    add_copies(e, args[0].bytes, args[1].integer);
     return keep_within_limit(e);
 }
 
@@ -173,8 +179,8 @@ static tarn_value pad(tarn_evaluation *e, const tarn_term *call, const tarn_valu
         return cut(&args[0], 0, args[1].integer);
     if (call->function->variant)
         tarn_buf_add(&e->text, args[0].bytes);
-    for (; missing > 0 && has_room(e); missing -= each)
-        tarn_buf_add(&e->text, tarn_utf8_prefix(filler, (size_t)missing));
+    add_copies(e, filler, missing / each);
+    tarn_buf_add(&e->text, tarn_utf8_prefix(filler, (size_t)(missing % each)));
     if (!call->function->variant)
         tarn_buf_add(&e->text, args[0].bytes);
     return keep_within_limit(e);
