@@ -7,7 +7,8 @@
 
 #include "base/runtime.h"
 #include "event/layouts.h"
-#include "parquet/reader.h"
+#include "parquet/convert.h"
+#include "parquet/copy.h"
 #include "source/fingerprint.h"
 #include "table/cell_text.h"
 
@@ -57,8 +58,9 @@ static tarn_status identify(parquet_source *self, tarn_reader *file, tarn_error 
     return rc;
 }
 
-static bool describe(tarn_arena *arena, const tarn_field *field, tarn_wire *out)
+static bool describe(tarn_arena *arena, const tarn_pq_node *node, tarn_wire *out)
 {
+    const tarn_field *field = node->field;
     tarn_bytes name = tarn_bytes_of(field->name ? field->name : "");
     bool is_binary = field->type.kind == TARN_BINARY || field->type.kind == TARN_FIXED;
     *out = (tarn_wire){.name = tarn_bytes_over(tarn_arena_copy(arena, name), name.size),
@@ -70,8 +72,12 @@ static bool describe(tarn_arena *arena, const tarn_field *field, tarn_wire *out)
     bool ok = out->name.data && out->children;
     if (field->type.kind == TARN_FIXED)
         out->type = tarn_type_of(TARN_BINARY);
+    if (is_binary && tarn_pq_is_wide_decimal(&node->form)) {
+        tarn_wire_set_decimal(out, node->form.annotation.precision, node->form.annotation.scale);
+        out->spelling = TARN_SPELT_UNSCALED;
+    }
     for (size_t i = 0; ok && i < field->child_count; i++)
-        ok = describe(arena, &field->children[i], &out->children[i]);
+        ok = describe(arena, &node->children[i], &out->children[i]);
     if (ok && field->type.kind == TARN_MAP)
         out->children[0] = (tarn_wire){out->children[0].name, .type = tarn_type_of(TARN_STRING)};
     return ok;
@@ -87,14 +93,16 @@ static tarn_status open_file(parquet_source *self, tarn_error *err)
     }
     if ((rc = tarn_parquet_reader_over(file, self->path, &self->reader, err)) != TARN_OK)
         return rc;
-    const tarn_field *root = tarn_parquet_schema(self->reader);
     self->name = tarn_stream_name_of(self->path);
     self->stream = (tarn_stream){&self->base,    TARN_STREAM_FILE,     .name = self->name,
                                  .id = self->id, .partition_count = 1, .layout = &self->layout};
     /* Decoders count their layouts' serials up from 1. */
     self->layout = (tarn_layout){tarn_bytes_of(self->id), UINT64_MAX - self->streams->count, .is_read = true};
-    return tarn_allocated(self->name && describe(&self->arena, root, &self->layout.row) &&
-                              tarn_column_init(&self->batch, root) &&
+    bool ok = describe(&self->arena, &tarn_pq_original_of(self->reader).footer->tree.root, &self->layout.row);
+    /* The layout keeps their types, so a value with leftover nanoseconds does not fit. */
+    tarn_parquet_spell_nanoseconds(self->reader);
+    return tarn_allocated(ok && self->name &&
+                              tarn_column_init(&self->batch, tarn_parquet_schema(self->reader)) &&
                               tarn_streams_add(self->streams, &self->stream),
                           err);
 }

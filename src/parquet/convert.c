@@ -87,6 +87,20 @@ bool tarn_pq_needs_converting(const tarn_pq_form *form)
            (counts_time(type) && form->annotation.unit != TARN_PQ_MICROS);
 }
 
+bool tarn_pq_has_nanoseconds(const tarn_pq_form *form)
+{
+    return form->physical == TARN_PQ_INT96 ||
+           (counts_time(tarn_pq_type_of(form)) && form->annotation.unit == TARN_PQ_NANOS);
+}
+
+bool tarn_pq_is_wide_decimal(const tarn_pq_form *form)
+{
+    const tarn_pq_annotation *annotation = &form->annotation;
+    return annotation->logical == TARN_PQ_DECIMAL && annotation->precision > TARN_MAX_PRECISION &&
+           annotation->scale >= 0 && annotation->scale <= annotation->precision &&
+           (form->physical == TARN_PQ_BYTE_ARRAY || form->physical == TARN_PQ_FIXED_LEN_BYTE_ARRAY);
+}
+
 /* Nanoseconds of the day, then a Julian day. Spark lets the far future wrap around both ways, so this does.
  */
 static int64_t micros_of_int96(const uint8_t *at)
@@ -109,6 +123,24 @@ static bool convert_times(const tarn_pq_form *form, const tarn_column *stored, i
             return false;
     }
     return true;
+}
+
+/* As tarn_value_format does, with three more digits where they are not zeros. */
+static bool spell_times(const tarn_pq_form *form, const tarn_column *stored, tarn_column *out)
+{
+    tarn_type type = tarn_pq_type_of(form);
+    bool ok = true;
+    for (size_t i = 0; ok && i < stored->length; i++) {
+        const uint8_t *at = stored->values.data + i * form->width;
+        int64_t count = tarn_pq_load_integer(at, TARN_MIN(form->width, sizeof count));
+        int64_t micros = form->physical == TARN_PQ_INT96 ? micros_of_int96(at) : tarn_floor_div(count, 1000);
+        (type.kind == TARN_TIME ? tarn_format_time : tarn_format_timestamp)(micros, &out->values);
+        if (count % 1000 != 0)
+            tarn_buf_printf(&out->values, "%03d", (int)(count % 1000 + 1000) % 1000);
+        tarn_buf_text(&out->values, type.kind == TARN_TIMESTAMPTZ ? "+00:00" : "");
+        ok = !out->values.failed && tarn_column_end_row(out, out->values.size);
+    }
+    return ok;
 }
 
 static bool convert_decimals(const tarn_pq_form *form, const tarn_column *stored, int32_t precision,
@@ -141,6 +173,8 @@ static float float_of_half(const uint8_t *at)
 tarn_status tarn_pq_convert(const tarn_pq_form *form, const tarn_column *stored, tarn_column *out,
                             tarn_error *err)
 {
+    if (out->type.kind == TARN_STRING)
+        return tarn_allocated(spell_times(form, stored, out), err);
     void *room = tarn_buf_extend(&out->values, stored->length * out->width);
     bool fits = true;
     if (!room)

@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "parquet/assemble.h"
+#include "parquet/convert.h"
 #include "parquet/copy.h"
 #include "parquet/selection.h"
 
@@ -91,6 +92,19 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader)
 void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape)
 {
     reader->root.named = shape;
+}
+
+static void spell_nanoseconds(const tarn_pq_node *node, tarn_field *field)
+{
+    for (size_t i = 0; i < field->child_count; i++)
+        spell_nanoseconds(&node->children[i], &field->children[i]);
+    if (!tarn_type_is_nested(field->type) && tarn_pq_has_nanoseconds(&node->form))
+        field->type = tarn_type_of(TARN_STRING);
+}
+
+void tarn_parquet_spell_nanoseconds(tarn_parquet_reader *reader)
+{
+    spell_nanoseconds(&reader->footer.tree.root, &reader->footer.tree.fields);
 }
 
 bool tarn_parquet_prune(tarn_parquet_reader *reader, const tarn_sieve *sieve, const tarn_field *shape,

@@ -18,6 +18,9 @@ void tarn_parquet_reader_free(tarn_parquet_reader *reader);
  * field that the batch was made from, and is borrowed until that read. */
 void tarn_parquet_match_names(tarn_parquet_reader *reader, const tarn_field *shape);
 
+/* Before the schema is used: makes strings of the times that have nanoseconds, so that none is cut off. */
+void tarn_parquet_spell_nanoseconds(tarn_parquet_reader *reader);
+
 typedef struct tarn_parquet_tally {
     int64_t row_groups, row_groups_dropped;
     int64_t pages, pages_dropped; /* Of the tested columns, where they have a page index. */

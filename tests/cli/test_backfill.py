@@ -130,6 +130,38 @@ def test_parquet_keeps_its_types(tarn):
     ]
 
 
+@pytest.mark.parametrize("int96", [False, True])
+def test_leftover_nanoseconds_are_rejected_until_their_column_is_text(tarn, int96):
+    columns = {
+        "wall": pa.array([1000, -1, None, None], pa.timestamp("ns")),
+        "instants": pa.array([[None, 2000], None, [2001], None], pa.list_(pa.timestamp("ns", "UTC"))),
+        "clock": pa.array([3000, None, None, 3010], pa.time64("ns")),
+    }
+    pq.write_table(pa.table(columns), tarn.folder / "in", use_deprecated_int96_timestamps=int96)
+    flags = ["--from", "in", "--table", "db.t"]
+    tarn.run("ingest", *flags)
+    [row] = pyiceberg_table(tarn.warehouse, "db.t").scan().to_arrow().to_pylist()
+    assert (row["wall"].microsecond, row["instants"][1].microsecond, row["clock"]) == (1, 2, time(0, 0, 0, 3))
+    letters = sorted(pyiceberg_rows(tarn.warehouse, "tarn.rejected"), key=lambda letter: letter["offset"])
+    for name, letter in zip(columns, letters, strict=True):
+        assert letter["reason"].startswith(f"column {name}") and "does not fit time" in letter["reason"]
+
+    tarn.run("replay", *flags, "--column", "wall string", "--column", "clock string")
+    rows = pyiceberg_rows(tarn.warehouse, "db.t")
+    assert "1969-12-31T23:59:59.999999999" + ("+00:00" if int96 else "") in [row["wall"] for row in rows]
+    assert "00:00:00.000003010" in [row["clock"] for row in rows]
+
+
+def test_a_decimal_of_over_38_digits_is_its_text(tarn):
+    texts = ["-" + "9" * 45 + ".12345", "0.00100", None]
+    wide = pa.array([text and Decimal(text) for text in texts], pa.decimal256(50, 5))
+    pq.write_table(
+        pa.table({"wide": wide, "at": pa.StructArray.from_arrays([wide], ["wide"])}), tarn.folder / "in"
+    )
+    tarn.run("ingest", "--from", "in", "--table", "db.t")
+    assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"wide": text, "at": {"wide": text}} for text in texts]
+
+
 def test_a_folder_of_parquet_files_goes_on_after_a_stop(tarn):
     (tarn.folder / "in").mkdir()
     parts = {"a": list(range(20_000)), "b": [], "copy": list(range(20_000)), "d": [20_000, 2**40]}
