@@ -77,9 +77,15 @@ static const tarn_entry *fill_gaps(balance *self, const subject *of, const tarn_
 static bool apply_change(balance *self, subject *to, const tarn_entry *change)
 {
     const tarn_entry *before = to->wanted;
-    if (before && change->order_size > 0 &&
-        tarn_bytes_compare(tarn_entry_order(change), tarn_entry_order(before)) < 0)
+    int order = before && change->order_size > 0
+                    ? tarn_bytes_compare(tarn_entry_order(change), tarn_entry_order(before))
+                    : 0;
+    if (order < 0)
         return to->had_latecomer = true;
+    if (before && (order == 0 || before->order_size == 0) &&
+        tarn_twin_took_before(to->account->twin, change->stream, change->offset, before->stream,
+                              before->offset))
+        return true;
     if (!before || change->order_size > 0 || before->order_size == 0)
         return (change = fill_gaps(self, to, change)) && set_wanted(self, to, change);
     /* A change with no ordering value stands at the version that it removed. */

@@ -25,6 +25,18 @@ static inline uint64_t seal(uint64_t hash)
     return hash > MISFIT ? hash : ~hash;
 }
 
+/* Digits with the signs of a date or a time among them, and perhaps a fraction. */
+static bool is_number_or_time(const uint8_t *text, size_t size)
+{
+    bool in_fraction = false;
+    for (size_t i = 0; i < size; i++) {
+        if (!isdigit(text[i]) && (in_fraction || !text[i] || !strchr("-: .", text[i])))
+            return false;
+        in_fraction |= text[i] == '.';
+    }
+    return true;
+}
+
 /* A rewrite to string spells 10:00:00 as 10:00:00.000000, and 1.50 as 1.5. Later values stay as they came. */
 static uint64_t hash_unpadded(tarn_bytes text)
 {
@@ -37,6 +49,8 @@ static uint64_t hash_unpadded(tarn_bytes text)
         copy[10] = copy[10] == 'T' ? ' ' : copy[10];
         size -= copy[size - 1] == 'Z' ? 1 : memcmp(copy + size - 6, "+00:00", 6) == 0 ? 6 : 0;
     }
+    if (!is_number_or_time(copy, size))
+        return tarn_hash(text);
     for (bool has_fraction = memchr(copy, '.', size);
          has_fraction && (copy[size - 1] == '0' || copy[size - 1] == '.');)
         has_fraction = copy[--size] != '.';

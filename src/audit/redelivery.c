@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "audit/mended.h"
 #include "base/budget.h"
 #include "ingest/barrier.h"
 #include "ingest/causes.h"
@@ -26,7 +28,8 @@ typedef struct redelivery {
     tarn_stream *streams; /* First the receipt's. The letters' have no positions, as pipes have none. */
     tarn_message *messages;
     size_t message_count;
-    bool is_torn; /* Some rows of a letter were applied, and then another was rejected. */
+    json_t *mended; /* For each table's name. */
+    bool is_torn;   /* Some rows of a letter were applied, and then another was rejected. */
 } redelivery;
 
 static tarn_sacked *letter_of(const redelivery *self, const tarn_message *message, size_t row)
@@ -149,6 +152,24 @@ static bool has_gaps(const tarn_changes *changes, size_t change)
     return false;
 }
 
+static bool note_mended(redelivery *self, const tarn_chunk_output *output, const tarn_provenance *from,
+                        size_t change, const uint8_t *encoded)
+{
+    const tarn_letter *letter = &letter_of(self, from->message, from->row)->letter;
+    const tarn_key_change *list = (const void *)output->changes.list.data;
+    json_t *all = json_object_get(self->mended, output->sink->name.text);
+    bool ok =
+        all || json_object_set_new_nocheck(self->mended, output->sink->name.text, all = json_object()) == 0;
+    for (; ok && change < from->change_end; change++) {
+        const tarn_bytes version = {encoded, (size_t)list[change].key_size + list[change].order_size};
+        ok = tarn_mended_add(all, version,
+                             &(tarn_mended){letter->rejected_ms, letter->id.stream_hash, letter->id.offset,
+                                            from->row, !has_gaps(&output->changes, change)});
+        encoded += version.size;
+    }
+    return ok;
+}
+
 static tarn_status apply(tarn_tap *tap, tarn_chunk_output *output, tarn_error *err)
 {
     redelivery *self = (redelivery *)tap;
@@ -164,6 +185,8 @@ static tarn_status apply(tarn_tap *tap, tarn_chunk_output *output, tarn_error *e
         size_t size = 0;
         for (size_t k = next; list && k < from[i].change_end; k++)
             size += (size_t)list[k].key_size + list[k].order_size;
+        if (list && tarn_sacked_is_edited(letter))
+            keys.failed |= !note_mended(self, output, &from[i], next, encoded);
         bool is_half = find_claims(self, letter, output->sink, from[i].row, beaten) == 2 && list &&
                        from[i].change_end - next == 2 && beaten[0] != beaten[1];
         if (is_half && has_gaps(&output->changes, next + 1))
@@ -204,6 +227,14 @@ static int64_t time_of(const tarn_message *message)
     return letter->is_met ? letter->sent_ms : -1;
 }
 
+/* Letters that were rejected at the same moment have no order but that of their sources. */
+static int by_arrival(const void *left, const void *right)
+{
+    const tarn_sacked *a = ((const tarn_message *)left)->handle, *b = ((const tarn_message *)right)->handle;
+    size_t first = a->is_met ? a->first_claim + 1 : 0, second = b->is_met ? b->first_claim + 1 : 0;
+    return first != second ? (first > second) - (first < second) : (a->rank > b->rank) - (a->rank < b->rank);
+}
+
 static bool list_messages(redelivery *self)
 {
     const tarn_sack *sack = self->sack;
@@ -211,7 +242,8 @@ static bool list_messages(redelivery *self)
     self->streams = tarn_alloc(sack->count + 1, sizeof *self->streams);
     self->messages = tarn_alloc(sack->count, sizeof *self->messages);
     self->outcomes = tarn_alloc(sack->count, sizeof *self->outcomes);
-    if (!self->streams || !self->messages || !self->outcomes)
+    self->mended = json_object();
+    if (!self->streams || !self->messages || !self->outcomes || !self->mended)
         return false;
     self->streams[0] =
         (tarn_stream){&self->source, TARN_STREAM_PARTITION, .name = "", .id = TARN_RECEIPT_SOURCE};
@@ -231,13 +263,13 @@ static bool list_messages(redelivery *self)
             const tarn_stream *original =
                 self->scout ? tarn_streams_find(&self->scout->base.run.streams, id, letter->partition) : NULL;
             added->layout = original ? original->layout : NULL;
-            self->run.has_typed_streams |= added->layout != NULL;
             ok = tarn_streams_add(streams, added);
             stream = added;
         }
         self->messages[self->message_count++] = (tarn_message){
             letter->value, letter->key, letter->id.offset, .stream = stream->number, .handle = (void *)at};
     }
+    qsort(self->messages, self->message_count, sizeof *self->messages, by_arrival);
     return ok;
 }
 
@@ -274,18 +306,55 @@ static bool list_receipt(const redelivery *self, const tarn_sink *sink, tarn_let
     return ok;
 }
 
+/* A superseded letter changes no row. But once it is removed, only a receipt keeps ingest from its message.
+ */
+static bool needs_receipt(const redelivery *self, const tarn_sink *sink)
+{
+    for (size_t i = 0; sink->table && i < self->sack->count; i++)
+        if (self->outcomes[i].sink == sink && self->outcomes[i].fate == TARN_LETTER_SUPERSEDED &&
+            !is_passed(&sink->state.positions, self->sack->items[i].letter.id))
+            return true;
+    return false;
+}
+
+static bool may_leave_letters(const redelivery *self, const tarn_sink *sink)
+{
+    const tarn_sack *sack = self->sack;
+    bool may = sack->count < sack->queue.count;
+    for (size_t i = 0; !may && i < sack->count; i++) {
+        const tarn_sacked *at = &sack->items[i];
+        may = (at->fate == TARN_LETTER_OPEN ? self->outcomes[i].fate : at->fate) < TARN_LETTER_STORED &&
+              (at->letter.target.size == 0 || tarn_bytes_is(at->letter.target, sink->name.text));
+    }
+    return may;
+}
+
+static tarn_status list_mended(const redelivery *self, const tarn_sink *sink, json_t **out, tarn_error *err)
+{
+    json_t *added = json_object_get(self->mended, sink->name.text);
+    tarn_status rc = tarn_receipt_load_mended(sink->table, &sink->state.positions, out, err);
+    if (rc != TARN_OK || !added)
+        return rc;
+    if (!*out)
+        *out = json_object();
+    return tarn_allocated(json_object_update(*out, added) == 0, err);
+}
+
 static tarn_status commit_sink(redelivery *self, tarn_sink *sink, const tarn_observer *observer,
                                tarn_error *err)
 {
     const tarn_position *before = tarn_positions_find(&sink->state.positions, TARN_RECEIPT_SOURCE, 0);
     tarn_position *now = tarn_alloc(self->run.streams.count, sizeof *now);
     tarn_letter_list receipt = {0};
+    json_t *mended = NULL;
     tarn_commit_report report;
 
     tarn_status rc = tarn_allocated(now && list_receipt(self, sink, &receipt), err);
+    if (rc == TARN_OK && may_leave_letters(self, sink))
+        rc = list_mended(self, sink, &mended, err);
     if (rc == TARN_OK) {
         now[0] = (tarn_position){TARN_RECEIPT_SOURCE, .offset = before ? before->offset + 1 : 1};
-        rc = tarn_receipt_store(sink->table, &receipt, &now[0].hash, err);
+        rc = tarn_receipt_store(sink->table, &receipt, mended, &now[0].hash, err);
     }
     if (rc == TARN_OK)
         rc = tarn_cursors_meet(&sink->cursors, &sink->state.positions, &self->run.streams, 0, err);
@@ -299,6 +368,7 @@ static tarn_status commit_sink(redelivery *self, tarn_sink *sink, const tarn_obs
                                                  report.rows_removed, report.files_added, report.bytes_added,
                                                  0});
     tarn_letter_list_dispose(&receipt);
+    json_decref(mended);
     tarn_free(now);
     return rc;
 }
@@ -339,7 +409,8 @@ static tarn_status deliver(redelivery *self, const tarn_observer *observer, tarn
         rc = tarn_fail(err, TARN_CONFLICT, "only some rows of a dead letter could be stored");
     for (size_t i = 0; rc == TARN_OK && i < self->router.count; i++) {
         tarn_sink *sink = self->router.routes[i]->sink;
-        if (sink && sink->has_changes && (rc = tarn_lock_check(lock, err)) == TARN_OK)
+        if (sink && (sink->has_changes || needs_receipt(self, sink)) &&
+            (rc = tarn_lock_check(lock, err)) == TARN_OK)
             rc = commit_sink(self, sink, observer, err);
         if (sink && rc == TARN_OK)
             rc = settle(self, sink, err);
@@ -380,5 +451,6 @@ tarn_status tarn_redeliver(const tarn_warehouse *warehouse, const tarn_ingest_se
     tarn_free(self.streams);
     tarn_free(self.messages);
     tarn_free(self.outcomes);
+    json_decref(self.mended);
     return rc;
 }

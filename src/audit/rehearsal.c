@@ -143,9 +143,10 @@ static tarn_status find_limit(tarn_tap *tap, tarn_sink *sink, uint32_t number, t
     tarn_twin *twin = tarn_twin_of(sink);
     const tarn_stream *stream = self->run.streams.items[number];
     const tarn_positions *stored = &twin->state.positions;
-    if (!TARN_RESERVE(twin->limits, twin->limit_capacity, (size_t)number + 1))
+    if (!TARN_RESERVE(twin->extents, twin->extent_capacity, (size_t)number + 1))
         return tarn_nomem(err);
-    twin->limits[number] = marked_offset(self, stream);
+    tarn_extent *extent = &twin->extents[number];
+    *extent = (tarn_extent){marked_offset(self, stream), twin->turn_count, 0};
     for (size_t i = 0; i < stored->count; i++) {
         bool is_contained = false;
         tarn_status rc = tarn_stream_contains(stream, &stored->items[i], &is_contained, err);
@@ -153,7 +154,13 @@ static tarn_status find_limit(tarn_tap *tap, tarn_sink *sink, uint32_t number, t
             return rc;
         twin->is_met[i] |= is_contained;
         if (is_contained)
-            twin->limits[number] = TARN_MAX(twin->limits[number], stored->items[i].offset);
+            extent->limit = TARN_MAX(extent->limit, stored->items[i].offset);
+        if (!is_contained || stream->kind != TARN_STREAM_FILE)
+            continue;
+        if (!TARN_RESERVE(twin->turns, twin->turn_capacity, twin->turn_count + 1))
+            return tarn_nomem(err);
+        twin->turns[twin->turn_count++] = i;
+        extent->turn_count++;
     }
     return TARN_OK;
 }
@@ -208,7 +215,8 @@ static void free_twin(tarn_twin *twin)
     tarn_stub_dispose(&twin->stub);
     tarn_letter_list_dispose(&twin->replayed);
     tarn_free(twin->is_met);
-    tarn_free(twin->limits);
+    tarn_free(twin->extents);
+    tarn_free(twin->turns);
     tarn_free(twin);
 }
 
@@ -324,6 +332,33 @@ bool tarn_rehearsal_is_passed(const tarn_rehearsal *self, const tarn_sink *sink,
 {
     const tarn_twin *twin = sink ? tarn_twin_of(sink) : NULL;
     if (twin && tarn_cursors_get(&sink->cursors, message->stream))
-        return message->offset < twin->limits[message->stream] || is_replayed(self, sink, message, row);
+        return message->offset < twin->extents[message->stream].limit ||
+               is_replayed(self, sink, message, row);
     return message->offset < marked_offset(self, self->run.streams.items[message->stream]);
+}
+
+/* The first and the last of the table's positions, which are in the order of their commits, that may have
+ * brought the message. A file that has grown often has lost its first ones. */
+static void find_turn(const tarn_twin *twin, uint32_t stream, int64_t offset, size_t *first, size_t *last)
+{
+    const tarn_extent *extent = &twin->extents[stream];
+    *first = 0;
+    *last = SIZE_MAX;
+    for (size_t i = 0; i < extent->turn_count && *last == SIZE_MAX; i++) {
+        size_t turn = twin->turns[extent->first_turn + i];
+        bool covers = offset < twin->state.positions.items[turn].offset;
+        *last = covers ? turn : SIZE_MAX;
+        *first = covers && i == 0 && extent->turn_count >= TARN_MOST_POSITIONS_IN_A_FILE ? 0 : turn;
+    }
+}
+
+bool tarn_twin_took_before(const tarn_twin *twin, uint32_t stream, int64_t offset, uint32_t other_stream,
+                           int64_t other_offset)
+{
+    size_t latest, earliest, unused;
+    if (stream == other_stream)
+        return false;
+    find_turn(twin, stream, offset, &unused, &latest);
+    find_turn(twin, other_stream, other_offset, &earliest, &unused);
+    return latest < earliest;
 }

@@ -9,6 +9,12 @@
 #include "ingest/mark.h"
 #include "ingest/tap.h"
 
+/* What a table has taken of one stream. */
+typedef struct tarn_extent {
+    int64_t limit;                 /* It has the messages below this offset. */
+    size_t first_turn, turn_count; /* Among the twin's `turns`. */
+} tarn_extent;
+
 /* The stored table that a sink stands in for, at the version that it had when it was first met. */
 typedef struct tarn_twin {
     size_t number;
@@ -18,10 +24,12 @@ typedef struct tarn_twin {
     tarn_state state;
     tarn_stub stub;
     tarn_letter_list replayed;
-    bool is_seeded;  /* The sink began with that schema, and not with none. */
-    bool *is_met;    /* For each of the state's positions, whether it is in a stream that the sink has met. */
-    int64_t *limits; /* For each such stream, the offset below which the table has taken its messages. */
-    size_t limit_capacity;
+    bool is_seeded; /* The sink began with that schema, and not with none. */
+    bool *is_met;   /* For each of the state's positions, whether it is in a stream that the sink has met. */
+    tarn_extent *extents; /* For each such stream. */
+    size_t extent_capacity;
+    size_t *turns; /* For one file after another, which of the state's positions are in it. */
+    size_t turn_count, turn_capacity;
     void *own; /* The owner's. */
 } tarn_twin;
 
@@ -81,6 +89,11 @@ bool tarn_rehearsal_is_rejected(const tarn_rehearsal *self, const tarn_sink *sin
 /* Whether the table has had its turn at the row. */
 bool tarn_rehearsal_is_passed(const tarn_rehearsal *self, const tarn_sink *sink, const tarn_message *message,
                               size_t row);
+
+/* Whether the table is known to have taken a file's message before that of another file, in whatever order
+ * they are read now. */
+bool tarn_twin_took_before(const tarn_twin *twin, uint32_t stream, int64_t offset, uint32_t other_stream,
+                           int64_t other_offset);
 
 static inline tarn_twin *tarn_twin_of(const tarn_sink *sink)
 {

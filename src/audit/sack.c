@@ -7,7 +7,8 @@
 #include "table/retry.h"
 
 enum {
-    LETTER_BYTES = 768 /* About what a letter takes in all of a replay's lists, beside its message. */
+    RANKS_PER_MS = 1 << 20,
+    LETTER_BYTES = 768, /* About what a letter takes in all of a replay's lists, beside its message. */
 };
 
 typedef struct filling {
@@ -15,9 +16,15 @@ typedef struct filling {
     size_t end_rank, bytes, most_bytes;
 } filling;
 
+/* Letters of one millisecond are stored in the order of their rejects. */
 static tarn_status enqueue(void *context, const tarn_letter_entry *letter, tarn_error *err)
 {
-    return tarn_allocated(tarn_letter_list_add(context, letter->id, letter->number), err);
+    tarn_letter_list *queue = context;
+    int64_t number = TARN_MIN(TARN_MAX(letter->number, 0), INT64_MAX / RANKS_PER_MS - 1) * RANKS_PER_MS;
+    int64_t last = queue->count > 0 ? queue->items[queue->count - 1].number : -1;
+    if (last >= number && last < number + RANKS_PER_MS)
+        number = TARN_MIN(last + 1, number + RANKS_PER_MS - 1);
+    return tarn_allocated(tarn_letter_list_add(queue, letter->id, number), err);
 }
 
 static int by_number(const void *left, const void *right)

@@ -1,6 +1,7 @@
 /* As many dead letters as fit the memory, in the order in which their messages came. */
 #pragma once
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "ingest/dead_letter.h"
 
@@ -31,6 +32,11 @@ typedef struct tarn_sacked {
 static inline bool tarn_sacked_is_parquet(const tarn_sacked *letter)
 {
     return tarn_bytes_starts(letter->letter.source_id, tarn_bytes_of("parquet:"));
+}
+
+static inline bool tarn_sacked_is_edited(const tarn_sacked *letter)
+{
+    return letter->letter.value_hash != tarn_hash(letter->letter.value);
 }
 
 /* Set `table` and zero the rest. */

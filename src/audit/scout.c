@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "audit/mended.h"
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "ingest/causes.h"
@@ -14,6 +15,7 @@ typedef struct watch {
     size_t claim_count;
     tarn_kind key_kinds[TARN_MAX_KEY_COLUMNS];
     size_t key_count;
+    json_t *mended;
     const tarn_stream *untaken; /* The last file with a row that the table has yet to take. */
 } watch;
 
@@ -37,8 +39,9 @@ static bool skips(const tarn_tap *tap, const tarn_sink *sink, const tarn_message
 
 static tarn_status welcome(tarn_rehearsal *self, tarn_twin *twin, tarn_error *err)
 {
-    return tarn_allocated((twin->own = tarn_arena_alloc(&((tarn_scout *)self)->arena, 1, sizeof(watch))),
-                          err);
+    watch *of = twin->own = tarn_arena_alloc(&((tarn_scout *)self)->arena, 1, sizeof *of);
+    return of ? tarn_receipt_load_mended(twin->table, &twin->state.positions, &of->mended, err)
+              : tarn_nomem(err);
 }
 
 static bool leave_all(tarn_scout *self, const tarn_twin *twin, const char *why)
@@ -58,6 +61,12 @@ static bool may_be_taken(tarn_scout *self, const tarn_sink *sink, const tarn_mes
         return true;
     ((watch *)tarn_twin_of(sink)->own)->untaken = stream_of(self, message);
     return false;
+}
+
+static bool precedes(const tarn_message *message, const tarn_claim *claim)
+{
+    return tarn_twin_took_before(claim->twin, message->stream, message->offset, claim->letter->stream,
+                                 claim->letter->letter.id.offset);
 }
 
 static void beat(const tarn_scout *self, tarn_claim *claim, const tarn_message *message, size_t row)
@@ -94,9 +103,7 @@ static bool follows(tarn_tap *tap, const tarn_sink *sink, const tarn_message *me
         if (hands_name_on(&twin->schema.root, &self->ddl.steps[i]))
             for (size_t k = 0; k < self->claim_count; k++) {
                 const tarn_claim *claim = &self->claims[k];
-                const tarn_letter *letter = &claim->letter->letter;
-                bool is_edited = letter->value_hash != tarn_hash(letter->value);
-                claim->letter->has_old_names |= claim->twin == twin && !is_edited;
+                claim->letter->has_old_names |= claim->twin == twin && !tarn_sacked_is_edited(claim->letter);
             }
     return false;
 }
@@ -117,24 +124,24 @@ static tarn_status lift(tarn_tap *tap, const tarn_barrier *barrier, tarn_chunk *
     tarn_ddl_dispose(&self->ddl);
     if (has_emptied && may_be_taken(self, barrier->sink, message, 0))
         for (size_t i = 0; i < self->claim_count; i++)
-            if (self->claims[i].twin->sink == barrier->sink && !self->claims[i].is_beaten)
+            if (self->claims[i].twin->sink == barrier->sink && !self->claims[i].is_beaten &&
+                !precedes(message, &self->claims[i]))
                 beat(self, &self->claims[i], message, 0);
     return rc;
 }
 
-/* Positions are listed in the order of their commits. */
+/* Positions are listed in the order of their commits. 0 if the letter's may have been dropped. */
 static size_t place_in_positions(const tarn_positions *positions, const tarn_letter *letter)
 {
-    size_t found = 0;
+    size_t found = 0, count = 0, passed = 0;
     for (size_t i = 0; i < positions->count; i++) {
         const tarn_position *at = &positions->items[i];
         if (at->partition != letter->partition || !tarn_bytes_is(letter->source_id, at->source_id))
             continue;
-        found = i;
-        if (at->offset > letter->id.offset)
-            break;
+        found = passed == count++ ? i : found;
+        passed += found == i && at->offset <= letter->id.offset;
     }
-    return found;
+    return passed == 0 && count >= TARN_MOST_POSITIONS_IN_A_FILE ? 0 : found;
 }
 
 /* Whether the table has taken, after the letter, a file that has been read, or one that has not. */
@@ -169,6 +176,26 @@ static bool meet_letter(tarn_scout *self, tarn_sacked *letter, const tarn_twin *
                            TARN_CANNOT_TELL ", since --from has the files in another order than ingest had");
 }
 
+/* A letter that was edited and stored has made a change of which the source tells nothing. */
+static bool contest_by_mended(tarn_scout *self, tarn_claim *claim, tarn_bytes version)
+{
+    const tarn_letter *letter = &claim->letter->letter;
+    tarn_mended later;
+    if (!tarn_mended_find(((watch *)claim->twin->own)->mended, version, &later) ||
+        tarn_letter_list_find(&claim->twin->replayed, letter->id))
+        return true;
+    if (later.stream_hash != letter->id.stream_hash)
+        return later.rejected_ms < letter->rejected_ms ||
+               tarn_sack_leave(self->sack, claim->letter,
+                               TARN_CANNOT_TELL ", since an edited letter from elsewhere has its key");
+    if (later.offset < letter->id.offset || (later.offset == letter->id.offset && later.row <= claim->row))
+        return true;
+    claim->letter->is_overlaid |= !later.is_whole;
+    claim->is_beaten |= later.is_whole;
+    claim->beaten_offset = -1;
+    return true;
+}
+
 static bool add_claim(tarn_scout *self, tarn_claim claim)
 {
     tarn_bytes key = tarn_buf_bytes(&self->key);
@@ -189,7 +216,8 @@ static void contest(tarn_scout *self, tarn_bytes order, const tarn_provenance *f
     for (tarn_map_get(&self->by_key, tarn_buf_bytes(&self->key), &next); next > 0;
          next = self->claims[next - 1].earlier) {
         tarn_claim *claim = &self->claims[next - 1];
-        if (claim->is_beaten || (order.size > 0 && tarn_bytes_compare(order, claim->order) < 0))
+        if (claim->is_beaten || precedes(from->message, claim) ||
+            (order.size > 0 && tarn_bytes_compare(order, claim->order) < 0))
             continue;
         if (is_whole)
             beat(self, claim, from->message, from->row);
@@ -254,9 +282,13 @@ static tarn_status apply(tarn_tap *tap, tarn_chunk_output *output, tarn_error *e
             ok = tarn_buf_append(&self->key, &twin->number, sizeof twin->number) &&
                  tarn_buf_append(&self->key, encoded, list[next].key_size);
             claim.order = tarn_bytes_over(encoded + list[next].key_size, list[next].order_size);
-            encoded = claim.order.data + claim.order.size;
+            const tarn_bytes key = {encoded, list[next].key_size},
+                             version = {encoded, key.size + claim.order.size};
+            encoded += version.size;
+            claim.is_beaten = false;
             if (ok && letter)
-                ok = add_claim(self, claim);
+                ok = contest_by_mended(self, &claim, key) && contest_by_mended(self, &claim, version) &&
+                     add_claim(self, claim);
             else if (ok && contests)
                 contest(self, claim.order, &from[i], is_whole(output, next, &linked));
         }
@@ -376,6 +408,9 @@ tarn_status tarn_scout_run(tarn_scout *self, const tarn_warehouse *warehouse,
 
 void tarn_scout_dispose(tarn_scout *self)
 {
+    for (size_t i = 0; i < self->base.twin_count; i++)
+        if (self->base.twins[i]->own)
+            json_decref(((watch *)self->base.twins[i]->own)->mended);
     tarn_rehearsal_dispose(&self->base);
     tarn_positions_dispose(&self->start);
     tarn_positions_dispose(&self->marks);

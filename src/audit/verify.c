@@ -259,6 +259,21 @@ static void pronounce(const reading *self, tarn_verdict *total)
     }
 }
 
+/* Its positions in files went with it, so none of its rows counts as lost. */
+static tarn_status check_presence(const reading *self, tarn_error *err)
+{
+    for (size_t i = 0; i < self->base.twin_count; i++) {
+        const tarn_twin *twin = self->base.twins[i];
+        if (!twin->table && twin->stub.has_existed && ((const tarn_account *)twin->own)->lost == 0)
+            return tarn_fail(err, TARN_NOT_FOUND,
+                             "%s was ingested, but %s has no such %s table now; give verify the flags that "
+                             "ingest had, or if the table was dropped on purpose, --exclude",
+                             twin->sink->name.text, self->base.warehouse->uri,
+                             self->base.warehouse->format->name);
+    }
+    return TARN_OK;
+}
+
 static tarn_status judge(reading *self, tarn_verdict *total, tarn_error *err)
 {
     tarn_status rc = note_expiries(self, err);
@@ -276,7 +291,7 @@ static tarn_status judge(reading *self, tarn_verdict *total, tarn_error *err)
     tarn_findings_flush(&self->findings);
     pronounce(self, total);
     if (total->changes + total->lost > 0)
-        return TARN_OK;
+        return check_presence(self, err);
     return tarn_fail(err, TARN_NOT_FOUND,
                      "nothing could be checked: of the %" PRId64
                      " messages that were read, no table in %s has "

@@ -148,9 +148,7 @@ tarn_status tarn_connect_schema_of(const tarn_avro_type *type, tarn_buf *out, ta
 
 static void put_as_text(tarn_buf *out, tarn_value value, bool is_quoted)
 {
-    tarn_buf_fill(out, '"', is_quoted);
-    tarn_value_format(&value, out);
-    tarn_buf_fill(out, '"', is_quoted);
+    (is_quoted ? tarn_value_quote : tarn_value_format)(&value, out);
 }
 
 static void put_leaf(tarn_buf *out, const tarn_avro_datum *leaf)

@@ -310,7 +310,9 @@ static tarn_status try_admission(tarn_sink *sink, const tarn_event *event, size_
     bool is_bad_row = rc == TARN_INVALID;
     if (rc == TARN_OK)
         rc = tarn_vet_types(sink, &shape.schema, key_names, &refusal, err);
-    if (rc == TARN_OK && event->layout && !refusal)
+    /* An export's types are expected to differ from the stream's, which the table must keep. */
+    if (rc == TARN_OK && event->layout && !refusal &&
+        sink->run->settings->backfill_dialect == TARN_PLAIN_JSON)
         rc = tarn_vet_kept_types(sink, &shape.schema, &event->layout->row, &refusal, err);
     if (rc == TARN_OK)
         is_bad_row = (rc = try_row(sink, &shape, event, row, key_names, err)) == TARN_INVALID;

@@ -2,12 +2,6 @@
 
 #include "base/runtime.h"
 
-/* A growing file keeps the positions at which earlier runs left it, so that an old copy of it adds nothing.
- */
-enum {
-    MOST_POSITIONS_IN_A_FILE = 32
-};
-
 void tarn_cursors_dispose(tarn_cursors *cursors)
 {
     tarn_free(cursors->items);
@@ -31,7 +25,7 @@ static tarn_status skip_stored(tarn_stream_cursor *cursor, const tarn_positions 
         cursor->skip_below = TARN_MAX(cursor->skip_below, position->offset);
         oldest = oldest && oldest->offset < position->offset ? oldest : position;
     }
-    if (found >= MOST_POSITIONS_IN_A_FILE)
+    if (found >= TARN_MOST_POSITIONS_IN_A_FILE)
         cursor->superseded = (tarn_position){stream->id, stream->partition, oldest->offset, oldest->hash};
     return TARN_OK;
 }

@@ -3,6 +3,12 @@
 
 #include "ingest/positions.h"
 
+/* A growing file keeps the positions at which earlier runs left it, so that an old copy of it adds nothing.
+ */
+enum {
+    TARN_MOST_POSITIONS_IN_A_FILE = 32
+};
+
 typedef struct tarn_stream_cursor {
     bool is_known;
     bool has_advanced;  /* The table has taken messages of it since its last commit. */

@@ -15,7 +15,7 @@ static void skip_endless(tarn_feed *feed)
 }
 
 static tarn_status open_source(tarn_run *run, const char *from, const tarn_source_options *options,
-                               tarn_source **out, tarn_error *err)
+                               bool *has_warned, tarn_source **out, tarn_error *err)
 {
     if (strcmp(from, "-") == 0 || !tarn_is_parquet_file(from))
         return tarn_source_open(from, options, out, err);
@@ -25,12 +25,13 @@ static tarn_status open_source(tarn_run *run, const char *from, const tarn_sourc
                          "--backfill-for",
                          from);
     const char *equals = strchr(from, '=');
-    if (!run->has_typed_streams && equals && strchr(equals, '/'))
+    bool is_partitioned = equals && strchr(equals, '/');
+    if (is_partitioned && !*has_warned)
         tarn_warn(&run->warnings,
                   "%s: a folder's name gives no column its value; if the files lack their partition columns, "
                   "export them again without partitions",
                   from);
-    run->has_typed_streams = true;
+    *has_warned |= is_partitioned;
     return tarn_parquet_source_new(run->warehouse->storage, from, options->streams, out, err);
 }
 
@@ -60,9 +61,9 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
     if (!(feed->sources = tarn_alloc(feed->names.count, sizeof(tarn_source *))))
         return tarn_nomem(err);
     run->can_rewind = true;
-    for (; feed->count < feed->names.count; feed->count++) {
+    for (bool has_warned = false; feed->count < feed->names.count; feed->count++) {
         tarn_source **source = &feed->sources[feed->count];
-        tarn_status rc = open_source(run, feed->names.items[feed->count], &options, source, err);
+        tarn_status rc = open_source(run, feed->names.items[feed->count], &options, &has_warned, source, err);
         if (rc != TARN_OK)
             return rc;
         feed->endless_count += (*source)->endless;

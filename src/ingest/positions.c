@@ -49,7 +49,7 @@ void tarn_positions_remove(tarn_positions *list, const tarn_position *position)
     if (!item)
         return;
     tarn_free((char *)item->source_id);
-    *item = list->items[--list->count];
+    memmove(item, item + 1, (size_t)(list->items + --list->count - item) * sizeof *item);
 }
 
 tarn_position *tarn_positions_find(const tarn_positions *list, const char *source_id, int32_t partition)

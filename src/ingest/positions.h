@@ -12,7 +12,7 @@ typedef struct tarn_positions {
 
 void tarn_positions_dispose(tarn_positions *list);
 TARN_NODISCARD bool tarn_positions_add(tarn_positions *list, const tarn_position *position);
-/* Removes the position that equals this one, if there is one. */
+/* Removes the position that equals this one, if there is one. The others keep their order. */
 void tarn_positions_remove(tarn_positions *list, const tarn_position *position);
 /* The first position with that source and partition, or NULL. */
 tarn_position *tarn_positions_find(const tarn_positions *list, const char *source_id, int32_t partition);

@@ -21,6 +21,9 @@ static inline bool tarn_position_is_receipt(const tarn_position *position)
 /* Adds those of the receipt among `positions`, if there is one, and sorts the list. */
 TARN_NODISCARD tarn_status tarn_receipt_load(const tarn_table *table, const tarn_positions *positions,
                                              tarn_letter_list *out, tarn_error *err);
-/* Writes a new file, and gives the hash for its position. */
+/* Gives that receipt's changes by edited letters (audit/mended.h), or NULL. */
+TARN_NODISCARD tarn_status tarn_receipt_load_mended(const tarn_table *table, const tarn_positions *positions,
+                                                    json_t **out, tarn_error *err);
+/* Writes a new file, and gives the hash for its position. `mended` may be NULL. */
 TARN_NODISCARD tarn_status tarn_receipt_store(const tarn_table *table, const tarn_letter_list *letters,
-                                              tarn_uint128 *out, tarn_error *err);
+                                              json_t *mended, tarn_uint128 *out, tarn_error *err);

@@ -16,7 +16,6 @@ typedef struct tarn_run {
     size_t source_count;
     tarn_key_store *keys;
     bool can_rewind;            /* No source is a pipe. */
-    bool has_typed_streams;     /* Some stream may have a layout. */
     bool is_in_backlog;         /* The keys filled their memory before the last commit was due. */
     int64_t batch_wall_us;      /* The local clock when the first message of the next commit was read. */
     const tarn_positions *mark; /* Where the pipeline started in Kafka. */

@@ -11,12 +11,17 @@
 static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_state *next, tarn_error *err)
 {
     tarn_status rc = tarn_state_derive(&sink->state, &sink->shape, &sink->rules, next, err);
+    /* A sink that has taken no row has not bound its key. */
+    next->has_key |= !sink->is_ready && sink->state.has_key;
+    next->has_order |= !sink->is_ready && sink->state.has_order;
     next->key_ids = json_incref(sink->key_ids);
     next->feeding = json_incref(sink->heirs.feeding);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_repeats_store(&sink->heirs.repeats, &sink->run->streams), err);
     next->log_places = json_incref(sink->heirs.repeats.stored);
-    if (rc == TARN_OK)
+    if (sink->run->tap && !sink->is_ready)
+        next->departures = json_incref(sink->state.departures);
+    else if (rc == TARN_OK)
         rc = tarn_departures_store(sink, &next->departures, err);
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_history_to_json(&sink->history, &next->history), err);
@@ -43,7 +48,8 @@ static tarn_status next_state(tarn_sink *sink, const tarn_position *now, tarn_st
 static bool is_fenced(const tarn_sink *sink, const tarn_state *theirs)
 {
     const tarn_positions *seen = &sink->state.positions;
-    if (sink->shape.identity.key_count > 0 && sink->run->can_rewind)
+    bool has_key = sink->shape.identity.key_count > 0 || (sink->run->tap && !sink->is_ready);
+    if (has_key && sink->run->can_rewind)
         return !tarn_positions_agree(seen, &theirs->positions, NULL);
     return !tarn_cursors_agree(&sink->cursors, &sink->run->streams, seen, &theirs->positions);
 }

@@ -127,9 +127,7 @@ static bool put_hash(const cutting *self, tarn_bytes name, const tarn_json_token
     out->failed |= !(secret ? HMAC(EVP_sha256(), secret, (int)strlen(secret), value.bytes.data,
                                    value.bytes.size, digest, NULL)
                             : SHA256(value.bytes.data, value.bytes.size, digest));
-    tarn_buf_byte(out, '"');
-    tarn_value_format(&(tarn_value){.type.kind = TARN_BINARY, .bytes = {digest, sizeof digest}}, out);
-    tarn_buf_byte(out, '"');
+    tarn_value_quote(&(tarn_value){.type.kind = TARN_BINARY, .bytes = {digest, sizeof digest}}, out);
     return true;
 }
 
@@ -171,9 +169,7 @@ static void put_metadata(const cutting *self, tarn_metadata which, size_t row)
         if (time_ms < 0 || time_ms > INT64_MAX / 1000) {
             tarn_buf_text(out, "null");
         } else {
-            tarn_buf_byte(out, '"');
-            tarn_value_format(&(tarn_value){.type.kind = TARN_TIMESTAMPTZ, .integer = time_ms * 1000}, out);
-            tarn_buf_byte(out, '"');
+            tarn_value_quote(&(tarn_value){.type.kind = TARN_TIMESTAMPTZ, .integer = time_ms * 1000}, out);
         }
         break;
     default:

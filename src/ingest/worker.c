@@ -254,13 +254,11 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
 
 static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_event *out, tarn_error *err)
 {
-    if (TARN_UNLIKELY(self->router->run->has_typed_streams)) {
-        const tarn_layout *layout = self->router->run->streams.items[message->stream]->layout;
-        if (layout) {
-            tarn_status rc = tarn_decode(self->decoder, self->decoded = message, out, err);
-            out->layout = layout;
-            return rc;
-        }
+    const tarn_layout *layout = self->router->run->streams.items[message->stream]->layout;
+    if (TARN_UNLIKELY(layout)) {
+        tarn_status rc = tarn_decode(self->decoder, self->decoded = message, out, err);
+        out->layout = layout;
+        return rc;
     }
     if (TARN_LIKELY(!self->unframer.registry && !tarn_is_framed(message->value)))
         return tarn_decode(self->decoder, self->decoded = message, out, err);

@@ -31,6 +31,8 @@ static inline tarn_value tarn_value_bytes(tarn_kind kind, tarn_bytes bytes)
 /* Appends the text of a value that is not null: "12.30", "2021-06-27T14:20:25.000000+00:00", "NaN",
  * lower-case hex for binary. A float takes the fewest digits that read back the same. */
 void tarn_value_format(const tarn_value *value, tarn_buf *out);
+/* The same as a JSON string. Not for a string value, which may need escapes. */
+void tarn_value_quote(const tarn_value *value, tarn_buf *out);
 
 /* Reads what tarn_value_format writes, and the usual variants: a space for the T, fewer digits, any UTC
  * offset. False if the text is no value of `type`, or only after rounding (floats do round). A timestamptz

@@ -66,6 +66,13 @@ void tarn_value_format(const tarn_value *value, tarn_buf *out)
     }
 }
 
+void tarn_value_quote(const tarn_value *value, tarn_buf *out)
+{
+    tarn_buf_byte(out, '"');
+    tarn_value_format(value, out);
+    tarn_buf_byte(out, '"');
+}
+
 static bool parse_hex(tarn_bytes text, tarn_type type, tarn_buf *scratch, tarn_bytes *out)
 {
     bool dashed = type.kind == TARN_UUID && text.size == TARN_UUID_TEXT_SIZE - 1;

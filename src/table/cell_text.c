@@ -20,9 +20,7 @@ static void add_primitive(const tarn_value *value, bool in_base64, tarn_buf *out
     } else if ((kind == TARN_FLOAT || kind == TARN_DOUBLE) && isfinite(value->real)) {
         tarn_format_real(value->real, false, out);
     } else {
-        tarn_buf_byte(out, '"');
-        tarn_value_format(value, out);
-        tarn_buf_byte(out, '"');
+        tarn_value_quote(value, out);
     }
 }
 

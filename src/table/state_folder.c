@@ -1,6 +1,7 @@
 #include "table/state_folder.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/map.h"
 #include "base/runtime.h"
@@ -11,14 +12,15 @@ static const char state_prefix[] = "state-", deletes_prefix[] = "deletes-", inte
 typedef struct own_file {
     const char *name;
     int64_t size_bytes, modified_ms;
-    bool is_state, is_named;
+    bool is_state, is_receipt, is_named;
 } own_file;
 
 typedef struct folder_listing {
     tarn_strings names;
     own_file *files;
     size_t capacity;
-    tarn_map places; /* From a name to its place in both lists. */
+    tarn_map places;                    /* From a name to its place in both lists. */
+    int64_t limit_ms, receipt_limit_ms; /* Younger files stay. */
 } folder_listing;
 
 static bool starts(const char *name, const char *prefix)
@@ -30,14 +32,14 @@ static tarn_status add_file(void *context, const tarn_storage_entry *entry, tarn
 {
     folder_listing *self = context;
     size_t at = self->names.count;
-    bool is_state = starts(entry->name, state_prefix);
-    if (entry->is_folder || (!is_state && !starts(entry->name, deletes_prefix)))
+    bool is_state = starts(entry->name, state_prefix), is_receipt = starts(entry->name, TARN_RECEIPT_PREFIX);
+    if (entry->is_folder || (!is_state && !is_receipt && !starts(entry->name, deletes_prefix)))
         return TARN_OK;
     if (!TARN_RESERVE(self->files, self->capacity, at + 1) ||
         !tarn_strings_add(&self->names, tarn_bytes_of(entry->name)))
         return tarn_nomem(err);
-    self->files[at] =
-        (own_file){self->names.items[at], (int64_t)entry->size, entry->modified_ms, .is_state = is_state};
+    self->files[at] = (own_file){self->names.items[at], (int64_t)entry->size, entry->modified_ms, is_state,
+                                 .is_receipt = is_receipt};
     return tarn_allocated(tarn_map_put(&self->places, tarn_bytes_of(entry->name), at), err);
 }
 
@@ -50,23 +52,38 @@ static own_file *mark(folder_listing *self, tarn_bytes name)
     return &self->files[at];
 }
 
-static bool has_unnamed_deletes(const folder_listing *self, int64_t limit_ms)
+/* A replay that loses a race keeps its receipt for the next try, so a later state does not outdate that. */
+static bool is_litter(const folder_listing *self, const own_file *file)
+{
+    return !file->is_named &&
+           file->modified_ms < (file->is_receipt ? self->receipt_limit_ms : self->limit_ms);
+}
+
+static bool has_unnamed_parts(const folder_listing *self)
 {
     for (size_t i = 0; i < self->names.count; i++)
-        if (!self->files[i].is_state && !self->files[i].is_named && self->files[i].modified_ms < limit_ms)
+        if (!self->files[i].is_state && is_litter(self, &self->files[i]))
             return true;
     return false;
 }
 
-/* Any string of the JSON counts, so that this layer need not know its layout. */
-static tarn_status mark_deletes(folder_listing *self, tarn_storage *storage, const char *folder,
-                                const char *state, tarn_error *err)
+/* Marks the deletes and receipts that a state names. Any string of the JSON counts, so that this layer need
+ * not know its layout. */
+static tarn_status mark_parts(folder_listing *self, tarn_storage *storage, const char *folder,
+                              const char *state, tarn_error *err)
 {
     tarn_buf text = {0};
     char *uri = tarn_sprintf("%s/%s", folder, state);
     tarn_status rc = uri ? tarn_storage_get(storage, uri, &text, err) : tarn_nomem(err);
     for (const char *at = tarn_buf_string(&text); (at = strstr(at, deletes_prefix)); at++)
         mark(self, tarn_bytes_over(at, strcspn(at, "\"")));
+    for (own_file *file = self->files; file < self->files + self->names.count; file++) {
+        char digits[17];
+        if (file->is_receipt && !file->is_named) {
+            snprintf(digits, sizeof digits, "%s", file->name + strlen(TARN_RECEIPT_PREFIX));
+            file->is_named = strstr(tarn_buf_string(&text), digits) != NULL;
+        }
+    }
     if (rc == TARN_OK)
         rc = tarn_buf_status(&text, err);
     tarn_buf_dispose(&text);
@@ -90,27 +107,28 @@ static void mark_states(folder_listing *self, const tarn_strings *named, int64_t
 tarn_status tarn_state_folder_clean(tarn_storage *storage, const char *folder, const tarn_cleaning *cleaning,
                                     tarn_state_names_fn names, void *context, tarn_error *err)
 {
-    folder_listing self = {0};
+    folder_listing self = {.receipt_limit_ms = INT64_MIN};
     tarn_strings named = {0};
     tarn_removals removals = {.cleaning = cleaning, .storage = storage};
-    int64_t limit_ms;
-    bool knows_deletes = true;
+    bool knows_parts = true;
 
     tarn_status rc = tarn_storage_list(storage, folder, add_file, &self, err);
     if (rc == TARN_OK && self.names.count > 1)
         rc = names(context, &named, err);
     tarn_strings_sort_distinct(&named);
-    mark_states(&self, &named, &limit_ms);
-    if (cleaning->removes_orphans && limit_ms != INT64_MIN)
-        limit_ms = TARN_MAX(limit_ms, tarn_now_ms() - cleaning->orphan_age_ms);
-    for (size_t i = 0; rc == TARN_OK && i < named.count && has_unnamed_deletes(&self, limit_ms); i++)
-        if ((rc = mark_deletes(&self, storage, folder, named.items[i], err)) == TARN_NOT_FOUND) {
-            knows_deletes = false; /* Another cleaning is ahead of this one. */
+    mark_states(&self, &named, &self.limit_ms);
+    if (cleaning->removes_orphans && self.limit_ms != INT64_MIN) {
+        self.receipt_limit_ms = tarn_now_ms() - cleaning->orphan_age_ms;
+        self.limit_ms = TARN_MAX(self.limit_ms, self.receipt_limit_ms);
+    }
+    for (size_t i = 0; rc == TARN_OK && i < named.count && has_unnamed_parts(&self); i++)
+        if ((rc = mark_parts(&self, storage, folder, named.items[i], err)) == TARN_NOT_FOUND) {
+            knows_parts = false; /* Another cleaning is ahead of this one. */
             rc = TARN_OK;
         }
     for (size_t i = 0; rc == TARN_OK && i < self.names.count; i++) {
         const own_file *file = &self.files[i];
-        if (file->is_named || file->modified_ms >= limit_ms || (!file->is_state && !knows_deletes))
+        if (!is_litter(&self, file) || (!file->is_state && !knows_parts))
             continue;
         char *uri = tarn_sprintf("%s/%s", folder, file->name);
         rc = uri ? tarn_removals_add(&removals, (tarn_litter){TARN_LITTER_STATE, uri, file->size_bytes, NULL},

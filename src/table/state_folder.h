@@ -8,6 +8,9 @@
 
 #include "table/cleaning.h"
 
+/* A replay's receipt is named by this, and by the last 16 digits of a hash among a state's positions. */
+#define TARN_RECEIPT_PREFIX "replayed-"
+
 /* Appends the name of each state file that a retained version or a property names. It must read the table
  * afresh, since it is called after the folder was listed. */
 typedef tarn_status (*tarn_state_names_fn)(void *context, tarn_strings *out, tarn_error *err);

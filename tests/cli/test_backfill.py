@@ -55,7 +55,7 @@ def test_a_backfill_and_then_the_stream(tarn, export, table_format):
     flags = ["--format", table_format, "--source-timezone", "Asia/Shanghai"]
     (tarn.folder / "message.json").write_text(json.dumps(canal("INSERT", 9, "0.00")))
     export(tarn.folder / "export")
-    tarn.run("ingest", "--from", "export", *BACKFILL, *flags)
+    assert "warning" not in tarn.run("ingest", "--from", "export", *BACKFILL, *flags).stderr
     tarn.ingest(
         [canal("UPDATE", 2, "2.25"), canal("DELETE", 3, None), canal("INSERT", 5, "5")],
         "--decode",

@@ -1,5 +1,6 @@
 """tarn replay stores each mended dead letter once, and never over what came after it."""
 
+import os
 import shutil
 
 import pytest
@@ -215,3 +216,77 @@ def test_letters_from_a_pipe_need_an_ordering_column(tarn):
     assert "written with --order-by" in tarn.fails("replay", *flags[:4], *MEND, status=2)
     assert replay(tarn, *flags, *MEND)[0] == [2, 0, 0]
     assert values(tarn) == [(1, "3"), (2, "b")]
+
+
+KEYED = (*JSON, "--key", "id")
+
+
+def write_files(tarn, **files):
+    """Each row is an id and a value. Returns the flags that read the files in this order."""
+    for name, rows in files.items():
+        write_jsonl(tarn.folder / name, [{"id": key, "v": value} for key, value in rows])
+    return [flag for name in files for flag in ("--from", name)]
+
+
+@pytest.mark.parametrize("layout", ["iceberg", "hudi"])
+def test_ingest_does_not_take_a_superseded_letter_from_its_file(tarn, layout):
+    flags = (*write_files(tarn, a=[(1, 1), (1, "old")], b=[(1, 3)]), *KEYED, *LAYOUTS[layout])
+    tarn.run("ingest", *flags, "--commit-messages", 1)
+    assert replay(tarn, *flags, *MEND)[0] == [0, 1, 0]
+    tarn.run("ingest", *flags, *MEND)
+    assert [int(row["v"]) for row in tarn.scan("db.t")] == [3]
+    assert (
+        "written with a key" in tarn.run("ingest", "--from", "-", *JSON, *LAYOUTS[layout], stdin="{}").stderr
+    )
+
+
+def test_an_earlier_file_supersedes_nothing(tarn):
+    tarn.run("ingest", *write_files(tarn, a=[(1, 1)], b=[(2, 2), (1, "new")]), *KEYED)
+    assert replay(tarn, "--from", "b", "--from", "a", *KEYED, *MEND)[0] == [1, 0, 0]
+    assert values(tarn) == [(1, "new"), (2, "2")]
+
+
+@pytest.mark.parametrize("names_sources", [True, False])
+def test_letters_of_one_commit_keep_the_order_of_their_files(tarn, names_sources):
+    rejected = {name: [(key, name) for key in range(i, 6)] for i, name in enumerate("abcdef")}
+    sources = write_files(tarn, **rejected)
+    tarn.run("ingest", *sources, "--from", "-", *KEYED, "--column", "v long", stdin='{"id": 0}')
+    if names_sources:  # Not even their times tell the order.
+        tarn.run(
+            "sql", "UPDATE tarn.rejected SET rejected_at = TIMESTAMP '2099-01-01' WHERE source LIKE '%a'"
+        )
+    assert replay(tarn, *(sources if names_sources else ()), *KEYED, *MEND)[0] == [21, 0, 0]
+    assert values(tarn) == list(enumerate("abcdef"))
+
+
+@pytest.mark.parametrize("order", [(), ("--order-by", "id")], ids=["by offset", "a tie"])
+def test_a_letter_that_was_edited_supersedes_earlier_ones(tarn, order):
+    rows = [{"id": 1, "v": 1}, {"id": 1, "v": "old"}, {"id": 2, "v": "own"}, '{"id": 1, "v": 3']
+    tarn.ingest(rows, *KEYED, *order)
+    edit = (
+        """UPDATE tarn.rejected SET value = CAST('{"id": 1, "v": 3}' AS binary) WHERE reason LIKE '%JSON%'"""
+    )
+    tarn.run("sql", edit)
+    assert replay(tarn, *KEYED, *order)[0] == [1, 0, 2]
+    assert replay(tarn, *KEYED, *order, *MEND)[0] == [1, 1, 0]
+    assert values(tarn) == [(1, "3"), (2, "own")]
+
+
+@pytest.mark.parametrize("layout", ["iceberg", "hudi"])
+def test_receipts_go_with_the_last_state_that_names_them(tarn, layout):
+    flags, rows = (*JSON, *LAYOUTS[layout]), [{"v": 1, "w": 1}, {"v": "a"}, {"w": "b"}]
+    tarn.ingest(rows, *flags, "--commit-messages", 1)
+    assert replay(tarn, *flags, *MEND)[0] == [1, 0, 1]
+    assert replay(tarn, *flags, "--column", "w string")[0] == [1, 0, 0]
+    receipts = sorted(tarn.warehouse.rglob("replayed-*"), key=lambda path: path.stat().st_mtime_ns)
+    in_flight = shutil.copy(receipts[0], receipts[0].with_name(f"replayed-{'f' * 16}.json"))
+    orphan = shutil.copy(receipts[0], receipts[0].with_name(f"replayed-{'e' * 16}.json"))
+    for path in (*receipts, orphan):
+        os.utime(path, (1e9, 1e9))
+    tarn.run("maintain", "db.t", "--only", "expire,orphans")
+    assert set(tarn.warehouse.rglob("replayed-*")) == {*receipts, in_flight}
+    if layout == "iceberg":
+        tarn.run("maintain", "db.t", "--only", "expire,orphans", "--keep-snapshots", 1, "--keep-age", "0s")
+        assert set(tarn.warehouse.rglob("replayed-*")) == {receipts[1], in_flight}
+    tarn.run("ingest", *INPUT, *flags)
+    assert len(tarn.scan("db.t")) == 3

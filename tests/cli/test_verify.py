@@ -229,3 +229,30 @@ def test_only_what_the_table_has_taken_is_compared(tarn):
 def test_a_check_of_nothing_does_not_pass(tarn, flags, status, message):
     tarn.ingest([{"n": 1}], "--table", "db.t")
     assert message in tarn.fails("verify", *flags, status=status)
+
+
+def test_files_count_in_the_order_in_which_the_table_took_them(tarn):
+    (tarn.folder / "in").mkdir()
+    flags, files = ("--from", "in", "--table", "db.t", "--key", "id"), {"a": [], "b": []}
+    for name, keys, value in [("b", [1, 2, 3], "first"), ("a", [1, 2], "second"), ("b", [1], "third")]:
+        files[name] += [{"id": key, "v": value} for key in keys]
+        write_jsonl(tarn.folder / "in" / name, files[name])
+        tarn.run("ingest", *flags)
+    assert tarn.run("verify", *flags).stdout == "db.t: 3 rows against 6 changes, no difference\n"
+    tarn.run("sql", "UPDATE db.t SET v = 'first'")
+    assert tarn.run("verify", *flags, status=1).stdout.endswith(", 2 stale\n")
+
+
+def test_a_table_that_is_gone_does_not_pass(tarn):
+    tarn.ingest([canal_change("INSERT", {"id": 1}, table=name) for name in "tu"], *CANAL)
+    shutil.rmtree(tarn.warehouse / "db" / "u")
+    assert "db.u was ingested, but" in tarn.run("verify", *INPUT, *CANAL, status=1).stderr
+    verify(tarn, *CANAL, "--exclude", "db.u")
+
+
+def test_only_numbers_and_times_may_lose_their_last_zeros(tarn):
+    texts = ["10.0.0.10", "1.5e+10", "1. floor, room 10", "1.50"]
+    flags = ("--table", "db.t", "--key", "id", "--column", "v string")
+    tarn.ingest([{"id": i, "v": text} for i, text in enumerate(texts)], *flags)
+    tarn.run("sql", "UPDATE db.t SET v = substr(v, 1, length(v) - 1)")
+    assert verify(tarn, *flags, status=1)[-1] == "db.t: 4 rows against 4 changes, 3 stale"
