@@ -24,6 +24,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not polled its sources for 5 minutes"
 
+      # Without its brokers a pipeline cannot see its lag grow.
+      - alert: TarnDisconnected
+        expr: tarn_disconnected == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has waited for Kafka for 5 minutes"
+
       # A commit that fails ends the run, and the supervisor starts another.
       - alert: TarnRestarting
         expr: changes(tarn_start_time_seconds[15m]) > 3

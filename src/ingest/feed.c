@@ -192,3 +192,11 @@ int64_t tarn_feed_lag(const tarn_feed *feed)
         lag += tarn_source_lag(feed->sources[i]);
     return lag;
 }
+
+bool tarn_feed_is_cut_off(const tarn_feed *feed)
+{
+    for (size_t i = 0; i < feed->count; i++)
+        if (feed->sources[i] && feed->sources[i]->is_cut_off)
+            return true;
+    return false;
+}

@@ -27,3 +27,4 @@ TARN_NODISCARD tarn_status tarn_feed_poll(tarn_feed *feed, tarn_poll poll, tarn_
                                           tarn_error *err);
 void tarn_feed_acknowledge(tarn_feed *feed);
 int64_t tarn_feed_lag(const tarn_feed *feed);
+bool tarn_feed_is_cut_off(const tarn_feed *feed);

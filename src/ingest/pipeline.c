@@ -191,7 +191,7 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
         self->run->batch_wall_us = tarn_wall_clock_now_us();
     }
     self->waiting_messages += (int64_t)delivery.count;
-    tell_watcher(self, TARN_STAGE_READING);
+    tell_watcher(self, tarn_feed_is_cut_off(&self->feed) ? TARN_STAGE_CUT_OFF : TARN_STAGE_READING);
     if (delivery.count > 0 && (rc = follow_tables(self, err)) == TARN_OK)
         rc = tarn_intake_take(self->intake, &delivery, err);
     self->totals->lag = tarn_feed_lag(&self->feed);

@@ -8,6 +8,7 @@
 typedef enum tarn_stage {
     TARN_STAGE_STARTING, /* Told only when the fence makes the pipeline start again. */
     TARN_STAGE_READING,
+    TARN_STAGE_CUT_OFF, /* Reading, but a source cannot reach its servers. */
     TARN_STAGE_COMMITTING,
     TARN_STAGE_COMMITTED,
     TARN_STAGE_STOPPING,

@@ -181,6 +181,7 @@ const char *tarn_board_state(const tarn_board *board, int64_t now_ms)
 {
     return is_stalled(board, now_ms)             ? "stalled"
            : board->stage == TARN_STAGE_STARTING ? "starting"
+           : board->stage == TARN_STAGE_CUT_OFF  ? "disconnected"
            : board->stage == TARN_STAGE_STOPPING ? "stopping"
                                                  : "running";
 }

@@ -69,7 +69,7 @@ tarn_table_tally *tarn_board_table(tarn_board *board, const char *name);
 
 /* How long the messages that were read have waited beyond the time for their commit. 0 while idle. */
 int64_t tarn_board_overdue_ms(const tarn_board *board, int64_t now_ms);
-/* "starting", "running", "stalled" or "stopping". */
+/* "starting", "running", "disconnected", "stalled" or "stopping". */
 const char *tarn_board_state(const tarn_board *board, int64_t now_ms);
 bool tarn_board_is_ready(const tarn_board *board, int64_t now_ms);
 /* "stalled", "upkeep failing", "rejecting" or "healthy". */

@@ -59,6 +59,8 @@ static void add_pipeline(const tarn_board *board, int64_t now_ms, tarn_buf *out)
         int64_t value;
     } rows[] = {
         {{"ready", "1 if /readyz answers 200."}, tarn_board_is_ready(board, now_ms)},
+        {{"disconnected", "1 while Kafka, or a partition's leader, does not answer."},
+         board->stage == TARN_STAGE_CUT_OFF},
         {{"start_time_seconds", "When the run began, since 1970."}, board->started_wall_ms},
         {{"messages_total", "Messages read."}, totals->messages},
         {{"read_bytes_total", "The size of their values."}, totals->bytes},

@@ -331,6 +331,7 @@ static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_del
         rc = consume_in_step(kafka, poll, err);
     if (rc != TARN_OK)
         return rc;
+    self->is_cut_off = kafka->client.outage_shown;
     wake_fetchers(kafka);
     note_last_messages(kafka);
     *out = (tarn_delivery){kafka->messages, kafka->count, kafka->unfinished == 0, kafka->step.has_deferred};

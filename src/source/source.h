@@ -92,7 +92,8 @@ typedef struct tarn_source_ops {
 
 struct tarn_source {
     const tarn_source_ops *ops;
-    bool endless; /* Its deliveries never end. */
+    bool endless;    /* Its deliveries never end. */
+    bool is_cut_off; /* As of the last poll, some of its servers do not answer. */
 };
 
 /* A copy of a path, with ? for what is not UTF-8; or NULL. */

@@ -114,6 +114,19 @@ def test_lag_is_the_brokers_and_ends_at_zero(tarn: Tarn, broker: Broker) -> None
     assert run.metrics()["tarn_commit_overdue_seconds"] == 0
 
 
+def test_a_run_without_its_broker_is_not_ready(tarn: Tarn, tmp_path: Path) -> None:
+    with Broker(tmp_path / "kafka") as broker:
+        broker.create_topic("lost")
+        run = Monitored(tarn, "--listen", "PORT", "--table", "db.t", source=broker.url("lost"))
+        wait_for(lambda: run.ask("/readyz")[0] == 200, "a ready run")
+        broker.stop()
+        wait_for(lambda: run.metrics()["tarn_disconnected"] == 1, "the loss to show")
+        assert run.ask("/readyz")[:2] == (503, "disconnected\n")
+        broker.start()
+        wait_for(lambda: run.ask("/readyz")[0] == 200, "a ready run again")
+        assert run.metrics()["tarn_disconnected"] == 0
+
+
 def test_promtool_finds_no_fault_in_the_metrics(tarn: Tarn) -> None:
     run = Monitored(tarn, "--listen", "PORT", "--table", 'db.a"b\\c', "--commit-interval", "20ms")
     run.send([{"n": 1}, "broken"])
@@ -142,6 +155,8 @@ STORIES = {
         "TarnCommitsStalled",
     ),
     "a hung poll": ({"tarn_silence_seconds": "0+60x60"}, "TarnNotPolling"),
+    "a broker's restart": ({"tarn_disconnected": "0x27 1x33"}, None),
+    "no brokers": ({"tarn_disconnected": "0x10 1x50"}, "TarnDisconnected"),
     "failing commits": ({"tarn_start_time_seconds": "0+60x60"}, "TarnRestarting"),
     "gone": ({"up": "1x10 0x50"}, "TarnDown"),
     "rejects": ({"tarn_rejected_total": "0x25 3x35"}, "TarnRejecting"),
