@@ -3,6 +3,7 @@ project(tarn VERSION 0.1.0 LANGUAGES C)
 
 option(TARN_TESTS "Build the C tests" OFF)
 option(TARN_WERROR "Treat warnings as errors" OFF)
+set(TARN_DEBUG_LEVEL "" CACHE STRING "What follows -g; 1 is enough for stack traces, and builds faster")
 set(TARN_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -15,7 +16,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE TARN_VERSION="${PROJECT_VERSION}")
-add_compile_options(-g -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2)
+add_compile_options(-g${TARN_DEBUG_LEVEL} -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2)
 if(TARN_WERROR)
   add_compile_options(-Werror)
 endif()

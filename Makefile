@@ -6,7 +6,7 @@ CHECKED := build/checked
 SANITIZED := build/sanitized
 VENV := build/venv
 CMAKE := cmake --log-level=WARNING -S . -G Ninja
-CMAKE_TESTS := $(CMAKE) -DTARN_TESTS=ON -DTARN_WERROR=ON
+CMAKE_TESTS := $(CMAKE) -DTARN_TESTS=ON -DTARN_WERROR=ON -DTARN_DEBUG_LEVEL=1
 # One worker more than there are cores, since tests often wait for the disk or the broker.
 PYTEST := $(VENV)/bin/python -m pytest --numprocesses $$(($$(nproc) + 1)) --dist loadgroup --durations 10
 
