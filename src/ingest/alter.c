@@ -144,17 +144,6 @@ static bool note_columns(json_t *ids, const tarn_field *root, const tarn_strings
     return ok;
 }
 
-/* Whether a name passes from one column to another. Followed twice, that would mix up their values. */
-static bool hands_names_on(const tarn_field *root, const tarn_ddl_step *step)
-{
-    for (size_t i = 0; i < step->new_names.count; i++) {
-        const tarn_field *holder = column_of(root, step->new_names.items[i]);
-        if (holder && holder != column_of(root, step->old_names.items[i]))
-            return true;
-    }
-    return false;
-}
-
 /* Renames the columns of `draft`, a copy of `root`. `*clash` is a name that two would then share, or NULL. */
 static bool rename_columns(const tarn_field *root, const tarn_ddl_step *step, tarn_field *draft,
                            const char **clash)
@@ -226,26 +215,23 @@ static tarn_status follow_types(tarn_sink *sink, const tarn_ddl_step *step, tarn
     return rc;
 }
 
-static bool draft_names(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat, tarn_field *draft,
-                        const char **clash)
+static bool draft_names(tarn_sink *sink, const tarn_ddl_step *step, tarn_field *draft, const char **clash)
 {
     const tarn_field *root = &sink->shape.schema.root;
-    return (is_repeat || note_columns(sink->history.dropped, root, &step->dropped, &(tarn_strings){0})) &&
+    return note_columns(sink->history.dropped, root, &step->dropped, &(tarn_strings){0}) &&
            free_names(sink, &step->new_names, draft) && free_names(sink, &step->added, draft) &&
            rename_columns(root, step, draft, clash);
 }
 
-tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat, tarn_error *err)
+tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, tarn_error *err)
 {
     const tarn_field *root = &sink->shape.schema.root;
     tarn_shape shape = sink->shape;
     const char *clash = NULL;
 
-    if (is_repeat && (step->added.count > 0 || hands_names_on(root, step)))
-        return TARN_OK;
     shape.schema = TARN_EMPTY_SCHEMA;
     bool ok = tarn_schema_copy(&sink->shape.schema, &shape.schema) &&
-              draft_names(sink, step, is_repeat, &shape.schema.root, &clash);
+              draft_names(sink, step, &shape.schema.root, &clash);
     bool changes = ok && !clash &&
                    (loses_alias(root, &shape.schema.root) || !tarn_field_equal(root, &shape.schema.root));
     if (clash)
@@ -267,6 +253,31 @@ tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_
         rc = tarn_sink_adopt(sink, &shape, NULL, err);
     tarn_schema_dispose(&shape.schema);
     return rc == TARN_OK && step->texts.count + step->others.count > 0 ? follow_types(sink, step, err) : rc;
+}
+
+/* One of `names` that a column of the source has now, or NULL. `successors` are theirs after a rename, or
+ * NULL. */
+static const char *find_reused(const tarn_sink *sink, const tarn_strings *names,
+                               const tarn_strings *successors)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const tarn_field *column = column_of(&sink->shape.schema.root, names->items[i]);
+        if (column && same_name(column->name, names->items[i]) &&
+            !(successors ? same_name(names->items[i], successors->items[i])
+                         : json_object_get(sink->history.dropped, names->items[i]) != NULL))
+            return names->items[i];
+    }
+    return NULL;
+}
+
+void tarn_sink_doubt_repeats(const tarn_sink *sink, const tarn_ddl_step *step)
+{
+    const char *name = find_reused(sink, &step->old_names, &step->new_names);
+    if (name || (name = find_reused(sink, &step->dropped, NULL)))
+        tarn_warn(&sink->run->warnings,
+                  "%s: the producer has repeated messages from before another column took the name %s, so "
+                  "their rows may have its values in the wrong column; have the source send those rows again",
+                  sink->name.text, name);
 }
 
 static bool has_member(const tarn_event_row *row, const char *name)

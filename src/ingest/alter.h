@@ -4,9 +4,11 @@
 #include "event/ddl.h"
 #include "ingest/sink.h"
 
-/* The sink has a table. A statement that `is_repeat` is followed only as far as that is harmless. */
-TARN_NODISCARD tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat,
-                                           tarn_error *err);
+/* The sink has a table. */
+TARN_NODISCARD tarn_status tarn_sink_alter(tarn_sink *sink, const tarn_ddl_step *step, tarn_error *err);
+/* Takes a statement that the table has had before. Warns if the rows that were repeated with it cannot be
+ * told from later ones. The sink has a table. */
+void tarn_sink_doubt_repeats(const tarn_sink *sink, const tarn_ddl_step *step);
 /* Gives another name to each column of `draft` that has that of a partition field made from a different one.
  * The source's name stays as its alias. The sink has a table. False if memory ran out. */
 TARN_NODISCARD bool tarn_sink_avoid_partition_names(const tarn_sink *sink, tarn_field *draft);

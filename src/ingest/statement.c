@@ -77,15 +77,14 @@ static bool follows(const tarn_sink *sink)
     return sink && sink->rules.schema_policy == TARN_SCHEMA_FOLLOWS;
 }
 
-static tarn_status alter(reading *self, tarn_sink *sink, const tarn_ddl_step *step, bool is_repeat,
-                         tarn_error *err)
+static tarn_status alter(reading *self, tarn_sink *sink, const tarn_ddl_step *step, tarn_error *err)
 {
     uint64_t generation = sink->generation;
-    tarn_status rc = tarn_allocated(is_repeat || tarn_heirs_note_columns(sink, &step->dropped, false), err);
+    tarn_status rc = tarn_allocated(tarn_heirs_note_columns(sink, &step->dropped, false), err);
     if (rc == TARN_OK && sink->table)
-        rc = tarn_sink_alter(sink, step, is_repeat, err);
+        rc = tarn_sink_alter(sink, step, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(is_repeat || tarn_heirs_note_columns(sink, &step->added, true), err);
+        rc = tarn_allocated(tarn_heirs_note_columns(sink, &step->added, true), err);
     if (sink->generation != generation) {
         *self->reshaped = sink;
         self->has_changed = true;
@@ -147,7 +146,7 @@ static tarn_status swap_in(reading *self, tarn_sink *sink, tarn_error *err)
         tarn_ddl ddl = {0};
         rc = tarn_ddl_parse(tarn_bytes_over(json_string_value(text), json_string_length(text)), &ddl, err);
         if (rc == TARN_OK && ddl.count > 0)
-            rc = alter(self, sink, &ddl.steps[0], false, err);
+            rc = alter(self, sink, &ddl.steps[0], err);
         tarn_ddl_dispose(&ddl);
     }
     json_array_clear(pending);
@@ -231,9 +230,11 @@ static tarn_status follow_step(reading *self, const tarn_ddl_step *step, tarn_er
     if (!concerns_columns(step))
         return TARN_OK;
     rc = take_step(self, sink, &is_repeat, err);
+    if (is_repeat && sink->table && follows(sink))
+        tarn_sink_doubt_repeats(sink, step);
     if (rc != TARN_OK || is_repeat)
         return rc;
-    return follows(sink) ? alter(self, sink, step, false, err) : tarn_allocated(note_names(sink, step), err);
+    return follows(sink) ? alter(self, sink, step, err) : tarn_allocated(note_names(sink, step), err);
 }
 
 tarn_status tarn_follow_statements(tarn_router *router, const tarn_event *event, tarn_chunk *chunk,

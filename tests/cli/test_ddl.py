@@ -132,6 +132,24 @@ def test_story(tarn, name, dialect, cut, flags):
         assert pyiceberg_table(tarn.warehouse, table).schema().find_field("c").field_id == 2
 
 
+@pytest.mark.parametrize(
+    ("statements", "warns"),
+    [
+        ([SWAP], True),
+        (["alter table t drop a", "alter table t add a text"], True),
+        (["alter table t change a c text", "alter table t add a text", B], True),
+        (["alter table t drop a"], False),
+        (["alter table t change a c text", "alter table t change b b tinytext"], False),
+    ],
+)
+def test_repeats_from_before_a_name_was_used_again_get_a_warning(tarn, statements, warns):
+    steps = [A, *statements, {"id": 3, "a": "a3"}] if warns else [A, *statements]
+    messages = [message("debezium", step, 1_700_000_000 + n) for n, step in enumerate(steps)]
+    done = tarn.ingest(messages * 2, "--decode", "debezium", "--key", "id")
+    assert ("before another column took the name a" in done.stderr) == warns
+    assert "the name b" not in done.stderr
+
+
 def test_a_key_passes_to_the_column_that_takes_its_name(tarn):
     messages = [
         canal_change("INSERT", {"id": 1, "wide": 11, "v": 1}),
