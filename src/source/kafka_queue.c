@@ -118,8 +118,10 @@ bool tarn_queue_push(tarn_kafka_queue *queue, rd_kafka_message_t *message, int64
         queue->arrived_ms = now_ms;
         note_time(queue, held);
     }
-    if (stamp.role == TARN_ROLE_END)
-        queue->last_end = stamp;
+    if (stamp.role == TARN_ROLE_END) {
+        queue->ended[queue->ended_count++ % TARN_KEPT_ENDS] = stamp.transaction;
+        queue->last_end_ms = stamp.time_ms;
+    }
     queue->has_stopped = message->offset + !message->err >= partition->stop_offset;
     if (is_new || message->err)
         queue->is_drained = message->err || queue->has_stopped;

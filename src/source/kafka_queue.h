@@ -4,6 +4,10 @@
 #include "source/kafka_partitions.h"
 #include "source/transaction.h"
 
+enum {
+    TARN_KEPT_ENDS = 32 /* More than share one time, unless a later one is sure to follow. */
+};
+
 typedef struct tarn_source_time {
     int64_t ms;
     uint64_t rank;
@@ -46,8 +50,11 @@ typedef struct tarn_kafka_queue {
 
     tarn_transaction open; /* At the end of the queue. */
     size_t open_start;
-    uint64_t unended;    /* A transaction that is left for the next run. */
-    tarn_stamp last_end; /* The last END that came, of whichever partition's transaction. */
+    uint64_t unended; /* A transaction that is left for the next run. */
+    /* A ring of the last transactions whose END came here, whichever partition has their rows. */
+    uint64_t ended[TARN_KEPT_ENDS];
+    size_t ended_count;
+    int64_t last_end_ms;
     int64_t arrived_ms;
 } tarn_kafka_queue;
 
@@ -55,6 +62,15 @@ typedef struct tarn_kafka_queue {
 static inline size_t tarn_queue_weight(const tarn_kafka_queue *queue)
 {
     return queue->bytes + TARN_MIN(queue->popped_bytes, (size_t)1 << 20);
+}
+
+/* `transaction` is not 0. */
+static inline bool tarn_queue_has_ended(const tarn_kafka_queue *queue, uint64_t transaction)
+{
+    for (size_t i = 0; i < TARN_KEPT_ENDS; i++)
+        if (queue->ended[i] == transaction)
+            return true;
+    return false;
 }
 
 void tarn_queue_dispose(tarn_kafka_queue *queue);

@@ -111,8 +111,8 @@ static const tarn_kafka_queue *find_begin(const tarn_kafka_step *step, const tar
 {
     /* Postgres's two markers have different keys, so they need not be in one partition. */
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
-        if (other->last_end.transaction == queue->open.id ||
-            (queue->open.has_begin && other->last_end.time_ms > queue->front.ms))
+        if (tarn_queue_has_ended(other, queue->open.id) ||
+            (queue->open.has_begin && other->last_end_ms > queue->front.ms))
             return false;
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
         if ((other->open.id == queue->open.id && other->open.has_begin) || other->unended == queue->open.id)
@@ -198,10 +198,10 @@ static bool is_too_large(const tarn_kafka_step *step, const survey *all, const t
 /* If such an END were committed alone, the next run would wait for it in vain. */
 static bool ends_anothers(const tarn_kafka_step *step, const tarn_kafka_queue *queue, const tarn_held *held)
 {
-    if (held->role != TARN_ROLE_END || held->time_ms != queue->last_end.time_ms)
+    if (held->role != TARN_ROLE_END || held->time_ms != queue->last_end_ms)
         return false;
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
-        if (other != queue && other->open.has_begin && other->open.id == queue->last_end.transaction)
+        if (other != queue && other->open.has_begin && tarn_queue_has_ended(queue, other->open.id))
             return true;
     return false;
 }

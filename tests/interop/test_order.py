@@ -202,6 +202,20 @@ def test_an_end_in_another_partition_than_its_begin(tarn, broker):
     assert ids(tarn) == list(range(9))
 
 
+def test_the_ends_of_two_transactions_of_one_millisecond_in_a_third_partition(tarn, broker):
+    topic = new_topic(broker, 3)
+    first, second = transaction(0, range(3)), transaction(1, range(3, 6))
+    for message in second:
+        message.get("source", message)["ts_ms"] -= 1
+    send(
+        broker,
+        topic,
+        [*((0, m) for m in first[:-1]), *((2, m) for m in second[:-1]), (1, first[-1]), (1, second[-1])],
+    )
+    tarn.run(*ingest(broker, topic, "debezium", "--until-end"))
+    assert ids(tarn) == list(range(6))
+
+
 def test_a_key_change_that_lacks_values_splits_no_transaction(tarn, broker):
     topic = new_topic(broker, 1)
     begin, first, leaves, arrives, last, end = transaction(2, range(3, 7))
