@@ -187,6 +187,7 @@ tarn_status tarn_decode_debezium(tarn_decoder *decoder, tarn_json *in, tarn_even
         return read_change(decoder, &message, out, err);
     case 't':
         out->kind = TARN_EVENT_TRUNCATE;
+        decoder->source_text = message.source_text;
         return TARN_OK;
     case 'm':
         return TARN_OK;

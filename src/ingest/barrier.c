@@ -36,6 +36,12 @@ static tarn_status lift_for_sink(const tarn_barrier *at, tarn_chunk *chunk, tarn
     if (at->kind == TARN_BARRIER_ROW)
         return admit_row(at, chunk, err);
     rc = tarn_truncation_follow(sink, chunk, err);
+    /* Changes from before it are repeats, though the rows that would show it are gone. */
+    tarn_stream_place truncate = {tarn_chunk_message(chunk)->stream, at->place};
+    bool is_repeat = false;
+    if (rc == TARN_OK && sink->heirs.repeats.is_watching)
+        rc = tarn_allocated(
+            tarn_repeats_check(&sink->heirs.repeats, &sink->run->streams, &truncate, &is_repeat), err);
     if (rc == TARN_OK)
         tarn_chunk_pass_message(chunk);
     return rc;

@@ -233,6 +233,13 @@ static tarn_status take_rows(tarn_worker *self, tarn_chunk *chunk, tarn_barrier 
     return TARN_OK;
 }
 
+static void stop_at_truncate(tarn_worker *self, tarn_barrier *at)
+{
+    at->kind = TARN_BARRIER_TRUNCATE;
+    if (at->sink->heirs.repeats.is_watching)
+        at->place = tarn_decode_log_place(self->decoder, &at->event);
+}
+
 static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier *at, tarn_error *err)
 {
     const tarn_message *message = tarn_chunk_message(chunk);
@@ -243,7 +250,7 @@ static tarn_status take_event(tarn_worker *self, tarn_chunk *chunk, tarn_barrier
     else if (message->offset < cursor->skip_below)
         chunk->tally.repeated++;
     else if (TARN_UNLIKELY(at->event.kind == TARN_EVENT_TRUNCATE))
-        at->kind = TARN_BARRIER_TRUNCATE;
+        stop_at_truncate(self, at);
     else if (TARN_UNLIKELY(at->sink->rules.change_policy != TARN_CHANGES_MIRROR) &&
              at->event.kind == TARN_EVENT_DELETE && at->sink->rules.tailoring.deletes != TARN_DELETES_APPEND)
         chunk->tally.dropped_deletes += (int64_t)at->event.row_count;

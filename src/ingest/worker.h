@@ -23,6 +23,7 @@ typedef struct tarn_barrier {
     tarn_sink *sink;      /* NULL at an unknown table, and at DDL. */
     tarn_bytes key_names; /* At a row. */
     const char *unmet;    /* At the first row of a table with hidden columns: see tarn_tailor_find_unmet. */
+    tarn_log_place place; /* At a truncate of a table that watches for repeats. */
 } tarn_barrier;
 
 /* Both are borrowed. NULL if memory ran out. */

@@ -153,6 +153,18 @@ def test_a_connector_that_repeats_itself_after_a_crash(tarn, restarts):
     assert unordered(rows_of(tarn)) == unordered(rows)
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_repeats_from_before_a_truncate_are_not_rejected(tarn, restarts):
+    update, truncate = postgres("u", {"id": 1, "n": 2, "a": SAME}, 2), postgres("t", None, 3)
+    sent = [postgres("c", FIRST, 1), update, truncate]
+    if restarts:
+        tarn.ingest(sent, *DEBEZIUM)
+    last = {"id": 2, "n": 3, "a": "y"}
+    tarn.ingest([*sent, update, truncate, postgres("c", last, 4)], *DEBEZIUM, "--on-error", "stop")
+    assert rows_of(tarn) == [last]
+    tarn.run("verify", "--from", "input.jsonl", *DEBEZIUM)
+
+
 def test_a_log_that_starts_again_is_no_repeat(tarn):
     restored = postgres("u", {"id": 1, "n": 3, "a": SAME}, 5)
     restored["source"]["ts_ms"] += 99
