@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 enum {
-    THREAD_BYTES = 16 << 20 /* Of the limit, so that what each thread needs for itself is a small part. */
+    THREAD_BYTES = 16 << 20 /* Of the limit, for each thread and for the program, so that their own needs are
+                               a small part. */
 };
 
 static const tarn_runtime *current = &tarn_system_runtime;
@@ -31,7 +32,7 @@ size_t tarn_thread_limit(void)
         cpu_set_t cores;
         thread_limit = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
     }
-    return TARN_MIN(thread_limit, TARN_MAX(memory_limit / THREAD_BYTES, 1));
+    return TARN_MIN(thread_limit, TARN_MAX(memory_limit / THREAD_BYTES, 2) - 1);
 }
 
 size_t tarn_memory_limit(void)
