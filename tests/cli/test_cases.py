@@ -10,7 +10,9 @@ from support.paths import ROOT, TARN
 CASES = ROOT / "tests" / "cases"
 
 each_mode = pytest.mark.parametrize("mode", ["mor", "cow"])
-each_cut = pytest.mark.parametrize("flags", ["", "--commit-messages 1", "--threads 1"])
+each_cut = pytest.mark.parametrize(
+    "flags", ["", "--commit-messages 1", pytest.param("--threads 1", marks=pytest.mark.soak)]
+)
 
 
 def load(name):

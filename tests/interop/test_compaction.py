@@ -323,6 +323,7 @@ def test_statements_and_maintenance_beside_an_ingest(tarn, broker, writing):
     live.finish()
 
 
+@pytest.mark.soak
 @pytest.mark.spark
 def test_spark_beside_an_ingest(tarn, broker):
     def insist(statement):

@@ -111,6 +111,7 @@ def test_expressions_have_sparks_values_and_types(spark, edges, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.soak
 def test_scripts_give_sparks_rows_alone_and_taking_turns(spark, seed):
     """tarn alone writes one table and Spark another. They toss a coin for each statement on a third."""
     script, coin = Script(seed), random.Random(seed)
