@@ -89,6 +89,22 @@ void fuzz_take(const fuzz_target *target, tarn_bytes input)
     free(copy);
 }
 
+bool fuzz_reshape(const fuzz_target *target, tarn_buf *input)
+{
+    tarn_buf changed = {0};
+    bool is_changed = target->reshape && fuzz_below(2) && target->reshape(tarn_buf_bytes(input), &changed);
+    if (is_changed)
+        TARN_SWAP(tarn_buf, *input, changed);
+    tarn_buf_dispose(&changed);
+    return is_changed;
+}
+
+size_t fuzz_below(size_t limit)
+{
+    static unsigned short dice[3] = {4, 5, 6};
+    return (size_t)nrand48(dice) % limit;
+}
+
 bool fuzz_worked(tarn_status rc, const tarn_error *err)
 {
     TARN_ASSERT(rc == TARN_OK || (err->status != TARN_OK && err->message[0]));

@@ -14,6 +14,8 @@ typedef struct fuzz_target {
     /* Refusing the input is fine. A finding aborts. */
     void (*take)(tarn_bytes input);
     size_t mutations; /* How many the replay tries. */
+    /* May be NULL. Appends a mutation that keeps the input's syntax, or gives false. */
+    bool (*reshape)(tarn_bytes input, tarn_buf *out);
 } fuzz_target;
 
 /* Each is in targets/NAME.c. */
@@ -26,6 +28,8 @@ extern const fuzz_target fuzz_avro_file, fuzz_avro_message, fuzz_ddl, fuzz_event
 const fuzz_target *fuzz_start(const char *name, fuzz_seed_fn seed);
 /* Runs one input, with the clock and the randomness as they were after the start. */
 void fuzz_take(const fuzz_target *target, tarn_bytes input);
+/* Half of the time, tries the target's `reshape`. False if `input` is left as it was. */
+bool fuzz_reshape(const fuzz_target *target, tarn_buf *input);
 
 /* For calls that must work. It names their error `err`. */
 #define FUZZ_OK(call)                                                                                        \
@@ -35,6 +39,8 @@ void fuzz_take(const fuzz_target *target, tarn_bytes input);
             tarn_abort(__FILE__, __LINE__, err.message);                                                     \
     } while (0)
 
+/* A number below `limit`, from a fixed series. */
+size_t fuzz_below(size_t limit);
 /* Whether a call worked. If not, it must have said why. */
 bool fuzz_worked(tarn_status rc, const tarn_error *err);
 /* A copy of exactly that size, so that ASan sees any read beyond it. Release it with free. */

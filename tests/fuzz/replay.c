@@ -1,7 +1,6 @@
 /* The driver for any compiler: fuzz_replay NAME [FILE...]
  * Without files it runs the target's seeds, its regression inputs, and the same few mutations each time. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "fuzz/fuzz.h"
 
@@ -20,35 +19,29 @@ static void take(tarn_bytes input)
     fuzz_take(target, input);
 }
 
-static size_t below(size_t limit)
-{
-    static unsigned short dice[3] = {4, 5, 6};
-    return (size_t)nrand48(dice) % limit;
-}
-
 /* Most changes keep the size, since binary formats state theirs. `input` never becomes empty. */
 static void mutate(tarn_buf *input)
 {
     static const uint8_t edges[] = {0, 1, 0x7F, 0x80, 0xFF, '"', '\\', '-', '9', '(', '[', '{'};
-    size_t at = below(input->size), from = below(input->size);
-    size_t size = 1 + below(16);
+    size_t at = fuzz_below(input->size), from = fuzz_below(input->size);
+    size_t size = 1 + fuzz_below(16);
     size = TARN_MIN(size, input->size - TARN_MAX(at, from));
-    switch (below(8)) {
+    switch (fuzz_below(8)) {
     case 0:
         memmove(input->data + at, input->data + from, size);
         break;
     case 1:
-        memset(input->data + at, edges[below(sizeof edges)], size);
+        memset(input->data + at, edges[fuzz_below(sizeof edges)], size);
         break;
     case 2:
         input->size = at + 1;
         break;
     case 3:
     case 4:
-        input->data[at] = edges[below(sizeof edges)];
+        input->data[at] = edges[fuzz_below(sizeof edges)];
         break;
     default:
-        input->data[at] ^= (uint8_t)(1 << below(8));
+        input->data[at] ^= (uint8_t)(1 << fuzz_below(8));
     }
 }
 
@@ -62,8 +55,9 @@ static void run_all(tarn_buf *input)
     for (size_t i = 0; i < target->mutations; i++) {
         tarn_buf_clear(input);
         TARN_ASSERT(tarn_buf_add(input, tarn_buf_bytes(&seeds[i % seed_count])));
-        for (size_t changes = 1 + below(3); changes > 0; changes--)
-            mutate(input);
+        for (size_t changes = 1 + fuzz_below(3); changes > 0; changes--)
+            if (!fuzz_reshape(target, input))
+                mutate(input);
         take(tarn_buf_bytes(input));
     }
     printf("%s: %zu seeds, %zu regression inputs, %zu mutations\n", target->name, seed_count, regressions,

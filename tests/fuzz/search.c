@@ -6,6 +6,8 @@
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 static const fuzz_target *target;
 static const char *folder;
@@ -41,4 +43,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fuzz_take(target, tarn_bytes_over(data, size));
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    tarn_buf input = {0};
+    (void)seed;
+    if (target->reshape && tarn_buf_append(&input, data, size) && fuzz_reshape(target, &input) &&
+        input.size <= capacity)
+        memcpy(data, input.data, size = input.size);
+    else
+        size = LLVMFuzzerMutate(data, size, capacity);
+    tarn_buf_dispose(&input);
+    return size;
 }

@@ -180,6 +180,11 @@ void fuzz_store_reset(void)
         fuzz_stored.items[i].is_hidden = fuzz_stored.items[i].was_hidden;
 }
 
+bool fuzz_file_matches(const fuzz_file *file, const char *pattern)
+{
+    return !file->is_hidden && file->contents.size > 0 && fnmatch(pattern, file->uri, 0) == 0;
+}
+
 const fuzz_file *fuzz_store_match(const char *pattern)
 {
     for (size_t i = fuzz_stored.count; i-- > 0;)

@@ -21,5 +21,7 @@ extern fuzz_files fuzz_stored;
 /* Makes what is stored now the state that fuzz_store_reset goes back to. */
 void fuzz_store_settle(void);
 void fuzz_store_reset(void);
+/* Whether the file is there, is not empty, and has a URI that matches the shell pattern. */
+bool fuzz_file_matches(const fuzz_file *file, const char *pattern);
 /* The newest file whose URI matches the shell pattern, or NULL. It moves when another is stored. */
 const fuzz_file *fuzz_store_match(const char *pattern);

@@ -1,7 +1,5 @@
 #include "fuzz/warehouse.h"
 
-#include <fnmatch.h>
-
 #include "avro/container.h"
 #include "catalog/hadoop.h"
 #include "fuzz/rows.h"
@@ -11,8 +9,7 @@
 #include "iceberg/iceberg.h"
 
 enum {
-    COMMIT_ROWS = 4,
-    MAX_NAME_BYTES = 200,
+    COMMIT_ROWS = 4
 };
 
 fuzz_warehouse fuzz_warehouse_open(void)
@@ -141,99 +138,23 @@ static void add_inflated(tarn_bytes file, tarn_buf *out)
     tarn_avro_writer_dispose(&writer);
 }
 
-void fuzz_seed_files(const char *pattern, bool is_named, fuzz_seed_fn seed)
+void fuzz_add_plain(tarn_bytes contents, tarn_buf *out)
+{
+    if (tarn_bytes_starts(contents, tarn_bytes_of("Obj\1")))
+        add_inflated(contents, out);
+    else
+        tarn_buf_add(out, contents);
+}
+
+void fuzz_seed_files(const char *pattern, fuzz_seed_fn seed)
 {
     tarn_buf input = {0};
-    for (size_t i = 0; i < fuzz_stored.count; i++) {
-        const fuzz_file *file = &fuzz_stored.items[i];
-        tarn_bytes contents = tarn_buf_bytes(&file->contents);
-        if (file->is_hidden || contents.size == 0 || fnmatch(pattern, file->uri, 0) != 0)
-            continue;
-        tarn_buf_clear(&input);
-        if (is_named)
-            tarn_buf_printf(&input, "%s\n", file->uri + sizeof FUZZ_DATABASE);
-        if (tarn_bytes_starts(contents, tarn_bytes_of("Obj\1")))
-            add_inflated(contents, &input);
-        else
-            tarn_buf_add(&input, contents);
-        seed(tarn_buf_bytes(&input));
-    }
+    for (size_t i = 0; i < fuzz_stored.count; i++)
+        if (fuzz_file_matches(&fuzz_stored.items[i], pattern)) {
+            tarn_buf_clear(&input);
+            fuzz_add_plain(tarn_buf_bytes(&fuzz_stored.items[i].contents), &input);
+            seed(tarn_buf_bytes(&input));
+        }
     TARN_ASSERT(input.size > 0);
     tarn_buf_dispose(&input);
-}
-
-static tarn_status check_rows(void *context, tarn_slice rows, const tarn_locator *locators, bool *stop,
-                              tarn_error *err)
-{
-    (void)context;
-    (void)locators;
-    (void)err;
-    *stop = false;
-    fuzz_check_column(rows.batch);
-    return TARN_OK;
-}
-
-static bool scan(tarn_table *table, tarn_scan_view view, const char *condition)
-{
-    tarn_arena arena = {0};
-    tarn_predicate filter;
-    tarn_error err = {0};
-    tarn_scan request = {view, &table->schema.root, .visit = check_rows};
-    if (condition && tarn_predicate_parse(condition, &table->schema.root, &arena, &filter, &err) == TARN_OK) {
-        request.filter = &filter;
-        request.plan_only = true;
-    }
-    bool worked = fuzz_worked(tarn_table_scan(table, &request, &err), &err);
-    tarn_arena_dispose(&arena);
-    return worked;
-}
-
-static void inspect(tarn_table *table)
-{
-    static const char *const kinds[] = {"snapshots", "history", "refs", "manifests", "partitions", "files"};
-    tarn_description description;
-    tarn_error err = {0};
-    fuzz_worked(tarn_table_describe(table, &description, &err), &err);
-    tarn_description_dispose(&description);
-    fuzz_worked(tarn_table_measure(table, &(tarn_health){0}, &err), &err);
-    for (size_t i = 0; i < TARN_COUNT(kinds); i++) {
-        tarn_table *view = NULL;
-        if (fuzz_worked(tarn_table_inspect(table, kinds[i], &view, &err), &err))
-            scan(view, TARN_VIEW_STAGED, NULL);
-        tarn_table_free(view);
-    }
-}
-
-static void use_table(tarn_format *format, const tarn_table_name *name)
-{
-    tarn_table *table = NULL;
-    tarn_error err = {0};
-    if (fuzz_worked(tarn_format_open(format, name, TARN_MODE_DEFAULT, &table, &err), &err) &&
-        scan(table, TARN_VIEW_STAGED, "n = 1 or id > 5 or name < 'b' or price = 1 or at is null") &&
-        scan(table, TARN_VIEW_STAGED, NULL)) {
-        inspect(table);
-        if (fuzz_worked(tarn_table_commit(table, NULL, &(tarn_commit_report){0}, &err), &err) &&
-            fuzz_worked(tarn_table_travel(table, (tarn_version){true, .id_or_ms = tarn_now_ms()}, &err),
-                        &err))
-            scan(table, TARN_VIEW_PAST, "id = 1");
-    }
-    tarn_table_free(table);
-}
-
-void fuzz_damage_table(tarn_bytes input)
-{
-    tarn_bytes path = fuzz_cut(&input, '\n'), rest = path;
-    tarn_table_name name;
-    if (path.size > MAX_NAME_BYTES || tarn_table_name_init(&name, tarn_bytes_of("default"),
-                                                           fuzz_cut(&rest, '/'), &(tarn_error){0}) != TARN_OK)
-        return;
-    char *uri = tarn_sprintf(FUZZ_DATABASE "/%.*s", (int)path.size, (const char *)path.data);
-    TARN_ASSERT(uri);
-    const fuzz_file *file = fuzz_store_match(uri);
-    FUZZ_OK(tarn_storage_replace(&fuzz_storage, file ? file->uri : uri, input, &err));
-    fuzz_warehouse place = fuzz_warehouse_open();
-    use_table(name.table[0] == 'v' ? place.iceberg : place.hudi, &name);
-    fuzz_warehouse_close(&place);
-    fuzz_store_reset();
-    tarn_free(uri);
 }

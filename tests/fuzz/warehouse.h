@@ -1,7 +1,4 @@
-/* Small tables in fuzz_storage, made by tarn's own writers, and inputs that damage one of their files.
- *
- * Such an input is a line that names the file, as "TABLE/PATH", and then the file's new contents. The name
- * may be a shell pattern, which stands for the newest file that matches. */
+/* Small tables in fuzz_storage, made by tarn's own writers. */
 #pragma once
 
 #include "catalog/catalog.h"
@@ -24,8 +21,7 @@ void fuzz_warehouse_close(fuzz_warehouse *place);
 void fuzz_make_iceberg_tables(void);
 void fuzz_make_hudi_tables(void);
 
-/* Gives each stored file that matches as a seed, with Avro's blocks inflated so that mutations reach the
- * records. If `is_named`, the line of its name comes first. */
-void fuzz_seed_files(const char *pattern, bool is_named, fuzz_seed_fn seed);
-/* Puts the input's file in place, reads its table in several ways, commits to it, and undoes it all. */
-void fuzz_damage_table(tarn_bytes input);
+/* Appends a file's contents, with Avro's blocks inflated so that mutations reach the records. */
+void fuzz_add_plain(tarn_bytes contents, tarn_buf *out);
+/* Gives each stored file that matches as a seed, in that form. */
+void fuzz_seed_files(const char *pattern, fuzz_seed_fn seed);

@@ -7,7 +7,7 @@
 static void start(fuzz_seed_fn seed)
 {
     fuzz_make_iceberg_tables();
-    fuzz_seed_files("*/v3/*.avro", false, seed);
+    fuzz_seed_files("*/v3/*.avro", seed);
     seed(tarn_buf_bytes(&fuzz_store_match("*.avro")->contents));
     TARN_ASSERT(fuzz_each_file("tests/fuzz/seeds/*.avro", seed) > 0);
 }

@@ -1,8 +1,11 @@
-/* A byte that picks the decoder, and then messages, one to a line. A tab ends a value, and a key follows. */
+/* A byte that picks the decoder, and then messages, one to a line. A tab ends a value, and a key follows.
+ * Either may be Avro in Confluent's frame. Lines after a line of "--" are the schema registry's answers. */
 #include <stdlib.h>
 
-#include "event/decoder.h"
+#include "event/framed.h"
 #include "event/stamp.h"
+#include "fuzz/registry.h"
+#include "fuzz/reshape.h"
 #include "fuzz/rows.h"
 #include "unit/event/samples.h"
 
@@ -38,6 +41,7 @@ static void start(fuzz_seed_fn seed)
     tarn_buf input = {0};
     give_seed = seed;
     TARN_ASSERT(fuzz_each_file("tests/cases/*/input.jsonl", seed_case) > 0);
+    TARN_ASSERT(fuzz_each_file("tests/fuzz/seeds/*.framed", seed) > 0);
     for (size_t i = 0; i < TARN_COUNT(samples); i++) {
         tarn_buf_clear(&input);
         tarn_buf_byte(&input, (uint8_t)samples[i].dialect);
@@ -52,12 +56,14 @@ static void start(fuzz_seed_fn seed)
     tarn_buf_dispose(&input);
 }
 
-static void decode(tarn_decoder *decoder, const tarn_message *message, tarn_schema *schema)
+static void decode(tarn_unframer *unframer, tarn_decoder *decoder, const tarn_message *message,
+                   tarn_schema *schema)
 {
     tarn_event event;
     tarn_bytes names;
     tarn_error err = {0};
-    if (!fuzz_worked(tarn_decode(decoder, message, &event, &err), &err) || event.kind == TARN_EVENT_CONTROL)
+    if (!fuzz_worked(tarn_decode_framed(unframer, decoder, message, &event, &err), &err) ||
+        event.kind == TARN_EVENT_CONTROL)
         return;
     tarn_decode_log_place(decoder, &event);
     const tarn_wire *wire = event.layout ? &event.layout->row : NULL;
@@ -66,8 +72,20 @@ static void decode(tarn_decoder *decoder, const tarn_message *message, tarn_sche
         if (event.rows[i].old.size > 0)
             fuzz_ingest_row(schema, wire, event.rows[i].old);
     }
-    if (fuzz_worked(tarn_decode_key_names(decoder, message, &names, &err), &err))
+    if (fuzz_worked(tarn_decode_key_names(decoder, &unframer->message, &names, &err), &err))
         TARN_ASSERT(names.size == 0 || names.data[names.size - 1] == '\0');
+}
+
+static tarn_bytes cut_answers(tarn_bytes *input)
+{
+    static const char mark[] = "\n--\n";
+    const uint8_t *found = memmem(input->data, input->size, mark, strlen(mark));
+    if (!found)
+        return (tarn_bytes){0};
+    size_t size = (size_t)(found - input->data);
+    tarn_bytes answers = tarn_bytes_after(*input, size + strlen(mark));
+    input->size = size;
+    return answers;
 }
 
 static void take(tarn_bytes input)
@@ -79,7 +97,9 @@ static void take(tarn_bytes input)
     const tarn_stamper *stamper = tarn_stamper_for(dialect);
     tarn_schema schema = TARN_EMPTY_SCHEMA;
     TARN_ASSERT(decoder);
-    for (input = tarn_bytes_after(input, 1); input.size > 0;) {
+    input = tarn_bytes_after(input, 1);
+    tarn_unframer unframer = {fuzz_registry_new(cut_answers(&input)), .dialect = dialect};
+    while (input.size > 0) {
         tarn_bytes key = fuzz_cut(&input, '\n'), value = fuzz_cut(&key, '\t');
         uint8_t *value_copy = fuzz_copy(value), *key_copy = fuzz_copy(key);
         const tarn_message message = {.value = {value_copy, value.size}, .key = {key_copy, key.size}};
@@ -89,12 +109,28 @@ static void take(tarn_bytes input)
             stamper->rank(message.value);
             tarn_log_position_of(dialect, message.value);
         }
-        decode(decoder, &message, &schema);
+        decode(&unframer, decoder, &message, &schema);
         free(value_copy);
         free(key_copy);
     }
     tarn_schema_dispose(&schema);
+    tarn_unframer_dispose(&unframer);
+    tarn_registry_free(unframer.registry);
     tarn_decoder_free(decoder);
 }
 
-const fuzz_target fuzz_events = {"events", start, take, .mutations = 400};
+/* Of the value or the answer around some byte. */
+static bool reshape(tarn_bytes input, tarn_buf *out)
+{
+    if (input.size < 2)
+        return false;
+    size_t start = 1 + fuzz_below(input.size - 1);
+    while (start > 1 && input.data[start - 1] != '\n')
+        start--;
+    tarn_bytes rest = tarn_bytes_after(input, start), line = fuzz_cut(&rest, '\n'),
+               value = fuzz_cut(&line, '\t');
+    return tarn_buf_append(out, input.data, start) && fuzz_reshape_json(value, out) &&
+           tarn_buf_add(out, tarn_bytes_after(input, start + value.size));
+}
+
+const fuzz_target fuzz_events = {"events", start, take, .mutations = 400, reshape};

@@ -52,7 +52,7 @@ static void seed_avro_block(fuzz_seed_fn seed)
 static void start(fuzz_seed_fn seed)
 {
     fuzz_make_hudi_tables();
-    fuzz_seed_files("*.log.*", false, seed);
+    fuzz_seed_files("*.log.*", seed);
     seed_avro_block(seed);
 }
 
