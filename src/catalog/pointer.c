@@ -151,6 +151,18 @@ static tarn_status swap(tarn_pointer_catalog *self, const tarn_table_name *name,
     return err->status = TARN_COMMIT_UNKNOWN;
 }
 
+/* A proxy that repeats a request makes it conflict with itself. */
+static tarn_status swap_for_commit(tarn_pointer_catalog *self, const tarn_table_name *name,
+                                   const tarn_catalog_entry *from, const tarn_catalog_entry *to,
+                                   tarn_error *err)
+{
+    tarn_status rc = swap(self, name, from, to, err);
+    if (rc != TARN_CONFLICT)
+        return rc;
+    tarn_fate found = look_up(self, name, from, to);
+    return found == TARN_LANDED ? TARN_OK : found == TARN_UNTOLD ? (err->status = TARN_COMMIT_UNKNOWN) : rc;
+}
+
 static const char *property_of(const json_t *metadata, const char *key)
 {
     return tarn_json_member_text(json_object_get(metadata, "properties"), key);
@@ -220,7 +232,7 @@ static tarn_status pointer_commit(tarn_catalog *catalog, const tarn_change *chan
         rc = tarn_allocated(raise_first_flag(self, next.metadata), err);
     if (rc == TARN_OK)
         rc = write_version(self, &current, &next, err);
-    if (rc == TARN_OK && (rc = swap(self, change->name, from, &next, err)) != TARN_OK &&
+    if (rc == TARN_OK && (rc = swap_for_commit(self, change->name, from, &next, err)) != TARN_OK &&
         rc != TARN_COMMIT_UNKNOWN)
         tarn_storage_discard(self->settings.storage, next.metadata_location);
     if (rc == TARN_OK) {

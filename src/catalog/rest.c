@@ -150,6 +150,35 @@ static tarn_status settle(rest_catalog *self, const tarn_change *change, const t
     return err->status = TARN_COMMIT_UNKNOWN;
 }
 
+/* A proxy that repeats a request makes it conflict with itself. Only a snapshot has files to lose by that. */
+static tarn_status confirm_conflict(rest_catalog *self, const tarn_change *change,
+                                    const tarn_catalog_entry *before, tarn_catalog_entry *out,
+                                    tarn_error *err)
+{
+    tarn_catalog_entry now = {0};
+    if (!tarn_rest_change_snapshot(change))
+        return TARN_CONFLICT;
+    tarn_status rc = rest_load(&self->base, change->name, &now, &(tarn_error){0});
+    if (rc == TARN_OK && tarn_rest_change_fate(change, before, &now) == TARN_LANDED) {
+        *out = now;
+        return TARN_OK;
+    }
+    bool is_sure =
+        rc == TARN_NOT_FOUND || (rc == TARN_OK && !tarn_rest_change_may_have_expired(change, &now));
+    tarn_catalog_entry_dispose(&now);
+    return is_sure ? TARN_CONFLICT : (err->status = TARN_COMMIT_UNKNOWN);
+}
+
+static tarn_status send_change(rest_catalog *self, const tarn_change *change,
+                               const tarn_catalog_entry *before, const json_t *body, tarn_catalog_entry *out,
+                               tarn_error *err)
+{
+    tarn_status rc = post_change(self, change->name, body, out, err);
+    if (rc == TARN_CONFLICT)
+        return confirm_conflict(self, change, before, out, err);
+    return rc == TARN_COMMIT_UNKNOWN ? settle(self, change, before, body, out, err) : rc;
+}
+
 /* The caller's handle stands for the version that its own commit made, so it must not skip later ones. */
 static tarn_status step_back(const tarn_change *change, const tarn_catalog_entry *before,
                              tarn_catalog_entry *result, tarn_error *err)
@@ -181,8 +210,8 @@ static tarn_status rest_commit(tarn_catalog *catalog, const tarn_change *change,
     if (rc == TARN_OK)
         rc = tarn_allocated((body = tarn_rest_change_body(change, before.metadata, uuid)), err);
     pthread_mutex_unlock(&self->lock);
-    if (rc == TARN_OK && (rc = post_change(self, change->name, body, out, err)) == TARN_COMMIT_UNKNOWN)
-        rc = settle(self, change, &before, body, out, err);
+    if (rc == TARN_OK)
+        rc = send_change(self, change, &before, body, out, err);
     if (rc == TARN_OK && (rc = step_back(change, &before, out, err)) != TARN_OK)
         tarn_catalog_entry_dispose(out);
     json_decref(body);

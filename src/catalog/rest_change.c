@@ -97,6 +97,18 @@ json_t *tarn_rest_change_body(const tarn_change *change, const json_t *current, 
     return NULL;
 }
 
+const json_t *tarn_rest_change_snapshot(const tarn_change *change)
+{
+    return argument(change, "add-snapshot", "snapshot");
+}
+
+bool tarn_rest_change_may_have_expired(const tarn_change *change, const tarn_catalog_entry *now)
+{
+    int64_t sequence = tarn_json_integer(tarn_rest_change_snapshot(change), "sequence-number", 0);
+    return sequence > 0 && sequence <= tarn_json_integer(now->metadata, "last-sequence-number", 0) &&
+           !tarn_json_item(json_object_get(now->metadata, "snapshots"), "sequence-number", sequence);
+}
+
 static tarn_fate fate_of_snapshot(const json_t *ours, const json_t *before, const json_t *now)
 {
     const json_t *snapshots = json_object_get(now, "snapshots");
@@ -150,7 +162,7 @@ static bool shows(const json_t *now, const json_t *wanted, const json_t *before)
 tarn_fate tarn_rest_change_fate(const tarn_change *change, const tarn_catalog_entry *before,
                                 const tarn_catalog_entry *now)
 {
-    const json_t *snapshot = argument(change, "add-snapshot", "snapshot");
+    const json_t *snapshot = tarn_rest_change_snapshot(change);
     if (!now->metadata)
         return before->metadata ? TARN_UNTOLD : TARN_PENDING;
     if (before->metadata && strcmp(before->metadata_location, now->metadata_location) == 0)

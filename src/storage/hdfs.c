@@ -68,8 +68,8 @@ static tarn_status rename_draft(tarn_storage *self, const char *draft, const cha
         return tarn_fail(err, TARN_IO, "cannot replace %s: the server does not rename over a file", uri);
     if (rc == TARN_EXISTS)
         return tarn_fail(err, TARN_EXISTS, "%s exists", uri);
-    if (rc == TARN_NOT_FOUND && call.is_in_doubt)
-        return replaces ? TARN_OK : confirm(self, uri, data, err);
+    if (rc == TARN_NOT_FOUND) /* A gateway may have repeated even one whose answer came at the first try. */
+        return replaces && call.is_in_doubt ? TARN_OK : confirm(self, uri, data, err);
     return rc == TARN_OK ? TARN_OK : (err->status = call.is_in_doubt ? TARN_COMMIT_UNKNOWN : TARN_IO);
 }
 

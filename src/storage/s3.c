@@ -106,15 +106,17 @@ static tarn_status check_conditions(tarn_s3 *s3, const char *uri, tarn_error *er
     return TARN_OK;
 }
 
-/* Two writers may put the same bytes, so only the label tells whose file a repeated PUT has met. */
-static tarn_status look_up(tarn_s3 *s3, const char *uri, const char *label, tarn_error *err)
+/* Two writers may put the same bytes, so only the label tells whose file a PUT has met. A proxy may have
+ * repeated even one whose answer came at the first try. */
+static tarn_status look_up(tarn_s3 *s3, const char *uri, const char *label, bool is_in_doubt, tarn_error *err)
 {
     tarn_s3_reply reply = {0};
     tarn_status rc = tarn_s3_send(s3, &(tarn_s3_request){"HEAD", .uri = uri}, &reply, err);
-    if (rc != TARN_OK)
-        rc = tarn_fail(err, TARN_COMMIT_UNKNOWN, "the answer was lost, and a look at the file gave: %s",
-                       err->message);
-    else if (!tarn_bytes_is(tarn_http_header(&reply.answer.http, LABEL), label))
+    bool is_gone = rc == TARN_NOT_FOUND && !is_in_doubt; /* As a lock's file soon is. */
+    if (rc != TARN_OK && !is_gone)
+        rc = tarn_fail(err, TARN_COMMIT_UNKNOWN, "%s, and a look at the file gave: %s",
+                       is_in_doubt ? "the answer was lost" : "the name is taken", err->message);
+    else if (is_gone || !tarn_bytes_is(tarn_http_header(&reply.answer.http, LABEL), label))
         rc = TARN_EXISTS;
     tarn_s3_reply_dispose(&reply);
     return rc;
@@ -130,8 +132,8 @@ static tarn_status create(tarn_storage *self, const char *uri, tarn_bytes data, 
     tarn_status rc = check_conditions(s3, uri, err);
     if (rc == TARN_OK)
         rc = tarn_s3_put(s3, uri, data, IF_ABSENT, header, &reply, err);
-    if (rc == TARN_EXISTS && reply.answer.is_in_doubt)
-        rc = look_up(s3, uri, label, err);
+    if (rc == TARN_EXISTS)
+        rc = look_up(s3, uri, label, reply.answer.is_in_doubt, err);
     if (rc == TARN_EXISTS)
         rc = tarn_fail(err, TARN_EXISTS, "the file exists");
     tarn_s3_reply_dispose(&reply);

@@ -15,7 +15,7 @@ from pyiceberg.exceptions import NoSuchTableError
 from support.aws import Minio
 from support.catalogs import KEY_ID, KINDS, REGION, SECRET_KEY, Counterpart, RestFront, counterparts
 from support.program import write_jsonl
-from support.proxy import Fault, at_random
+from support.proxy import Fault, Repeater, at_random
 from support.server import RIG, Server, hold_port, wait_for
 
 HANDLER = "org.apache.iceberg.mr.hive.HiveIcebergStorageHandler"
@@ -216,6 +216,15 @@ def test_a_commit_without_an_answer_is_looked_up(tarn, catalog, db, fault):
         sql(tarn, catalog.flags(proxy.address), statements)
     assert len(proxy.faults()) == 4
     assert catalog.rows(f"{db}.t") == [{"id": 1, "v": None}, {"id": 2, "v": 2}]
+
+
+@among("rest", "glue")
+def test_a_commit_that_a_proxy_repeats_lands_once_and_keeps_its_files(tarn, catalog, db):
+    sql(tarn, catalog.flags(), f"create table {db}.t using iceberg as select 0 as id")
+    with catalog.proxy() as proxy:
+        proxy.RequestHandlerClass = Repeater
+        sql(tarn, catalog.flags(proxy.address), f"insert into {db}.t values (1)")
+    assert ids(catalog, f"{db}.t") == [0, 1]
 
 
 @pytest.mark.soak

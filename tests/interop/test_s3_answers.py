@@ -53,7 +53,7 @@ def script(*answers):
         ),
         pytest.param(
             CREATE,
-            [*PROBE, s3_error(409, "ConditionalRequestConflict"), PROBE[1]],
+            [*PROBE, s3_error(409, "ConditionalRequestConflict"), PROBE[1], Answer()],
             "exists",
             "",
             id="a race, lost",

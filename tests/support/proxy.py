@@ -143,6 +143,15 @@ class HttpRelay(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
 
 
+class Repeater(HttpRelay):
+    """Sends each request that may change something twice, as an impatient gateway might."""
+
+    def forward(self, body: bytes) -> tuple[int, list[tuple[str, str]], bytes]:
+        if self.command in ("PUT", "POST"):
+            super().forward(body)
+        return super().forward(body)
+
+
 class HttpProxy(Proxy):
     handler = HttpRelay
 
