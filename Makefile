@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test soak fuzz lint bench docs clean
+.PHONY: build demo demo-duckdb test soak fuzz sim lint bench docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -54,6 +54,18 @@ fuzz:
 	  -DTARN_SANITIZE=address,undefined,fuzzer-no-link
 	cmake --build build/fuzz --target fuzz_search
 	scripts/fuzz build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# One run again, with all that happens in it: build/checked/tests/sim/sim trace SEED
+SIM_RUNS := 100000
+SIM_SEED := 0
+sim:
+	@scripts/packages build test
+	$(CMAKE_TESTS) -B $(CHECKED)
+	cmake --build $(CHECKED) --target sim
+	$(CHECKED)/tests/sim/sim seeds $(SIM_SEED) $(SIM_RUNS)
+	$(CHECKED)/tests/sim/sim calls 1
+	$(CHECKED)/tests/sim/sim memory 1
+	$(CHECKED)/tests/sim/sim crowd 64 10
 
 lint:
 	@scripts/packages build test python lint

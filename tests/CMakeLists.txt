@@ -20,6 +20,7 @@ foreach(program ${programs})
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(sim)
 
 # An x86 machine also checks the NEON code, under QEMU.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT TARN_SANITIZE)
