@@ -2,6 +2,7 @@
 
 #include "api/group.h"
 #include "api/home.h"
+#include "base/hash.h"
 #include "base/runtime.h"
 
 tarn_status tarn_request_warehouse(tarn_request *request, const tarn_options *options, bool creates,
@@ -14,9 +15,11 @@ tarn_status tarn_request_warehouse(tarn_request *request, const tarn_options *op
     if (request->ingest.from.count == 0 && request->command == TARN_INGEST)
         return tarn_fail(err, TARN_MISUSE,
                          "ingest needs --from: a file, - for standard input, or kafka://host:port/topic");
-    if (!request->ingest.group &&
-        !(request->ingest.group = tarn_default_group(request, tarn_options_get(options, "decode"))))
+    const char *derived = tarn_default_group(request, tarn_options_get(options, "decode"));
+    if (!derived)
         return tarn_nomem(err);
+    request->ingest.identity = tarn_hash(tarn_bytes_of(derived));
+    request->ingest.group = request->ingest.group ? request->ingest.group : derived;
     if (tarn_home_find(backend, creates, &home, err) != TARN_OK)
         return tarn_error_status(err);
     *out = (tarn_warehouse){tarn_arena_copy(&request->arena, tarn_bytes_of(home)), backend->storage,

@@ -63,9 +63,11 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
     run->can_rewind = true;
     for (bool has_warned = false; feed->count < feed->names.count; feed->count++) {
         tarn_source **source = &feed->sources[feed->count];
+        options.member = run->members ? run->members[feed->count] : NULL;
         tarn_status rc = open_source(run, feed->names.items[feed->count], &options, &has_warned, source, err);
         if (rc != TARN_OK)
             return rc;
+        (*source)->member = options.member;
         feed->endless_count += (*source)->endless;
         run->can_rewind &= (*source)->ops->contains != NULL;
     }

@@ -23,6 +23,7 @@ static tarn_status read_mark(tarn_mark *mark, tarn_positions *out, tarn_error *e
     json_t *understood = json_object_get(stored, "understood");
     if (rc == TARN_OK && json_is_object(understood))
         rc = tarn_allocated(json_object_update(mark->understood, understood) == 0, err);
+    mark->ties_topics = json_is_true(json_object_get(stored, "ties-topics"));
     json_decref(stored);
     return rc == TARN_NOT_FOUND ? TARN_OK : rc;
 }
@@ -49,14 +50,62 @@ void tarn_mark_dispose(tarn_mark *mark)
     *mark = (tarn_mark){0};
 }
 
-static bool is_at(const tarn_positions *positions, const tarn_streams *streams)
+static tarn_status write_mark(const tarn_mark *mark, tarn_error *err)
 {
+    return tarn_document_write(mark->storage, mark->uri,
+                               json_pack("{s:s, s:O, s:o, s:o, s:b}", "group", mark->group, "understood",
+                                         mark->understood, "positions", tarn_positions_to_json(&mark->stored),
+                                         "first", tarn_positions_to_json(&mark->first), "ties-topics",
+                                         mark->ties_topics),
+                               err);
+}
+
+tarn_status tarn_mark_look(tarn_mark *mark, tarn_error *err)
+{
+    return read_mark(mark, &mark->stored, err);
+}
+
+tarn_status tarn_mark_tie(tarn_mark *mark, tarn_error *err)
+{
+    tarn_status rc = tarn_mark_look(mark, err);
+    mark->ties_topics = true;
+    return rc == TARN_OK ? write_mark(mark, err) : rc;
+}
+
+static int64_t offset_in(const tarn_positions *positions, const tarn_stream *stream)
+{
+    const tarn_position *known = tarn_positions_find(positions, stream->id, stream->partition);
+    return known ? known->offset : -1;
+}
+
+bool tarn_mark_has_left(const tarn_mark *mark, const tarn_stream *stream)
+{
+    int64_t offset = offset_in(&mark->stored, stream);
+    return offset != stream->next_offset && offset != offset_in(&mark->start, stream);
+}
+
+int64_t tarn_mark_remaining(const tarn_mark *mark, const tarn_streams *streams)
+{
+    int64_t sum = 0;
     for (size_t i = 0; i < streams->count; i++) {
         const tarn_stream *stream = streams->items[i];
-        const tarn_position *known = tarn_positions_find(positions, stream->id, stream->partition);
-        if (stream->kind == TARN_STREAM_PARTITION && (!known || known->offset != stream->next_offset))
-            return false;
+        int64_t done = stream->is_idle ? offset_in(&mark->stored, stream) : INT64_MAX;
+        sum += done < stream->first_end ? stream->first_end - done : 0;
     }
+    return sum;
+}
+
+static bool is_behind(const tarn_mark *mark, const tarn_stream *stream)
+{
+    return stream->kind == TARN_STREAM_PARTITION &&
+           offset_in(&mark->stored, stream) < (stream->is_idle ? 0 : stream->next_offset);
+}
+
+static bool has_reached(const tarn_mark *mark, const tarn_streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (is_behind(mark, streams->items[i]))
+            return false;
     return true;
 }
 
@@ -85,21 +134,17 @@ static tarn_status move_to(tarn_mark *mark, const tarn_stream *stream, bool stor
 
 tarn_status tarn_mark_advance(tarn_mark *mark, const tarn_streams *streams, bool stored_rows, tarn_error *err)
 {
-    if (is_at(&mark->stored, streams))
+    if (has_reached(mark, streams))
         return TARN_OK;
-    /* A run on other topics may have the same group, and its part of the mark must stay. */
-    tarn_status rc = read_mark(mark, &mark->stored, err);
-    if (rc != TARN_OK || is_at(&mark->stored, streams))
+    /* Other copies, and runs on other topics with the same group, have their parts of the mark. */
+    tarn_status rc = tarn_mark_look(mark, err);
+    if (rc != TARN_OK || has_reached(mark, streams))
         return rc;
     for (size_t i = 0; i < streams->count; i++)
-        if (streams->items[i]->kind == TARN_STREAM_PARTITION &&
+        if (is_behind(mark, streams->items[i]) &&
             (rc = move_to(mark, streams->items[i], stored_rows, err)) != TARN_OK)
             return rc;
-    return tarn_document_write(mark->storage, mark->uri,
-                               json_pack("{s:s, s:O, s:o, s:o}", "group", mark->group, "understood",
-                                         mark->understood, "positions", tarn_positions_to_json(&mark->stored),
-                                         "first", tarn_positions_to_json(&mark->first)),
-                               err);
+    return write_mark(mark, err);
 }
 
 typedef struct survey {

@@ -5,12 +5,13 @@
  * 3. The mark, which is therefore never ahead of a table.
  * 4. The group's offsets, which only mirror the mark.
  *
- * When the fence stops a commit, the pipeline does just what a restart would. */
+ * When the fence stops a commit, or its share shrinks, the pipeline does just what a restart would. */
 #include "ingest/pipeline.h"
 
 #include <inttypes.h>
 
 #include "base/budget.h"
+#include "ingest/copy.h"
 #include "ingest/feed.h"
 #include "ingest/intake.h"
 #include "ingest/mark.h"
@@ -23,6 +24,8 @@
 
 enum {
     POLL_MS = 200,
+    STAND_BY_MS = 10,
+    RECONNECT_MS = 1000,
     IDLE_MS = 10, /* A run that waits this long for messages has time to spare. */
     POLL_BYTES_PER_THREAD = 2 << 20,
     /* An endless run cannot know that no good message will come, so it gives up only after this many. */
@@ -34,7 +37,10 @@ typedef struct pipeline {
     tarn_run *run;
     const tarn_observer *observer;
     tarn_progress *totals, at_last_commit;
-    bool is_stopping;
+    tarn_copy *copy;
+    bool is_stopping, must_reopen;
+    bool has_polled, has_ended; /* The feed. */
+    bool is_unreachable;        /* The feed could not be opened. */
     bool has_deferred; /* A large transaction waits for a commit, so that it starts with all the memory. */
     tarn_transaction_watch watch;
 
@@ -62,8 +68,11 @@ static tarn_status open_parts(pipeline *self, tarn_error *err)
     tarn_status rc =
         tarn_mark_load(&self->mark, run->warehouse->storage, run->warehouse->uri, run->settings->group, err);
     run->mark = &self->mark.start;
-    if (rc == TARN_OK)
+    if (rc == TARN_OK) {
         rc = tarn_feed_open(&self->feed, run, &self->mark.start, err);
+        self->is_unreachable = rc == TARN_IO;
+    }
+    tarn_copy_restart(self->copy);
     if (rc == TARN_OK)
         rc = tarn_mark_advance(&self->mark, &run->streams, false, err);
     if (rc == TARN_OK)
@@ -174,7 +183,13 @@ static tarn_status follow_tables(pipeline *self, tarn_error *err)
     return rc;
 }
 
-static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
+static void report_progress(pipeline *self)
+{
+    if (self->observer->progress)
+        self->is_stopping = !self->observer->progress(self->observer->context, self->totals);
+}
+
+static tarn_status read_some(pipeline *self, tarn_error *err)
 {
     tarn_delivery delivery;
     int64_t start_ms = tarn_monotonic_ms();
@@ -183,7 +198,8 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
         return rc;
     if (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS)
         self->look_ms = 0;
-    *ended = delivery.ended;
+    self->has_polled = true;
+    self->has_ended = delivery.ended;
     self->has_deferred = delivery.has_deferred;
     tarn_transactions_watch(&self->watch, &self->run->streams);
     if (self->waiting_messages == 0) {
@@ -195,8 +211,8 @@ static tarn_status read_some(pipeline *self, bool *ended, tarn_error *err)
     if (delivery.count > 0 && (rc = follow_tables(self, err)) == TARN_OK)
         rc = tarn_intake_take(self->intake, &delivery, err);
     self->totals->lag = tarn_feed_lag(&self->feed);
-    if (rc == TARN_OK && self->observer->progress)
-        self->is_stopping = !self->observer->progress(self->observer->context, self->totals);
+    if (rc == TARN_OK)
+        report_progress(self);
     return rc;
 }
 
@@ -235,39 +251,92 @@ static void finish_upkeep(pipeline *self)
         tarn_warn(&self->run->warnings, "the next run will read more keys: %s", err.message);
 }
 
+static tarn_status read_and_commit(pipeline *self, tarn_error *err)
+{
+    tarn_status rc = read_some(self, err);
+    if (rc != TARN_OK)
+        return rc;
+    bool caught_up = self->feed.current == self->feed.count && self->totals->lag == 0;
+    if (is_on_trial(self) && (self->has_ended || (caught_up && self->totals->rejected >= HOPELESS_REJECTS)))
+        return give_up(self, false, err);
+    if (is_on_trial(self) && has_too_many_rejects(self))
+        return tarn_fail(err, TARN_INVALID,
+                         "the first %" PRId64 " rows were all rejected, so nothing was stored; to read "
+                         "further, give more --memory; the first was %s",
+                         self->totals->rejected, tarn_intake_first_reject(self->intake));
+    if (is_on_trial(self) && !caught_up)
+        return TARN_OK;
+    tarn_intake_warn(self->intake);
+    bool is_last = self->has_ended || self->is_stopping;
+    if ((is_last || is_due(self)) &&
+        tarn_transactions_allow_commit(&self->watch, self->run, is_memory_full(self), is_last)) {
+        self->run->is_in_backlog = self->has_deferred || tarn_keys_need_commit(self->run);
+        if ((rc = commit(self, err)) == TARN_OK && !is_last)
+            rc = tarn_keys_tend(&self->router, false, err);
+    }
+    return rc == TARN_OK && !is_last ? tarn_upkeep_step(self->upkeep, err) : rc;
+}
+
+static tarn_status follow_share(pipeline *self, tarn_error *err)
+{
+    const tarn_review review = {&self->mark, &self->router, .is_committed = self->waiting_messages == 0,
+                                .can_wake = !self->has_polled || !self->run->settings->until_end};
+    tarn_copy_step step;
+    tarn_status rc = tarn_copy_review(self->copy, &review, &step, err);
+    if (rc != TARN_OK || step == TARN_GO_ON)
+        return rc;
+    if (step != TARN_REOPEN && self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self))
+        rc = commit(self, err);
+    tarn_copy_let_go(self->copy);
+    self->must_reopen = step != TARN_COMMIT_AND_GO_ON;
+    return rc;
+}
+
+/* An endless feed is polled with no share too, since it finds new topics. */
+static bool has_work(const pipeline *self)
+{
+    const tarn_streams *streams = &self->run->streams;
+    if (self->has_ended || tarn_copy_is_joining(self->copy))
+        return false;
+    bool has_share = !self->run->has_others || !self->run->settings->until_end;
+    for (size_t i = 0; !has_share && i < streams->count; i++)
+        has_share = !streams->items[i]->is_idle;
+    return has_share;
+}
+
+static void stand_by(pipeline *self, tarn_stage stage, int64_t duration_ms)
+{
+    tell_watcher(self, stage);
+    tarn_sleep_ms(duration_ms);
+    report_progress(self);
+}
+
+/* A run with an end succeeds only when all is stored, whichever copy's it was. */
+static bool is_complete(pipeline *self)
+{
+    if (!self->run->members)
+        return self->has_ended;
+    return self->run->settings->until_end && !has_work(self) && !tarn_copy_is_joining(self->copy) &&
+           tarn_copy_await_others(self->copy, &self->mark);
+}
+
 static tarn_status pump(pipeline *self, tarn_error *err)
 {
-    for (bool ended = false; !ended && !self->is_stopping;) {
-        tarn_status rc = read_some(self, &ended, err);
-        if (rc != TARN_OK)
-            return rc;
-        bool caught_up = self->feed.current == self->feed.count && self->totals->lag == 0;
-        if (is_on_trial(self) && (ended || (caught_up && self->totals->rejected >= HOPELESS_REJECTS)))
-            return give_up(self, false, err);
-        if (is_on_trial(self) && has_too_many_rejects(self))
-            return tarn_fail(err, TARN_INVALID,
-                             "the first %" PRId64 " rows were all rejected, so nothing was stored; to read "
-                             "further, give more --memory; the first was %s",
-                             self->totals->rejected, tarn_intake_first_reject(self->intake));
-        if (is_on_trial(self) && !caught_up)
-            continue;
-        tarn_intake_warn(self->intake);
-        bool is_last = ended || self->is_stopping;
-        if ((is_last || is_due(self)) &&
-            tarn_transactions_allow_commit(&self->watch, self->run, is_memory_full(self), is_last)) {
-            self->run->is_in_backlog = self->has_deferred || tarn_keys_need_commit(self->run);
-            if ((rc = commit(self, err)) == TARN_OK && !is_last)
-                rc = tarn_keys_tend(&self->router, false, err);
-        }
-        if (rc != TARN_OK)
-            return rc;
-        if (!is_last && (rc = tarn_upkeep_step(self->upkeep, err)) != TARN_OK)
+    while (!self->is_stopping && !is_complete(self)) {
+        tarn_status rc = follow_share(self, err);
+        if (rc == TARN_OK && !self->must_reopen && has_work(self))
+            rc = read_and_commit(self, err);
+        else if (rc == TARN_OK && !self->must_reopen)
+            stand_by(self, TARN_STAGE_READING, STAND_BY_MS);
+        if (rc != TARN_OK || self->must_reopen)
             return rc;
     }
     tell_watcher(self, TARN_STAGE_STOPPING);
     finish_upkeep(self);
     tarn_rejects_sum_up(self->rejects);
-    return !self->is_stopping && rejects_everything(self->totals) ? give_up(self, true, err) : TARN_OK;
+    return !self->is_stopping && !self->run->has_others && rejects_everything(self->totals)
+               ? give_up(self, true, err)
+               : TARN_OK;
 }
 
 /* So that a wrong file is refused before any work. */
@@ -284,24 +353,44 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
     return rc;
 }
 
-/* Each conflict means that another writer has got further, so this cannot spin. */
-static tarn_status run_until_unfenced(tarn_run *run, const tarn_observer *observer, tarn_progress *totals,
-                                      tarn_error *err)
+/* Whether the pipeline starts again after it has ended with `rc`. */
+static bool goes_on(pipeline *self, tarn_status rc, bool is_first, const tarn_error *err)
 {
-    for (;;) {
-        pipeline self = {.run = run, .observer = observer, .totals = totals, .at_last_commit = *totals};
+    const tarn_run *run = self->run;
+    if (rc == TARN_CONFLICT && run->can_rewind) {
+        tell_watcher(self, TARN_STAGE_STARTING);
+        tarn_warn(&run->warnings, "%s; %s", err->message,
+                  self->is_stopping ? "the next run goes on from its commits" : "going on from its commits");
+        return true;
+    }
+    if (self->is_unreachable && !is_first && run->members && !run->settings->until_end) {
+        tarn_warn(&run->warnings, "%s; trying again", err->message);
+        stand_by(self, TARN_STAGE_CUT_OFF, RECONNECT_MS);
+        return true;
+    }
+    return rc == TARN_OK && self->must_reopen;
+}
+
+/* Each conflict means that another writer has got further, so this cannot spin. */
+static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer, tarn_progress *totals,
+                                  tarn_error *err)
+{
+    for (bool is_first = true;; is_first = false) {
+        pipeline self = {.run = copy->run,
+                         .copy = copy,
+                         .observer = observer,
+                         .totals = totals,
+                         .at_last_commit = *totals};
         tarn_status rc = open_parts(&self, err);
         if (rc == TARN_OK)
             rc = pump(&self, err);
         close_parts(&self);
-        if (rc != TARN_CONFLICT || !run->can_rewind)
+        if (!goes_on(&self, rc, is_first, err))
             return rc;
         totals->changes = self.at_last_commit.changes;
         totals->rejected = self.at_last_commit.rejected;
         totals->dropped_deletes = self.at_last_commit.dropped_deletes;
-        tell_watcher(&self, TARN_STAGE_STARTING);
-        tarn_warn(&run->warnings, "%s; %s", err->message,
-                  self.is_stopping ? "the next run goes on from its commits" : "going on from its commits");
+        totals->lag = 0;
         if (self.is_stopping)
             return TARN_OK;
     }
@@ -321,8 +410,12 @@ tarn_status tarn_pipeline_run(const tarn_warehouse *warehouse, const tarn_ingest
         rc = tarn_zone_load(&run.zone, settings->source_timezone, err);
     tarn_key_store keys;
     tarn_key_store_init(run.keys = &keys, tarn_share_bytes(TARN_SHARE_KEYS));
+    tarn_copy copy = {0};
     if (rc == TARN_OK)
-        rc = run_until_unfenced(&run, observer, totals, err);
+        rc = tarn_copy_init(&copy, &run, err);
+    if (rc == TARN_OK)
+        rc = run_until_done(&copy, observer, totals, err);
+    tarn_copy_dispose(&copy);
     tarn_key_store_dispose(&keys);
     tarn_zone_dispose(&run.zone);
     return rc;

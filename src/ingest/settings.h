@@ -61,6 +61,7 @@ typedef struct tarn_ingest_settings {
     int64_t commit_interval_ms; /* Above 0. */
     int64_t commit_messages;
     const char *group;
+    uint64_t identity; /* The same in all pipelines that would give each message to the same table. */
     bool start_latest, until_end, stop_on_error;
     tarn_truncate_policy on_truncate;
     tarn_strings kafka_settings;

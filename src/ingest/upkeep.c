@@ -3,7 +3,9 @@
 #include "ingest/upkeep.h"
 
 #include "base/runtime.h"
+#include "ingest/duty.h"
 #include "ingest/outside.h"
+#include "ingest/share.h"
 #include "ingest/watcher.h"
 #include "maintain/compact.h"
 #include "table/state_folder.h"
@@ -30,9 +32,10 @@ typedef struct ward {
     tarn_sink *sink;      /* NULL for the dead letters. */
     tarn_compaction *job; /* It has run, and waits to land. */
     tarn_sweep *sweep;    /* It waits for a shift. */
-    bool is_in_shift;     /* With a compaction. */
-    bool is_behind;       /* Its job waits for a commit to catch up with another writer. */
-    bool was_put_off;     /* Its last survey was during a backlog. */
+    tarn_duty duty;
+    bool is_in_shift; /* With a compaction. */
+    bool is_behind;   /* Its job waits for a commit to catch up with another writer. */
+    bool was_put_off; /* Its last survey was during a backlog. */
     bool needs_survey, was_surveyed_idle, has_committed, has_announced, has_parted;
     int parting_jobs;
     int64_t commits; /* Since it was last tidied. */
@@ -77,8 +80,15 @@ static bool awaits_properties(const ward *at, const tarn_table *table)
     return false;
 }
 
+/* Whether other copies write to it. */
+static bool is_shared(const tarn_upkeep *self, const ward *at)
+{
+    const tarn_run *run = self->router->run;
+    return run->has_others && (at == self->wards || !tarn_share_takes_topics(run->settings));
+}
+
 /* NULL if there is none, or it is to be left alone. */
-static tarn_table *table_of(const tarn_upkeep *self, const ward *at)
+static tarn_table *needy_table(const tarn_upkeep *self, const ward *at)
 {
     tarn_table *table = at == self->wards ? tarn_rejects_table(self->rejects)
                         : at->sink        ? at->sink->table
@@ -87,6 +97,12 @@ static tarn_table *table_of(const tarn_upkeep *self, const ward *at)
         return NULL;
     const char *wanted = tarn_table_property(table, TARN_UPKEEP_PROPERTY);
     return wanted && strcmp(wanted, "false") == 0 ? NULL : table;
+}
+
+/* NULL too if it is left to another copy. */
+static tarn_table *table_of(const tarn_upkeep *self, const ward *at)
+{
+    return at->duty.lock || !is_shared(self, at) ? needy_table(self, at) : NULL;
 }
 
 static const char *name_of(const ward *at)
@@ -134,6 +150,7 @@ void tarn_upkeep_free(tarn_upkeep *upkeep)
     for (size_t i = 0; i < upkeep->count; i++) {
         tarn_compaction_free(upkeep->wards[i].job);
         tarn_sweep_free(upkeep->wards[i].sweep);
+        tarn_duty_release(&upkeep->wards[i].duty);
     }
     tarn_free(upkeep->wards);
     tarn_free(upkeep);
@@ -394,12 +411,23 @@ static bool is_compacted(const tarn_upkeep *self, const ward *at)
     return !at->job && !at->is_in_shift && !awaits_survey(self, at);
 }
 
+/* A copy sees the others' files only when it commits, so an idle one leaves the duty to them. */
+static void tend_duty(const tarn_upkeep *self, ward *at)
+{
+    bool has_work = at->job || at->is_in_shift || at->sweep || at->needs_survey;
+    if (!is_shared(self, at) || (at->was_surveyed_idle && !has_work))
+        tarn_duty_release(&at->duty);
+    else if (has_work && needy_table(self, at))
+        tarn_duty_claim(&at->duty, self->router->run->warehouse, name_of(at));
+}
+
 static tarn_status step(tarn_upkeep *self, int64_t wait_ms, tarn_error *err)
 {
     tarn_status rc = tarn_allocated(meet_tables(self), err);
     collect(self, wait_ms);
     for (ward *at = self->wards; rc == TARN_OK && at < self->wards + self->count; at++) {
         announce(self, at);
+        tend_duty(self, at);
         if (at->job && (rc = land_if_able(self, at, err)) != TARN_OK)
             break;
         if (!self->is_parting && tarn_monotonic_ms() >= at->cleaning_ms && !has_changes(self, at))

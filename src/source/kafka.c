@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "base/runtime.h"
-#include "source/kafka_mirror.h"
+#include "source/kafka_member.h"
 #include "source/kafka_settings.h"
 #include "source/kafka_step.h"
 
@@ -301,20 +301,29 @@ static void wake_fetchers(kafka_source *kafka)
         rd_kafka_offsets_for_times(kafka->client.handle, kafka->partitions.one_per_leader, 0);
 }
 
+static tarn_status start_partitions(kafka_source *kafka, tarn_error *err)
+{
+    size_t known = kafka->partitions.count;
+    tarn_status rc = tarn_kafka_partitions_start(&kafka->partitions, err);
+    if (kafka->partitions.count > known) {
+        kafka->unfinished = count_unfinished(kafka);
+        kafka->progressed_ms = tarn_monotonic_ms();
+    }
+    return rc;
+}
+
 static tarn_status look_after(kafka_source *kafka, tarn_error *err)
 {
     tarn_kafka_client_serve(&kafka->client);
     if (kafka->client.all_down)
         tarn_kafka_client_outage(&kafka->client, kafka->client.cause);
     tarn_kafka_mirror_send(&kafka->mirror);
-    if (tarn_monotonic_ms() - kafka->refreshed_ms < kafka->refresh_interval_ms)
-        return TARN_OK;
-
-    size_t known = kafka->partitions.count;
-    tarn_status rc = tarn_kafka_partitions_refresh(&kafka->partitions, err);
-    kafka->unfinished += kafka->partitions.count - known;
-    kafka->refreshed_ms = tarn_monotonic_ms();
-    return rc;
+    tarn_status rc = TARN_OK;
+    if (tarn_monotonic_ms() - kafka->refreshed_ms >= kafka->refresh_interval_ms) {
+        rc = tarn_kafka_partitions_refresh(&kafka->partitions, err);
+        kafka->refreshed_ms = tarn_monotonic_ms();
+    }
+    return rc == TARN_OK ? start_partitions(kafka, err) : rc;
 }
 
 static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_delivery *out, tarn_error *err)
@@ -334,7 +343,10 @@ static tarn_status kafka_poll(tarn_source *self, const tarn_poll *poll, tarn_del
     self->is_cut_off = kafka->client.outage_shown;
     wake_fetchers(kafka);
     note_last_messages(kafka);
-    *out = (tarn_delivery){kafka->messages, kafka->count, kafka->unfinished == 0, kafka->step.has_deferred};
+    *out = (tarn_delivery){kafka->messages, kafka->count, kafka->unfinished == 0 && !self->endless,
+                           kafka->step.has_deferred};
+    if (self->endless && kafka->partitions.count == 0)
+        tarn_sleep_ms(poll->timeout_ms);
 
     if (kafka->count + kafka->held_count > 0 || kafka->unfinished < unfinished || out->ended) {
         kafka->progressed_ms = tarn_monotonic_ms();
@@ -401,7 +413,9 @@ static tarn_status kafka_headers(tarn_source *self, const tarn_message *message,
 static void kafka_acknowledge(tarn_source *self)
 {
     kafka_source *kafka = (kafka_source *)self;
-    tarn_kafka_mirror_update(&kafka->mirror, &kafka->partitions);
+    tarn_member *member = kafka->options.member;
+    tarn_kafka_mirror_update(member ? tarn_kafka_member_mirror(member) : &kafka->mirror, &kafka->partitions);
+    tarn_kafka_mirror_send(&kafka->mirror);
 }
 
 static int64_t kafka_lag(tarn_source *self)
@@ -467,8 +481,7 @@ static tarn_status start(kafka_source *kafka, const char *url, tarn_error *err)
     kafka->refresh_interval_ms = refresh_ms > 0 ? TARN_MAX(refresh_ms, MIN_REFRESH_MS) : INT64_MAX;
     kafka->stall_limit_ms = tarn_kafka_setting(conf, "socket.timeout.ms");
     kafka->refreshed_ms = kafka->progressed_ms = tarn_monotonic_ms();
-    kafka->unfinished = count_unfinished(kafka);
-    return TARN_OK;
+    return start_partitions(kafka, err);
 }
 
 tarn_status tarn_kafka_source_new(const char *url, const tarn_source_options *options, tarn_source **out,

@@ -62,7 +62,7 @@ tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *broker
     return rc;
 }
 
-/* There is no group to leave, and closing would wait for a coordinator that may be gone. */
+/* A member has left its group by now, and closing would wait for a coordinator that may be gone. */
 static void *destroy(void *handle)
 {
     rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);

@@ -32,6 +32,9 @@ static void committed(rd_kafka_t *handle, rd_kafka_resp_err_t code, rd_kafka_top
     case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
     case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
     case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION:
+    case RD_KAFKA_RESP_ERR__ASSIGNMENT_LOST:
         mirror->unsent = true;
         break;
     default:
@@ -55,6 +58,8 @@ void tarn_kafka_mirror_send(tarn_kafka_mirror *mirror)
 
 void tarn_kafka_mirror_update(tarn_kafka_mirror *mirror, const tarn_kafka_partitions *partitions)
 {
+    if (partitions->count == 0)
+        return;
     if (mirror->offsets)
         rd_kafka_topic_partition_list_destroy(mirror->offsets);
     mirror->offsets = rd_kafka_topic_partition_list_new((int)partitions->count);
@@ -64,13 +69,19 @@ void tarn_kafka_mirror_update(tarn_kafka_mirror *mirror, const tarn_kafka_partit
             stream->next_offset;
     }
     mirror->unsent = true;
-    tarn_kafka_mirror_send(mirror);
+}
+
+void tarn_kafka_mirror_give_up(tarn_kafka_mirror *mirror, rd_kafka_resp_err_t cause)
+{
+    if (tarn_kafka_mirror_is_busy(mirror))
+        warn_once(mirror, cause);
+    mirror->unsent = mirror->in_flight = false;
 }
 
 void tarn_kafka_mirror_close(tarn_kafka_mirror *mirror)
 {
     int64_t deadline_ms = tarn_monotonic_ms() + CLOSE_PATIENCE_MS;
-    while (mirror->unsent || mirror->in_flight) {
+    while (tarn_kafka_mirror_is_busy(mirror)) {
         if (mirror->client->all_down || tarn_monotonic_ms() >= deadline_ms) {
             warn_once(mirror, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE);
             break;

@@ -12,9 +12,15 @@ typedef struct tarn_kafka_mirror {
     bool unsent, in_flight, failure_shown;
 } tarn_kafka_mirror;
 
-/* Notes where each partition stands, and starts to send that. */
+/* Notes where each partition stands. */
 void tarn_kafka_mirror_update(tarn_kafka_mirror *mirror, const tarn_kafka_partitions *partitions);
-/* Sends what had to wait for an earlier commit, or for the group's coordinator. */
+/* Starts to send the latest offsets, unless they were sent or must wait for earlier ones. */
 void tarn_kafka_mirror_send(tarn_kafka_mirror *mirror);
+static inline bool tarn_kafka_mirror_is_busy(const tarn_kafka_mirror *mirror)
+{
+    return mirror->unsent || mirror->in_flight;
+}
+/* Warns, if any offsets have not landed. */
+void tarn_kafka_mirror_give_up(tarn_kafka_mirror *mirror, rd_kafka_resp_err_t cause);
 /* Waits a few seconds at most for the latest offsets to land, and frees them. */
 void tarn_kafka_mirror_close(tarn_kafka_mirror *mirror);

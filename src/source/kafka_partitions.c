@@ -24,7 +24,7 @@ tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set
 {
     char name[NAME_SIZE];
     size_t index = 0;
-    return tarn_map_get(&set->by_name, full_name(topic, number, name), &index) ? set->items[index] : NULL;
+    return tarn_map_get(&set->by_name, full_name(topic, number, name), &index) ? set->all[index] : NULL;
 }
 
 tarn_status tarn_kafka_partition_deleted(const tarn_kafka_partition *partition, tarn_error *err)
@@ -105,9 +105,9 @@ static tarn_status resume(const tarn_source_options *options, const tarn_positio
     return TARN_OK;
 }
 
-/* `first` has the partition's first offset, and gets the one to read from. */
-static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_partition_t *first, int64_t end,
-                                 bool is_new_pipeline, tarn_error *err)
+/* `first` has the partition's first offset. */
+static tarn_status add_partition(tarn_kafka_partitions *set, const rd_kafka_topic_partition_t *first,
+                                 int64_t end, bool is_new_pipeline, tarn_error *err)
 {
     const tarn_source_options *options = set->options;
     const tarn_position *floor =
@@ -120,7 +120,7 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
     const char *kept_id = id ? tarn_arena_copy(&set->arena, tarn_bytes_of(id)) : NULL;
     tarn_kafka_partition *partition = tarn_arena_alloc(&set->arena, 1, sizeof *partition);
     tarn_free(id);
-    if (!kept_id || !partition || !TARN_RESERVE(set->items, set->capacity, set->count + 1))
+    if (!kept_id || !partition || !TARN_RESERVE(set->all, set->all_capacity, set->all_count + 1))
         return tarn_nomem(err);
 
     *partition = (tarn_kafka_partition){.stream = {.source = set->source,
@@ -128,8 +128,8 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
                                                    .name = strrchr(kept_id, '/') + 1,
                                                    .id = kept_id,
                                                    .partition = first->partition,
-                                                   .next_offset = at_end ? end : first->offset},
-                                        .index = set->count,
+                                                   .next_offset = at_end ? end : first->offset,
+                                                   .is_idle = options->member != NULL},
                                         .known_end = end,
                                         .stop_offset = options->until_end ? end : INT64_MAX};
     if (tarn_streams_find(options->streams, kept_id, first->partition))
@@ -142,19 +142,13 @@ static tarn_status add_partition(tarn_kafka_partitions *set, rd_kafka_topic_part
     partition->stream.first_offset = partition->stream.next_offset;
     partition->stream.first_end = end;
     int64_t witness = tarn_witness_offset(partition->last_read);
-    first->offset = witness >= first->offset ? witness : partition->stream.next_offset;
-    if (!tarn_map_put(&set->by_name, full_name(first->topic, first->partition, name), set->count))
+    partition->fetch_offset = witness >= first->offset ? witness : partition->stream.next_offset;
+    if (!tarn_map_put(&set->by_name, full_name(first->topic, first->partition, name), set->all_count))
         return tarn_nomem(err);
-    set->items[set->count++] = partition;
-    return tarn_allocated(tarn_witnesses_add(&partition->witnesses, partition->last_read), err);
-}
-
-static bool is_wanted(const tarn_kafka_url *url, const char *topic)
-{
-    for (size_t i = 0; i < url->topic_count; i++)
-        if (tarn_topic_pattern_matches(&url->topics[i], topic))
-            return true;
-    return false;
+    set->all[set->all_count++] = partition;
+    return tarn_allocated(tarn_witnesses_add(&partition->witnesses, partition->last_read) &&
+                              tarn_streams_add(options->streams, &partition->stream),
+                          err);
 }
 
 /* Runs on other topics may share the group, and so the mark. */
@@ -162,19 +156,18 @@ static bool has_run_before(const tarn_kafka_partitions *set)
 {
     for (size_t i = 0; i < set->options->mark_count; i++) {
         const char *slash = strrchr(set->options->mark[i].source_id, '/');
-        if (slash && is_wanted(set->url, slash + 1))
+        if (slash && tarn_kafka_url_takes(set->url, slash + 1))
             return true;
     }
     return false;
 }
 
-static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, bool opening, tarn_error *err)
+static tarn_status add_partitions(tarn_kafka_partitions *set, partition_list *fresh, bool opening,
+                                  tarn_error *err)
 {
-    const tarn_source_options *options = set->options;
     bool is_new = opening && !has_run_before(set);
     int64_t timeout_ms = opening ? TARN_KAFKA_PATIENCE_MS : REFRESH_PATIENCE_MS;
     partition_list *ends = rd_kafka_topic_partition_list_copy(fresh);
-    size_t known = set->count;
 
     tarn_status rc = tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_BEGINNING, timeout_ms, fresh, err);
     if (rc == TARN_OK)
@@ -182,41 +175,82 @@ static tarn_status assign(tarn_kafka_partitions *set, partition_list *fresh, boo
     for (int i = 0; rc == TARN_OK && i < fresh->cnt; i++)
         rc = add_partition(set, &fresh->elems[i], ends->elems[i].offset, is_new, err);
     rd_kafka_topic_partition_list_destroy(ends);
-    if (rc != TARN_OK)
-        return rc;
-
-    rd_kafka_error_t *error = rd_kafka_incremental_assign(set->client->handle, fresh);
-    if (error) {
-        rc = tarn_fail(err, TARN_INVALID, "assign Kafka partitions: %s", rd_kafka_error_string(error));
-        rd_kafka_error_destroy(error);
-    }
-    for (size_t i = known; rc == TARN_OK && i < set->count; i++)
-        rc = tarn_allocated(tarn_streams_add(options->streams, &set->items[i]->stream), err);
     return rc;
 }
 
-static void list_leaders(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
+static void list_leaders(tarn_kafka_partitions *set)
 {
     if (set->one_per_leader)
         rd_kafka_topic_partition_list_destroy(set->one_per_leader);
-    set->one_per_leader = rd_kafka_topic_partition_list_new(cluster->broker_cnt);
-    for (int b = 0; b < cluster->broker_cnt; b++) {
-        for (size_t i = 0; i < set->count; i++) {
-            const tarn_stream *stream = &set->items[i]->stream;
-            if (set->items[i]->leader == cluster->brokers[b].id) {
-                rd_kafka_topic_partition_list_add(set->one_per_leader, stream->name, stream->partition)
-                    ->offset = RD_KAFKA_OFFSET_END;
-                break;
-            }
-        }
+    partition_list *list = set->one_per_leader = rd_kafka_topic_partition_list_new(1);
+    for (size_t i = 0; i < set->count; i++) {
+        tarn_kafka_partition *partition = set->items[i];
+        bool is_new = partition->leader >= 0;
+        for (int j = 0; is_new && j < list->cnt; j++)
+            is_new = ((const tarn_kafka_partition *)list->elems[j].opaque)->leader != partition->leader;
+        if (!is_new)
+            continue;
+        rd_kafka_topic_partition_t *entry =
+            rd_kafka_topic_partition_list_add(list, partition->stream.name, partition->stream.partition);
+        entry->offset = RD_KAFKA_OFFSET_END;
+        entry->opaque = partition;
     }
+}
+
+static bool should_start(const tarn_kafka_partition *partition)
+{
+    return !partition->stream.is_idle && !partition->is_read;
+}
+
+/* The ends only help, so they may stay as they were. */
+static void find_newer_ends(tarn_kafka_partitions *set, const partition_list *starting)
+{
+    partition_list *ends = rd_kafka_topic_partition_list_copy(starting);
+    if (tarn_kafka_client_find(set->client, RD_KAFKA_OFFSET_END, REFRESH_PATIENCE_MS, ends,
+                               &(tarn_error){0}) == TARN_OK)
+        for (int i = 0; i < ends->cnt; i++)
+            tarn_kafka_partitions_get(set, ends->elems[i].topic, ends->elems[i].partition)->known_end =
+                ends->elems[i].offset;
+    rd_kafka_topic_partition_list_destroy(ends);
+}
+
+tarn_status tarn_kafka_partitions_start(tarn_kafka_partitions *set, tarn_error *err)
+{
+    size_t first = set->count == set->all_count ? set->all_count : 0;
+    while (first < set->all_count && !should_start(set->all[first]))
+        first++;
+    if (first == set->all_count)
+        return TARN_OK;
+    if (!TARN_RESERVE(set->items, set->capacity, set->all_count))
+        return tarn_nomem(err);
+
+    partition_list *starting = rd_kafka_topic_partition_list_new(1);
+    for (size_t i = first; i < set->all_count; i++) {
+        tarn_kafka_partition *partition = set->all[i];
+        if (!should_start(partition))
+            continue;
+        partition->is_read = true;
+        set->items[partition->index = set->count++] = partition;
+        rd_kafka_topic_partition_list_add(starting, partition->stream.name, partition->stream.partition)
+            ->offset = partition->fetch_offset;
+    }
+    if (set->options->member && !set->options->until_end)
+        find_newer_ends(set, starting);
+    list_leaders(set);
+    rd_kafka_error_t *error = rd_kafka_incremental_assign(set->client->handle, starting);
+    tarn_status rc =
+        error ? tarn_fail(err, TARN_INVALID, "assign Kafka partitions: %s", rd_kafka_error_string(error))
+              : TARN_OK;
+    rd_kafka_error_destroy(error);
+    rd_kafka_topic_partition_list_destroy(starting);
+    return rc;
 }
 
 static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *cluster)
 {
     char leaderless[NAME_SIZE] = "";
-    for (size_t i = 0; i < set->count; i++)
-        set->items[i]->absences++;
+    for (size_t i = 0; i < set->all_count; i++)
+        set->all[i]->absences++;
     for (int t = 0; t < cluster->topic_cnt; t++) {
         const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
         for (int p = 0; p < topic->partition_cnt; p++) {
@@ -227,12 +261,12 @@ static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *
             known->stream.partition_count = TARN_MAX(known->stream.partition_count, topic->partition_cnt);
             known->absences = 0;
             known->leader = topic->partitions[p].leader;
-            if (known->leader < 0)
+            if (known->leader < 0 && !known->stream.is_idle)
                 snprintf(leaderless, sizeof leaderless, "%s[%" PRId32 "] has no leader", topic->topic,
                          known->stream.partition);
         }
     }
-    list_leaders(set, cluster);
+    list_leaders(set);
     if (leaderless[0])
         tarn_kafka_client_outage(set->client, leaderless);
     else
@@ -242,9 +276,9 @@ static void update_known(tarn_kafka_partitions *set, const rd_kafka_metadata_t *
 /* librdkafka would wait for a deleted topic in silence. */
 static tarn_status require_present(const tarn_kafka_partitions *set, tarn_error *err)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (set->items[i]->absences >= MAX_ABSENCES)
-            return tarn_kafka_partition_deleted(set->items[i], err);
+    for (size_t i = 0; i < set->all_count; i++)
+        if (set->all[i]->absences >= MAX_ABSENCES)
+            return tarn_kafka_partition_deleted(set->all[i], err);
     return TARN_OK;
 }
 
@@ -255,14 +289,14 @@ static tarn_status follow(tarn_kafka_partitions *set, const rd_kafka_metadata_t 
     bool may_grow = opening || !set->options->until_end;
     for (int t = 0; may_grow && t < cluster->topic_cnt; t++) {
         const rd_kafka_metadata_topic_t *topic = &cluster->topics[t];
-        if (!is_wanted(set->url, topic->topic))
+        if (!tarn_kafka_url_takes(set->url, topic->topic))
             continue;
         for (int32_t p = 0; p < topic->partition_cnt; p++)
             if (!tarn_kafka_partitions_get(set, topic->topic, p))
                 rd_kafka_topic_partition_list_add(fresh, topic->topic, p);
     }
     rd_kafka_topic_partition_list_sort(fresh, NULL, NULL);
-    tarn_status rc = fresh->cnt > 0 ? assign(set, fresh, opening, err) : TARN_OK;
+    tarn_status rc = fresh->cnt > 0 ? add_partitions(set, fresh, opening, err) : TARN_OK;
     rd_kafka_topic_partition_list_destroy(fresh);
     if (rc != TARN_OK)
         return rc;
@@ -319,7 +353,7 @@ tarn_status tarn_kafka_partitions_count(const tarn_kafka_partitions *set, size_t
         return rc;
     *out = 0;
     for (int t = 0; t < cluster->topic_cnt; t++)
-        if (is_wanted(set->url, cluster->topics[t].topic))
+        if (tarn_kafka_url_takes(set->url, cluster->topics[t].topic))
             *out += (size_t)cluster->topics[t].partition_cnt;
     rd_kafka_metadata_destroy(cluster);
     return TARN_OK;
@@ -361,10 +395,11 @@ void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set)
 {
     if (set->one_per_leader)
         rd_kafka_topic_partition_list_destroy(set->one_per_leader);
-    for (size_t i = 0; i < set->count; i++)
-        tarn_buf_dispose(&set->items[i]->witnesses.pending);
+    for (size_t i = 0; i < set->all_count; i++)
+        tarn_buf_dispose(&set->all[i]->witnesses.pending);
     tarn_map_dispose(&set->by_name);
     tarn_arena_dispose(&set->arena);
     tarn_free(set->items);
+    tarn_free(set->all);
     *set = (tarn_kafka_partitions){0};
 }

@@ -1,7 +1,5 @@
-/* Which partitions a copy of tarn reads, and from where.
- *
- * It takes all that the URL matches, by assignment. It joins no group, so a restart waits for no rebalance.
- */
+/* The partitions that a URL matches, and where each is read from. Those that are not idle are read by
+ * assignment: the group is the member's concern. */
 #pragma once
 
 #include "base/map.h"
@@ -11,7 +9,9 @@
 
 typedef struct tarn_kafka_partition {
     tarn_stream stream;
-    size_t index;           /* Among the set's items. */
+    size_t index; /* Among the set's items, once it is read. */
+    bool is_read;
+    int64_t fetch_offset;   /* Where fetching starts. */
     int64_t known_end;      /* The partition has reached at least this offset. */
     int64_t stop_offset;    /* Where this run stops reading it; INT64_MAX if nowhere. */
     int64_t resumed_offset; /* Messages below it are fetched only to be checked. */
@@ -28,9 +28,11 @@ typedef struct tarn_kafka_partitions {
     const tarn_kafka_url *url;
     const tarn_source_options *options;
 
-    tarn_kafka_partition **items;
+    tarn_kafka_partition **items; /* Those that are read. */
     size_t count, capacity;
-    tarn_map by_name; /* To an index of `items`. */
+    tarn_kafka_partition **all;
+    size_t all_count, all_capacity;
+    tarn_map by_name; /* To an index of `all`. */
     tarn_arena arena;
     char *cluster_id;
     rd_kafka_topic_partition_list_t *one_per_leader;
@@ -39,14 +41,16 @@ typedef struct tarn_kafka_partitions {
 /* How many the URL matches now. It may be asked before the set is open. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_count(const tarn_kafka_partitions *set, size_t *out,
                                                        tarn_error *err);
-/* Reaches the cluster and starts reading. Each topic and pattern of the URL must match something. */
+/* Reaches the cluster. Each topic and pattern of the URL must match something. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_open(tarn_kafka_partitions *set, tarn_error *err);
-/* Starts reading the partitions that have appeared since, and fails if one is gone. A cluster that does not
+/* Adds the partitions that have appeared since, and fails if one is gone. A cluster that does not
  * answer is no failure. */
 TARN_NODISCARD tarn_status tarn_kafka_partitions_refresh(tarn_kafka_partitions *set, tarn_error *err);
+/* Starts to read those that are not idle, and were not read before. */
+TARN_NODISCARD tarn_status tarn_kafka_partitions_start(tarn_kafka_partitions *set, tarn_error *err);
 void tarn_kafka_partitions_dispose(tarn_kafka_partitions *set);
 
-/* NULL if it is not being read. */
+/* NULL if it is not known. */
 tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set, const char *topic,
                                                 int32_t number);
 /* Fails unless the partition has reached `offset`, asking the broker if need be. */

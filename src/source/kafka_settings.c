@@ -86,8 +86,10 @@ static tarn_status set_defaults(rd_kafka_conf_t *conf, size_t memory_bytes, size
         {"message.max.bytes", fetch_bytes}, /* For producers, but may not exceed that. */
         {"fetch.wait.max.ms", 100},         /* Other requests queue behind an idle fetch. */
         {"fetch.error.backoff.ms", 100},
+        {"heartbeat.interval.ms", 500}, /* That is how a member hears of a rebalance. */
         {"max.partition.fetch.bytes", TARN_MIN(fetch_bytes / TARN_MIN(sharers, MOST_SHARES), 1 << 20)},
         {"reconnect.backoff.max.ms", 2000},
+        {"session.timeout.ms", 10000},
         {"socket.timeout.ms", 30000},
         {"topic.metadata.refresh.interval.ms", 10000},
     };
@@ -139,20 +141,35 @@ static void warn_about_scram(const rd_kafka_conf_t *conf, const tarn_warnings *w
                   rd_kafka_version_str());
 }
 
+static tarn_status set_consumer(rd_kafka_conf_t *conf, const char *brokers, const char *group,
+                                const tarn_strings *settings, tarn_error *err)
+{
+    tarn_status rc = set(conf, "bootstrap.servers", brokers, err);
+    if (rc == TARN_OK)
+        rc = set(conf, "group.id", group, err);
+    for (size_t i = 0; rc == TARN_OK && settings && i < settings->count; i++)
+        rc = set_from_user(conf, for_consumers, settings->items[i], err);
+    return rc;
+}
+
 tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
                                  const tarn_source_options *options, size_t sharers, tarn_error *err)
 {
-    const tarn_strings *settings = options->kafka_settings;
     tarn_status rc = set_defaults(conf, options->memory_bytes, sharers, err);
     if (rc == TARN_OK)
-        rc = set(conf, "bootstrap.servers", brokers, err);
-    if (rc == TARN_OK)
-        rc = set(conf, "group.id", options->group, err);
-    for (size_t i = 0; rc == TARN_OK && settings && i < settings->count; i++)
-        rc = set_from_user(conf, for_consumers, settings->items[i], err);
+        rc = set_consumer(conf, brokers, options->group, options->kafka_settings, err);
     if (rc == TARN_OK && sharers == 1) /* Otherwise a connection has been made before. */
         warn_about_scram(conf, &options->warnings);
     return rc;
+}
+
+tarn_status tarn_kafka_configure_member(rd_kafka_conf_t *conf, const char *brokers,
+                                        const tarn_member_options *options, tarn_error *err)
+{
+    tarn_status rc = set_defaults(conf, 0, 1, err);
+    if (rc == TARN_OK)
+        rc = set_consumer(conf, brokers, options->group, options->kafka_settings, err);
+    return rc == TARN_OK ? set(conf, "partition.assignment.strategy", "cooperative-sticky", err) : rc;
 }
 
 tarn_status tarn_kafka_configure_producer(rd_kafka_conf_t *conf, const char *brokers,

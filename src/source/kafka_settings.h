@@ -3,6 +3,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include "source/member.h"
 #include "source/open.h"
 
 /* TARN_MISUSE for a setting that is unknown, malformed, or not the user's to change. No message shows a
@@ -10,6 +11,8 @@
 TARN_NODISCARD tarn_status tarn_kafka_configure(rd_kafka_conf_t *conf, const char *brokers,
                                                 const tarn_source_options *options, size_t sharers,
                                                 tarn_error *err);
+TARN_NODISCARD tarn_status tarn_kafka_configure_member(rd_kafka_conf_t *conf, const char *brokers,
+                                                       const tarn_member_options *options, tarn_error *err);
 /* The same for a producer, which keeps each partition's order and reports every failed delivery. */
 TARN_NODISCARD tarn_status tarn_kafka_configure_producer(rd_kafka_conf_t *conf, const char *brokers,
                                                          const tarn_strings *settings,

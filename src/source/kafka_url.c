@@ -133,3 +133,11 @@ bool tarn_topic_pattern_matches(const tarn_topic_pattern *pattern, const char *t
         return fnmatch(pattern->text, topic, 0) == 0;
     return regexec(&pattern->regex, topic, 0, NULL, 0) == 0;
 }
+
+bool tarn_kafka_url_takes(const tarn_kafka_url *url, const char *topic)
+{
+    for (size_t i = 0; i < url->topic_count; i++)
+        if (tarn_topic_pattern_matches(&url->topics[i], topic))
+            return true;
+    return false;
+}

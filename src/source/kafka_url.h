@@ -34,3 +34,4 @@ void tarn_kafka_url_dispose(tarn_kafka_url *url);
 
 /* Kafka's internal topics, whose names start with two underscores, match only by name. */
 bool tarn_topic_pattern_matches(const tarn_topic_pattern *pattern, const char *topic);
+bool tarn_kafka_url_takes(const tarn_kafka_url *url, const char *topic);

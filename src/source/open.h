@@ -17,6 +17,7 @@ typedef struct tarn_source_options {
     const tarn_stamper *stamper; /* With it, statements come in order, and transactions whole. May be NULL. */
     /* The rest concerns Kafka. */
     const char *group;
+    tarn_member *member;                /* With it, every stream is idle at first. May be NULL. */
     const tarn_strings *kafka_settings; /* librdkafka's, each "key=value". */
     const tarn_position *mark;          /* Where partitions resume. */
     size_t mark_count;

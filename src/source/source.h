@@ -7,6 +7,7 @@
 #include "model/message.h"
 
 typedef struct tarn_source tarn_source;
+typedef struct tarn_member tarn_member;
 
 /* A point in a stream: every message with a lower offset lies before it. */
 typedef struct tarn_position {
@@ -34,7 +35,9 @@ typedef struct tarn_stream {
     int32_t partition, partition_count; /* 0 of 1, except in Kafka. */
     int64_t next_offset;                /* Just past the last message delivered; at first, where it starts. */
     int64_t first_offset, first_end;    /* Where a partition started, and where it ended then. */
-    bool finished;                      /* A file or pipe that will deliver no more. */
+    /* A partition that is left to another copy. Once the caller clears this, the next poll reads it. */
+    bool is_idle;
+    bool finished; /* A file or pipe that will deliver no more. */
     bool
         is_within_transaction; /* The last message delivered is not the last of its database's transaction. */
     const struct tarn_layout *layout; /* The types of its rows, if they are not in its messages; or NULL. */
@@ -92,8 +95,9 @@ typedef struct tarn_source_ops {
 
 struct tarn_source {
     const tarn_source_ops *ops;
-    bool endless;    /* Its deliveries never end. */
-    bool is_cut_off; /* As of the last poll, some of its servers do not answer. */
+    bool endless;        /* Its deliveries never end. */
+    bool is_cut_off;     /* As of the last poll, some of its servers do not answer. */
+    tarn_member *member; /* The caller's, which tells its share; or NULL. */
 };
 
 /* A copy of a path, with ? for what is not UTF-8; or NULL. */

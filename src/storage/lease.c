@@ -11,20 +11,17 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "base/strings.h"
 
 #define CLOCK_NAME "clock"
 
 enum {
     RENEWAL_S = 4,
-    PLACE_BYTES = 80,
 };
 
 typedef struct lease {
@@ -90,29 +87,13 @@ static tarn_status write_record(const lease *self, uint64_t number, tarn_bytes r
     return rc;
 }
 
-/* Processes with one place can see each other's ids. It is "-" where that cannot be told. */
-static void find_place(char out[PLACE_BYTES])
-{
-    char boot[40];
-    struct stat space;
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    if (file && fscanf(file, "%39s", boot) == 1 && stat("/proc/self/ns/pid", &space) == 0)
-        snprintf(out, PLACE_BYTES, "%s/%" PRIu64, boot, (uint64_t)space.st_ino);
-    else
-        snprintf(out, PLACE_BYTES, "-");
-    if (file)
-        fclose(file);
-}
-
 /* So that a restart on the same machine need not wait. */
 static bool has_ended(const char *holder)
 {
-    char place[PLACE_BYTES], *rest = NULL;
+    char place[TARN_PLACE_BYTES], *rest = NULL;
     long pid = strtol(holder, &rest, 10);
-    find_place(place);
-    return pid > 0 && pid <= INT32_MAX && place[0] != '-' && rest[0] == ' ' &&
-           strncmp(rest + 1, place, strlen(place)) == 0 && rest[1 + strlen(place)] == ' ' &&
-           kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    return tarn_process_place(place) && rest[0] == ' ' && strncmp(rest + 1, place, strlen(place)) == 0 &&
+           rest[1 + strlen(place)] == ' ' && tarn_process_has_ended(pid);
 }
 
 /* The time of a file that was just written is the storage's own, whatever this machine's clock says. */
@@ -283,12 +264,12 @@ static tarn_status take(lease *self, tarn_error *err)
 
 tarn_status tarn_lease_take(tarn_storage *storage, const char *uri, tarn_lock **out, tarn_error *err)
 {
-    char place[PLACE_BYTES], token[TARN_UUID_TEXT_SIZE];
+    char place[TARN_PLACE_BYTES], token[TARN_UUID_TEXT_SIZE];
     pthread_condattr_t steady;
     lease *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
-    find_place(place);
+    tarn_process_place(place);
     tarn_random_uuid(token);
     *self = (lease){.base = {lease_release, lease_check, lease_publish},
                     .storage = storage,

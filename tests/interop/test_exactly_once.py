@@ -10,6 +10,7 @@ from functools import partial
 import pytest
 
 from readers import read_columns
+from support.copies import QUICK_SESSION
 from support.engines import duckdb_connection, hudi_rows, pyiceberg_rows, unordered
 from support.hudi_samples import as_stored
 from support.paths import SOAK_SCALE
@@ -50,7 +51,7 @@ def publish(request):
         broker, topic = request.getfixturevalue("broker"), f"once-{uuid.uuid4()}"
         broker.create_topic(topic, partitions=3)
         broker.produce_file(topic, path)
-        return ["--from", broker.url(topic), "--until-end"]
+        return ["--from", broker.url(topic), "--until-end", *QUICK_SESSION]
 
     return to_topic if request.param == "kafka" else lambda path: ["--from", path]
 

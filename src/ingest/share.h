@@ -1,0 +1,14 @@
+/* Which streams should be this copy's, by what its members say. */
+#pragma once
+
+#include "ingest/run.h"
+#include "source/member.h"
+
+/* Whether a table's rows depend on the order of its messages, so that one copy must take them all. */
+bool tarn_share_takes_topics(const tarn_ingest_settings *settings);
+
+/* Sets `ours[i]` for stream i. No member may be joining. `is_tied` keeps all topics with one copy. */
+TARN_NODISCARD bool tarn_share_find(const tarn_run *run, bool is_tied, bool *ours);
+
+/* Appends, for people, the streams that are not idle: "app[0,3], orders". */
+void tarn_share_describe(const tarn_streams *streams, tarn_buf *out);

@@ -1,0 +1,372 @@
+/* A member has a client of its own that fetches nothing, so it outlives the sources that read its share.
+ *
+ * It looks at the group before it joins, and stays outside, reading alone, if it finds there:
+ * - a stranger, with whom it must not share messages;
+ * - only processes that have ended, since a restart should not wait for their sessions to run out.
+ *
+ * It looks again after each rebalance, and before it commits offsets: a commit during a rebalance would cost
+ * it all its partitions. */
+#include "source/kafka_member.h"
+
+#include "base/hash.h"
+#include "base/runtime.h"
+#include "source/kafka_roster.h"
+#include "source/kafka_settings.h"
+
+enum {
+    LOOK_MS = 5000,
+    SOON_MS = 100,
+    OUTSIDE_LOOK_MS = 500,
+    WAIT_MS = 5,
+    LEAVE_PATIENCE_MS = 2000,
+    MIRROR_PATIENCE_MS = 5000,
+};
+
+typedef rd_kafka_topic_partition_list_t partition_list;
+
+typedef struct kafka_member {
+    tarn_member base;
+    tarn_member_options options;
+    tarn_kafka_url url;
+    tarn_kafka_client client;
+    tarn_kafka_mirror mirror;
+    tarn_badge badge;
+    rd_kafka_queue_t *events, *answers;
+
+    tarn_roster roster; /* As of the last look. */
+    tarn_buf copies;    /* What `base` shows. */
+    bool is_looking, has_warned;
+    int64_t asked_ms, look_ms; /* When it looked last, and when to look next. */
+
+    size_t stream_count;  /* When it last subscribed. 0 while it is outside. */
+    partition_list *held; /* NULL before the first assignment. */
+    bool is_void;         /* The group has thrown it out. It keeps to `held` until it hears better. */
+    bool has_news;        /* `held` has changed since `base.version` rose. */
+} kafka_member;
+
+/* librdkafka would fetch what it is assigned, so it is told of no partition. */
+static void answer_rebalance(kafka_member *self, bool assigns)
+{
+    partition_list *none = rd_kafka_topic_partition_list_new(0);
+    rd_kafka_error_destroy(
+        (assigns ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign)(self->client.handle, none));
+    rd_kafka_topic_partition_list_destroy(none);
+}
+
+static void stand(kafka_member *self, tarn_standing standing, tarn_bytes copies)
+{
+    tarn_member *base = &self->base;
+    if (!self->has_news && standing == base->standing &&
+        tarn_bytes_equal(copies, tarn_buf_bytes(&self->copies)))
+        return;
+    self->has_news = false;
+    self->copies.size = 0;
+    tarn_buf_add(&self->copies, copies);
+    base->standing = standing;
+    base->copies = (const void *)self->copies.data;
+    base->copy_count = self->copies.size / sizeof *base->copies;
+    for (base->rank = 0; base->rank < base->copy_count && base->copies[base->rank] != self->badge.copy;)
+        base->rank++;
+    base->version++;
+}
+
+static void gain(kafka_member *self, const partition_list *partitions)
+{
+    if (self->held && self->is_void)
+        rd_kafka_topic_partition_list_destroy(self->held);
+    if (!self->held || self->is_void)
+        self->held = rd_kafka_topic_partition_list_new(partitions->cnt);
+    for (int i = 0; i < partitions->cnt; i++)
+        rd_kafka_topic_partition_list_add(self->held, partitions->elems[i].topic,
+                                          partitions->elems[i].partition);
+    self->is_void = false;
+    self->has_news = true;
+    self->look_ms = 0;
+    answer_rebalance(self, true);
+}
+
+static void lose(kafka_member *self, const partition_list *partitions)
+{
+    if (self->stream_count == 0 || !self->held || rd_kafka_assignment_lost(self->client.handle)) {
+        self->is_void = true;
+        answer_rebalance(self, false);
+        return;
+    }
+    for (int i = 0; i < partitions->cnt; i++)
+        rd_kafka_topic_partition_list_del(self->held, partitions->elems[i].topic,
+                                          partitions->elems[i].partition);
+    self->base.is_handing_over = true;
+    self->base.version++;
+    if (self->base.standing == TARN_ALONE)
+        stand(self, TARN_AMONG_OTHERS, tarn_bytes_over(&self->badge.copy, sizeof self->badge.copy));
+}
+
+static void member_let_go(tarn_member *base)
+{
+    kafka_member *self = (kafka_member *)base;
+    if (!base->is_handing_over)
+        return;
+    base->is_handing_over = false;
+    tarn_kafka_mirror_send(&self->mirror);
+    answer_rebalance(self, false);
+}
+
+/* It looks again after a random time, or two that met in the group would meet there again. */
+static void stay_outside(kafka_member *self, const char *why, const char *who)
+{
+    uint16_t chance;
+    if (why && !self->has_warned)
+        tarn_warn(&self->options.warnings, "group %s %s%s; this copy reads all partitions by itself",
+                  self->options.group, why, who);
+    self->has_warned |= why != NULL;
+    member_let_go(&self->base);
+    if (self->stream_count > 0)
+        rd_kafka_unsubscribe(self->client.handle);
+    self->stream_count = 0;
+    self->is_void = true;
+    stand(self, TARN_ALONE, (tarn_bytes){0});
+    tarn_random(&chance, sizeof chance);
+    self->look_ms = tarn_monotonic_ms() + OUTSIDE_LOOK_MS + (why ? LOOK_MS + chance % LOOK_MS : 0);
+}
+
+/* Errors that librdkafka cannot get past by trying again. */
+static bool is_refusal(rd_kafka_resp_err_t code)
+{
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_MAX_SIZE_REACHED:
+    case RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL:
+    case RD_KAFKA_RESP_ERR_INVALID_GROUP_ID:
+    case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
+    case RD_KAFKA_RESP_ERR__FATAL:
+    case RD_KAFKA_RESP_ERR__INVALID_ARG:
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void take_events(kafka_member *self)
+{
+    tarn_kafka_client_serve(&self->client);
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(self->events, 0));) {
+        rd_kafka_resp_err_t code = rd_kafka_event_error(event);
+        if (code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
+            gain(self, rd_kafka_event_topic_partition_list(event));
+        else if (code == RD_KAFKA_RESP_ERR__REVOKE_PARTITIONS)
+            lose(self, rd_kafka_event_topic_partition_list(event));
+        else if (is_refusal(code))
+            stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
+        rd_kafka_event_destroy(event);
+    }
+}
+
+static void subscribe(kafka_member *self, const tarn_streams *streams)
+{
+    partition_list *topics = rd_kafka_topic_partition_list_new(1);
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->items[i]->source->member == &self->base && streams->items[i]->partition == 0)
+            rd_kafka_topic_partition_list_add(topics, streams->items[i]->name, RD_KAFKA_PARTITION_UA);
+    partition_list *before = NULL;
+    rd_kafka_subscription(self->client.handle, &before);
+    /* Topics are only ever added, and to subscribe again would be a rebalance. */
+    rd_kafka_resp_err_t code = before && before->cnt >= topics->cnt
+                                   ? RD_KAFKA_RESP_ERR_NO_ERROR
+                                   : rd_kafka_subscribe(self->client.handle, topics);
+    if (before)
+        rd_kafka_topic_partition_list_destroy(before);
+    rd_kafka_topic_partition_list_destroy(topics);
+    self->stream_count = streams->count;
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+        stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
+}
+
+/* `streams` is NULL while it closes. */
+static void follow_roster(kafka_member *self, const tarn_streams *streams)
+{
+    const tarn_roster *roster = &self->roster;
+    bool is_outside = self->stream_count == 0;
+    if (roster->stranger[0]) {
+        stay_outside(self, "has a member that is no copy of this pipeline, ", roster->stranger);
+        tarn_kafka_mirror_give_up(&self->mirror, RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID);
+    } else if (is_outside && roster->has_dead && roster->others == 0) {
+        stay_outside(self, NULL, NULL);
+    } else if (is_outside && !streams) {
+        tarn_kafka_mirror_send(&self->mirror);
+    } else if (is_outside) {
+        subscribe(self, streams);
+    } else if (roster->is_settled && roster->has_self && self->held && !self->is_void) {
+        stand(self, roster->others > 0 ? TARN_AMONG_OTHERS : TARN_ALONE, tarn_buf_bytes(&roster->holders));
+        tarn_kafka_mirror_send(&self->mirror);
+        self->has_warned = false;
+    }
+}
+
+static tarn_status take_answer(kafka_member *self, rd_kafka_event_t *answer, const tarn_streams *streams,
+                               tarn_error *err)
+{
+    size_t count = 0;
+    rd_kafka_resp_err_t code = rd_kafka_event_error(answer);
+    const rd_kafka_ConsumerGroupDescription_t **groups =
+        code ? NULL
+             : rd_kafka_DescribeConsumerGroups_result_groups(
+                   rd_kafka_event_DescribeConsumerGroups_result(answer), &count);
+    if (count > 0)
+        code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(groups[0]));
+
+    self->is_looking = false;
+    if (count > 0 && (!code || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)) {
+        if (!tarn_roster_read(&self->roster, groups[0], &self->badge, &self->url))
+            return tarn_nomem(err);
+        follow_roster(self, streams);
+    } else if (is_refusal(code)) {
+        stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
+        tarn_kafka_mirror_send(&self->mirror);
+    } else if (self->stream_count == 0 && code == RD_KAFKA_RESP_ERR__TIMED_OUT) {
+        stay_outside(self, NULL, NULL);
+    } else if (self->stream_count == 0) {
+        self->look_ms = tarn_monotonic_ms() + SOON_MS;
+    }
+    return tarn_allocated(!self->copies.failed, err);
+}
+
+static void ask(kafka_member *self)
+{
+    rd_kafka_AdminOptions_t *options =
+        rd_kafka_AdminOptions_new(self->client.handle, RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS);
+    rd_kafka_AdminOptions_set_request_timeout(options, TARN_KAFKA_PATIENCE_MS, NULL, 0);
+    rd_kafka_DescribeConsumerGroups(self->client.handle, &self->options.group, 1, options, self->answers);
+    rd_kafka_AdminOptions_destroy(options);
+    self->is_looking = true;
+    self->asked_ms = tarn_monotonic_ms();
+    self->look_ms = self->asked_ms + LOOK_MS;
+}
+
+static tarn_status member_poll(tarn_member *base, const tarn_streams *streams, tarn_error *err)
+{
+    kafka_member *self = (kafka_member *)base;
+    tarn_status rc = TARN_OK;
+    take_events(self);
+    rd_kafka_event_t *answer = rd_kafka_queue_poll(self->answers, 0);
+    if (answer) {
+        rc = take_answer(self, answer, streams, err);
+        rd_kafka_event_destroy(answer);
+    }
+    if (streams && self->stream_count > 0 && streams->count != self->stream_count)
+        subscribe(self, streams);
+    int64_t now_ms = tarn_monotonic_ms();
+    bool is_eager = (self->has_news || self->mirror.unsent) && now_ms - self->asked_ms >= SOON_MS;
+    if (!self->is_looking && (is_eager || now_ms >= self->look_ms))
+        ask(self);
+    return rc;
+}
+
+static bool member_holds(const tarn_member *base, const tarn_stream *stream)
+{
+    const kafka_member *self = (const kafka_member *)base;
+    return self->held && rd_kafka_topic_partition_list_find(self->held, stream->name, stream->partition);
+}
+
+/* After a crash the group takes no offsets until the session of the dead process has run out. */
+static void finish_mirror(kafka_member *self)
+{
+    int64_t start_ms = tarn_monotonic_ms();
+    int64_t session_ms = tarn_kafka_setting(rd_kafka_conf(self->client.handle), "session.timeout.ms");
+    while (tarn_kafka_mirror_is_busy(&self->mirror) && !self->client.all_down &&
+           tarn_monotonic_ms() - start_ms < MIRROR_PATIENCE_MS + (self->roster.has_dead ? session_ms : 0) &&
+           member_poll(&self->base, NULL, &(tarn_error){0}) == TARN_OK) {
+        member_let_go(&self->base);
+        tarn_sleep_ms(WAIT_MS);
+    }
+    tarn_kafka_mirror_give_up(&self->mirror, RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE);
+}
+
+/* So that the others need not wait for its session to run out. */
+static void leave(kafka_member *self)
+{
+    int64_t deadline_ms = tarn_monotonic_ms() + LEAVE_PATIENCE_MS;
+    member_let_go(&self->base);
+    if (self->stream_count == 0)
+        return;
+    self->stream_count = 0;
+    rd_kafka_error_destroy(rd_kafka_consumer_close_queue(self->client.handle, self->events));
+    while (!rd_kafka_consumer_closed(self->client.handle) && !self->client.all_down &&
+           tarn_monotonic_ms() < deadline_ms) {
+        take_events(self);
+        tarn_sleep_ms(1);
+    }
+}
+
+static void member_destroy(tarn_member *base)
+{
+    kafka_member *self = (kafka_member *)base;
+    if (self->client.handle) {
+        finish_mirror(self);
+        leave(self);
+        rd_kafka_queue_destroy(self->answers);
+        rd_kafka_queue_destroy(self->events);
+    }
+    tarn_kafka_client_dispose(&self->client);
+    tarn_kafka_mirror_close(&self->mirror);
+    if (self->held)
+        rd_kafka_topic_partition_list_destroy(self->held);
+    tarn_buf_dispose(&self->copies);
+    tarn_roster_dispose(&self->roster);
+    tarn_kafka_url_dispose(&self->url);
+    tarn_free(self);
+}
+
+/* Copies may name the brokers differently, and the topics in any order. */
+static uint64_t hash_topics(const tarn_kafka_url *url)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < url->topic_count; i++)
+        sum += tarn_hash(tarn_bytes_of(url->topics[i].text));
+    return sum;
+}
+
+static tarn_status start(kafka_member *self, tarn_error *err)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    self->badge = tarn_badge_of_process(self->options.pipeline + hash_topics(&self->url), self->options.copy);
+    self->client = (tarn_kafka_client){.brokers = self->url.brokers, .warnings = self->options.warnings};
+    tarn_status rc = tarn_kafka_configure_member(conf, self->url.brokers, &self->options, err);
+    tarn_badge_wear(&self->badge, conf);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
+    if (rc == TARN_OK)
+        rc = tarn_kafka_client_start(&self->client, RD_KAFKA_CONSUMER, conf, err);
+    if (rc != TARN_OK) {
+        rd_kafka_conf_destroy(conf);
+        return rc;
+    }
+    self->events = rd_kafka_queue_get_consumer(self->client.handle);
+    self->answers = rd_kafka_queue_new(self->client.handle);
+    ask(self);
+    return TARN_OK;
+}
+
+tarn_status tarn_member_open(const char *from, const tarn_member_options *options, tarn_member **out,
+                             tarn_error *err)
+{
+    static const tarn_member_ops ops = {member_poll, member_holds, member_let_go, member_destroy};
+    kafka_member *self = tarn_alloc(1, sizeof *self);
+    if (!self)
+        return tarn_nomem(err);
+    *self = (kafka_member){
+        .base = {&ops}, .options = *options, .mirror = {.client = &self->client, .group = options->group}};
+    tarn_status rc = tarn_kafka_url_parse(from, &self->url, err);
+    if (rc == TARN_OK)
+        rc = start(self, err);
+    if (rc == TARN_OK)
+        *out = &self->base;
+    else
+        member_destroy(&self->base);
+    return rc;
+}
+
+tarn_kafka_mirror *tarn_kafka_member_mirror(tarn_member *member)
+{
+    return &((kafka_member *)member)->mirror;
+}
