@@ -1,6 +1,7 @@
 /* Writes new rows to new file groups, one open for each route. */
 #include "base/map.h"
 #include "base/runtime.h"
+#include "hudi/drafts.h"
 #include "hudi/groups.h"
 #include "hudi/instants.h"
 #include "hudi/layout.h"
@@ -16,17 +17,37 @@ tarn_status tarn_hudi_announce(tarn_hudi_writer *writer, tarn_error *err)
 {
     if (writer->pending.lock)
         return tarn_hudi_pending_beat(&writer->pending, err);
-    tarn_status rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
-                                             writer->base.exists ? NULL : &writer->properties, err);
+    tarn_status rc = tarn_hudi_finish_files(writer, err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_pending_begin(&writer->pending, writer->base.storage, writer->location,
+                                     writer->base.exists ? NULL : &writer->properties, &writer->draft_time,
+                                     err);
     /* If another writer has committed, its cleaner may have removed the files that logs would need read. */
     writer->must_rewrite |= tarn_hudi_commits_differ(&writer->commits, &writer->pending.commits);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_drafts_adopt(writer, err);
+    writer->pending.has_failed = rc != TARN_OK;
     return rc;
+}
+
+static tarn_status begin_rows(tarn_hudi_writer *writer, tarn_error *err)
+{
+    tarn_status rc = writer->is_keyed ? TARN_OK : tarn_hudi_settle_layout(writer, err);
+    if (rc != TARN_OK)
+        return rc;
+    return !writer->pending.lock && tarn_hudi_only_appends(writer) ? tarn_hudi_drafts_begin(writer, err)
+                                                                   : tarn_hudi_announce(writer, err);
+}
+
+static const tarn_hudi_time *time_of_files(const tarn_hudi_writer *writer)
+{
+    return writer->draft_time.text[0] ? &writer->draft_time : &writer->pending.instant.time;
 }
 
 char *tarn_hudi_base_path(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group, size_t serial)
 {
     return tarn_sprintf("%s%s%s_0-0-%zu_%s.parquet", group->partition, group->partition[0] ? "/" : "",
-                        group->file_id, serial, writer->pending.instant.time.text);
+                        group->file_id, serial, time_of_files(writer)->text);
 }
 
 tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group, char **path,
@@ -35,32 +56,55 @@ tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_
     tarn_hudi_pending *pending = &writer->pending;
     const char *time = pending->instant.time.text;
     size_t serial = writer->file_serial++;
+    bool is_draft = writer->draft_time.text[0];
     /* A scratch file lies among the markers, and goes with them. */
-    *path = group->is_scratch ? tarn_sprintf(TARN_HUDI_MARKERS "/%s/scratch-%zu", time, serial)
-                              : tarn_hudi_base_path(writer, group, serial);
-    if (!*path)
+    char *named = group->is_scratch ? tarn_sprintf(TARN_HUDI_MARKERS "/%s/scratch-%zu", time, serial)
+                                    : tarn_hudi_base_path(writer, group, serial);
+    if (!(*path = named))
         return tarn_nomem(err);
     bool is_created = tarn_hudi_group_is_new(group) || writer->merges_on_read;
-    if (!group->is_scratch &&
+    if (!group->is_scratch && !is_draft &&
         tarn_hudi_pending_mark(pending, group->partition, *path,
                                is_created ? TARN_HUDI_CREATE : TARN_HUDI_MERGE, err) != TARN_OK)
         return tarn_error_status(err);
+    if (is_draft && !(*path = tarn_hudi_draft_path(named))) {
+        tarn_free(named);
+        return tarn_nomem(err);
+    }
     const tarn_hudi_file_spec spec = {
         .storage = writer->base.storage,
         .location = writer->location,
         .partition = group->partition,
         .path = *path,
-        .name = group->is_scratch ? group->file_id : tarn_hudi_last_name(*path),
+        .name = group->is_scratch ? group->file_id : tarn_hudi_last_name(named),
         .stored = &writer->stored,
         .derived = &writer->derived,
         .keying = &writer->keying,
-        .time = pending->instant.time,
-        .serial = serial,
+        .time = *time_of_files(writer),
+        .serial = serial + (is_draft ? writer->draft_salt : 0),
         .restamps = writer->is_retiming,
         .has_bloom = !group->is_scratch,
         .parquet = tarn_hudi_writer_settings(writer).parquet,
     };
-    return tarn_hudi_file_writer_new(&spec, out, err);
+    tarn_status rc = tarn_hudi_file_writer_new(&spec, out, err);
+    if (is_draft)
+        tarn_free(named);
+    return rc;
+}
+
+tarn_status tarn_hudi_place_file(tarn_hudi_writer *writer, const char *partition, const char *source,
+                                 const char *path, tarn_error *err)
+{
+    char *from = tarn_sprintf("%s/%s", writer->location, source),
+         *to = tarn_sprintf("%s/%s", writer->location, path);
+    tarn_status rc = from && to
+                         ? tarn_hudi_pending_mark(&writer->pending, partition, path, TARN_HUDI_CREATE, err)
+                         : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = tarn_storage_copy(writer->base.storage, from, to, err);
+    tarn_free(from);
+    tarn_free(to);
+    return rc;
 }
 
 tarn_status tarn_hudi_withdraw_file(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
@@ -244,7 +288,7 @@ tarn_status tarn_hudi_append(tarn_hudi_writer *writer, const tarn_slice *slices,
 {
     appender self = {writer, locators, tarn_hudi_writer_settings(writer).file_bytes, .jobs = NULL};
     tarn_hudi_routing routing = {0};
-    tarn_status rc = tarn_hudi_begin(writer, err);
+    tarn_status rc = begin_rows(writer, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_route_rows(writer, slices, count, &routing, err);
     if (rc == TARN_OK)

@@ -7,6 +7,7 @@
 #include "base/runtime.h"
 #include "hudi/avro_schema.h"
 #include "hudi/description.h"
+#include "hudi/drafts.h"
 #include "hudi/groups.h"
 #include "hudi/instants.h"
 #include "hudi/ledger.h"
@@ -32,13 +33,20 @@ static tarn_status retime(tarn_hudi_writer *writer, tarn_error *err)
     tarn_hudi_pending *pending = &writer->pending;
     const tarn_hudi_instant former = pending->instant;
     tarn_status rc = tarn_hudi_pending_next(pending, former.action, err);
-    writer->is_retiming = true;
     if (rc == TARN_OK)
-        rc = tarn_hudi_rewrite_new_groups(writer, err);
-    writer->is_retiming = false;
+        rc = tarn_hudi_retime_new_groups(writer, err);
     return rc == TARN_OK
                ? tarn_hudi_roll_back(writer->location, &pending->config, &pending->timeline, &former, err)
                : rc;
+}
+
+/* To learn the committed groups takes a listing of the table and a read of each commit. An append needs them
+ * only to pack its rows into, which it leaves to compaction while others want the lock. */
+static bool needs_groups(const tarn_hudi_writer *writer)
+{
+    return !writer->pending.has_waited || !tarn_hudi_only_appends(writer) || writer->has_given_locators ||
+           writer->is_truncated || writer->keying.bucket_count > 0 ||
+           !tarn_field_equal(&writer->stored, &writer->committed_stored);
 }
 
 tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
@@ -52,7 +60,7 @@ tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
         rc = check_timeline(writer, err);
     if (rc == TARN_OK && tarn_hudi_time_compare(&writer->newest, &writer->pending.instant.time) >= 0)
         rc = retime(writer, err);
-    return rc == TARN_OK ? tarn_hudi_groups_load(writer, err) : rc;
+    return rc == TARN_OK && needs_groups(writer) ? tarn_hudi_groups_load(writer, err) : rc;
 }
 
 static json_t *describe_file(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
@@ -138,6 +146,7 @@ static tarn_status publish(tarn_hudi_writer *writer, const char *operation, tarn
 
 static tarn_commit_report move_on(tarn_hudi_writer *writer)
 {
+    writer->has_committed_groups |= !writer->newest.text[0];
     writer->newest = writer->pending.instant.time;
     writer->commit_count++;
     TARN_SWAP(tarn_buf, writer->commits, writer->pending.commits);
@@ -162,7 +171,9 @@ static tarn_commit_report move_on(tarn_hudi_writer *writer)
     }
     json_decref(writer->replaced);
     writer->replaced = NULL;
-    writer->base.exists = writer->has_committed_groups = true;
+    if (!writer->has_committed_groups) /* They are loaded with the rest. */
+        tarn_hudi_groups_forget(writer);
+    writer->base.exists = true;
     writer->is_truncated = writer->is_rewritten = writer->must_rewrite = false;
     writer->rows_added = writer->rows_removed = 0;
     return report;
@@ -189,8 +200,10 @@ tarn_status tarn_hudi_commit_clustering(tarn_hudi_writer *writer, tarn_commit_re
 static tarn_status compact(tarn_hudi_writer *writer, bool *rows_moved, tarn_error *err)
 {
     tarn_commit_report done = {0};
-    tarn_status rc = tarn_json_set_integer(writer->ledger, DELTAS, 0) ? tarn_hudi_compact_groups(writer, err)
+    tarn_status rc = tarn_json_set_integer(writer->ledger, DELTAS, 0) ? tarn_hudi_groups_load(writer, err)
                                                                       : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = tarn_hudi_compact_groups(writer, err);
     if (rc == TARN_OK && writer->replaced)
         rc = tarn_hudi_commit_clustering(writer, &done, err);
     *rows_moved |= done.rows_moved;

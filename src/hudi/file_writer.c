@@ -20,6 +20,7 @@ static _Atomic size_t idle_bytes; /* Of all tables' files. */
 
 struct tarn_hudi_file_writer {
     tarn_hudi_file_spec spec;
+    char *name;
     tarn_field carried;
     tarn_parquet_writer *parquet;
     tarn_column batch;     /* The next row group. */
@@ -85,13 +86,13 @@ tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi
     tarn_hudi_file_writer *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
-    *self = (tarn_hudi_file_writer){*spec, tarn_hudi_carried_columns(spec->stored, spec->derived),
-                                    .row_count = 0};
+    *self = (tarn_hudi_file_writer){*spec, tarn_strdup(spec->name),
+                                    tarn_hudi_carried_columns(spec->stored, spec->derived), .row_count = 0};
     self->spec.parquet.row_group_rows = SIZE_MAX;
     tarn_field root = tarn_hudi_join_columns(TARN_HUDI_META_COUNT, spec->stored, spec->derived);
     char *uri = tarn_sprintf("%s/%s", spec->location, spec->path);
     tarn_status rc =
-        uri && root.children && self->carried.children
+        uri && self->name && root.children && self->carried.children
             ? tarn_parquet_writer_new(spec->storage, uri, &root, &self->spec.parquet, &self->parquet, err)
             : tarn_nomem(err);
     tarn_free(uri);
@@ -101,7 +102,7 @@ tarn_status tarn_hudi_file_writer_new(const tarn_hudi_file_spec *spec, tarn_hudi
         return rc;
     }
     set_meta(self, TARN_HUDI_PARTITION_PATH, spec->partition);
-    set_meta(self, TARN_HUDI_FILE_NAME, spec->name);
+    set_meta(self, TARN_HUDI_FILE_NAME, self->name);
     if (spec->restamps)
         set_meta(self, TARN_HUDI_COMMIT_TIME, self->spec.time.text);
     *out = self;
@@ -142,6 +143,7 @@ void tarn_hudi_file_writer_free(tarn_hudi_file_writer *writer)
     tarn_buf_dispose(&writer->seqno);
     tarn_strings_dispose(&writer->derived);
     tarn_free(writer->carried.children);
+    tarn_free(writer->name);
     tarn_free(writer);
 }
 
@@ -229,7 +231,8 @@ tarn_status tarn_hudi_file_copy(tarn_hudi_file_writer *writer, const tarn_parque
 {
     tarn_bytes filters = tarn_parquet_annotation(from, BLOOM_KEY);
     *copied =
-        (group->row_count >= LEAST_COPIED_ROWS || group->size_bytes >= LEAST_COPIED_BYTES) &&
+        (writer->spec.restamps || group->row_count >= LEAST_COPIED_ROWS ||
+         group->size_bytes >= LEAST_COPIED_BYTES) &&
         tarn_parquet_can_copy(writer->parquet, from) &&
         (!writer->spec.has_bloom || tarn_hudi_bloom_count(filters) == tarn_parquet_row_group_count(from));
     if (!*copied)

@@ -7,7 +7,7 @@
 
 typedef struct tarn_hudi_file_writer tarn_hudi_file_writer;
 
-/* All is borrowed until the writer is freed. */
+/* All but `name` is borrowed until the writer is freed. */
 typedef struct tarn_hudi_file_spec {
     tarn_storage *storage;
     const char *location, *partition, *path; /* The path is within the location. */

@@ -136,6 +136,16 @@ void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_h
     }
 }
 
+static bool any_group(const tarn_hudi_live_group *group)
+{
+    return group != NULL;
+}
+
+void tarn_hudi_groups_forget(tarn_hudi_writer *writer)
+{
+    tarn_hudi_groups_drop(writer, any_group);
+}
+
 static bool is_joined(const tarn_hudi_live_group *group)
 {
     return !group->segments;

@@ -39,6 +39,8 @@ void tarn_hudi_group_join(tarn_hudi_live_group *target, tarn_hudi_live_group *so
 void tarn_hudi_group_clear(tarn_hudi_writer *writer, tarn_hudi_live_group *group);
 /* Forgets the groups that `leaves` picks. */
 void tarn_hudi_groups_drop(tarn_hudi_writer *writer, bool (*leaves)(const tarn_hudi_live_group *group));
+/* Forgets all. */
+void tarn_hudi_groups_forget(tarn_hudi_writer *writer);
 /* Forgets the groups that have been joined to others, and the segments that no file has a row of. */
 void tarn_hudi_groups_sweep(tarn_hudi_writer *writer);
 /* Of a group that has just been written and committed. One that takes rows with each commit gains a segment
@@ -86,11 +88,15 @@ tarn_hudi_reading tarn_hudi_found_reading(const tarn_hudi_writer *writer, const 
 TARN_NODISCARD tarn_status tarn_hudi_begin(tarn_hudi_writer *writer, tarn_error *err);
 /* The same, for a write that makes no keys and places no new rows. */
 TARN_NODISCARD tarn_status tarn_hudi_announce(tarn_hudi_writer *writer, tarn_error *err);
-/* The path of a base file of the pending write. NULL if memory ran out. */
+/* The path of a base file of the pending write, or that a draft is to have. NULL if memory ran out. */
 char *tarn_hudi_base_path(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group, size_t serial);
 /* Starts the group's next file, and gives its path, which the file writer borrows. Any thread may call it. */
 TARN_NODISCARD tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
                                                 char **path, tarn_hudi_file_writer **out, tarn_error *err);
+/* Copies a finished file to `path`, as a base file of the pending write. Both are within the table. Any
+ * thread may call it. */
+TARN_NODISCARD tarn_status tarn_hudi_place_file(tarn_hudi_writer *writer, const char *partition,
+                                                const char *source, const char *path, tarn_error *err);
 /* Removes the group's file, which is of the pending write: after the commit it would count as data, named or
  * not. */
 TARN_NODISCARD tarn_status tarn_hudi_withdraw_file(const tarn_hudi_writer *writer,

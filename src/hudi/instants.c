@@ -24,15 +24,22 @@ static tarn_hudi_time millisecond_after(const tarn_hudi_time *time)
     return tarn_hudi_time_at((int64_t)timegm(&parts) * 1000 + ms + 1, true);
 }
 
-tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config)
+tarn_hudi_time tarn_hudi_latest_time(const tarn_hudi_timeline *timeline)
 {
-    tarn_hudi_time now = tarn_hudi_time_at(tarn_now_ms(), config->utc), newest = {0};
+    tarn_hudi_time newest = {0};
     for (const tarn_hudi_instant *at = timeline->instants; at && at < timeline->instants + timeline->count;
          at++) {
         const tarn_hudi_time *last =
             tarn_hudi_time_compare(&at->completion, &at->time) > 0 ? &at->completion : &at->time;
         newest = tarn_hudi_time_compare(last, &newest) > 0 ? *last : newest;
     }
+    return newest;
+}
+
+tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config)
+{
+    tarn_hudi_time now = tarn_hudi_time_at(tarn_now_ms(), config->utc),
+                   newest = tarn_hudi_latest_time(timeline);
     if (config->version < MILLISECOND_VERSION)
         now.text[SECOND_DIGITS] = newest.text[SECOND_DIGITS] = '\0';
     tarn_hudi_time next = tarn_hudi_time_compare(&now, &newest) > 0 ? now : millisecond_after(&newest);

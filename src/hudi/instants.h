@@ -12,6 +12,8 @@
 
 /* Now, or just after the newest time that the timeline has, which an inherited table may have hours ahead. */
 tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tarn_hudi_config *config);
+/* The latest at which any instant began or completed. Empty if there is none. */
+tarn_hudi_time tarn_hudi_latest_time(const tarn_hudi_timeline *timeline);
 /* The time of the newest commit; empty if there is none. */
 tarn_hudi_time tarn_hudi_newest_commit(const tarn_hudi_timeline *timeline);
 /* Makes `out` an array of the times of the commits. False if memory ran out. */

@@ -141,16 +141,7 @@ static tarn_status place_file(tarn_hudi_writer *writer, const tarn_hudi_merge *m
 {
     if (!(heir->path = tarn_hudi_base_path(writer, heir, writer->file_serial++)))
         return tarn_nomem(err);
-    char *from = tarn_sprintf("%s/%s", writer->location, merge->path),
-         *to = tarn_sprintf("%s/%s", writer->location, heir->path);
-    tarn_status rc = from && to ? tarn_hudi_pending_mark(&writer->pending, heir->partition, heir->path,
-                                                         TARN_HUDI_CREATE, err)
-                                : tarn_nomem(err);
-    if (rc == TARN_OK)
-        rc = tarn_storage_copy(writer->base.storage, from, to, err);
-    tarn_free(from);
-    tarn_free(to);
-    return rc;
+    return tarn_hudi_place_file(writer, heir->partition, merge->path, heir->path, err);
 }
 
 static tarn_status add_heir(landing *self, const tarn_hudi_merge *merge, tarn_error *err)

@@ -1,5 +1,6 @@
 /* Files that no commit names. */
 #include "base/runtime.h"
+#include "hudi/drafts.h"
 #include "hudi/instants.h"
 #include "hudi/ledger.h"
 #include "hudi/peers.h"
@@ -49,6 +50,7 @@ static tarn_status remove_stray(const tarn_hudi_pending *turn, const tarn_hudi_f
 typedef enum folder_kind {
     OF_INSTANTS, /* Each entry is named after a write. */
     OF_SCRATCH,
+    OF_DRAFTS,
     OF_METADATA, /* Where a file that was being written may have stayed under its hidden name. */
 } folder_kind;
 
@@ -57,6 +59,7 @@ typedef struct folder {
     const tarn_cleaning *cleaning;
     const char *uri;
     folder_kind kind;
+    int64_t orphan_limit_ms;
 } folder;
 
 static bool is_left_over(const folder *self, const tarn_storage_entry *entry)
@@ -66,6 +69,8 @@ static bool is_left_over(const folder *self, const tarn_storage_entry *entry)
     int64_t age_ms = TARN_MIN(self->cleaning->orphan_age_ms, TARN_HOUR_MS);
     bool is_old = tarn_now_ms() - entry->modified_ms >= age_ms;
     tarn_hudi_time time;
+    if (self->kind == OF_DRAFTS)
+        return !entry->is_folder && entry->modified_ms < self->orphan_limit_ms;
     if (self->kind == OF_INSTANTS && tarn_hudi_time_parse(tarn_bytes_of(entry->name), &time)) {
         const tarn_hudi_instant *instant = tarn_hudi_timeline_find(&self->turn->timeline, &time);
         /* S3's folders have no time but their names, whose zone is not known. */
@@ -96,15 +101,18 @@ static tarn_status remove_entry(void *context, const tarn_storage_entry *entry, 
     return rc;
 }
 
-tarn_status tarn_hudi_remove_leftovers(tarn_hudi_pending *turn, const tarn_hudi_view *view,
-                                       const tarn_cleaning *cleaning, tarn_error *err)
+tarn_status tarn_hudi_remove_leftovers(const tarn_hudi_writer *writer, tarn_hudi_pending *turn,
+                                       const tarn_hudi_view *view, const tarn_cleaning *cleaning,
+                                       tarn_error *err)
 {
     static const struct {
         const char *path;
         folder_kind kind;
     } folders[] = {{TARN_HUDI_MARKERS, OF_INSTANTS},   {TARN_HUDI_HEARTBEATS, OF_INSTANTS},
                    {TARN_HUDI_COMPACTING, OF_SCRATCH}, {".hoodie", OF_METADATA},
-                   {".hoodie/timeline", OF_METADATA},  {".hoodie/tarn", OF_METADATA}};
+                   {".hoodie/timeline", OF_METADATA},  {".hoodie/tarn", OF_METADATA},
+                   {TARN_HUDI_DRAFTS, OF_DRAFTS}};
+    int64_t orphan_limit_ms = 0;
     tarn_status rc = view->stray_count > 0 ? tarn_hudi_pending_reload(turn, err) : TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < view->stray_count; i++)
         rc = remove_stray(turn, &view->strays[i], cleaning, err);
@@ -112,9 +120,12 @@ tarn_status tarn_hudi_remove_leftovers(tarn_hudi_pending *turn, const tarn_hudi_
         rc = tarn_hudi_pending_undo_others(turn, err);
     if (!cleaning->is_dry_run && !turn->holds_shared_lock)
         tarn_hudi_shared_lock_drop(turn->storage, turn->location);
+    if (rc == TARN_OK)
+        rc = tarn_state_folder_orphan_limit(turn->storage, writer->base.state_folder, cleaning,
+                                            &orphan_limit_ms, err);
     for (size_t i = 0; rc == TARN_OK && i < TARN_COUNT(folders); i++) {
         char *uri = tarn_sprintf("%s/%s", turn->location, folders[i].path);
-        folder self = {turn, cleaning, uri, folders[i].kind};
+        folder self = {turn, cleaning, uri, folders[i].kind, orphan_limit_ms};
         rc = uri ? tarn_storage_list(turn->storage, uri, remove_entry, &self, err) : tarn_nomem(err);
         tarn_free(uri);
     }

@@ -211,6 +211,10 @@ tarn_status tarn_hudi_refresh(tarn_hudi_writer *writer, bool *rows_changed, tarn
 {
     tarn_table *theirs = NULL;
     *rows_changed = false;
+    if (writer->pending.has_failed)
+        return tarn_fail(err, TARN_CONFLICT,
+                         writer->pending.lock ? "another writer has undone what was being written"
+                                              : "another tarn has held the table's lock for two minutes");
     tarn_status rc = TARN_OK;
     if (writer->pending.instant.time.text[0] &&
         (rc = tarn_hudi_pending_reload(&writer->pending, err)) == TARN_OK)

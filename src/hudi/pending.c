@@ -4,30 +4,13 @@
 #include "hudi/description.h"
 #include "hudi/instants.h"
 #include "hudi/peers.h"
+#include "hudi/queue.h"
 #include "hudi/rollback.h"
-#include "storage/uri.h"
 
 enum {
     PEER_PAUSE_MS = 50,
-    LEASE_PAUSE_MS = 200,
     MOST_TIMES = 100,
 };
-
-static tarn_status take_lock(tarn_hudi_pending *self, bool waits, tarn_error *err)
-{
-    char *uri = tarn_sprintf("%s/.hoodie/tarn/lock", self->location);
-    int64_t deadline_ms = tarn_monotonic_ms() + TARN_HUDI_LOCK_PATIENCE_MS;
-    tarn_status rc = TARN_OK;
-    while (uri && (rc = tarn_storage_lock(self->storage, uri, &self->lock, err)) == TARN_EXISTS && waits &&
-           tarn_monotonic_ms() < deadline_ms)
-        tarn_sleep_ms(tarn_uri_is_remote(uri) ? LEASE_PAUSE_MS : TARN_HUDI_LOCK_PAUSE_MS);
-    if (rc == TARN_EXISTS && waits)
-        rc = tarn_fail(err, TARN_IO,
-                       "another tarn has been writing to the table for two minutes, and holds %s", uri);
-    rc = uri ? rc : tarn_nomem(err);
-    tarn_free(uri);
-    return rc;
-}
 
 static tarn_status list_timeline(tarn_hudi_pending *pending, tarn_error *err)
 {
@@ -171,12 +154,16 @@ static tarn_status announce(tarn_hudi_pending *self, tarn_hudi_time time, tarn_h
 
 /* The heartbeat comes first, since a write with none counts as dead. Another engine may take the same time.
  */
-tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action, tarn_error *err)
+static tarn_status take_time(tarn_hudi_pending *pending, tarn_hudi_action action,
+                             const tarn_hudi_time *wished, tarn_error *err)
 {
     tarn_status rc = tarn_hudi_pending_undo_others(pending, err);
     if (rc != TARN_OK)
         return rc;
-    tarn_hudi_instant tried = {.time = tarn_hudi_next_time(&pending->timeline, &pending->config)};
+    const tarn_hudi_time latest = tarn_hudi_latest_time(&pending->timeline);
+    tarn_hudi_instant tried = {.time = tarn_hudi_time_compare(wished, &latest) > 0
+                                           ? *wished
+                                           : tarn_hudi_next_time(&pending->timeline, &pending->config)};
     for (int tries = 1;; tries++) {
         pending->beat_ms = tarn_monotonic_ms();
         if ((rc = tarn_hudi_heartbeat(pending->storage, pending->location, &tried.time, true, err)) ==
@@ -192,25 +179,33 @@ tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action 
     }
 }
 
+tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action, tarn_error *err)
+{
+    return take_time(pending, action, &(tarn_hudi_time){0}, err);
+}
+
 tarn_status tarn_hudi_pending_enter(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
-                                    const tarn_hudi_properties *draft, bool waits, tarn_error *err)
+                                    const tarn_hudi_properties *draft, int64_t patience_ms, tarn_error *err)
 {
     pending->storage = storage;
     pending->location = location;
-    tarn_status rc = take_lock(pending, waits, err);
+    tarn_status rc =
+        tarn_hudi_queue_for_lock(storage, location, patience_ms, &pending->lock, &pending->has_waited, err);
     return rc == TARN_OK ? load_properties(pending, storage, draft, err) : rc;
 }
 
 tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage, const char *location,
-                                    const tarn_hudi_properties *draft, tarn_error *err)
+                                    const tarn_hudi_properties *draft, const tarn_hudi_time *wished,
+                                    tarn_error *err)
 {
-    tarn_status rc = tarn_hudi_pending_enter(pending, storage, location, draft, true, err);
+    tarn_status rc =
+        tarn_hudi_pending_enter(pending, storage, location, draft, TARN_HUDI_LOCK_PATIENCE_MS, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_drop_metadata_table(storage, location, &pending->properties, err);
     if (rc != TARN_OK)
         return rc;
-    return tarn_hudi_pending_next(
-        pending, pending->config.merge_on_read ? TARN_HUDI_DELTACOMMIT : TARN_HUDI_COMMIT, err);
+    return take_time(pending, pending->config.merge_on_read ? TARN_HUDI_DELTACOMMIT : TARN_HUDI_COMMIT,
+                     wished, err);
 }
 
 tarn_status tarn_hudi_pending_replace(tarn_hudi_pending *pending, tarn_error *err)

@@ -1,9 +1,9 @@
 /* A write that has begun and is not yet committed.
  *
  * Hudi has no atomic swap, and takes the files of a failed write for data once they are older than the
- * timeline. So a write holds tarn's lock from its first file to its commit, and rolls back every pending
- * write that is dead. Other engines do not know that lock: for them it has a heartbeat, and commits under the
- * lock that all share (peers.h).
+ * timeline. So a write holds tarn's lock from its first file among the table's to its commit, and rolls back
+ * every pending write that is dead. Other engines do not know that lock: for them it has a heartbeat, and
+ * commits under the lock that all share (peers.h).
  *
  * On remote storage tarn's lock is a lease, which a paused process loses. It then gets TARN_CONFLICT from
  * listing the timeline, and from completing its write. */
@@ -23,13 +23,15 @@ typedef struct tarn_hudi_pending {
     tarn_hudi_instant instant; /* Its time is empty until it is on the timeline. */
     _Atomic int64_t beat_ms;   /* When its heartbeat was last written. */
     bool holds_shared_lock, has_given_way;
+    bool has_waited; /* For tarn's lock. */
+    bool has_failed; /* To begin, so that what is staged cannot be committed. */
 } tarn_hudi_pending;
 
-/* Takes tarn's lock and reads the properties, but begins no write. TARN_EXISTS if another has the lock and
- * this one is not to wait. */
+/* Takes tarn's lock and reads the properties, but begins no write. TARN_CONFLICT, without the lock, if
+ * another keeps it for `patience_ms`. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_enter(tarn_hudi_pending *pending, tarn_storage *storage,
                                                    const char *location, const tarn_hudi_properties *draft,
-                                                   bool waits, tarn_error *err);
+                                                   int64_t patience_ms, tarn_error *err);
 /* Rolls back the pending writes that are dead. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_undo_others(tarn_hudi_pending *pending, tarn_error *err);
 /* Takes the shared lock, unless it has it, and lists the timeline: no writer that honours the lock can then
@@ -38,10 +40,11 @@ TARN_NODISCARD tarn_status tarn_hudi_pending_exclude(tarn_hudi_pending *pending,
 /* Gives up the shared lock, if it has it. */
 void tarn_hudi_pending_admit(tarn_hudi_pending *pending);
 
-/* Waits for the lock. `draft` describes the table if it has no properties yet; `location` is borrowed. */
+/* Waits for the lock. `draft` describes the table if it has no properties yet; `location` is borrowed. The
+ * write takes the time `wished`, which may be empty, if that is later than all on the timeline. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_begin(tarn_hudi_pending *pending, tarn_storage *storage,
                                                    const char *location, const tarn_hudi_properties *draft,
-                                                   tarn_error *err);
+                                                   const tarn_hudi_time *wished, tarn_error *err);
 /* Begins another under the same lock. The one before is completed, or is the caller's to roll back. */
 TARN_NODISCARD tarn_status tarn_hudi_pending_next(tarn_hudi_pending *pending, tarn_hudi_action action,
                                                   tarn_error *err);

@@ -177,7 +177,10 @@ tarn_status tarn_hudi_convert_groups(tarn_hudi_writer *writer, const tarn_field 
     return rewrite_all(writer, false, schema, stored, err);
 }
 
-tarn_status tarn_hudi_rewrite_new_groups(tarn_hudi_writer *writer, tarn_error *err)
+tarn_status tarn_hudi_retime_new_groups(tarn_hudi_writer *writer, tarn_error *err)
 {
-    return rewrite_all(writer, true, &writer->stored, &writer->stored, err);
+    writer->is_retiming = true;
+    tarn_status rc = rewrite_all(writer, true, &writer->stored, &writer->stored, err);
+    writer->is_retiming = false;
+    return rc;
 }

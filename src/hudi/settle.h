@@ -12,4 +12,5 @@ TARN_NODISCARD tarn_status tarn_hudi_compact_groups(tarn_hudi_writer *writer, ta
 /* Writes every group under the writer's schemas. Its files are of the ones before: `schema` and `stored`. */
 TARN_NODISCARD tarn_status tarn_hudi_convert_groups(tarn_hudi_writer *writer, const tarn_field *schema,
                                                     const tarn_field *stored, tarn_error *err);
-TARN_NODISCARD tarn_status tarn_hudi_rewrite_new_groups(tarn_hudi_writer *writer, tarn_error *err);
+/* Writes the new groups again, with the pending write's time in their rows. */
+TARN_NODISCARD tarn_status tarn_hudi_retime_new_groups(tarn_hudi_writer *writer, tarn_error *err);

@@ -2,6 +2,8 @@
 
 #include "base/runtime.h"
 #include "hudi/description.h"
+#include "hudi/drafts.h"
+#include "hudi/groups.h"
 #include "hudi/history.h"
 #include "hudi/instants.h"
 #include "hudi/peers.h"
@@ -11,6 +13,7 @@
 enum {
     ROUTINE_COMMITS = 10,
     ROUTINE_MS = 10 * 60 * 1000,
+    ROUTINE_PATIENCE_MS = 5 * 1000,
 };
 
 /* A commit is kept if it is among the newest `count`, or younger than `age_ms`, or both among the newest
@@ -212,6 +215,25 @@ static bool has_hidden_write(const tarn_hudi_writer *writer)
     return false;
 }
 
+/* The part of the timeline that an ingest may clean by, which borrows from `turn`. Until it has caught up
+ * with another writer, it and its mirror need the files of their commit. One of several that append is seldom
+ * the last to have committed, so it cleans as it would have right after its own commit. Empty if it must
+ * wait. */
+static tarn_status find_known(const tarn_hudi_writer *writer, const tarn_hudi_pending *turn,
+                              tarn_hudi_timeline *known, tarn_error *err)
+{
+    tarn_buf commits = {0};
+    while (tarn_hudi_only_appends(writer) && known->count > 0 &&
+           tarn_hudi_commits_differ(&writer->commits, &turn->commits) &&
+           tarn_hudi_time_exceeds(&known->instants[known->count - 1].time, &writer->newest))
+        known->count--;
+    tarn_status rc = tarn_allocated(tarn_hudi_list_commits(known, &commits), err);
+    if (tarn_hudi_commits_differ(&writer->commits, &commits))
+        known->count = 0;
+    tarn_buf_dispose(&commits);
+    return rc;
+}
+
 /* The files are judged by the timeline as it was before they were listed, and a commit since only adds to
  * them. */
 static tarn_status clean(const tarn_hudi_writer *writer, tarn_hudi_pending *turn,
@@ -225,21 +247,21 @@ static tarn_status clean(const tarn_hudi_writer *writer, tarn_hudi_pending *turn
     tarn_status rc = tarn_hudi_pending_reload(turn, err);
     if (rc != TARN_OK || !timeline->start.text[0])
         return rc;
-    /* Until an ingest has caught up with another writer, it and its mirror need the files of their commit. */
-    if (!is_demanded && tarn_hudi_commits_differ(&writer->commits, &turn->commits))
-        return TARN_OK;
+    tarn_hudi_timeline known = *timeline;
+    if (!is_demanded && ((rc = find_known(writer, turn, &known, err)) != TARN_OK || known.count == 0))
+        return rc;
     bool expires = asked->expires && !has_hidden_write(writer);
     const tarn_hudi_instant *retained =
-        cleans && expires ? oldest_kept(timeline, retention_of(settings, asked)) : NULL;
+        cleans && expires ? oldest_kept(&known, retention_of(settings, asked)) : NULL;
     if (expires && (is_demanded || settings->archives))
-        archived = count_archived(timeline, settings, retained, cleans);
+        archived = count_archived(&known, settings, retained, cleans);
     const tarn_hudi_time first_kept = timeline->instants[archived].time;
     rc = tarn_hudi_view_load(turn->location, &turn->config, timeline, (tarn_hudi_time){0}, &view, err);
     if (rc == TARN_OK && retained)
         rc = remove_old_files(turn, &view, retained, asked, err);
     /* Archival would turn the files of a failed write into data. */
     if (rc == TARN_OK && (asked->removes_orphans || archived > 0))
-        rc = tarn_hudi_remove_leftovers(turn, &view, asked, err);
+        rc = tarn_hudi_remove_leftovers(writer, turn, &view, asked, err);
     tarn_hudi_view_dispose(&view);
     /* That may have listed the timeline again. */
     size_t count = 0;
@@ -271,6 +293,14 @@ static tarn_status look_on(tarn_hudi_pending *turn, const tarn_hudi_writer *writ
     return rc == TARN_OK ? tarn_hudi_config_init(&turn->config, &turn->properties, err) : rc;
 }
 
+/* Writers that append hold the lock briefly, but among several it may never be free. */
+static int64_t patience_ms(const tarn_hudi_writer *writer, tarn_cleaning_pace pace)
+{
+    if (pace == TARN_CLEAN_ALL)
+        return TARN_HUDI_LOCK_PATIENCE_MS;
+    return tarn_hudi_only_appends(writer) ? ROUTINE_PATIENCE_MS : 0;
+}
+
 tarn_status tarn_hudi_clean(tarn_table *table, const tarn_cleaning *cleaning, tarn_sweep **rest,
                             tarn_error *err)
 {
@@ -281,12 +311,14 @@ tarn_status tarn_hudi_clean(tarn_table *table, const tarn_cleaning *cleaning, ta
     (void)rest;
     if (!is_due(writer, &settings, cleaning->pace))
         return TARN_OK;
-    if (turn == &own)
+    if (writer->commit_count > 0) /* A commit may have done without them, and they tell of hidden writes. */
+        rc = tarn_hudi_groups_load(writer, err);
+    if (rc == TARN_OK && turn == &own)
         rc = cleaning->is_dry_run ? look_on(turn, writer, err)
                                   : tarn_hudi_pending_enter(turn, table->storage, writer->location, NULL,
-                                                            cleaning->pace == TARN_CLEAN_ALL, err);
+                                                            patience_ms(writer, cleaning->pace), err);
     /* An ingest leaves it to the one that has the lock. */
-    if (rc == TARN_EXISTS)
+    if (rc == TARN_CONFLICT && !turn->lock && cleaning->pace != TARN_CLEAN_ALL)
         rc = TARN_OK;
     else if (rc == TARN_OK)
         rc = clean(writer, turn, &settings, cleaning, err);

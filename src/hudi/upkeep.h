@@ -14,7 +14,8 @@ TARN_NODISCARD tarn_status tarn_hudi_clean(tarn_table *table, const tarn_cleanin
 /* In litter.c. `turn` holds tarn's lock, unless it is a dry run. */
 
 /* Rolls back the writes that are dead, and removes what writes and compactions have left behind. */
-TARN_NODISCARD tarn_status tarn_hudi_remove_leftovers(tarn_hudi_pending *turn, const tarn_hudi_view *view,
+TARN_NODISCARD tarn_status tarn_hudi_remove_leftovers(const tarn_hudi_writer *writer, tarn_hudi_pending *turn,
+                                                      const tarn_hudi_view *view,
                                                       const tarn_cleaning *cleaning, tarn_error *err);
 /* Removes the state files that none of the timeline's instants from `first` on names. */
 TARN_NODISCARD tarn_status tarn_hudi_remove_states(const tarn_hudi_writer *writer,

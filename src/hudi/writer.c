@@ -6,6 +6,7 @@
 #include "hudi/commit.h"
 #include "hudi/compaction.h"
 #include "hudi/description.h"
+#include "hudi/drafts.h"
 #include "hudi/export.h"
 #include "hudi/groups.h"
 #include "hudi/layout.h"
@@ -227,15 +228,11 @@ static tarn_status table_state(tarn_table *self, const char **out, tarn_error *e
     return TARN_OK;
 }
 
-static bool any_group(const tarn_hudi_live_group *group)
-{
-    return group != NULL;
-}
-
 static void table_destroy(tarn_table *self)
 {
     tarn_hudi_writer *writer = writer_of(self);
-    tarn_hudi_groups_drop(writer, any_group);
+    tarn_hudi_drafts_discard(writer);
+    tarn_hudi_groups_forget(writer);
     tarn_hudi_pending_end(&writer->pending);
     tarn_free(writer->groups);
     tarn_numbering_dispose(&writer->segments);

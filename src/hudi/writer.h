@@ -1,7 +1,8 @@
 /* A table that is open for writing, as the parts of the writer share it.
  *
- * New rows go to new file groups at once, and the commit settles them (settle.c). It either writes each group
- * that has lost rows again, and packs small new groups into others, or gives such groups a log (delta.c).
+ * New rows go to new file groups at once, which may be drafts (drafts.h), and the commit settles them
+ * (settle.c). It either writes each group that has lost rows again, and packs small new groups into others,
+ * or gives such groups a log (delta.c).
  *
  * A locator is a segment's number and a position in it. A segment is the rows that one file had when this
  * handle first knew it. A group's files are its segments, one after another, less the rows that rewrites left
@@ -114,6 +115,8 @@ typedef struct tarn_hudi_writer {
     tarn_hudi_table *found; /* The table as the groups were loaded from it, if one of them points into it. */
 
     tarn_hudi_pending pending;
+    tarn_hudi_time draft_time; /* Empty unless its new files are drafts. */
+    uint32_t draft_salt;       /* Keeps made-up keys apart from those of another writer with the same time. */
     _Atomic size_t file_serial;
     json_t *replaced; /* The ids of the groups that the pending write replaces, by partition; or NULL. */
     bool is_truncated;

@@ -1,6 +1,6 @@
 /* The owner commits first, and holds the files and the positions. The mirror is brought level after each
- * commit, and whenever a handle comes upon a version. So it is level before the owner commits again, whoever
- * crashed, and the owner's cleaning never gets ahead of the mirror's expiry. */
+ * commit, when a handle is opened, and before a cleaning by a handle that has come upon a later version. So
+ * the owner's cleaning never gets ahead of the mirror's expiry, whoever crashed. */
 #include "mirror/mirror.h"
 
 #include "base/runtime.h"
@@ -23,18 +23,18 @@ typedef struct mirrored_ops {
     const tarn_table_ops *own;
     const tarn_mirroring *parts;
     tarn_table_name name;
-    bool is_behind; /* A compaction has landed that the mirror could not follow. */
+    bool is_behind; /* The handle is on a version that the mirror may not have followed. */
 } mirrored_ops;
 
-static const mirrored_ops *ops_of(const tarn_table *table)
+static mirrored_ops *ops_of(const tarn_table *table)
 {
-    return (const mirrored_ops *)table->ops;
+    return (mirrored_ops *)table->ops;
 }
 
 /* To a caller, a conflict or a missing table would be the owner's. */
 static tarn_status level(tarn_table *table, tarn_error *err)
 {
-    const mirrored_ops *self = ops_of(table);
+    mirrored_ops *self = ops_of(table);
     tarn_table_name name = self->name;
     char *folder = tarn_sprintf("%s/%s/%s", self->parts->warehouse, name.database, name.table);
     name.location = folder; /* Whatever the catalog, the two share it. */
@@ -47,6 +47,7 @@ static tarn_status level(tarn_table *table, tarn_error *err)
         rc = tarn_format_mirror(self->parts->follower, &name, table, err);
     }
     tarn_free(folder);
+    self->is_behind = rc != TARN_OK;
     if (rc == TARN_CONFLICT || rc == TARN_NOT_FOUND)
         err->status = TARN_IO;
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, "mirror %s in Iceberg", self->name.text);
@@ -66,20 +67,20 @@ static tarn_status table_commit(tarn_table *table, const char *state, tarn_commi
     return rc;
 }
 
+/* After a lost commit the owner may hold its lock, so the mirror waits for the next. */
 static tarn_status table_refresh(tarn_table *table, bool *rows_changed, tarn_error *err)
 {
-    tarn_status rc = ops_of(table)->own->refresh(table, rows_changed, err);
-    return rc == TARN_OK ? level(table, err) : rc;
+    ops_of(table)->is_behind = true;
+    return ops_of(table)->own->refresh(table, rows_changed, err);
 }
 
 /* Whatever becomes of the mirror, the caller must learn that rows have moved. */
 static tarn_status table_land(tarn_table *table, tarn_compaction *job, tarn_compaction_report *report,
                               tarn_error *err)
 {
-    mirrored_ops *self = (mirrored_ops *)table->ops;
-    tarn_status rc = self->own->land(table, job, report, err);
+    tarn_status rc = ops_of(table)->own->land(table, job, report, err);
     if (rc == TARN_OK && report->groups > 0)
-        self->is_behind = level(table, &(tarn_error){0}) != TARN_OK;
+        (void)level(table, &(tarn_error){0});
     return rc;
 }
 
@@ -87,9 +88,8 @@ static tarn_status table_land(tarn_table *table, tarn_compaction *job, tarn_comp
 static tarn_status table_clean(tarn_table *table, const tarn_cleaning *cleaning, tarn_sweep **rest,
                                tarn_error *err)
 {
-    mirrored_ops *self = (mirrored_ops *)table->ops;
+    const mirrored_ops *self = ops_of(table);
     tarn_status rc = self->is_behind ? level(table, err) : TARN_OK;
-    self->is_behind = rc != TARN_OK;
     if (rc == TARN_OK)
         rc = self->own->clean(table, cleaning, rest, err);
     return rc == TARN_OK && cleaning->pace == TARN_CLEAN_ALL && !cleaning->is_dry_run ? level(table, err)
@@ -98,7 +98,7 @@ static tarn_status table_clean(tarn_table *table, const tarn_cleaning *cleaning,
 
 static void table_destroy(tarn_table *table)
 {
-    mirrored_ops *self = (mirrored_ops *)table->ops;
+    mirrored_ops *self = ops_of(table);
     table->ops = self->own;
     tarn_free(self);
     tarn_table_free(table);
