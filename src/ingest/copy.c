@@ -158,17 +158,24 @@ static tarn_status take_share(tarn_copy *copy, const tarn_review *review, bool i
     return rc;
 }
 
+tarn_status tarn_copy_poll(tarn_copy *copy, tarn_error *err)
+{
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < copy->count; i++)
+        rc = copy->members[i]->ops->poll(copy->members[i], &copy->run->streams, err);
+    return rc;
+}
+
 tarn_status tarn_copy_review(tarn_copy *copy, const tarn_review *review, tarn_copy_step *out, tarn_error *err)
 {
     tarn_run *run = copy->run;
     uint64_t version = copy->takes_all;
     bool is_handing_over = false;
+    if (tarn_copy_poll(copy, err) != TARN_OK)
+        return tarn_error_status(err);
     for (size_t i = 0; i < copy->count; i++) {
-        tarn_member *member = copy->members[i];
-        if (member->ops->poll(member, &run->streams, err) != TARN_OK)
-            return tarn_error_status(err);
-        version += member->version;
-        is_handing_over |= member->is_handing_over;
+        version += copy->members[i]->version;
+        is_handing_over |= copy->members[i]->is_handing_over;
     }
     *out = is_handing_over ? TARN_COMMIT_AND_GO_ON : TARN_GO_ON;
     if (copy->count == 0 || tarn_copy_is_joining(copy))

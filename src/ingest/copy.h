@@ -47,6 +47,8 @@ typedef struct tarn_review {
 /* Call it between deliveries. After any step but the first, call tarn_copy_let_go. */
 TARN_NODISCARD tarn_status tarn_copy_review(tarn_copy *copy, const tarn_review *review, tarn_copy_step *out,
                                             tarn_error *err);
+/* Only keeps in touch with the group, while the sources cannot be opened. */
+TARN_NODISCARD tarn_status tarn_copy_poll(tarn_copy *copy, tarn_error *err);
 void tarn_copy_let_go(tarn_copy *copy);
 bool tarn_copy_is_joining(const tarn_copy *copy);
 /* For a run with an end that has nothing more to read: whether the others have stored the rest. If they take

@@ -354,7 +354,7 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
 }
 
 /* Whether the pipeline starts again after it has ended with `rc`. */
-static bool goes_on(pipeline *self, tarn_status rc, bool is_first, const tarn_error *err)
+static bool goes_on(pipeline *self, tarn_status rc, bool is_first, tarn_error *err)
 {
     const tarn_run *run = self->run;
     if (rc == TARN_CONFLICT && run->can_rewind) {
@@ -366,7 +366,8 @@ static bool goes_on(pipeline *self, tarn_status rc, bool is_first, const tarn_er
     if (self->is_unreachable && !is_first && run->members && !run->settings->until_end) {
         tarn_warn(&run->warnings, "%s; trying again", err->message);
         stand_by(self, TARN_STAGE_CUT_OFF, RECONNECT_MS);
-        return true;
+        tarn_copy_let_go(self->copy);
+        return tarn_copy_poll(self->copy, err) == TARN_OK;
     }
     return rc == TARN_OK && self->must_reopen;
 }

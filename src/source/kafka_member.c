@@ -10,7 +10,7 @@
 
 #include "base/hash.h"
 #include "base/runtime.h"
-#include "source/kafka_roster.h"
+#include "source/kafka_lookout.h"
 #include "source/kafka_settings.h"
 
 enum {
@@ -31,12 +31,14 @@ typedef struct kafka_member {
     tarn_kafka_client client;
     tarn_kafka_mirror mirror;
     tarn_badge badge;
-    rd_kafka_queue_t *events, *answers;
+    tarn_lookout lookout;
+    rd_kafka_queue_t *events;
 
     tarn_roster roster; /* As of the last look. */
     tarn_buf copies;    /* What `base` shows. */
-    bool is_looking, has_warned;
-    int64_t asked_ms, look_ms; /* When it looked last, and when to look next. */
+    bool has_warned;
+    int64_t connected_ms;
+    int64_t look_ms; /* When to look next. */
 
     size_t stream_count;  /* When it last subscribed. 0 while it is outside. */
     partition_list *held; /* NULL before the first assignment. */
@@ -193,7 +195,7 @@ static void follow_roster(kafka_member *self, const tarn_streams *streams)
         tarn_kafka_mirror_give_up(&self->mirror, RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID);
     } else if (is_outside && roster->has_dead && roster->others == 0) {
         stay_outside(self, NULL, NULL);
-    } else if (is_outside && !streams) {
+    } else if (is_outside && (!streams || streams->count == 0)) {
         tarn_kafka_mirror_send(&self->mirror);
     } else if (is_outside) {
         subscribe(self, streams);
@@ -204,63 +206,74 @@ static void follow_roster(kafka_member *self, const tarn_streams *streams)
     }
 }
 
-static tarn_status take_answer(kafka_member *self, rd_kafka_event_t *answer, const tarn_streams *streams,
-                               tarn_error *err)
+static tarn_status take_answer(kafka_member *self, const tarn_streams *streams, tarn_error *err)
 {
-    size_t count = 0;
-    rd_kafka_resp_err_t code = rd_kafka_event_error(answer);
-    const rd_kafka_ConsumerGroupDescription_t **groups =
-        code ? NULL
-             : rd_kafka_DescribeConsumerGroups_result_groups(
-                   rd_kafka_event_DescribeConsumerGroups_result(answer), &count);
-    if (count > 0)
-        code = rd_kafka_error_code(rd_kafka_ConsumerGroupDescription_error(groups[0]));
-
-    self->is_looking = false;
-    if (count > 0 && (!code || code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND)) {
-        if (!tarn_roster_read(&self->roster, groups[0], &self->badge, &self->url))
+    const rd_kafka_ConsumerGroupDescription_t *group = NULL;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (!tarn_lookout_hear(&self->lookout, &code, &group))
+        return TARN_OK;
+    self->look_ms = tarn_monotonic_ms() + (code && self->stream_count == 0 ? SOON_MS : LOOK_MS);
+    if (!code) {
+        if (!tarn_roster_read(&self->roster, group, &self->badge, &self->url))
             return tarn_nomem(err);
         follow_roster(self, streams);
     } else if (is_refusal(code)) {
         stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
         tarn_kafka_mirror_send(&self->mirror);
-    } else if (self->stream_count == 0 && code == RD_KAFKA_RESP_ERR__TIMED_OUT) {
-        stay_outside(self, NULL, NULL);
-    } else if (self->stream_count == 0) {
-        self->look_ms = tarn_monotonic_ms() + SOON_MS;
     }
     return tarn_allocated(!self->copies.failed, err);
 }
 
-static void ask(kafka_member *self)
+static tarn_status connect_client(kafka_member *self, tarn_error *err)
 {
-    rd_kafka_AdminOptions_t *options =
-        rd_kafka_AdminOptions_new(self->client.handle, RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS);
-    rd_kafka_AdminOptions_set_request_timeout(options, TARN_KAFKA_PATIENCE_MS, NULL, 0);
-    rd_kafka_DescribeConsumerGroups(self->client.handle, &self->options.group, 1, options, self->answers);
-    rd_kafka_AdminOptions_destroy(options);
-    self->is_looking = true;
-    self->asked_ms = tarn_monotonic_ms();
-    self->look_ms = self->asked_ms + LOOK_MS;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    self->client = (tarn_kafka_client){.brokers = self->url.brokers, .warnings = self->options.warnings};
+    tarn_status rc = tarn_kafka_configure_member(conf, self->url.brokers, &self->options, err);
+    tarn_badge_wear(&self->badge, conf);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
+    if (rc == TARN_OK)
+        rc = tarn_kafka_client_start(&self->client, RD_KAFKA_CONSUMER, conf, err);
+    if (rc != TARN_OK) {
+        rd_kafka_conf_destroy(conf);
+        return rc;
+    }
+    self->events = rd_kafka_queue_get_consumer(self->client.handle);
+    self->lookout = (tarn_lookout){.handle = self->client.handle, .group = self->options.group};
+    self->connected_ms = tarn_monotonic_ms();
+    tarn_lookout_ask(&self->lookout);
+    return TARN_OK;
+}
+
+static void disconnect(kafka_member *self)
+{
+    tarn_lookout_dispose(&self->lookout);
+    if (self->events)
+        rd_kafka_queue_destroy(self->events);
+    self->events = NULL;
+    tarn_kafka_client_dispose(&self->client);
+    self->stream_count = 0;
+    self->is_void = true;
+    self->base.is_handing_over = self->mirror.in_flight = false;
 }
 
 static tarn_status member_poll(tarn_member *base, const tarn_streams *streams, tarn_error *err)
 {
     kafka_member *self = (kafka_member *)base;
-    tarn_status rc = TARN_OK;
+    tarn_status rc = take_answer(self, streams, err);
     take_events(self);
-    rd_kafka_event_t *answer = rd_kafka_queue_poll(self->answers, 0);
-    if (answer) {
-        rc = take_answer(self, answer, streams, err);
-        rd_kafka_event_destroy(answer);
-    }
-    if (streams && self->stream_count > 0 && streams->count != self->stream_count)
+    if (streams && self->stream_count > 0 && streams->count > self->stream_count)
         subscribe(self, streams);
-    int64_t now_ms = tarn_monotonic_ms();
-    bool is_eager = (self->has_news || self->mirror.unsent) && now_ms - self->asked_ms >= SOON_MS;
-    if (!self->is_looking && (is_eager || now_ms >= self->look_ms))
-        ask(self);
-    return rc;
+    int64_t now_ms = tarn_monotonic_ms(), waited_ms = now_ms - self->lookout.asked_ms;
+    /* The partitions' leaders may answer though the group's coordinator does not. */
+    if (base->standing == TARN_JOINING && self->stream_count == 0 &&
+        now_ms - self->connected_ms >= TARN_KAFKA_PATIENCE_MS)
+        stay_outside(self, NULL, NULL);
+    if (now_ms >= self->look_ms || ((self->has_news || self->mirror.unsent) && waited_ms >= SOON_MS))
+        tarn_lookout_ask(&self->lookout);
+    if (rc != TARN_OK || !self->lookout.is_waiting || now_ms - self->lookout.asked_ms < TARN_LOOKOUT_LIMIT_MS)
+        return rc;
+    disconnect(self);
+    return connect_client(self, err);
 }
 
 static bool member_holds(const tarn_member *base, const tarn_stream *stream)
@@ -305,10 +318,8 @@ static void member_destroy(tarn_member *base)
     if (self->client.handle) {
         finish_mirror(self);
         leave(self);
-        rd_kafka_queue_destroy(self->answers);
-        rd_kafka_queue_destroy(self->events);
     }
-    tarn_kafka_client_dispose(&self->client);
+    disconnect(self);
     tarn_kafka_mirror_close(&self->mirror);
     if (self->held)
         rd_kafka_topic_partition_list_destroy(self->held);
@@ -327,26 +338,6 @@ static uint64_t hash_topics(const tarn_kafka_url *url)
     return sum;
 }
 
-static tarn_status start(kafka_member *self, tarn_error *err)
-{
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    self->badge = tarn_badge_of_process(self->options.pipeline + hash_topics(&self->url), self->options.copy);
-    self->client = (tarn_kafka_client){.brokers = self->url.brokers, .warnings = self->options.warnings};
-    tarn_status rc = tarn_kafka_configure_member(conf, self->url.brokers, &self->options, err);
-    tarn_badge_wear(&self->badge, conf);
-    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
-    if (rc == TARN_OK)
-        rc = tarn_kafka_client_start(&self->client, RD_KAFKA_CONSUMER, conf, err);
-    if (rc != TARN_OK) {
-        rd_kafka_conf_destroy(conf);
-        return rc;
-    }
-    self->events = rd_kafka_queue_get_consumer(self->client.handle);
-    self->answers = rd_kafka_queue_new(self->client.handle);
-    ask(self);
-    return TARN_OK;
-}
-
 tarn_status tarn_member_open(const char *from, const tarn_member_options *options, tarn_member **out,
                              tarn_error *err)
 {
@@ -354,11 +345,13 @@ tarn_status tarn_member_open(const char *from, const tarn_member_options *option
     kafka_member *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
-    *self = (kafka_member){
-        .base = {&ops}, .options = *options, .mirror = {.client = &self->client, .group = options->group}};
+    *self = (kafka_member){.base = {.ops = &ops},
+                           .options = *options,
+                           .mirror = {.client = &self->client, .group = options->group}};
     tarn_status rc = tarn_kafka_url_parse(from, &self->url, err);
+    self->badge = tarn_badge_of_process(options->pipeline + hash_topics(&self->url), options->copy);
     if (rc == TARN_OK)
-        rc = start(self, err);
+        rc = connect_client(self, err);
     if (rc == TARN_OK)
         *out = &self->base;
     else
