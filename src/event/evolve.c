@@ -51,8 +51,9 @@ static tarn_status add_field(evolution *self, tarn_field *parent, tarn_bytes nam
         return tarn_fail(self->err, TARN_INVALID, "the row is nested more than %d deep", TARN_MAX_DEPTH);
     if (declared)
         return add_declared(self, parent, declared, out);
-    if (!(*out = tarn_field_add(parent, ++schema->last_id, name, tarn_type_of(TARN_STRING))))
+    if (!(*out = tarn_field_add(parent, 0, name, tarn_type_of(TARN_STRING))))
         return tarn_nomem(self->err);
+    tarn_field_renumber(*out, &schema->last_id);
     (*out)->typing = TARN_PLACEHOLDER;
     self->field_count++;
     return TARN_OK;

@@ -113,6 +113,8 @@ tarn_status tarn_iceberg_amend_schema(const tarn_iceberg_table *table, const tar
     if (!tarn_iceberg_schema_reads(&metadata->schema.root, &schema->root))
         return tarn_fail(err, TARN_MISUSE, "the table's files would not be valid under the new schema");
     tarn_status rc = check_uses(metadata, &schema->root, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_schema_check_ids(&metadata->schema, schema, err);
     return rc == TARN_OK ? tarn_allocated(put_schema(table, schema, identifiers_of(metadata), updates), err)
                          : rc;
 }
@@ -168,9 +170,11 @@ tarn_status tarn_iceberg_amend_definition(const tarn_iceberg_table *table, tarn_
             .source_id = translate_id(&definition.schema->root, &schema.root, given->source_id)};
         ok = tarn_partition_spec_add(&spec, field, tarn_bytes_of(given->name));
     }
-    tarn_status rc = ok && put_schema(table, &schema, NULL, updates) && forget_rows(metadata, updates)
-                         ? tarn_iceberg_amend_spec(metadata, &schema.root, &spec, updates, err)
-                         : tarn_nomem(err);
+    tarn_status rc = ok ? tarn_iceberg_schema_check_ids(&metadata->schema, &schema, err) : tarn_nomem(err);
+    if (rc == TARN_OK)
+        rc = put_schema(table, &schema, NULL, updates) && forget_rows(metadata, updates)
+                 ? tarn_iceberg_amend_spec(metadata, &schema.root, &spec, updates, err)
+                 : tarn_nomem(err);
     tarn_partition_spec_dispose(&spec);
     tarn_schema_dispose(&schema);
     return rc;

@@ -172,6 +172,8 @@ static tarn_status table_alter(tarn_table *self, const tarn_schema *schema, tarn
     tarn_status rc = tarn_iceberg_check_writable(table, err);
     if (rc == TARN_OK)
         rc = check_partition_sources(table, &schema->root, err);
+    if (rc == TARN_OK)
+        rc = tarn_iceberg_schema_check_ids(&table->metadata.schema, schema, err);
     if (rc == TARN_OK && !tarn_field_equal(&self->schema.root, &schema->root))
         rc = tarn_append_finish(table, err);
     if (rc != TARN_OK)

@@ -4,6 +4,10 @@
 #include "iceberg/default_json.h"
 #include "model/defaults.h"
 
+enum {
+    MAX_FIELD_ID = INT32_MAX - 200 /* Spec, "Reserved Field IDs". */
+};
+
 static tarn_status parse_type(const json_t *json, int depth, tarn_field *field, int32_t *last_id,
                               tarn_error *err);
 
@@ -83,6 +87,27 @@ tarn_status tarn_iceberg_schema_parse(const json_t *json, tarn_schema *out, tarn
 {
     *out = TARN_EMPTY_SCHEMA;
     return parse_struct(json, 0, &out->root, &out->last_id, err);
+}
+
+static const tarn_field *find_reserved(const tarn_field *parent, const tarn_field *old_root)
+{
+    const tarn_field *found = NULL;
+    for (size_t i = 0; !found && i < parent->child_count; i++) {
+        const tarn_field *field = &parent->children[i];
+        bool is_reserved =
+            field->id == INT32_MAX || (field->id > MAX_FIELD_ID && !tarn_field_find(old_root, field->id));
+        found = is_reserved ? field : find_reserved(field, old_root);
+    }
+    return found;
+}
+
+tarn_status tarn_iceberg_schema_check_ids(const tarn_schema *from, const tarn_schema *to, tarn_error *err)
+{
+    const tarn_field *field = find_reserved(&to->root, &from->root);
+    return field ? tarn_fail(err, TARN_UNSUPPORTED,
+                             "no id is left for the column %.80s: the table's last-column-id is %d",
+                             field->name, from->last_id)
+                 : TARN_OK;
 }
 
 static json_t *type_json(const tarn_field *field);

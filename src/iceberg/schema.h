@@ -6,6 +6,9 @@
 
 /* Reads a struct's fields into `out`, which the caller disposes even after a failure. */
 TARN_NODISCARD tarn_status tarn_iceberg_schema_parse(const json_t *json, tarn_schema *out, tarn_error *err);
+/* TARN_UNSUPPORTED if a field that is new in `to` has one of the ids that the specification reserves. */
+TARN_NODISCARD tarn_status tarn_iceberg_schema_check_ids(const tarn_schema *from, const tarn_schema *to,
+                                                         tarn_error *err);
 /* NULL if memory ran out. */
 json_t *tarn_iceberg_schema_json(const tarn_field *root, int64_t schema_id);
 /* Whether ids, names, types, nullability, docs and defaults all agree. */

@@ -61,7 +61,8 @@ static bool type_partition_sources(const tarn_partition_spec *spec, tarn_bytes i
         if (!tarn_transform_is_temporal(spec->fields[i].transform))
             continue;
         if (!field && tarn_json_find(image, spec->fields[i].name, &null) &&
-            !tarn_field_add(&schema->root, ++schema->last_id, name, tarn_type_of(TARN_TIMESTAMPTZ)))
+            !tarn_schema_graft(schema, &schema->root,
+                               &(tarn_field){.name = spec->fields[i].name, .type.kind = TARN_TIMESTAMPTZ}))
             return false;
         if (field && field->typing == TARN_INFERRED &&
             (field->type.kind == TARN_STRING || field->type.kind == TARN_LONG)) {

@@ -145,7 +145,8 @@ bool tarn_schema_copy(const tarn_schema *schema, tarn_schema *out)
 
 void tarn_field_renumber(tarn_field *field, int32_t *last_id)
 {
-    field->id = ++*last_id;
+    *last_id += *last_id < INT32_MAX; /* No format takes that id for a new field. */
+    field->id = *last_id;
     for (size_t i = 0; i < field->child_count; i++)
         tarn_field_renumber(&field->children[i], last_id);
 }

@@ -565,3 +565,17 @@ def test_names_that_a_query_may_read(shop):
         )
         == []
     )
+
+
+@pytest.mark.parametrize("last_id", [2**31 - 201, 2**31 - 1])
+def test_a_table_with_no_column_id_left_takes_rows_but_no_column(tarn, last_id):
+    sql(tarn, "create table db.t (id int)")
+    path = tarn.warehouse / "db/t/metadata/v1.metadata.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"last-column-id": last_id}))
+    cause = f"no id is left for the column x: the table's last-column-id is {last_id}"
+    assert cause in refusal(tarn, "alter table db.t add column x int")
+    assert cause in refusal(tarn, "create or replace table db.t (id int, x int)")
+    flags = ("--from", "-", "--table", "db.t", "--on-error", "stop")
+    assert cause in tarn.run("ingest", *flags, stdin='{"id": 1, "x": 2}', status=1).stderr
+    load(tarn, "db.t", [{"id": 3}])
+    assert tarn.scan("db.t") == [{"id": 3}]
