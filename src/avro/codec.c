@@ -72,10 +72,12 @@ static tarn_status inflate(tarn_bytes block, tarn_buf *out, tarn_error *err)
     size_t size = 0;
     if (!decompressor)
         return tarn_nomem(err);
-    for (size_t room = TARN_MIN(block.size * 8 + 1024, MAX_BLOCK_BYTES);
-         result == LIBDEFLATE_INSUFFICIENT_SPACE && room <= MAX_BLOCK_BYTES && tarn_buf_reserve(out, room);
-         room *= 2)
+    for (size_t room = 0; result == LIBDEFLATE_INSUFFICIENT_SPACE && room < MAX_BLOCK_BYTES;) {
+        room = TARN_MIN(TARN_MAX(2 * room, block.size * 8 + 1024), MAX_BLOCK_BYTES);
+        if (!tarn_buf_reserve(out, room))
+            break;
         result = libdeflate_deflate_decompress(decompressor, block.data, block.size, out->data, room, &size);
+    }
     libdeflate_free_decompressor(decompressor);
     if (result != LIBDEFLATE_SUCCESS)
         return out->failed ? tarn_nomem(err) : damaged("deflate", err);
@@ -109,10 +111,10 @@ static tarn_status unzstd(tarn_bytes block, tarn_buf *out, tarn_error *err)
     if (!context)
         return tarn_nomem(err);
     while (!done && !stuck && out->size <= MAX_BLOCK_BYTES && tarn_buf_reserve(out, ZSTD_DStreamOutSize())) {
-        ZSTD_outBuffer room = {out->data, out->capacity, out->size};
+        ZSTD_outBuffer room = {out->data, TARN_MIN(out->capacity, MAX_BLOCK_BYTES + 1), out->size};
         size_t pending = ZSTD_decompressStream(context, &room, &in);
         out->size = room.pos;
-        done = pending == 0 && in.pos == in.size;
+        done = pending == 0 && in.pos == in.size && room.pos <= MAX_BLOCK_BYTES;
         stuck = ZSTD_isError(pending) || (in.pos == in.size && room.pos < room.size);
     }
     ZSTD_freeDCtx(context);

@@ -146,7 +146,8 @@ static tarn_status parse_type(parser *p, const json_t *json, tarn_bytes space, i
 {
     const char *name = json_is_object(json) ? text_at(json, "type") : json_string_value(json);
     if (depth > TARN_AVRO_MAX_DEPTH)
-        return tarn_fail(p->err, TARN_CORRUPT, "an Avro schema is nested too deeply");
+        return tarn_fail(p->err, TARN_CORRUPT, "an Avro schema is nested more than %d deep",
+                         TARN_AVRO_MAX_DEPTH);
     if (!name && !json_is_array(json))
         return tarn_fail(p->err, TARN_CORRUPT, "an Avro schema lacks a type");
 

@@ -33,6 +33,14 @@ static tarn_status add_declared(evolution *self, tarn_field *parent, const tarn_
     return TARN_OK;
 }
 
+static tarn_status refuse_width(const evolution *self)
+{
+    return tarn_fail(self->err, TARN_INVALID,
+                     "the table would have more than %d fields; declare an object whose names vary as a "
+                     "map, with --column 'NAME map<string,string>'",
+                     TARN_MAX_FIELDS);
+}
+
 /* Adds the field as it was declared, or else as a placeholder. */
 static tarn_status add_field(evolution *self, tarn_field *parent, tarn_bytes name, int depth,
                              tarn_field **out)
@@ -42,11 +50,11 @@ static tarn_status add_field(evolution *self, tarn_field *parent, tarn_bytes nam
 
     if (name.size == 0 || memchr(name.data, 0, name.size))
         return tarn_fail(self->err, TARN_INVALID, "a field's name is empty, or holds a NUL");
+    if (name.size > TARN_MAX_FIELD_NAME_BYTES)
+        return tarn_fail(self->err, TARN_INVALID, "a field's name is longer than %d bytes: %.*s...",
+                         TARN_MAX_FIELD_NAME_BYTES, TARN_SHOW(name));
     if (self->field_count >= TARN_MAX_FIELDS)
-        return tarn_fail(self->err, TARN_INVALID,
-                         "the table would have more than %d fields; declare an object whose names vary as a "
-                         "map, with --column 'NAME map<string,string>'",
-                         TARN_MAX_FIELDS);
+        return refuse_width(self);
     if (depth >= TARN_MAX_DEPTH)
         return tarn_fail(self->err, TARN_INVALID, "the row is nested more than %d deep", TARN_MAX_DEPTH);
     if (declared)
@@ -59,13 +67,28 @@ static tarn_status add_field(evolution *self, tarn_field *parent, tarn_bytes nam
     return TARN_OK;
 }
 
+/* Counting takes a thousandth of the time that adding so many fields would. */
+static bool has_too_many_members(tarn_bytes object, size_t most)
+{
+    tarn_json in = tarn_json_over(object);
+    tarn_json_token name, value;
+    size_t filled = 0;
+    for (size_t count = 0; object.size > most && filled <= most && tarn_json_member(&in, &count, &name) &&
+                           tarn_json_value(&in, &value);)
+        filled += !tarn_json_is_blank(&value);
+    return filled > most;
+}
+
 static tarn_status infer_value(evolution *self, tarn_field *field, const tarn_json_token *token, int depth);
 
 static tarn_status infer_members(evolution *self, tarn_field *parent, tarn_bytes object, int depth)
 {
     tarn_json in = tarn_json_over(object);
     tarn_json_token name, value;
-    tarn_status rc = TARN_OK;
+    size_t room = TARN_MAX_FIELDS - TARN_MIN(self->field_count, TARN_MAX_FIELDS);
+    /* With no room, the first new name ends the work anyway. */
+    tarn_status rc =
+        room > 0 && has_too_many_members(object, parent->child_count + room) ? refuse_width(self) : TARN_OK;
 
     for (size_t count = 0;
          rc == TARN_OK && tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);) {

@@ -10,6 +10,8 @@
 enum {
     UNKNOWN_FIELD = -2,
     DOUBLE_DIGITS = 17,
+    /* Of one row. A missing field takes room too, so a few bytes of empty objects could fill the memory. */
+    MOST_LISTED_FIELDS = 16000000,
 };
 
 typedef enum short_cut {
@@ -27,7 +29,8 @@ typedef struct tarn_row_slot {
     const tarn_wire *wire;
     const struct tarn_row_slot *parent;
     struct tarn_row_slot *children;
-    size_t child_count; /* Its own, so that it may be disposed of after its field. */
+    size_t child_count;  /* Its own, so that it may be disposed of after its field. */
+    size_t inner_fields; /* At every depth, but not within lists and maps. */
     tarn_json_keys keys;
 } slot;
 
@@ -36,6 +39,7 @@ typedef struct row_state {
     tarn_json in;
     tarn_row_reader *reader;
     tarn_error *err;
+    size_t listed_fields; /* Of the structs in its lists and maps. */
 } row_state;
 
 static short_cut choose_short_cut(const tarn_field *field, const tarn_wire *wire)
@@ -61,6 +65,8 @@ static bool init_slot(slot *self, const slot *parent, const tarn_field *field, c
         const tarn_field *child = &field->children[self->child_count++];
         if (!init_slot(&self->children[i], self, child, tarn_wire_for(wire, child)))
             return false;
+        if (field->type.kind == TARN_STRUCT)
+            self->inner_fields += 1 + self->children[i].inner_fields;
     }
     return true;
 }
@@ -216,6 +222,13 @@ static bool read_collection(row_state *row, slot *self, tarn_column *column)
     tarn_json_token key;
     for (size_t count = 0;
          is_map ? tarn_json_member(&row->in, &count, &key) : tarn_json_element(&row->in, &count);) {
+        if (TARN_UNLIKELY((row->listed_fields += self->children[is_map].inner_fields) > MOST_LISTED_FIELDS)) {
+            tarn_error_set(
+                row->err, TARN_INVALID,
+                "the objects in the row's lists and maps have more than %d fields, counting missing ones",
+                MOST_LISTED_FIELDS);
+            return blame(row, self);
+        }
         if (is_map && !add_token(row, &self->children[0], &key, &column->children[0]))
             return false;
         if (!read_any(row, &self->children[is_map], &column->children[is_map]))
@@ -345,7 +358,7 @@ static bool refuse_other_value(row_state *row)
 
 tarn_status tarn_row_read(tarn_row_reader *reader, tarn_bytes json, tarn_column *batch, tarn_error *err)
 {
-    row_state row = {tarn_json_over(json), reader, err};
+    row_state row = {tarn_json_over(json), reader, err, 0};
     size_t length = batch->length;
 
     reader->outgrown = false;

@@ -12,7 +12,17 @@ enum {
     CONNECT_TIMEOUT_MS = 10 * 1000,
     STALL_TIMEOUT_S = 60,
     BUFFER_BYTES = 128 * 1024,
+    MOST_HEADER_KIB = 256, /* Below the limit of newer libcurls, whose error looks like one that may pass. */
+    MOST_ANSWER_MIB = 256,
+    MOST_FILE_MIB = 4096, /* Hudi's logs are read whole, and Spark lets them grow to over 1 GiB. */
 };
+
+/* The headers or the body of an answer. */
+typedef struct inbox {
+    tarn_buf *bytes;
+    uint64_t most_bytes;
+    bool has_overflowed;
+} inbox;
 
 struct tarn_http {
     pthread_mutex_t lock;
@@ -65,17 +75,20 @@ static void return_handle(tarn_http *http, CURL *curl)
         curl_easy_cleanup(curl);
 }
 
-static size_t receive(char *data, size_t one, size_t size, void *buf)
+static size_t receive(char *data, size_t one, size_t size, void *context)
 {
-    return tarn_buf_append(buf, data, one * size) ? size : 0;
+    inbox *self = context;
+    self->has_overflowed = self->bytes->size + one * size > self->most_bytes;
+    return !self->has_overflowed && tarn_buf_append(self->bytes, data, one * size) ? size : 0;
 }
 
 /* Only the last answer's headers are kept, not a proxy's or a challenge's. */
-static size_t receive_header(char *data, size_t one, size_t size, void *buf)
+static size_t receive_header(char *data, size_t one, size_t size, void *context)
 {
+    const inbox *self = context;
     if (tarn_bytes_starts(tarn_bytes_over(data, size), tarn_bytes_of("HTTP/")))
-        tarn_buf_clear(buf);
-    return receive(data, one, size, buf);
+        tarn_buf_clear(self->bytes);
+    return receive(data, one, size, context);
 }
 
 /* libcurl sends a request again when a kept connection closes with no answer, though it may have arrived. */
@@ -177,12 +190,17 @@ static tarn_status exchange(CURL *curl, const tarn_http_request *request, tarn_h
     char detail[CURL_ERROR_SIZE] = "";
     int sends = 0;
     long status = 0, sent_bytes = 0;
+    int most_mib = request->reads_file ? MOST_FILE_MIB : MOST_ANSWER_MIB;
+    inbox headers = {&response->headers, MOST_HEADER_KIB << 10, false},
+          body = {&response->body, (uint64_t)most_mib << 20, false};
     describe(curl, request);
+    if (strcmp(request->method, "HEAD") != 0)
+        curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)body.most_bytes);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response->body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive_header);
-    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &response->headers);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, &headers);
     if (!request->negotiates) { /* A challenge takes a second send. */
         curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, count_send);
         curl_easy_setopt(curl, CURLOPT_PREREQDATA, &sends);
@@ -195,9 +213,15 @@ static tarn_status exchange(CURL *curl, const tarn_http_request *request, tarn_h
         response->status = (int)status;
         return TARN_OK;
     }
-    response->may_pass = may_pass(code) && !response->body.failed && !response->headers.failed;
     if (response->body.failed || response->headers.failed)
         snprintf(detail, sizeof detail, "out of memory");
+    else if (headers.has_overflowed)
+        snprintf(detail, sizeof detail, "the answer's headers are larger than the limit of %d KiB",
+                 MOST_HEADER_KIB);
+    else if (body.has_overflowed || code == CURLE_FILESIZE_EXCEEDED)
+        snprintf(detail, sizeof detail, "the answer is larger than the limit of %d MiB", most_mib);
+    else
+        response->may_pass = may_pass(code);
     return explain(request->url, code, detail, sends > 0 || sent_bytes > 0, err);
 }
 

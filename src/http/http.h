@@ -16,6 +16,7 @@ typedef struct tarn_http_request {
     const char *sigv4;           /* "aws:amz:REGION:SERVICE", to sign the request. */
     bool negotiates;             /* Answers a challenge for SPNEGO with the user's Kerberos ticket. */
     bool is_direct;              /* Ignores the environment's proxies. */
+    bool reads_file;             /* The answer may be a stored file, and so may be larger than others. */
     const char *authorities;     /* A file of certificates to trust in place of the system's. */
     int64_t timeout_ms;          /* For all of it. With 0 only a connection that fails or stalls ends it. */
 } tarn_http_request;

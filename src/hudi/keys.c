@@ -4,6 +4,7 @@
 
 #include "base/runtime.h"
 #include "base/utf8.h"
+#include "table/folder_rules.h"
 #include "table/key_rules.h"
 
 #define NULL_PART "__null__"
@@ -215,19 +216,21 @@ bool tarn_hudi_find_buckets(const tarn_hudi_keying *keying, tarn_slice rows, uin
 }
 
 /* Without URL encoding a slash makes a folder, as in Java. What would be unsafe there is escaped all the
- * same. */
-static bool needs_escape(const tarn_hudi_keying *keying, tarn_bytes text, size_t at)
+ * same. `depth` counts the folders that the path is known to have. */
+static bool needs_escape(const tarn_hudi_keying *keying, tarn_bytes text, size_t at, size_t depth)
 {
     uint8_t byte = text.data[at];
     bool starts_folder = at == 0 ? !keying->hive_style : !keying->url_encode && text.data[at - 1] == '/';
     if (byte < ' ' || byte == 0x7F || (starts_folder && (byte == '.' || byte == '/')))
         return true;
-    return keying->url_encode ? strchr("\"#%'*/:=?\\{[]^", byte) != NULL : byte == '/' && at + 1 == text.size;
+    return keying->url_encode ? tarn_folder_escapes(byte)
+                              : byte == '/' && (at + 1 == text.size || depth >= TARN_MAX_FOLDER_DEPTH);
 }
 
 void tarn_hudi_partition_path(const tarn_hudi_keying *keying, const tarn_value *tuple, tarn_buf *out)
 {
     tarn_buf text = {0};
+    size_t depth = keying->partition_names.count;
     for (size_t i = 0; i < keying->partition_names.count; i++) {
         text.size = 0;
         spell_value(tuple[i], &text);
@@ -237,11 +240,14 @@ void tarn_hudi_partition_path(const tarn_hudi_keying *keying, const tarn_value *
             tarn_buf_printf(out, "%s=", keying->partition_names.items[i]);
         if (text.size == 0)
             tarn_buf_text(out, keying->null_partition);
-        for (size_t at = 0; at < text.size; at++)
-            if (needs_escape(keying, tarn_buf_bytes(&text), at))
+        for (size_t at = 0; at < text.size; at++) {
+            if (needs_escape(keying, tarn_buf_bytes(&text), at, depth)) {
                 tarn_buf_printf(out, "%%%02X", text.data[at]);
-            else
+            } else {
                 tarn_buf_byte(out, text.data[at]);
+                depth += text.data[at] == '/';
+            }
+        }
     }
     out->failed |= text.failed;
     tarn_buf_dispose(&text);

@@ -4,10 +4,7 @@
 #include "base/runtime.h"
 #include "hudi/file_name.h"
 #include "storage/entries.h"
-
-enum {
-    MAX_FOLDER_DEPTH = 32
-};
+#include "table/folder_rules.h"
 
 typedef struct folder {
     tarn_storage *storage;
@@ -75,9 +72,9 @@ static tarn_status take_folder(folder self, const char *uri, const tarn_entries 
     tarn_hudi_view *view = self.view;
     size_t earlier_files = view->file_count;
     tarn_status rc = TARN_OK;
-    if (self.depth > MAX_FOLDER_DEPTH)
-        return tarn_fail(err, TARN_UNSUPPORTED, "the folders nest more than %d deep in %s", MAX_FOLDER_DEPTH,
-                         uri);
+    if (self.depth > TARN_MAX_FOLDER_DEPTH)
+        return tarn_fail(err, TARN_UNSUPPORTED, "the folders nest more than %d deep in %s",
+                         TARN_MAX_FOLDER_DEPTH, uri);
     for (size_t i = 0; rc == TARN_OK && i < entries->count; i++)
         rc = add_entry(&self, &entries->items[i], err);
     bool is_ours = self.depth == 0 || !self.is_table;

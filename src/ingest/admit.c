@@ -110,8 +110,11 @@ static tarn_status bind_shape(const tarn_sink *sink, tarn_shape *shape, tarn_byt
                                derivation->source ? tarn_rules_current_name(rules, derivation->source) : NULL,
                                err);
     }
+    const tarn_partition_spec *spec = sink->table ? &sink->table->spec : &rules->partitioning;
+    if (strcmp(sink->run->warehouse->format->name, "iceberg") != 0)
+        tarn_shape_note_folders(shape, spec);
     if (rc == TARN_OK && sink->has_keys_per_partition)
-        rc = tarn_shape_scope_key(shape, sink->table ? &sink->table->spec : &sink->rules.partitioning, err);
+        rc = tarn_shape_scope_key(shape, spec, err);
     return rc;
 }
 

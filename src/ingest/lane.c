@@ -32,6 +32,7 @@ struct tarn_lane {
     uint64_t layout_serial;
     tarn_field key_fields, order_fields;
     projection whole, key, order;
+    const tarn_column *folders[TARN_MAX_FOLDER_DEPTH]; /* In `whole`, for each of the shape's. */
     tarn_buf list, keys, streams, text;
     uint32_t last_stream;
     bool may_have_gaps;
@@ -96,8 +97,11 @@ tarn_lane *tarn_lane_new(const tarn_shape *shape, tarn_converter *converter, con
     if (project(shape, ids, tarn_shape_indexed_ids(shape, ids), &lane->key_fields) &&
         project(shape, &identity->order_id, identity->order_id != 0, &lane->order_fields) &&
         init_projection(&lane->whole, root, shape) && init_projection(&lane->key, &lane->key_fields, shape) &&
-        init_projection(&lane->order, &lane->order_fields, shape))
+        init_projection(&lane->order, &lane->order_fields, shape)) {
+        for (size_t i = 0; i < shape->folder_count; i++)
+            lane->folders[i] = tarn_column_find(&lane->whole.batch, shape->folders[i].source_id);
         return lane;
+    }
     tarn_lane_free(lane);
     return NULL;
 }
@@ -206,6 +210,25 @@ static tarn_status derive(tarn_lane *lane, projection *into, const tarn_event *e
         if (column->values.failed ||
             !(is_told ? tarn_column_end_row(column, column->values.size) : tarn_column_add_nulls(column, 1)))
             return tarn_nomem(err);
+    }
+    return TARN_OK;
+}
+
+/* Drops the row just read if no folder can be named after it, since it would fail every commit. */
+static tarn_status check_folders(tarn_lane *lane, tarn_error *err)
+{
+    for (size_t i = 0; i < lane->shape->folder_count && lane->folders[i]; i++) {
+        const tarn_folder_field *folder = &lane->shape->folders[i];
+        tarn_value value = last_value(lane->folders[i]);
+        if (value.null || folder->label_bytes + 3 * value.bytes.size <= TARN_MAX_FOLDER_BYTES)
+            continue;
+        value = tarn_transform_apply(folder->transform, &value);
+        if (folder->label_bytes + tarn_folder_value_size(value.bytes) <= TARN_MAX_FOLDER_BYTES)
+            continue;
+        tarn_column_truncate(&lane->whole.batch, lane->whole.batch.length - 1);
+        return tarn_fail(err, TARN_INVALID,
+                         "column %s: the name of the partition's folder would be longer than %d bytes",
+                         name_of(lane, folder->source_id), TARN_MAX_FOLDER_BYTES);
     }
     return TARN_OK;
 }
@@ -470,6 +493,8 @@ static tarn_status add_upsert(tarn_lane *lane, const tarn_event *event, const ta
         rc = tarn_gaps_find(lane->shape, event, row, tarn_buf_bytes(&lane->absent), &lane->gaps, err);
     if (TARN_UNLIKELY(lane->whole.derived_count > 0) && rc == TARN_OK)
         rc = derive(lane, &lane->whole, event, err);
+    if (TARN_UNLIKELY(lane->shape->folder_count > 0) && rc == TARN_OK)
+        rc = check_folders(lane, err);
     if (rc == TARN_OK && row->old.size > 0 && lane->shape->change_policy == TARN_CHANGES_MIRROR)
         rc = delete_old_row(lane, event, row->old, err);
     size_t start = lane->keys.size;
@@ -502,6 +527,8 @@ TARN_INLINE tarn_status add_appended(tarn_lane *lane, const tarn_event *event, t
     const tarn_identity *label = &lane->shape->label;
     size_t length = lane->whole.batch.length;
     tarn_status rc = read_row(lane, &lane->whole, event, image, err);
+    if (TARN_UNLIKELY(lane->shape->folder_count > 0) && rc == TARN_OK)
+        rc = check_folders(lane, err);
     for (size_t i = 0; i < label->key_count && rc == TARN_OK; i++) {
         if (!tarn_column_is_null(lane->whole.key[i], length))
             continue;

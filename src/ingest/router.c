@@ -8,6 +8,10 @@
 #include "ingest/targets.h"
 #include "ingest/truncation.h"
 
+enum {
+    TABLE_BYTES = 32 << 10 /* About the least memory that an open table takes. */
+};
+
 static void free_route(tarn_route *route)
 {
     tarn_sink_free(route->sink);
@@ -111,6 +115,21 @@ static tarn_status check_spelling(const tarn_router *router, const tarn_sink *si
                      rival, name);
 }
 
+/* A stop, and not a dead letter: which tables come too late depends on where a run starts. */
+static tarn_status open_sink(tarn_router *router, const tarn_table_name *name, tarn_route *route,
+                             tarn_error *err)
+{
+    size_t most = tarn_memory_limit() / TABLE_BYTES;
+    if (router->by_name.count >= most)
+        return tarn_fail(err, TARN_INVALID,
+                         "%s is past the limit of %zu tables in a run; give more --memory, or take fewer "
+                         "tables with --include, --exclude or --into",
+                         name->text, most);
+    return tarn_map_put(&router->by_name, tarn_bytes_of(name->text), route->number)
+               ? tarn_sink_new(router->run, name, &route->sink, err)
+               : tarn_nomem(err);
+}
+
 /* Fills the route, or sets `*number` to that of an earlier route to the same table. */
 static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn_route *route, size_t *number,
                               tarn_error *err)
@@ -129,9 +148,7 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
         if ((router->run->warehouse->folds_names ? strcasecmp : strcmp)(name.text, TARN_REJECTS_TABLE) == 0) {
             tarn_error_set(&refusal, TARN_INVALID, TARN_REJECTS_TABLE " holds only dead letters");
         } else if (!tarn_map_get(&router->by_name, tarn_bytes_of(name.text), &namesake)) {
-            tarn_status rc = tarn_map_put(&router->by_name, tarn_bytes_of(name.text), route->number)
-                                 ? tarn_sink_new(router->run, &name, &route->sink, err)
-                                 : tarn_nomem(err);
+            tarn_status rc = open_sink(router, &name, route, err);
             if (rc != TARN_OK)
                 return rc;
             route->sink->is_shared = is_shared;

@@ -51,14 +51,34 @@ tarn_status tarn_shape_derive(tarn_shape *shape, const tarn_derivation *derivati
                                    : rc;
 }
 
-tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec, tarn_error *err)
+static const tarn_field *source_of(const tarn_shape *shape, const tarn_partition_field *field)
 {
     const tarn_field *root = &shape->schema.root;
+    return field->source_id ? tarn_field_find(root, field->source_id)
+                            : tarn_field_resolve(root, tarn_bytes_of(field->name));
+}
+
+void tarn_shape_note_folders(tarn_shape *shape, const tarn_partition_spec *spec)
+{
+    shape->folder_count = 0;
+    for (size_t i = 0; i < TARN_MIN(spec->count, TARN_COUNT(shape->folders)); i++) {
+        const tarn_field *source = source_of(shape, &spec->fields[i]);
+        tarn_transform transform = spec->fields[i].transform;
+        if (!source || source->type.kind != TARN_STRING ||
+            (transform.kind != TARN_IDENTITY && transform.kind != TARN_TRUNCATE))
+            continue;
+        size_t suffix_bytes = transform.kind == TARN_TRUNCATE ? strlen("_trunc") : 0;
+        shape->folders[shape->folder_count++] =
+            (tarn_folder_field){source->id, transform, tarn_folder_label_size(source->name) + suffix_bytes};
+    }
+}
+
+tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec, tarn_error *err)
+{
     tarn_key_scope *scope = &shape->scope;
     for (size_t i = 0; shape->identity.key_count > 0 && i < spec->count; i++) {
         const tarn_partition_field *field = &spec->fields[i];
-        const tarn_field *source = field->source_id ? tarn_field_find(root, field->source_id)
-                                                    : tarn_field_resolve(root, tarn_bytes_of(field->name));
+        const tarn_field *source = source_of(shape, field);
         /* Such a spec makes no table, and binding it says why. */
         if (!source || !tarn_transform_accepts(field->transform, source->type))
             continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/settings.h"
+#include "table/folder_rules.h"
 
 /* The partition fields within whose values a key is unique. With none, it is unique across the table. */
 typedef struct tarn_key_scope {
@@ -19,6 +20,13 @@ typedef struct tarn_derived_column {
     const tarn_derivation *derivation;
 } tarn_derived_column;
 
+/* A partition field of text whose whole value names a folder. */
+typedef struct tarn_folder_field {
+    int32_t source_id;
+    tarn_transform transform;
+    size_t label_bytes; /* What comes before the value. */
+} tarn_folder_field;
+
 typedef struct tarn_shape {
     tarn_schema schema;
     tarn_identity identity;
@@ -26,6 +34,8 @@ typedef struct tarn_shape {
     tarn_identity label; /* The key of rows that are appended all the same. It too must have a value. */
     tarn_derived_column derived[TARN_MAX_DERIVATIONS];
     size_t derived_count;
+    tarn_folder_field folders[TARN_MAX_FOLDER_DEPTH];
+    size_t folder_count;
     tarn_schema_policy schema_policy;
     tarn_change_policy change_policy;
 } tarn_shape;
@@ -40,6 +50,8 @@ TARN_NODISCARD tarn_status tarn_shape_derive(tarn_shape *shape, const tarn_deriv
 /* Makes the bound key unique only within the partitions of `spec`, which need not be bound. */
 TARN_NODISCARD tarn_status tarn_shape_scope_key(tarn_shape *shape, const tarn_partition_spec *spec,
                                                 tarn_error *err);
+/* Notes that the values of `spec`, which need not be bound, must each fit in a folder's name. */
+void tarn_shape_note_folders(tarn_shape *shape, const tarn_partition_spec *spec);
 /* Lists the columns of the key and then those of its scope, and returns how many they are. */
 size_t tarn_shape_indexed_ids(const tarn_shape *shape, int32_t out[TARN_MAX_INDEXED_COLUMNS]);
 /* Appends what a value of the scope's column `index` adds to a key. */

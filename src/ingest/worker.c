@@ -267,6 +267,11 @@ static tarn_status decode(tarn_worker *self, const tarn_message *message, tarn_e
         out->layout = layout;
         return rc;
     }
+    if (TARN_UNLIKELY(message->value.size > TARN_MAX_MESSAGE_BYTES)) {
+        *out = (tarn_event){.kind = TARN_EVENT_CONTROL, .message = self->decoded = message};
+        return tarn_fail(err, TARN_INVALID, "the message is larger than the limit of %d MiB",
+                         TARN_MAX_MESSAGE_BYTES >> 20);
+    }
     if (TARN_LIKELY(!self->unframer.registry && !tarn_is_framed(message->value)))
         return tarn_decode(self->decoder, self->decoded = message, out, err);
     self->decoded = &self->unframer.message;

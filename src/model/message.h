@@ -4,7 +4,10 @@
 #include "base/core.h"
 
 enum {
-    TARN_MAX_MESSAGE_BYTES = 64 << 20
+    TARN_MAX_MESSAGE_BYTES = 64 << 20,
+    /* Nobody can take a message out of a topic, so one that is too large becomes a dead letter, up to this
+     * size. It is more than a broker takes in one request by default. */
+    TARN_MAX_LETTER_BYTES = 128 << 20,
 };
 
 /* Later than any time, so that it is never taken for an early one. */

@@ -66,18 +66,34 @@ bool tarn_field_has_alias(const tarn_field *field, tarn_bytes name)
     return false;
 }
 
+/* False for most names that differ in more than case, without measuring or decoding them. */
+static bool may_be_same_name(tarn_bytes name, const char *other)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        uint8_t a = name.data[i], b = (uint8_t)other[i];
+        if ((a | b) >= 0x80)
+            return true;
+        if (b == 0 || (a | 0x20) != (b | 0x20))
+            return false;
+    }
+    return true;
+}
+
 tarn_field *tarn_field_child(const tarn_field *parent, tarn_bytes name)
 {
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (tarn_bytes_is(name, parent->children[i].name))
-            return &parent->children[i];
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (tarn_utf8_same_name(name, tarn_bytes_of(parent->children[i].name)))
-            return &parent->children[i];
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (tarn_field_has_alias(&parent->children[i], name))
-            return &parent->children[i];
-    return NULL;
+    tarn_field *in_other_case = NULL, *by_alias = NULL;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        tarn_field *child = &parent->children[i];
+        if (!by_alias && child->aliases.count > 0 && tarn_field_has_alias(child, name))
+            by_alias = child;
+        if (!may_be_same_name(name, child->name))
+            continue;
+        if (tarn_bytes_is(name, child->name))
+            return child;
+        if (!in_other_case && tarn_utf8_same_name(name, tarn_bytes_of(child->name)))
+            in_other_case = child;
+    }
+    return in_other_case ? in_other_case : by_alias;
 }
 
 tarn_field *tarn_field_find(const tarn_field *root, int32_t id)

@@ -6,8 +6,9 @@
 #include "model/type.h"
 
 enum {
-    TARN_MAX_DEPTH = 64,     /* Levels of nesting in a schema. */
-    TARN_MAX_FIELDS = 10000, /* Fields that a stream may give one table, nested ones included. */
+    TARN_MAX_DEPTH = 64,              /* Levels of nesting in a schema. */
+    TARN_MAX_FIELDS = 10000,          /* Fields that a stream may give one table, nested ones included. */
+    TARN_MAX_FIELD_NAME_BYTES = 4096, /* That a stream may give a field. */
 };
 
 /* How far the data may still change a field's type. Formats neither store nor read this. */

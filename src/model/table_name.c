@@ -8,7 +8,8 @@ static const char *fault(tarn_bytes part)
         return "it is empty";
     if (part.size > TARN_MAX_NAME_BYTES)
         return "it is longer than 255 bytes";
-    if (tarn_bytes_is(part, ".") || tarn_bytes_is(part, "..") || tarn_bytes_is(part, "_tarn"))
+    if (tarn_bytes_is(part, ".") || tarn_bytes_is(part, "..") || tarn_bytes_is(part, "_tarn") ||
+        tarn_bytes_is(part, ".hoodie"))
         return "it is reserved";
     for (size_t i = 0; i < part.size; i++)
         if (part.data[i] == '/' || part.data[i] < ' ' || part.data[i] == 0x7F)

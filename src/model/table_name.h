@@ -20,7 +20,8 @@ static inline char tarn_fold_letter(char character)
     return (char)(character >= 'A' && character <= 'Z' ? character | 0x20 : character);
 }
 
-/* TARN_INVALID if a part is empty, too long, "." or "..", or holds a slash or a control character. */
+/* TARN_INVALID if a part is empty, too long or reserved, as ".." is, or holds a slash or a control character.
+ */
 TARN_NODISCARD tarn_status tarn_table_name_init(tarn_table_name *name, tarn_bytes database, tarn_bytes table,
                                                 tarn_error *err);
 /* Reads "db.table", split at the first dot. A name with no dot is in the database "default". */

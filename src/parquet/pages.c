@@ -3,7 +3,8 @@
 #include "thrift/reader.h"
 
 enum {
-    FETCH_BYTES = 512 * 1024
+    FETCH_BYTES = 512 * 1024,
+    MOST_PAGE_BYTES = 1 << 30,
 };
 
 typedef struct header {
@@ -134,6 +135,9 @@ static tarn_status read_header(tarn_pq_pages *pages, header *out, tarn_error *er
     if ((out->type | out->size | out->stored_size | out->entry_count | out->repetition_size |
          out->definition_size) < 0)
         return tarn_fail(err, TARN_CORRUPT, "a page header is damaged");
+    if (TARN_MAX(out->size, out->stored_size) > MOST_PAGE_BYTES)
+        return tarn_fail(err, TARN_UNSUPPORTED, "a page is larger than the limit of %d MiB",
+                         MOST_PAGE_BYTES >> 20);
     return TARN_OK;
 }
 

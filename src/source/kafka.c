@@ -115,11 +115,11 @@ static tarn_status take(kafka_source *kafka, rd_kafka_message_t *message, int64_
         } else if ((rc = tarn_witnesses_hear(&partition->witnesses, stream, message, err)) != TARN_OK ||
                    message->offset < partition->resumed_offset) {
             /* It is not for delivery. */
-        } else if (TARN_UNLIKELY(message->len > TARN_MAX_MESSAGE_BYTES)) {
+        } else if (TARN_UNLIKELY(message->len > TARN_MAX_LETTER_BYTES)) {
             rc = tarn_fail(err, TARN_INVALID,
                            "%s[%" PRId32 "] offset %" PRId64
                            ": the message is larger than the limit of %d MiB",
-                           stream->name, stream->partition, message->offset, TARN_MAX_MESSAGE_BYTES >> 20);
+                           stream->name, stream->partition, message->offset, TARN_MAX_LETTER_BYTES >> 20);
         } else if (TARN_UNLIKELY(message->offset < stream->next_offset)) {
             /* Newer versions of librdkafka go back when a new leader has lost messages that were read. */
             rc = tarn_fail(err, TARN_INVALID,

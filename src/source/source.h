@@ -53,7 +53,8 @@ typedef struct tarn_poll {
     size_t max_messages; /* Above 0. Only the rest of a transaction may exceed it. */
     size_t max_bytes;    /* A target; one message may exceed it. */
     int64_t timeout_ms;  /* How long to wait if there is nothing at all. */
-    /* A transaction that is too large for one delivery may not begin: the delivery says so instead. */
+    /* A transaction that is too large for one delivery may not begin, nor a message that is too large end the
+     * run: the delivery says so instead. */
     bool defers_large;
 } tarn_poll;
 

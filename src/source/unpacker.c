@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/descriptor.h"
 #include "base/runtime.h"
@@ -74,6 +75,10 @@ static tarn_status step_zstd(tarn_unpacker *self, tarn_error *err)
 {
     size_t result = ZSTD_decompressStream(self->zstd, &self->block, &self->input);
     self->is_within_frame = result != 0;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "zstd: its window is larger than the limit of 128 MiB; pipe it through "
+                         "`zstd -dc --long=31` to --from -");
     return ZSTD_isError(result) ? tarn_fail(err, TARN_CORRUPT, "zstd: %s", ZSTD_getErrorName(result))
                                 : TARN_OK;
 }

@@ -208,15 +208,22 @@ done:
     window->next_newline = i;
 }
 
-static tarn_status refuse_large(const tarn_window *window, size_t start, tarn_error *err)
+/* Waits first for the earlier messages to be committed, since a pipe cannot give them again. */
+static tarn_status refuse_large(tarn_window *window, const tarn_poll *poll, tarn_delivery *out,
+                                tarn_error *err)
 {
     char place[PLACE_SIZE];
-    tarn_window_locate(window, window->text_offset + (int64_t)start, place, sizeof place);
+    out->has_deferred = poll->defers_large && !window->has_met_large;
+    window->has_met_large = true;
+    if (out->has_deferred)
+        return TARN_OK;
+    tarn_window_locate(window, window->text_offset + (int64_t)window->taken, place, sizeof place);
     return tarn_fail(err, TARN_INVALID, "%s: the message is larger than the limit of %d MiB", place,
                      TARN_MAX_MESSAGE_BYTES >> 20);
 }
 
-static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t max_taken, tarn_error *err)
+/* Cuts none only if the window starves, or the next message is too large. */
+static void cut_messages(tarn_window *window, size_t max_count, size_t max_taken)
 {
     do {
         tarn_bytes found =
@@ -227,7 +234,7 @@ static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t ma
                                     : window->text.size - start > TARN_MAX_MESSAGE_BYTES + BLOCK_BYTES;
         if (too_large) {
             window->taken = start; /* Those before it are delivered first; the next take comes back here. */
-            return window->message_count ? TARN_OK : refuse_large(window, start, err);
+            break;
         }
         if (found.size == 0) {
             window->starved = true;
@@ -237,7 +244,6 @@ static tarn_status cut_messages(tarn_window *window, size_t max_count, size_t ma
         if (!window->framer.in_array)
             take_plain_lines(window, max_count, max_taken);
     } while (window->message_count < max_count && window->taken < max_taken);
-    return TARN_OK;
 }
 
 /* Where a take began. */
@@ -256,7 +262,9 @@ static tarn_status cut_again(tarn_window *window, const bookmark *start, size_t 
     window->starved = false;
     if (!TARN_RESERVE(window->messages, window->message_capacity, count))
         return tarn_nomem(err);
-    return count > 0 ? cut_messages(window, count, SIZE_MAX, err) : TARN_OK;
+    if (count > 0)
+        cut_messages(window, count, SIZE_MAX);
+    return TARN_OK;
 }
 
 static bool ends_outside_transactions(const tarn_window *window)
@@ -338,11 +346,14 @@ tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_de
     tarn_status rc = window->text_offset == 0 && window->taken == 0 ? check_encoding(window, err) : TARN_OK;
     const bookmark start = {window->taken, window->next_block, window->next_newline, window->framer};
     window->held = (tarn_transaction){0};
-    if (rc == TARN_OK)
-        rc = cut_messages(window, max_count, window->taken + TARN_MIN(left + 1, poll->max_bytes), err);
+    if (rc != TARN_OK)
+        return rc;
+    cut_messages(window, max_count, window->taken + TARN_MIN(left + 1, poll->max_bytes));
+    if (window->message_count == 0 && !window->starved)
+        return refuse_large(window, poll, out, err);
     if (window->is_quiet && window->message_count == 0 && !window->open.has_begin)
         set_open(window, (tarn_transaction){0});
-    if (rc == TARN_OK && window->stamper && window->message_count > 0 && !ends_outside_transactions(window))
+    if (window->stamper && window->message_count > 0 && !ends_outside_transactions(window))
         rc = cut_at_transaction(window, &start, poll, out, err);
     if (rc != TARN_OK || window->message_count == 0)
         return rc;

@@ -36,6 +36,7 @@ typedef struct tarn_window {
 
     tarn_message *messages;
     size_t message_count, message_capacity;
+    bool has_met_large; /* A message past the limit. */
 } tarn_window;
 
 TARN_NODISCARD bool tarn_window_init(tarn_window *window, tarn_source *source, tarn_stream_kind kind,
@@ -54,7 +55,7 @@ TARN_NODISCARD bool tarn_window_index(tarn_window *window, size_t block, size_t 
 /* Sets the size of the text, once all its blocks are indexed. */
 void tarn_window_filled(tarn_window *window, size_t size);
 
-/* Delivers the next messages; none only if it is starved, or has deferred a transaction. */
+/* Delivers the next messages; none only if it is starved, or has deferred what is too large. */
 TARN_NODISCARD tarn_status tarn_window_take(tarn_window *window, const tarn_poll *poll, tarn_delivery *out,
                                             tarn_error *err);
 /* Adds the stream to the run. Call it once, after the first take that delivers. `id` is borrowed. */

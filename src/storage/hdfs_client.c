@@ -199,6 +199,7 @@ static bool exchange(tarn_hdfs_client *client, tarn_hdfs_call *call, tarn_http_r
                      verdict *result, tarn_error *err)
 {
     request.method = call->method;
+    request.reads_file = tarn_bytes_starts(tarn_bytes_of(call->query), tarn_bytes_of("OPEN"));
     request.authorities = getenv("CURL_CA_BUNDLE");
     tarn_status rc = tarn_http_send(client->http, &request, &call->response, err);
     /* While it negotiates, libcurl may send a request twice and not say so. */

@@ -120,15 +120,17 @@ tarn_status tarn_s3_send(tarn_s3 *s3, const tarn_s3_request *request, tarn_s3_re
     for (int redirects = 0;; redirects++) {
         if ((rc = write_url(&route, request, reply->bucket->name, &reply->url, err)) != TARN_OK)
             break;
-        const tarn_aws_call call = {.service = "s3",
-                                    .region = route.region,
-                                    .request = {.method = request->method,
-                                                .url = tarn_buf_string(&reply->url),
-                                                .headers = headers,
-                                                .body = request->body},
-                                    .is_repeatable = true,
-                                    .may_fail_late = request->may_fail_late,
-                                    .has_answered = &reply->bucket->has_answered};
+        const tarn_aws_call call = {
+            .service = "s3",
+            .region = route.region,
+            .request = {.method = request->method,
+                        .url = tarn_buf_string(&reply->url),
+                        .headers = headers,
+                        .body = request->body,
+                        .reads_file = !request->is_for_bucket && strcmp(request->method, "GET") == 0},
+            .is_repeatable = true,
+            .may_fail_late = request->may_fail_late,
+            .has_answered = &reply->bucket->has_answered};
         rc = tarn_aws_send(route.aws, &call, &reply->answer, err);
         reply->answer.is_in_doubt = is_in_doubt |= reply->answer.is_in_doubt;
         if (rc != TARN_OK || redirects == MOST_REDIRECTS || !follow_redirect(s3, &route, reply))
