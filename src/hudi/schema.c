@@ -100,8 +100,10 @@ static tarn_status add_field(tarn_schema *schema, tarn_field *parent, const char
     if (!(avro = sole_branch(avro, &required)))
         return tarn_fail(err, TARN_UNSUPPORTED, "%.80s is a union of several types, which is not supported",
                          name);
-    if (depth >= TARN_MAX_DEPTH || schema->last_id >= MOST_FIELDS)
-        return tarn_fail(err, TARN_UNSUPPORTED, "%.80s is in a type that is recursive or too large", name);
+    if (depth > TARN_MAX_DEPTH || schema->last_id >= MOST_FIELDS)
+        return tarn_fail(err, TARN_UNSUPPORTED,
+                         "%.80s is in a type that is recursive or too large: over %d levels or %d fields",
+                         name, TARN_MAX_DEPTH, MOST_FIELDS);
     tarn_field *field =
         tarn_field_add(parent, ++schema->last_id, tarn_bytes_of(name), tarn_hudi_type_of(avro));
     if (!field)
