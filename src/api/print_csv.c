@@ -1,27 +1,29 @@
 /* Rows as CSV (RFC 4180), with a header. A null is an empty cell, and the empty string is "". */
 #include "api/printer.h"
 
-static bool is_one_of(uint8_t byte, const char *set)
+/* The size of the one of `marks`, a list that ends with NULL, that the text starts with; or 0. */
+static size_t mark_size(tarn_bytes text, const char *const *marks)
 {
-    while (*set && *set != (char)byte)
-        set++;
-    return *set != '\0';
+    for (; *marks; marks++)
+        if (text.size > 0 && text.data[0] == (uint8_t) * *marks &&
+            tarn_bytes_starts(text, tarn_bytes_of(*marks)))
+            return strlen(*marks);
+    return 0;
 }
 
-/* Whether a spreadsheet would run the text. A sign before nothing but digits and points starts no formula. */
+/* Whether a spreadsheet would run the text. Some drop blanks and a byte order mark before they look, and some
+ * take the full-width signs too. A sign before nothing but digits and points starts no formula. */
 static bool is_formula(tarn_bytes text)
 {
-    size_t at = 0;
-    while (at < text.size && is_one_of(text.data[at], " \t\r\n"))
-        at++;
-    if (at == text.size || !is_one_of(text.data[at], "=@+-"))
-        return false;
-    if (is_one_of(text.data[at], "=@"))
-        return true;
-    while (++at < text.size)
-        if (!is_one_of(text.data[at], "0123456789."))
+    static const char *const blanks[] = {"\uFEFF", "\u00A0", "\u3000", NULL};
+    static const char *const starts[] = {"=", "@", "\uFF1D", "\uFF20", NULL};
+    static const char *const signs[] = {"+", "-", "\uFF0B", "\uFF0D", NULL};
+    for (size_t size; text.size > 0 && (size = text.data[0] <= ' ' ? 1 : mark_size(text, blanks)) > 0;)
+        text = tarn_bytes_after(text, size);
+    for (size_t at = mark_size(text, signs); at > 0 && at < text.size; at++)
+        if (text.data[at] != '.' && (text.data[at] < '0' || text.data[at] > '9'))
             return true;
-    return false;
+    return mark_size(text, starts) > 0;
 }
 
 /* Semicolons and tabs are quoted too, since some spreadsheets split at them. */

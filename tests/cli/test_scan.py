@@ -104,8 +104,21 @@ def test_csv_tells_null_from_the_empty_string(people):
 
 
 def test_csv_quotes_text_and_neutralises_formulas(tarn):
-    kept = ["a,b", 'say "hi"', "two\r\nlines", "a=1", "-5", "+4712345678", "-", "a;b"]
-    formulas = ["=1+1", "+SUM(A1)", "-2+3", "@A1", "\t=1", " =1"]
+    kept = ["a,b", 'say "hi"', "two\r\nlines", "a=1", "-5", "+4712345678", "-", "a;b", "－5", "（=1"]
+    formulas = [
+        "=1+1",
+        "+SUM(A1)",
+        "-2+3",
+        "@A1",
+        "\t=1",
+        " =1",
+        "\r=1",
+        "\x01=1",
+        "\ufeff=1",
+        "\xa0@A1",
+        "＝1",
+        "－A1",
+    ]
     tarn.ingest([{"=h": text, "n": -1} for text in kept + formulas], "--table", "a.b")
     rows = csv.reader(io.StringIO(tarn.run("scan", "a.b", "--output=csv").stdout, newline=""), strict=True)
     assert list(rows) == [["'=h", "n"], *([text, "-1"] for text in kept + [f"'{f}" for f in formulas])]
