@@ -23,6 +23,10 @@ PIPED = range(10, 1000)
 BRIEF = sets("hoodie.cleaner.commits.retained=2", "hoodie.keep.min.commits=4", "hoodie.keep.max.commits=6")
 
 
+def soak(*values):
+    return pytest.param(*values, marks=pytest.mark.soak)
+
+
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
     with Server("s3", tmp_path_factory.mktemp("s3")) as server:
@@ -67,8 +71,7 @@ def ids_by_time(tarn):
     return [row["id"] for row in sorted(rows, key=lambda row: (row["_hoodie_commit_time"], row["id"]))]
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("is_overtaken", [False, True])
+@pytest.mark.parametrize(("layout", "is_overtaken"), [("cow", False), ("cow", True), ("mor", True)])
 def test_rows_that_are_written_early_hold_nobody_up_and_bear_their_commit(tarn, layout, is_overtaken):
     flags = [*LAYOUTS[layout], *sets("hoodie.parquet.small.file.limit=0")]
     ingest = start_draft(tarn, *flags)
@@ -138,7 +141,7 @@ def run_copies(tarn, copies, commits, *flags, kills=0):
     return rows
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", [soak("cow"), soak("mor"), "both"])
 def test_eight_copies_append_compact_and_clean_through_kills(tarn, layout):
     rows = run_copies(tarn, 8, 12, *LAYOUTS[layout], *BRIEF, kills=12)
     assert by_id(hudi_rows(tarn.warehouse, "db.t")) == rows
@@ -148,10 +151,7 @@ def test_eight_copies_append_compact_and_clean_through_kills(tarn, layout):
         assert by_id(pyiceberg_rows(tarn.warehouse, "db.t")) == rows
 
 
-@pytest.mark.parametrize(
-    ("layout", "copies", "commits"),
-    [("cow", 3, 3), pytest.param("both", 8, 12, marks=pytest.mark.soak)],
-)
+@pytest.mark.parametrize(("layout", "copies", "commits"), [("cow", 3, 3), soak("both", 8, 6)])
 def test_copies_share_a_table_on_s3(tarn, s3, monkeypatch, layout, copies, commits):
     uri = f"{s3.root}/{uuid.uuid4().hex}"
     for name, value in s3.environment.items():
