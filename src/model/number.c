@@ -163,7 +163,7 @@ void tarn_format_real(double value, bool single, tarn_buf *out)
         tarn_buf_text(out, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
         return;
     }
-    char text[32];
+    char text[40];
     locale_t before = uselocale(plain_locale());
     for (int digits = single ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
