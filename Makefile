@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test soak fuzz sim lint bench docs clean
+.PHONY: build demo demo-duckdb test soak fuzz sim tsan coverage lint bench docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -66,6 +66,36 @@ sim:
 	$(CHECKED)/tests/sim/sim calls 1
 	$(CHECKED)/tests/sim/sim memory 1
 	$(CHECKED)/tests/sim/sim crowd 64 10
+
+# For other tests: make tsan TSAN_FLAGS=tests/cli/test_maintain.py
+TSAN_FLAGS := tests/cli/test_threads.py
+THREADED := unit_base_runtime_test unit_base_relay_test unit_monitor_board_test unit_storage_lease_test \
+  unit_source_file_test unit_source_pipe_test
+# Older ThreadSanitizers cannot start if addresses are as random as newer kernels make them.
+FIXED_ADDRESSES := $$(setarch -R true 2>/dev/null && echo setarch -R)
+tsan:
+	@scripts/packages build test python java
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B build/tsan -DTARN_SANITIZE=thread
+	cmake --build build/tsan --target tarn $(THREADED)
+	for test in $(THREADED); do $(FIXED_ADDRESSES) build/tsan/tests/$$test || exit; done
+	TARN_BUILD=build/tsan $(FIXED_ADDRESSES) $(PYTEST) $(TSAN_FLAGS)
+
+# For a quick look: make coverage COVERAGE_C_FLAGS='-R unit_json' COVERAGE_FLAGS=tests/cli/test_scan.py
+# The table is printed even if a test fails.
+coverage:
+	@scripts/packages build test python java coverage
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B build/coverage -DCMAKE_BUILD_TYPE=Coverage -DTARN_WERROR=OFF \
+	  -DCMAKE_C_FLAGS='-Og --coverage -fprofile-update=atomic'
+	cmake --build build/coverage
+	find build/coverage -name '*.gcda' -delete
+	status=0; \
+	ctest --test-dir build/coverage --output-on-failure -j $$(nproc) $(COVERAGE_C_FLAGS) || status=1; \
+	TARN_BUILD=build/coverage $(PYTEST) -m 'not spark' $(COVERAGE_FLAGS) || status=1; \
+	gcovr --filter src/ -j $$(nproc) --json-summary build/coverage/summary.json \
+	  --txt build/coverage/files.txt --branches build/coverage/CMakeFiles && \
+	$(VENV)/bin/python scripts/coverage_table.py build/coverage/summary.json && exit $$status
 
 lint:
 	@scripts/packages build test python lint

@@ -22,6 +22,10 @@ endforeach()
 add_subdirectory(fuzz)
 add_subdirectory(sim)
 
+if(TARN_SANITIZE STREQUAL "thread")
+  target_sources(tarn PRIVATE support/c11_threads.c)
+endif()
+
 # An x86 machine also checks the NEON code, under QEMU.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT TARN_SANITIZE)
   find_program(TARN_ARM_GCC aarch64-linux-gnu-gcc)

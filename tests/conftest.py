@@ -9,7 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.broker import Broker  # noqa: E402
-from support.paths import SHARED_DATA, SOAK_SCALE  # noqa: E402
+from support.paths import ROOT, SHARED_DATA, SOAK_SCALE  # noqa: E402
 from support.program import Tarn  # noqa: E402
 
 SANITIZER_STATUS = 86  # Their own is 1, which would pass for one of tarn's failures.
@@ -38,6 +38,9 @@ def sanitizer_reports(tmp_path_factory: pytest.TempPathFactory) -> Path:
     os.environ["ASAN_OPTIONS"] = f"exitcode={SANITIZER_STATUS}:log_path={folder}/report:handle_abort=1"
     # GCC's UBSan ignores log_path beside ASan. By aborting, it makes ASan write a report.
     os.environ["UBSAN_OPTIONS"] = f"abort_on_error=1:log_path={folder}/report:print_stacktrace=1"
+    os.environ["TSAN_OPTIONS"] = (
+        f"exitcode={SANITIZER_STATUS}:log_path={folder}/report:suppressions={ROOT}/tests/tsan.supp"
+    )
     return folder
 
 
