@@ -104,7 +104,7 @@ lint:
 	scripts/lint build/lint $(VENV)
 
 # For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
-# For one part (iceberg, hudi, scan, compaction or s3): make bench BENCH_FLAGS='--only scan'
+# For one part (iceberg, hudi, scan, compaction, s3 or copies): make bench BENCH_FLAGS='--only scan'
 bench: build
 	@scripts/packages python java bench
 	@scripts/venv $(VENV)

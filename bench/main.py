@@ -1,6 +1,6 @@
 """Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
 Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB, and compact one beside Spark.
-Last, ingest into a slow S3.
+Last, ingest into a slow S3, and with several copies.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import duckdb
 
+import copies
 from beside_spark import (
     COMMIT_MESSAGES,
     JOBS,
@@ -119,7 +120,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="of each job (default 3)")
     parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
     parser.add_argument(
-        "--only", choices=["iceberg", "hudi", "scan", "compaction", "s3"], help="leave out the other parts"
+        "--only",
+        choices=["iceberg", "hudi", "scan", "compaction", "s3", "copies"],
+        help="leave out the other parts",
     )
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
     arguments = parser.parse_args()
@@ -191,6 +194,21 @@ def bench_s3(arguments: argparse.Namespace) -> None:
     print("", *remote_table(results), "", *target_table(remote_targets(results)), sep="\n")
 
 
+def bench_copies(arguments: argparse.Namespace) -> None:
+    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in (LOG, CANAL)}
+    streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
+    [few] = prepare(HOME / "streams-copies", {LOG: copies.COMMITS * copies.COMMIT_MESSAGES})
+    with tempfile.TemporaryDirectory(dir=HOME) as folder, Broker(Path(folder), short_lived=False) as broker:
+        sharing = {
+            stream: copies.compare_cpu(stream, copies.publish_evenly(stream, broker), HOME, arguments.runs)
+            for stream in streams
+        }
+        paces = copies.compare_paces(few, copies.publish_evenly(few, broker), Path(folder))
+    print(f"\n### Several copies\n\nTopics have {copies.PARTITIONS} partitions. All totals match.")
+    print("", *copies.sharing_table(sharing), "", *target_table(copies.sharing_targets(sharing)), sep="\n")
+    print("", *copies.pace_table(paces), sep="\n")
+
+
 def main() -> None:
     arguments = parse_arguments()
     HOME.mkdir(parents=True, exist_ok=True)
@@ -203,6 +221,8 @@ def main() -> None:
         bench_compaction(arguments)
     if arguments.only in (None, "s3"):
         bench_s3(arguments)
+    if arguments.only in (None, "copies"):
+        bench_copies(arguments)
 
 
 if __name__ == "__main__":

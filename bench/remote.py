@@ -51,31 +51,39 @@ class Result:
     requests_per_commit: float
 
 
+def iceberg_s3_options(minio: Minio) -> dict[str, str]:
+    return {
+        "s3.endpoint": minio.url,
+        "s3.region": "us-east-1",
+        "s3.access-key-id": KEY,
+        "s3.secret-access-key": SECRET,
+    }
+
+
+def read_from_s3(minio: Minio, table: str, is_hudi: bool, columns: tuple[str, ...]) -> pa.Table:
+    if not is_hudi:
+        return (
+            StaticTable.from_metadata(table, iceberg_s3_options(minio))
+            .scan(selected_fields=columns)
+            .to_arrow()
+        )
+    options = {
+        "aws_endpoint": minio.url,
+        "aws_allow_http": "true",
+        "aws_region": "us-east-1",
+        "aws_access_key_id": KEY,
+        "aws_secret_access_key": SECRET,
+    }
+    batches = HudiTableBuilder.from_base_uri(table).with_storage_options(options).build().read()
+    return pa.concat_tables(pa.table(batch.select(columns)) for batch in batches)
+
+
 class Store:
     """Gives each run a warehouse of its own, and counts its requests."""
 
     def __init__(self, minio: Minio, proxy: HttpProxy) -> None:
         self.minio, self.proxy = minio, proxy
         self.warehouses = (f"s3://warehouse/{number}" for number in itertools.count())
-
-    def read(self, table: str, is_hudi: bool, columns: tuple[str, ...]) -> pa.Table:
-        if is_hudi:
-            options = {
-                "aws_endpoint": self.minio.url,
-                "aws_allow_http": "true",
-                "aws_region": "us-east-1",
-                "aws_access_key_id": KEY,
-                "aws_secret_access_key": SECRET,
-            }
-            batches = HudiTableBuilder.from_base_uri(table).with_storage_options(options).build().read()
-            return pa.concat_tables(pa.table(batch.select(columns)) for batch in batches)
-        options = {
-            "s3.endpoint": self.minio.url,
-            "s3.region": "us-east-1",
-            "s3.access-key-id": KEY,
-            "s3.secret-access-key": SECRET,
-        }
-        return StaticTable.from_metadata(table, options).scan(selected_fields=columns).to_arrow()
 
     def ingest(self, stream: Stream, flags: Sequence[str], folder: Path) -> tuple[Cost, int]:
         warehouse = next(self.warehouses)
@@ -84,7 +92,7 @@ class Store:
         cost, _ = measure(command, folder, environment(f"http://{self.proxy.address}"))
 
         def read(name: str, columns: tuple[str, ...]) -> pa.Table:
-            return self.read(f"{warehouse}/{name.replace('.', '/')}", "hudi" in flags, columns)
+            return read_from_s3(self.minio, f"{warehouse}/{name.replace('.', '/')}", "hudi" in flags, columns)
 
         if wrong := differences_by(stream.path, read):
             sys.exit(f"wrong totals on S3: {'; '.join(wrong)}")

@@ -30,7 +30,8 @@ enum {
     POLL_BYTES_PER_THREAD = 2 << 20,
     /* An endless run cannot know that no good message will come, so it gives up only after this many. */
     HOPELESS_REJECTS = 100,
-    LOOK_SHARE = 200, /* A busy run spends this fraction of its time looking for altered tables. */
+    LOOK_SHARE = 200,      /* A busy run spends this fraction of its time looking for altered tables. */
+    SHARED_LOOK_MS = 1000, /* Many copies that looked at each delivery would swamp a catalog. */
 };
 
 typedef struct pipeline {
@@ -179,7 +180,8 @@ static tarn_status follow_tables(pipeline *self, tarn_error *err)
     if (start_ms < self->look_ms)
         return TARN_OK;
     tarn_status rc = tarn_tables_follow(&self->router, err);
-    self->look_ms = start_ms + (tarn_monotonic_ms() - start_ms) * LOOK_SHARE;
+    self->look_ms = start_ms + (tarn_monotonic_ms() - start_ms) * LOOK_SHARE +
+                    (self->run->has_others ? SHARED_LOOK_MS : 0);
     return rc;
 }
 
@@ -196,7 +198,7 @@ static tarn_status read_some(pipeline *self, tarn_error *err)
     tarn_status rc = tarn_feed_poll(&self->feed, next_poll(self), &delivery, err);
     if (rc != TARN_OK)
         return rc;
-    if (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS)
+    if (!self->run->has_others && (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS))
         self->look_ms = 0;
     self->has_polled = true;
     self->has_ended = delivery.ended;
@@ -358,7 +360,6 @@ static bool goes_on(pipeline *self, tarn_status rc, bool is_first, tarn_error *e
 {
     const tarn_run *run = self->run;
     if (rc == TARN_CONFLICT && run->can_rewind) {
-        tell_watcher(self, TARN_STAGE_STARTING);
         tarn_warn(&run->warnings, "%s; %s", err->message,
                   self->is_stopping ? "the next run goes on from its commits" : "going on from its commits");
         return true;
@@ -391,7 +392,9 @@ static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer
         totals->changes = self.at_last_commit.changes;
         totals->rejected = self.at_last_commit.rejected;
         totals->dropped_deletes = self.at_last_commit.dropped_deletes;
-        totals->lag = 0;
+        if (!self.is_unreachable)
+            tell_watcher(&self,
+                         self.must_reopen && rc == TARN_OK ? TARN_STAGE_RESHARING : TARN_STAGE_STARTING);
         if (self.is_stopping)
             return TARN_OK;
     }

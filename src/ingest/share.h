@@ -7,6 +7,12 @@
 /* Whether a table's rows depend on the order of its messages, so that one copy must take them all. */
 bool tarn_share_takes_topics(const tarn_ingest_settings *settings);
 
+/* Whether other copies append to the tables that this one does. */
+static inline bool tarn_shares_tables(const tarn_run *run)
+{
+    return run->has_others && !tarn_share_takes_topics(run->settings);
+}
+
 /* Sets `ours[i]` for stream i. No member may be joining. `is_tied` keeps all topics with one copy. */
 TARN_NODISCARD bool tarn_share_find(const tarn_run *run, bool is_tied, bool *ours);
 

@@ -5,6 +5,7 @@
  * taken some of the same messages, and what is staged here must not land. */
 #include "base/runtime.h"
 #include "ingest/outside.h"
+#include "ingest/share.h"
 #include "ingest/sink_keys.h"
 #include "table/retry.h"
 
@@ -135,10 +136,19 @@ static tarn_status note_existence(tarn_sink *sink, tarn_error *err)
     return tarn_stub_store(&sink->stub, sink->run->warehouse, sink->name.text, err);
 }
 
+/* A lost try costs Iceberg far more than a look. Hudi's writers queue, and look when it is their turn. */
+static bool is_surely_behind(const tarn_sink *sink)
+{
+    return tarn_shares_tables(sink->run) && sink->table->exists &&
+           strcmp(sink->run->warehouse->format->name, "iceberg") == 0;
+}
+
 tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_commit_report *report,
                              tarn_error *err)
 {
     tarn_status rc = sink->table ? tarn_sink_flush(sink, err) : commit_without_table(sink, now, err);
+    if (rc == TARN_OK && sink->has_changes && is_surely_behind(sink))
+        rc = tarn_sink_move_on(sink, err);
     for (int tries = 0; rc == TARN_OK && sink->has_changes; tries++)
         if ((rc = tarn_pause_before_try(tries, err)) == TARN_OK)
             rc = try_commit(sink, now, report, err);

@@ -84,7 +84,7 @@ static bool awaits_properties(const ward *at, const tarn_table *table)
 static bool is_shared(const tarn_upkeep *self, const ward *at)
 {
     const tarn_run *run = self->router->run;
-    return run->has_others && (at == self->wards || !tarn_share_takes_topics(run->settings));
+    return at == self->wards ? run->has_others : tarn_shares_tables(run);
 }
 
 /* NULL if there is none, or it is to be left alone. */

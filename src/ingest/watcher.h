@@ -6,7 +6,8 @@
 #include "ingest/router.h"
 
 typedef enum tarn_stage {
-    TARN_STAGE_STARTING, /* Told only when the fence makes the pipeline start again. */
+    TARN_STAGE_STARTING,  /* Told only when the fence makes the pipeline start again. */
+    TARN_STAGE_RESHARING, /* It starts again with another share of the partitions. */
     TARN_STAGE_READING,
     TARN_STAGE_CUT_OFF, /* Reading, but a source cannot reach its servers. */
     TARN_STAGE_COMMITTING,

@@ -62,6 +62,11 @@ static void walk_tables(tarn_board *board, const tarn_router *router, int64_t no
         if (table)
             table->has_changes = sink->has_changes;
     }
+    board->partitions = 0;
+    for (size_t i = 0; router->run && i < router->run->streams.count; i++) {
+        const tarn_stream *stream = router->run->streams.items[i];
+        board->partitions += stream->kind == TARN_STREAM_PARTITION && !stream->is_idle;
+    }
     board->walked_ms = now_ms;
 }
 
@@ -93,8 +98,8 @@ static void follow_debt(tarn_board *board, const tarn_pulse *pulse)
 void tarn_board_pulse(tarn_board *board, const tarn_pulse *pulse, int64_t now_ms)
 {
     follow_debt(board, pulse);
-    if (pulse->stage == TARN_STAGE_STARTING) {
-        board->restarts++;
+    if (pulse->stage == TARN_STAGE_STARTING || pulse->stage == TARN_STAGE_RESHARING) {
+        board->restarts += pulse->stage == TARN_STAGE_STARTING;
         board->last_reported = *pulse->totals;
     } else if (pulse->stage == TARN_STAGE_COMMITTING) {
         board->commit_began_ms = now_ms;

@@ -41,7 +41,7 @@ typedef struct tarn_board {
     tarn_stage stage;
     /* A pipeline takes back its counts of what the fence has stopped. These never fall. */
     tarn_progress totals, last_reported;
-    int64_t warnings, restarts, peak_lag;
+    int64_t warnings, restarts, peak_lag, partitions;
     int64_t waiting_messages, due_ms;
     bool owes_commit;
     int64_t commit_began_ms, rounds, rounds_ms, rounds_within[TARN_COMMIT_BUCKETS];

@@ -73,6 +73,7 @@ static void add_pipeline(const tarn_board *board, int64_t now_ms, tarn_buf *out)
         {{"commits_total", "Commits of rows, to all tables."}, totals->commits},
         {{"fenced_total", "Times that another writer made the run go back."}, board->restarts},
         {{"warnings_total", "Warnings logged."}, board->warnings},
+        {{"partitions", "Partitions that this copy reads."}, board->partitions},
         {{"lag_messages", "Messages waiting in Kafka."}, totals->lag},
         {{"uncommitted_messages", "Messages read and not yet committed."}, board->waiting_messages},
         {{"commit_overdue_seconds", "How late their commit is; 0 while idle."},

@@ -12,6 +12,7 @@ from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, To
 from support.copies import QUICK_SESSION, Copy
 from support.engines import pyiceberg_rows
 from support.messages import canal_change, debezium_change
+from support.monitor import Monitored
 from support.server import wait_for
 
 PARTITIONS = 4
@@ -125,6 +126,15 @@ def test_a_paused_copy_loses_its_share_and_changes_nothing_when_it_wakes(pipelin
     a.stop()
     b.stop()
     pipeline.assert_all_once()
+
+
+def test_a_copy_counts_its_partitions(pipeline):
+    _, _, source, *flags = pipeline.command("--listen", "PORT")
+    first = Monitored(pipeline.tarn, *flags, source=source)
+    wait_for(lambda: f"\ntarn_partitions {PARTITIONS}\n" in first.ask("/metrics")[1], "all partitions")
+    pipeline.start()
+    wait_for(lambda: f"\ntarn_partitions {PARTITIONS // 2}\n" in first.ask("/metrics")[1], "half of them")
+    assert "\ntarn_fenced_total 0\n" in first.ask("/metrics")[1]
 
 
 def test_added_partitions_are_shared_too(pipeline, broker):

@@ -118,7 +118,7 @@ class Broker(Server):
         if failures:
             raise KafkaException(failures[0])
 
-    def produce_file(self, topic: str, path: Path) -> None:
+    def produce_file(self, topic: str, path: Path, settings: Mapping[str, Any] | None = None) -> None:
         """One message a line. Changes are keyed by their row's id, as a connector would key them."""
 
         def keyed(line: bytes) -> Record:
@@ -126,4 +126,4 @@ class Broker(Server):
             return b'{"id":%s}' % found[1] if found else None, line.rstrip(b"\n")
 
         with open(path, "rb") as lines:
-            self.produce(topic, map(keyed, lines))
+            self.produce(topic, map(keyed, lines), settings=settings)
