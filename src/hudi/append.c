@@ -85,6 +85,7 @@ tarn_status tarn_hudi_start_file(tarn_hudi_writer *writer, const tarn_hudi_live_
         .restamps = writer->is_retiming,
         .has_bloom = !group->is_scratch,
         .parquet = tarn_hudi_writer_settings(writer).parquet,
+        .may_come_late = &pending->may_get_late_files,
     };
     tarn_status rc = tarn_hudi_file_writer_new(&spec, out, err);
     if (is_draft)
@@ -102,6 +103,8 @@ tarn_status tarn_hudi_place_file(tarn_hudi_writer *writer, const char *partition
                          : tarn_nomem(err);
     if (rc == TARN_OK)
         rc = tarn_storage_copy(writer->base.storage, from, to, err);
+    if (rc != TARN_OK)
+        writer->pending.may_get_late_files = true;
     tarn_free(from);
     tarn_free(to);
     return rc;

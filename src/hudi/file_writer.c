@@ -284,6 +284,8 @@ tarn_status tarn_hudi_file_finish(tarn_hudi_file_writer *writer, int64_t *size_b
     tarn_parquet_annotate(writer->parquet, "org.apache.spark.version", tarn_bytes_of("3.0.0"));
     if (rc == TARN_OK)
         rc = tarn_parquet_finish(writer->parquet, &summary, err);
+    if (writer->spec.may_come_late && tarn_parquet_may_come_late(writer->parquet))
+        *writer->spec.may_come_late = true;
     *size_bytes = summary.size_bytes;
     *row_count = summary.row_count;
     return rc;

@@ -19,6 +19,7 @@ typedef struct tarn_hudi_file_spec {
     bool restamps;  /* Rows that come from other files take that time too. */
     bool has_bloom; /* A log's block needs none. */
     tarn_parquet_options parquet;
+    _Atomic bool *may_come_late; /* Set if the file may. It may be NULL. */
 } tarn_hudi_file_spec;
 
 /* A file's bloom filter is in memory whole whenever it is written or read, so files are kept to about this.

@@ -55,7 +55,7 @@ static tarn_status survey_peers(tarn_hudi_pending *self, survey *out, tarn_error
         out->must_wait |=
             peer == TARN_HUDI_LIVE_SERVICE || (peer == TARN_HUDI_YOUNG_WRITE && !self->has_given_way);
         if (self->holds_shared_lock && peer == TARN_HUDI_DEAD_WRITE)
-            rc = tarn_hudi_roll_back(self->location, &self->config, &self->timeline, instant, err);
+            rc = tarn_hudi_roll_back(self->location, &self->config, &self->timeline, instant, true, err);
         if (self->holds_shared_lock && peer == TARN_HUDI_IDLE_SERVICE)
             rc = tarn_fail(err, TARN_UNSUPPORTED,
                            "the table has a pending %s at %s; let Spark finish it or roll it back",
@@ -161,9 +161,11 @@ static tarn_status take_time(tarn_hudi_pending *pending, tarn_hudi_action action
     if (rc != TARN_OK)
         return rc;
     const tarn_hudi_time latest = tarn_hudi_latest_time(&pending->timeline);
-    tarn_hudi_instant tried = {.time = tarn_hudi_time_compare(wished, &latest) > 0
+    bool is_free = tarn_hudi_time_compare(wished, &latest) > 0 && !tarn_hudi_timeline_has_undone(&pending->timeline, wished);
+    tarn_hudi_instant tried = {.time = is_free
                                            ? *wished
                                            : tarn_hudi_next_time(&pending->timeline, &pending->config)};
+    pending->may_get_late_files = false;
     for (int tries = 1;; tries++) {
         pending->beat_ms = tarn_monotonic_ms();
         if ((rc = tarn_hudi_heartbeat(pending->storage, pending->location, &tried.time, true, err)) ==
@@ -174,8 +176,8 @@ static tarn_status take_time(tarn_hudi_pending *pending, tarn_hudi_action action
         pending->instant = (tarn_hudi_instant){0};
         if (tries == MOST_TIMES)
             return err->status = TARN_IO;
-        tried.time =
-            tarn_hudi_next_time(&(tarn_hudi_timeline){.instants = &tried, .count = 1}, &pending->config);
+        tried.time = tarn_hudi_next_time(
+            &(tarn_hudi_timeline){.instants = &tried, .count = 1, .undone = pending->timeline.undone}, &pending->config);
     }
 }
 
@@ -280,7 +282,7 @@ void tarn_hudi_pending_end(tarn_hudi_pending *pending)
     tarn_error ignored; /* The next write rolls back what is left. */
     if (pending->instant.state == TARN_HUDI_INFLIGHT && list_timeline(pending, &ignored) == TARN_OK)
         (void)!tarn_hudi_roll_back(pending->location, &pending->config, &pending->timeline, &pending->instant,
-                                   &ignored);
+                                   pending->may_get_late_files, &ignored);
     tarn_hudi_pending_admit(pending);
     tarn_hudi_timeline_dispose(&pending->timeline);
     tarn_buf_dispose(&pending->commits);

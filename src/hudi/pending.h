@@ -22,6 +22,8 @@ typedef struct tarn_hudi_pending {
     tarn_buf commits;          /* Of that timeline: see tarn_hudi_list_commits. */
     tarn_hudi_instant instant; /* Its time is empty until it is on the timeline. */
     _Atomic int64_t beat_ms;   /* When its heartbeat was last written. */
+    /* Files of its time may appear even after they have been removed. */
+    _Atomic bool may_get_late_files;
     bool holds_shared_lock, has_given_way;
     bool has_waited; /* For tarn's lock. */
     bool has_failed; /* To begin, so that what is staged cannot be committed. */

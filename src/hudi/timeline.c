@@ -97,6 +97,9 @@ static tarn_status add_file(void *context, const tarn_storage_entry *entry, tarn
 {
     tarn_hudi_timeline *timeline = context;
     tarn_hudi_instant instant;
+    const char *rest = entry->name + 1;
+    if (entry->name[0] == '.' && take_time(&rest, &instant.time) && strcmp(rest, TARN_HUDI_UNDONE) == 0)
+        return tarn_allocated(tarn_strings_add(&timeline->undone, tarn_bytes_of(instant.time.text)), err);
     if (entry->is_folder || !parse_name(entry->name, &instant))
         return TARN_OK;
     if (!TARN_RESERVE(timeline->instants, timeline->capacity, timeline->count + 1))
@@ -182,6 +185,7 @@ tarn_status tarn_hudi_timeline_load(tarn_storage *storage, const char *location,
     tarn_status rc = tarn_allocated(out->folder != NULL, err);
     for (int tries = 0; rc == TARN_OK && !is_whole && tries < MOST_TRIES; tries++) {
         out->count = 0;
+        tarn_strings_dispose(&out->undone);
         if ((rc = tarn_storage_list(storage, out->folder, add_file, out, err)) != TARN_OK || out->count == 0)
             return rc;
         join_states(out);
@@ -195,6 +199,7 @@ void tarn_hudi_timeline_dispose(tarn_hudi_timeline *timeline)
 {
     tarn_free(timeline->instants);
     tarn_free(timeline->folder);
+    tarn_strings_dispose(&timeline->undone);
     *timeline = (tarn_hudi_timeline){0};
 }
 
@@ -206,10 +211,18 @@ const tarn_hudi_instant *tarn_hudi_timeline_find(const tarn_hudi_timeline *timel
                            : NULL;
 }
 
+bool tarn_hudi_timeline_has_undone(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time)
+{
+    for (size_t i = 0; i < timeline->undone.count; i++)
+        if (strcmp(timeline->undone.items[i], time->text) == 0)
+            return true;
+    return false;
+}
+
 bool tarn_hudi_timeline_committed(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time)
 {
     const tarn_hudi_instant *instant = tarn_hudi_timeline_find(timeline, time);
-    return instant ? tarn_hudi_is_commit(instant) : tarn_hudi_time_compare(time, &timeline->start) < 0;
+    return instant ? tarn_hudi_is_commit(instant) : tarn_hudi_time_compare(time, &timeline->start) < 0 && !tarn_hudi_timeline_has_undone(timeline, time);
 }
 
 static tarn_status take_record(void *context, const tarn_avro_datum *record, tarn_error *err)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/strings.h"
 #include "catalog/json.h"
 #include "hudi/config.h"
 
@@ -40,6 +41,11 @@ typedef struct tarn_hudi_instant {
     int64_t modified_ms;       /* Of the file of its highest state. */
 } tarn_hudi_instant;
 
+/* A write that was rolled back on remote storage can still get files: from a writer that was only paused, or
+ * from a request that was held up. Once older than the timeline they would count as data, so a hidden file
+ * ".TIME.undone" beside the instants says that they do not. Other engines do not heed it. */
+#define TARN_HUDI_UNDONE ".undone"
+
 /* A zeroed one may be disposed. */
 typedef struct tarn_hudi_timeline {
     tarn_storage *storage;
@@ -47,6 +53,7 @@ typedef struct tarn_hudi_timeline {
     tarn_hudi_instant *instants; /* Oldest first. A savepoint follows the commit whose time it has. */
     size_t count, capacity;
     tarn_hudi_time start; /* Commits before it may have been archived. Empty if there is no commit. */
+    tarn_strings undone;  /* The times that have such a note. */
 } tarn_hudi_timeline;
 
 typedef struct tarn_hudi_instant_name {
@@ -87,7 +94,9 @@ void tarn_hudi_timeline_dispose(tarn_hudi_timeline *timeline);
 /* The instant that writes data at that time, in any state, or NULL. */
 const tarn_hudi_instant *tarn_hudi_timeline_find(const tarn_hudi_timeline *timeline,
                                                  const tarn_hudi_time *time);
-/* Whether what was written at that time counts: its instant is a commit, or is older than the timeline. */
+bool tarn_hudi_timeline_has_undone(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time);
+/* Whether what was written at that time counts: its instant is a commit, or is older than the timeline and
+ * not undone. */
 bool tarn_hudi_timeline_committed(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time);
 /* The instant's file of that state as an object, whether it is JSON or Avro. An empty file gives an empty
  * object. The caller releases `*out`. */

@@ -366,6 +366,11 @@ int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer)
     return writer->size_bytes;
 }
 
+bool tarn_parquet_may_come_late(const tarn_parquet_writer *writer)
+{
+    return writer->file && writer->file->may_come_late;
+}
+
 void tarn_parquet_annotate(tarn_parquet_writer *writer, const char *key, tarn_bytes value)
 {
     tarn_thrift_writer out = {.out = &writer->annotations};

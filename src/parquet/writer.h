@@ -63,6 +63,8 @@ TARN_NODISCARD tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const 
                                              size_t row_group, tarn_error *err);
 /* The bytes written so far. */
 int64_t tarn_parquet_writer_size(const tarn_parquet_writer *writer);
+/* See tarn_writer.may_come_late. */
+bool tarn_parquet_may_come_late(const tarn_parquet_writer *writer);
 /* Adds to the footer's key-value metadata. A failed allocation shows when the file is finished. */
 void tarn_parquet_annotate(tarn_parquet_writer *writer, const char *key, tarn_bytes value);
 /* Writes the footer and makes the file durable. */

@@ -186,7 +186,7 @@ static tarn_status local_begin(tarn_storage *self, const char *uri, tarn_writer 
     local_writer *writer = tarn_alloc(1, sizeof *writer);
     if (!writer)
         return tarn_nomem(err);
-    *writer = (local_writer){{&ops}, &((local_storage *)self)->folders, tarn_strdup(path), .fd = -1};
+    *writer = (local_writer){{.ops = &ops}, &((local_storage *)self)->folders, tarn_strdup(path), .fd = -1};
     rc = writer->path ? create_file(writer, err) : tarn_nomem(err);
     if (rc == TARN_OK)
         *out = &writer->base;

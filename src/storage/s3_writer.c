@@ -262,7 +262,7 @@ static tarn_status finish(tarn_writer *base, tarn_error *err)
     tarn_s3_reply reply = {0};
     tarn_status rc = self->part_count > 0 ? complete(self, &reply, err) : put_whole(self, &reply, err);
     self->is_finished = rc == TARN_OK;
-    self->may_exist = reply.answer.is_in_doubt;
+    base->may_come_late = self->may_exist = reply.answer.is_in_doubt;
     tarn_s3_reply_dispose(&reply);
     drop_gathered(self);
     return remember(self, rc, err);

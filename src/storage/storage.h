@@ -39,6 +39,8 @@ typedef struct tarn_writer_ops {
 
 struct tarn_writer {
     const tarn_writer_ops *ops;
+    /* A request to store the file got no answer. So it may appear even after it has been removed. */
+    bool may_come_late;
 };
 
 typedef struct tarn_lock {
