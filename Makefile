@@ -64,7 +64,7 @@ sim:
 	cmake --build $(CHECKED) --target sim
 	$(CHECKED)/tests/sim/sim seeds $(SIM_SEED) $(SIM_RUNS)
 	$(CHECKED)/tests/sim/sim calls 1
-	$(CHECKED)/tests/sim/sim memory 1
+	$(CHECKED)/tests/sim/sim allocations 1
 	$(CHECKED)/tests/sim/sim crowd 64 10
 
 # For other tests: make tsan TSAN_FLAGS=tests/cli/test_maintain.py

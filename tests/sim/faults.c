@@ -29,7 +29,7 @@ static sim_fault draw(sim_fault first, sim_fault last)
 /* Some outlast a group's session, and a lease. */
 static int64_t draw_while_us(void)
 {
-    return sim_one_in(4) ? sim_between(20 * SIM_SECOND, 30 * SIM_SECOND)
+    return sim.scenario->planted || sim_one_in(4) ? sim_between(22 * SIM_SECOND, 30 * SIM_SECOND)
                          : sim_between(SIM_MS, 6 * SIM_SECOND);
 }
 
@@ -129,10 +129,17 @@ void sim_faults_end(void)
     sim_signal(&self);
 }
 
-static sim_fault choose(bool writes)
+static bool is_counted(const char *object, bool writes)
+{
+    const char *ending = sim.scenario->planted_in, *found = ending ? strstr(object, ending) : NULL;
+    return !ending || (writes && found && strcmp(found, ending) == 0);
+}
+
+static sim_fault choose(const char *object, bool writes)
 {
     const sim_scenario *scenario = sim.scenario;
-    if (++sim.outcome.calls == scenario->planted_at && scenario->planted != SIM_NO_MEMORY)
+    sim.outcome.calls++;
+    if (is_counted(object, writes) && ++sim.outcome.counted_calls == scenario->planted_at && scenario->planted != SIM_NO_MEMORY)
         return scenario->planted;
     if (self.left == 0 || !sim_one_in(scenario->calls_per_fault * (writes ? 1 : READS_PER_WRITE)))
         return SIM_NO_FAULT;
@@ -145,7 +152,7 @@ sim_fault sim_call(const char *verb, const char *object, bool writes)
     if (process->is_spared)
         return SIM_NO_FAULT;
     sim_sleep(sim_between(sim.scenario->least_latency_us, sim.scenario->most_latency_us));
-    sim_fault fault = process->is_dead ? SIM_NO_FAULT : choose(writes);
+    sim_fault fault = process->is_dead ? SIM_NO_FAULT : choose(object, writes);
     if (fault != SIM_NO_FAULT)
         strike(fault, process);
     if (process->is_dead)

@@ -8,14 +8,15 @@
 #include "mutants.h"
 #include "run.h"
 
-#define USAGE                                                                                                \
-    "usage: sim seeds FIRST COUNT      run the scenarios of those seeds\n"                                   \
-    "       sim trace SEED             run one, and show all that happens\n"                                 \
-    "       sim twice FIRST COUNT      check that each takes the same course again\n"                        \
-    "       sim calls STEP [TRACED]    in small runs, strike every STEP-th call with each fault in turn\n"   \
-    "       sim memory STEP [TRACED]   the same for allocations; TRACED is the number of a run to show\n"    \
-    "       sim mutant NAME COUNT      check that one of the first seeds fails without that safeguard\n"     \
-    "       sim crowd COPIES MINUTES   check that so many copies all commit to one table\n"
+static const char usage[] =
+    "usage: sim seeds FIRST COUNT       run the scenarios of those seeds\n"
+    "       sim trace SEED              run one, and show all that happens\n"
+    "       sim twice FIRST COUNT       check that each takes the same course again\n"
+    "       sim calls STEP [RUN]        in small runs, strike every STEP-th call with each fault in turn\n"
+    "       sim data-files STEP [RUN]   the same for the calls that write Parquet files\n"
+    "       sim allocations STEP [RUN]  the same for allocations; with RUN, show only that one\n"
+    "       sim mutant NAME COUNT       check that one of the first seeds fails without that safeguard\n"
+    "       sim crowd COPIES MINUTES    check that so many copies all commit to one table\n";
 
 static char running[128]; /* How to run it again. */
 
@@ -85,32 +86,45 @@ static bool run_twice(uint64_t first, uint64_t count)
     return repeated == count;
 }
 
-static bool sweep(bool is_of_memory, uint64_t step, uint64_t traced)
+typedef struct sweep {
+    const char *command;
+    uint64_t step, traced; /* If the second is not 0, only the run of that number is made. */
+    uint64_t count, passed;
+} sweep;
+
+static void strike_in_turn(sweep *self, sim_scenario scenario, sim_fault fault, int64_t last)
 {
-    static const sim_fault of_calls[] = {SIM_REFUSAL,   SIM_LOST_ANSWER, SIM_KILL,
-                                         SIM_POWER_CUT, SIM_DUPLICATE,   SIM_LATE};
-    uint64_t count = 0, passed = 0;
+    sim_outcome outcome;
+    scenario.planted = fault;
+    for (scenario.planted_at = 1 + (int64_t)(self->count % self->step); scenario.planted_at <= last;
+         scenario.planted_at += (int64_t)self->step) {
+        snprintf(running, sizeof running, "sim %s %" PRIu64 " %" PRIu64, self->command, self->step, ++self->count);
+        sim_is_verbose = self->count == self->traced;
+        self->passed += (self->traced > 0 && !sim_is_verbose) || passes(&scenario, &outcome);
+        sim_is_verbose = false;
+    }
+}
+
+static bool run_sweep(sweep self)
+{
+    static const sim_fault of_calls[] = {SIM_REFUSAL, SIM_LOST_ANSWER, SIM_DUPLICATE, SIM_LATE, SIM_PAUSE, SIM_KILL, SIM_POWER_CUT};
+    bool is_of_memory = strcmp(self.command, "allocations") == 0;
     sim_scenario scenario;
-    sim_outcome whole, outcome;
+    sim_outcome whole;
     for (size_t kind = 0; sim_scenario_small(kind, &scenario); kind++) {
+        scenario.planted_in = strcmp(self.command, "data-files") == 0 ? ".parquet" : NULL;
+        snprintf(running, sizeof running, "sim %s, without a fault", self.command);
         if (!passes(&scenario, &whole))
             return false;
-        int64_t last = is_of_memory ? whole.allocations : whole.calls;
-        for (size_t i = 0; i < (is_of_memory ? 1 : TARN_COUNT(of_calls)); i++) {
-            scenario.planted = is_of_memory ? SIM_NO_MEMORY : of_calls[i];
-            for (scenario.planted_at = 1 + (int64_t)((kind + i) % step);
-                 scenario.planted_at <= last && sim_fault_fits(scenario.planted, scenario.store);
-                 scenario.planted_at += (int64_t)step) {
-                snprintf(running, sizeof running, "sim %s %" PRIu64 " %" PRIu64,
-                         is_of_memory ? "memory" : "calls", step, ++count);
-                if ((sim_is_verbose = count == traced))
-                    return passes(&scenario, &outcome);
-                passed += traced == 0 && passes(&scenario, &outcome);
-            }
-        }
+        if (is_of_memory)
+            strike_in_turn(&self, scenario, SIM_NO_MEMORY, whole.allocations);
+        for (size_t i = 0; !is_of_memory && i < TARN_COUNT(of_calls); i++)
+            if (sim_fault_fits(of_calls[i], scenario.store) && (of_calls[i] != SIM_PAUSE || scenario.copies > 1))
+                strike_in_turn(&self, scenario, of_calls[i], whole.counted_calls);
     }
-    printf("%" PRIu64 " of %" PRIu64 " runs passed\n", passed, count);
-    return passed == count;
+    if (self.traced == 0)
+        printf("%" PRIu64 " of %" PRIu64 " runs passed\n", self.passed, self.count);
+    return self.count > 0 && self.passed == self.count;
 }
 
 static bool catch_mutant(const char *name, uint64_t count)
@@ -177,12 +191,12 @@ int main(int argc, char **argv)
         return !run_seeds(first, second);
     if (strcmp(command, "twice") == 0 && second > 0)
         return !run_twice(first, second);
-    if ((strcmp(command, "calls") == 0 || strcmp(command, "memory") == 0) && first > 0)
-        return !sweep(command[0] == 'm', first, second);
+    if ((strcmp(command, "calls") == 0 || strcmp(command, "data-files") == 0 || strcmp(command, "allocations") == 0) && first > 0)
+        return !run_sweep((sweep){command, first, .traced = second});
     if (strcmp(command, "mutant") == 0)
         return !catch_mutant(argv[2], second);
     if (strcmp(command, "crowd") == 0 && first > 0 && first <= SIM_MOST_COPIES && second > 0)
         return !run_crowds(first, (int64_t)second);
-    fputs(USAGE, stderr);
+    fputs(usage, stderr);
     return 2;
 }

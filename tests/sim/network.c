@@ -32,7 +32,7 @@ static void serve(const tarn_http_request *request, tarn_http_response *response
 static void serve_late(void *request)
 {
     tarn_http_response unheard = {0};
-    sim_sleep(sim_between(0, sim_one_in(2) ? 200 * SIM_MS : 10 * SIM_SECOND));
+    sim_sleep(sim_between(0, sim_one_in(2) && !sim.scenario->planted ? 200 * SIM_MS : 10 * SIM_SECOND));
     sim_trace("a late request arrives for", ((tarn_http_request *)request)->url);
     serve(request, &unheard);
     tarn_http_response_dispose(&unheard);

@@ -98,13 +98,16 @@ bool sim_scenario_small(size_t index, sim_scenario *out)
         {.format = SIM_HUDI, .store = SIM_BUCKET, .stream = SIM_ORDERED_CHANGES},
         {.format = SIM_ICEBERG, .store = SIM_BUCKET, .stream = SIM_ORDERED_CHANGES, .copies_on_write = true},
         {.format = SIM_BOTH, .store = SIM_DISK, .stream = SIM_LOG, .copies_on_write = true},
+        {.format = SIM_HUDI, .store = SIM_BUCKET, .stream = SIM_LOG, .copies_on_write = true, .copies = 2},
     };
     if (index >= TARN_COUNT(kinds))
         return false;
     *out = kinds[index];
     out->seed = index;
-    out->copies = out->threads = out->topics = out->tables = 1;
-    out->shares = out->has_short_history = true;
+    out->copies = TARN_MAX(out->copies, 1);
+    out->threads = out->topics = out->tables = 1;
+    out->has_short_history = true;
+    out->shares = out->copies == 1;
     out->partitions_each = 2;
     out->messages = 14;
     out->commit_interval_ms = 2000;

@@ -70,10 +70,11 @@ typedef struct sim_scenario {
     /* In place of those: one fault at the call, or the allocation, of this number, from 1. */
     sim_fault planted;
     int64_t planted_at;
+    const char *planted_in; /* If it is not NULL, only writes to names with that ending are counted. */
 } sim_scenario;
 
 sim_scenario sim_scenario_draw(uint64_t seed);
-/* One copy and a few commits, without faults. False once `index` is past the last. */
+/* A few commits, without faults. False once `index` is past the last. */
 bool sim_scenario_small(size_t index, sim_scenario *out);
 /* That many copies on one append table, each with a partition, without faults. */
 sim_scenario sim_scenario_crowd(sim_format format, sim_store store, size_t copies, int64_t duration_us);
