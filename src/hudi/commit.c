@@ -14,6 +14,7 @@
 #include "hudi/mapping.h"
 #include "hudi/rollback.h"
 #include "hudi/settle.h"
+#include "storage/uri.h"
 
 /* In the ledger, since archival may leave fewer than that on the timeline. */
 #define DELTAS "commits-since-compaction"

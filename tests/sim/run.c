@@ -9,6 +9,7 @@
 #include "copies.h"
 #include "disk.h"
 #include "faults.h"
+#include "group.h"
 #include "model.h"
 #include "runtime.h"
 #include "servers.h"
@@ -67,6 +68,7 @@ sim_outcome sim_run(const sim_scenario *scenario)
     sim_bucket_begin();
     sim_catalog_begin();
     sim_broker_begin();
+    sim_group_begin();
     sim_model_begin();
     sim_workload_make();
     sim_spawn(NULL, direct, NULL);

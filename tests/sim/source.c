@@ -28,7 +28,8 @@ static tarn_status ask_broker(const char *request, tarn_error *err)
 
 static int64_t waiting_in(const source *self, size_t partition)
 {
-    return sim_partition_at(partition)->end - self->streams[partition].next_offset;
+    const tarn_stream *stream = &self->streams[partition];
+    return stream->is_idle ? 0 : sim_partition_at(partition)->end - stream->next_offset;
 }
 
 static int64_t lag(tarn_source *base)
@@ -120,7 +121,7 @@ SIM_WRAP(tarn_status, tarn_source_open, const char *from, const tarn_source_opti
                                          .partition_count = (int32_t)sim.scenario->partitions_each,
                                          .next_offset = start,
                                          .first_offset = start,
-                                         .first_end = partition->end};
+                                         .first_end = partition->end, .is_idle = options->member != NULL};
         rc = tarn_allocated(tarn_streams_add(options->streams, &self->streams[i]), err);
     }
     if (rc != TARN_OK) {
