@@ -41,9 +41,9 @@ static tarn_status retime(tarn_hudi_writer *writer, tarn_error *err)
     tarn_status rc = tarn_hudi_pending_next(pending, former.action, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_retime_new_groups(writer, err);
-    return rc == TARN_OK
-               ? tarn_hudi_roll_back(writer->location, &pending->config, &pending->timeline, &former, may_get_files, err)
-               : rc;
+    return rc == TARN_OK ? tarn_hudi_roll_back(writer->location, &pending->config, &pending->timeline,
+                                               &former, may_get_files, err)
+                         : rc;
 }
 
 /* To learn the committed groups takes a listing of the table and a read of each commit. An append needs them
@@ -67,7 +67,9 @@ tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
     if (rc == TARN_OK && tarn_hudi_time_compare(&writer->newest, &writer->pending.instant.time) >= 0)
         rc = retime(writer, err);
     /* Settling may remove a file, which a late request would bring back as a part of the commit. */
-    for (int tries = 0; rc == TARN_OK && writer->pending.may_get_late_files && tarn_uri_is_remote(writer->location) && tries < MOST_RETIMINGS; tries++)
+    for (int tries = 0; rc == TARN_OK && writer->pending.may_get_late_files &&
+                        tarn_uri_is_remote(writer->location) && tries < MOST_RETIMINGS;
+         tries++)
         rc = retime(writer, err);
     writer->pending.may_get_late_files |= rc == TARN_OK; /* Logs are not watched. */
     return rc == TARN_OK && needs_groups(writer) ? tarn_hudi_groups_load(writer, err) : rc;

@@ -44,7 +44,8 @@ tarn_hudi_time tarn_hudi_next_time(const tarn_hudi_timeline *timeline, const tar
         now.text[SECOND_DIGITS] = newest.text[SECOND_DIGITS] = '\0';
     tarn_hudi_time next = tarn_hudi_time_compare(&now, &newest) > 0 ? now : millisecond_after(&newest);
     next.text[strlen(now.text)] = '\0';
-    for (size_t left = timeline->undone.count; left > 0 && tarn_hudi_timeline_has_undone(timeline, &next); left--) {
+    for (size_t left = timeline->undone.count; left > 0 && tarn_hudi_timeline_has_undone(timeline, &next);
+         left--) {
         next = millisecond_after(&next);
         next.text[strlen(now.text)] = '\0';
     }

@@ -81,7 +81,8 @@ static bool is_left_over(const folder *self, const tarn_storage_entry *entry)
                        : tarn_now_ms() - entry->modified_ms >= TARN_MAX(age_ms, TARN_HUDI_SILENCE_MS);
     }
     if (self->kind == OF_METADATA && entry->name[0] == '.' && strcmp(end, TARN_HUDI_UNDONE) == 0)
-        return tarn_now_ms() - entry->modified_ms >= TARN_MAX(self->cleaning->orphan_age_ms, TARN_ORPHAN_AGE_MS);
+        return tarn_now_ms() - entry->modified_ms >=
+               TARN_MAX(self->cleaning->orphan_age_ms, TARN_ORPHAN_AGE_MS);
     return is_old && !entry->is_folder &&
            (self->kind == OF_SCRATCH || (entry->name[0] == '.' && strcmp(end, ".tmp") == 0));
 }

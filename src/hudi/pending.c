@@ -161,10 +161,10 @@ static tarn_status take_time(tarn_hudi_pending *pending, tarn_hudi_action action
     if (rc != TARN_OK)
         return rc;
     const tarn_hudi_time latest = tarn_hudi_latest_time(&pending->timeline);
-    bool is_free = tarn_hudi_time_compare(wished, &latest) > 0 && !tarn_hudi_timeline_has_undone(&pending->timeline, wished);
-    tarn_hudi_instant tried = {.time = is_free
-                                           ? *wished
-                                           : tarn_hudi_next_time(&pending->timeline, &pending->config)};
+    bool is_free = tarn_hudi_time_compare(wished, &latest) > 0 &&
+                   !tarn_hudi_timeline_has_undone(&pending->timeline, wished);
+    tarn_hudi_instant tried = {.time = is_free ? *wished
+                                               : tarn_hudi_next_time(&pending->timeline, &pending->config)};
     pending->may_get_late_files = false;
     for (int tries = 1;; tries++) {
         pending->beat_ms = tarn_monotonic_ms();
@@ -177,7 +177,8 @@ static tarn_status take_time(tarn_hudi_pending *pending, tarn_hudi_action action
         if (tries == MOST_TIMES)
             return err->status = TARN_IO;
         tried.time = tarn_hudi_next_time(
-            &(tarn_hudi_timeline){.instants = &tried, .count = 1, .undone = pending->timeline.undone}, &pending->config);
+            &(tarn_hudi_timeline){.instants = &tried, .count = 1, .undone = pending->timeline.undone},
+            &pending->config);
     }
 }
 

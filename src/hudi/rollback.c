@@ -125,20 +125,22 @@ static tarn_status remove_instant(const tarn_hudi_timeline *timeline, const tarn
     return rc;
 }
 
-static tarn_status note_undone(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time, tarn_error *err)
+static tarn_status note_undone(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time,
+                               tarn_error *err)
 {
     const tarn_hudi_instant *listed = tarn_hudi_timeline_find(timeline, time);
     if (!tarn_uri_is_remote(timeline->folder) || (listed && tarn_hudi_is_commit(listed)))
         return TARN_OK;
     char *uri = tarn_sprintf("%s/.%s" TARN_HUDI_UNDONE, timeline->folder, time->text);
-    tarn_status rc = uri ? tarn_storage_replace(timeline->storage, uri, tarn_bytes_of(""), err) : tarn_nomem(err);
+    tarn_status rc =
+        uri ? tarn_storage_replace(timeline->storage, uri, tarn_bytes_of(""), err) : tarn_nomem(err);
     tarn_free(uri);
     return tarn_hudi_not_a_commit(rc, err);
 }
 
 tarn_status tarn_hudi_roll_back(const char *location, const tarn_hudi_config *config,
-                                const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant, bool may_come,
-                                tarn_error *err)
+                                const tarn_hudi_timeline *timeline, const tarn_hudi_instant *instant,
+                                bool may_come, tarn_error *err)
 {
     tarn_storage *storage = timeline->storage;
     tarn_hudi_view view = {0};

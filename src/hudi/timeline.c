@@ -222,7 +222,9 @@ bool tarn_hudi_timeline_has_undone(const tarn_hudi_timeline *timeline, const tar
 bool tarn_hudi_timeline_committed(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time)
 {
     const tarn_hudi_instant *instant = tarn_hudi_timeline_find(timeline, time);
-    return instant ? tarn_hudi_is_commit(instant) : tarn_hudi_time_compare(time, &timeline->start) < 0 && !tarn_hudi_timeline_has_undone(timeline, time);
+    return instant ? tarn_hudi_is_commit(instant)
+                   : tarn_hudi_time_compare(time, &timeline->start) < 0 &&
+                         !tarn_hudi_timeline_has_undone(timeline, time);
 }
 
 static tarn_status take_record(void *context, const tarn_avro_datum *record, tarn_error *err)

@@ -90,7 +90,7 @@ static tarn_status begin(tarn_storage *self, const char *uri, tarn_writer **out,
     writer *made = tarn_alloc(1, sizeof *made);
     (void)self;
     TARN_ASSERT(made);
-    *made = (writer){{&ops}, .uri = tarn_strdup(uri)};
+    *made = (writer){{.ops = &ops}, .uri = tarn_strdup(uri)};
     *out = &made->base;
     return tarn_allocated(made->uri, err);
 }

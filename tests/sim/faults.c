@@ -30,7 +30,7 @@ static sim_fault draw(sim_fault first, sim_fault last)
 static int64_t draw_while_us(void)
 {
     return sim.scenario->planted || sim_one_in(4) ? sim_between(22 * SIM_SECOND, 30 * SIM_SECOND)
-                         : sim_between(SIM_MS, 6 * SIM_SECOND);
+                                                  : sim_between(SIM_MS, 6 * SIM_SECOND);
 }
 
 static void cut_power(void)
@@ -139,7 +139,8 @@ static sim_fault choose(const char *object, bool writes)
 {
     const sim_scenario *scenario = sim.scenario;
     sim.outcome.calls++;
-    if (is_counted(object, writes) && ++sim.outcome.counted_calls == scenario->planted_at && scenario->planted != SIM_NO_MEMORY)
+    if (is_counted(object, writes) && ++sim.outcome.counted_calls == scenario->planted_at &&
+        scenario->planted != SIM_NO_MEMORY)
         return scenario->planted;
     if (self.left == 0 || !sim_one_in(scenario->calls_per_fault * (writes ? 1 : READS_PER_WRITE)))
         return SIM_NO_FAULT;

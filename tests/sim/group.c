@@ -1,6 +1,6 @@
-/* The coordinator acts whenever a member polls. A member hears of that only in its own polls, and late, so two
- * may for a while both take a partition for theirs. One that was thrown out keeps to its old share until it has
- * joined again. */
+/* The coordinator acts whenever a member polls. A member hears of that only in its own polls, and late, so
+ * two may for a while both take a partition for theirs. One that was thrown out keeps to its old share until
+ * it has joined again. */
 #include "group.h"
 
 #include "base/runtime.h"
@@ -188,8 +188,8 @@ static void leave(tarn_member *base)
     own->has_left = true;
 }
 
-SIM_WRAP(tarn_status, tarn_member_open, const char *from, const tarn_member_options *options, tarn_member **out,
-         tarn_error *err)
+SIM_WRAP(tarn_status, tarn_member_open, const char *from, const tarn_member_options *options,
+         tarn_member **out, tarn_error *err)
 {
     static const tarn_member_ops ops = {.poll = poll, .holds = holds, .let_go = let_go, .destroy = leave};
     member *own = sim_alloc(sizeof *own);

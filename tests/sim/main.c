@@ -98,7 +98,8 @@ static void strike_in_turn(sweep *self, sim_scenario scenario, sim_fault fault, 
     scenario.planted = fault;
     for (scenario.planted_at = 1 + (int64_t)(self->count % self->step); scenario.planted_at <= last;
          scenario.planted_at += (int64_t)self->step) {
-        snprintf(running, sizeof running, "sim %s %" PRIu64 " %" PRIu64, self->command, self->step, ++self->count);
+        snprintf(running, sizeof running, "sim %s %" PRIu64 " %" PRIu64, self->command, self->step,
+                 ++self->count);
         sim_is_verbose = self->count == self->traced;
         self->passed += (self->traced > 0 && !sim_is_verbose) || passes(&scenario, &outcome);
         sim_is_verbose = false;
@@ -107,7 +108,8 @@ static void strike_in_turn(sweep *self, sim_scenario scenario, sim_fault fault, 
 
 static bool run_sweep(sweep self)
 {
-    static const sim_fault of_calls[] = {SIM_REFUSAL, SIM_LOST_ANSWER, SIM_DUPLICATE, SIM_LATE, SIM_PAUSE, SIM_KILL, SIM_POWER_CUT};
+    static const sim_fault of_calls[] = {SIM_REFUSAL, SIM_LOST_ANSWER, SIM_DUPLICATE, SIM_LATE,
+                                         SIM_PAUSE,   SIM_KILL,        SIM_POWER_CUT};
     bool is_of_memory = strcmp(self.command, "allocations") == 0;
     sim_scenario scenario;
     sim_outcome whole;
@@ -119,7 +121,8 @@ static bool run_sweep(sweep self)
         if (is_of_memory)
             strike_in_turn(&self, scenario, SIM_NO_MEMORY, whole.allocations);
         for (size_t i = 0; !is_of_memory && i < TARN_COUNT(of_calls); i++)
-            if (sim_fault_fits(of_calls[i], scenario.store) && (of_calls[i] != SIM_PAUSE || scenario.copies > 1))
+            if (sim_fault_fits(of_calls[i], scenario.store) &&
+                (of_calls[i] != SIM_PAUSE || scenario.copies > 1))
                 strike_in_turn(&self, scenario, of_calls[i], whole.counted_calls);
     }
     if (self.traced == 0)
@@ -191,7 +194,9 @@ int main(int argc, char **argv)
         return !run_seeds(first, second);
     if (strcmp(command, "twice") == 0 && second > 0)
         return !run_twice(first, second);
-    if ((strcmp(command, "calls") == 0 || strcmp(command, "data-files") == 0 || strcmp(command, "allocations") == 0) && first > 0)
+    if ((strcmp(command, "calls") == 0 || strcmp(command, "data-files") == 0 ||
+         strcmp(command, "allocations") == 0) &&
+        first > 0)
         return !run_sweep((sweep){command, first, .traced = second});
     if (strcmp(command, "mutant") == 0)
         return !catch_mutant(argv[2], second);

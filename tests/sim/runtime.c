@@ -21,8 +21,7 @@ int64_t sim_live_blocks(void)
 void sim_spare_allocations(bool spares)
 {
     is_sparing = spares;
-    tarn_json_use_runtime(); /* It forgets a failure, which it keeps for each thread, and so for all fibers.
-                              */
+    tarn_json_use_runtime(); /* It forgets an allocation that has failed. */
 }
 
 static void *reallocate(void *block, size_t size)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
+#include "catalog/json.h"
 #include "world.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -110,6 +111,7 @@ void sim_schedule(void)
     while (self.count > 0) {
         size_t place = choose_next();
         sim_fiber *fiber = self.running = self.fibers[place];
+        tarn_json_use_runtime(); /* It forgets a failed allocation, which it notes for all of a thread. */
         switch_to(&self.context, &fiber->stack->context, fiber->stack->bytes, STACK_BYTES);
         self.running = NULL;
         if (fiber->has_returned) {

@@ -121,7 +121,8 @@ SIM_WRAP(tarn_status, tarn_source_open, const char *from, const tarn_source_opti
                                          .partition_count = (int32_t)sim.scenario->partitions_each,
                                          .next_offset = start,
                                          .first_offset = start,
-                                         .first_end = partition->end, .is_idle = options->member != NULL};
+                                         .first_end = partition->end,
+                                         .is_idle = options->member != NULL};
         rc = tarn_allocated(tarn_streams_add(options->streams, &self->streams[i]), err);
     }
     if (rc != TARN_OK) {

@@ -13,7 +13,7 @@ typedef struct sim_outcome {
     char failure[1024]; /* The first. Empty if the run passed. */
     uint64_t trace_hash;
     int64_t calls, allocations; /* Of the copies. */
-    int64_t counted_calls; /* See `planted_in`. */
+    int64_t counted_calls;      /* See `planted_in`. */
     int64_t faults[SIM_FAULT_COUNT];
     int64_t starts, rebalances, commits[SIM_MOST_COPIES];
     int64_t drained_us; /* When the last message was stored. */

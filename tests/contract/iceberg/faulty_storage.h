@@ -69,7 +69,7 @@ static inline tarn_status faulty_begin(tarn_storage *storage, const char *uri, t
     faulty_writer *writer = tarn_alloc(1, sizeof *writer);
     if (!writer)
         return tarn_nomem(err);
-    *writer = (faulty_writer){{&ops}, self, NULL};
+    *writer = (faulty_writer){{.ops = &ops}, self, NULL};
     tarn_status rc = FAULTY_CALL(self, tarn_storage_begin(self->inner, uri, &writer->inner, err), TARN_IO);
     if (rc == TARN_OK)
         *out = &writer->base;
