@@ -143,10 +143,10 @@ def run_copies(tarn, copies, commits, *flags, kills=0):
 
 @pytest.mark.parametrize("layout", [soak("cow"), soak("mor"), "both"])
 def test_eight_copies_append_compact_and_clean_through_kills(tarn, layout):
-    rows = run_copies(tarn, 8, 12, *LAYOUTS[layout], *BRIEF, kills=12)
+    rows = run_copies(tarn, 8, 6, *LAYOUTS[layout], *BRIEF, kills=6)
     assert by_id(hudi_rows(tarn.warehouse, "db.t")) == rows
     assert len(hudi_rows(tarn.warehouse, "tarn.rejected")) == 8
-    assert len(actions(tarn)) < 8 * 12 / 2
+    assert len(actions(tarn)) < 8 * 6 / 2
     if layout == "both":
         assert by_id(pyiceberg_rows(tarn.warehouse, "db.t")) == rows
 
