@@ -162,6 +162,24 @@ def test_copies_share_a_table_on_s3(tarn, s3, monkeypatch, layout, copies, commi
     assert len(s3.rows(uri, "tarn.rejected", "hudi", tarn.folder)) == copies
 
 
+def test_a_copy_whose_state_is_cleaned_while_it_opens_the_table_starts_again(tarn, s3):
+    uri, numbers = f"{s3.root}/{uuid.uuid4().hex}", iter(range(1, 9))
+
+    def ingest(ids, environment):
+        source = write_jsonl(tarn.folder / f"{uuid.uuid4().hex}.jsonl", [{"id": n} for n in ids])
+        flags = [*TABLE, *HUDI, *BRIEF, "--warehouse", uri, "--commit-messages", 1]
+        return tarn.run("ingest", "--from", source, *flags, env={**os.environ, **environment})
+
+    def overtake(request):
+        if request.method == "GET" and "/state-" in request.path and (ids := list(numbers)):
+            ingest(ids, s3.environment)
+
+    ingest([0], s3.environment)
+    with s3.proxied(tarn.folder, overtake) as environment:
+        assert "other writers have moved on" in ingest([9], environment).stderr
+    assert by_id(s3.rows(uri, "db.t", "hudi", tarn.folder)) == [{"id": n} for n in range(10)]
+
+
 @pytest.mark.soak
 @pytest.mark.spark
 def test_spark_reads_what_copies_wrote_whole_and_in_steps(tarn):
