@@ -704,8 +704,8 @@ const tarn_option tarn_option_table[] = {
       .help = "If Kafka has deleted messages that a run should start with: stop, or skip them with a warning."},
      TARN_INGEST, .apply = apply_on_gap},
     {{"group", "NAME",
-      .help = "The pipeline's name and consumer group. Without it, one is derived from the warehouse, catalog, "
-              "format, decoder and table selection."},
+      .help = "The pipeline's name and consumer group, in which copies share the work. Without it, one is "
+              "derived from the warehouse, catalog, format, decoder and table selection."},
      TARN_INGEST | TARN_STATUS, .apply = apply_group},
     {{"start", "PLACE", "earliest",
       .help = "Where a new pipeline starts in a topic: earliest, latest, or at offsets such as "
