@@ -20,16 +20,33 @@ static bool reads_only_kafka(const tarn_strings *from)
     return true;
 }
 
+/* Copies may name the brokers differently, and the topics in any order. */
+static tarn_status identify(const tarn_ingest_settings *settings, uint64_t *out, tarn_error *err)
+{
+    uint64_t parts[] = {settings->identity, tarn_share_takes_topics(settings), 0};
+    tarn_status rc = TARN_OK;
+    for (size_t i = 0; rc == TARN_OK && i < settings->from.count; i++) {
+        tarn_kafka_url url = {0};
+        if ((rc = tarn_kafka_url_parse(settings->from.items[i], &url, err)) == TARN_OK)
+            parts[2] += tarn_kafka_url_hash(&url);
+        tarn_kafka_url_dispose(&url);
+    }
+    *out = tarn_hash(tarn_bytes_over(parts, sizeof parts));
+    return rc;
+}
+
 tarn_status tarn_copy_init(tarn_copy *copy, tarn_run *run, tarn_error *err)
 {
     const tarn_ingest_settings *settings = run->settings;
-    uint64_t chance;
+    uint64_t pipeline, chance;
     *copy = (tarn_copy){.run = run};
     if (!reads_only_kafka(&settings->from) || !settings->group[0])
         return TARN_OK;
+    if (identify(settings, &pipeline, err) != TARN_OK)
+        return tarn_error_status(err);
     tarn_random(&chance, sizeof chance);
     const tarn_member_options options = {
-        settings->group, &settings->kafka_settings, settings->identity,
+        settings->group, &settings->kafka_settings, pipeline,
         (uint64_t)tarn_now_ms() << NUMBER_CHANCE_BITS | chance >> (64 - NUMBER_CHANCE_BITS), run->warnings};
     if (!(run->members = copy->members = tarn_alloc(settings->from.count, sizeof(tarn_member *))))
         return tarn_nomem(err);

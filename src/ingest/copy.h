@@ -21,7 +21,7 @@ typedef struct tarn_copy {
     tarn_member **members; /* One for each --from. */
     size_t count;
     bool takes_all; /* It has tired of waiting for the others. */
-    uint64_t shown; /* A hash of the last share that it told of. */
+    uint64_t shown; /* A hash of the last share that it told of; 0 if it has always been alone. */
 
     /* Of the last review. */
     uint64_t version;

@@ -146,10 +146,12 @@ static bool rejects_everything(const tarn_progress *totals)
 }
 
 /* A new pipeline that rejects everything was most likely given a wrong flag. A recorded reject stays
- * rejected, so it records none as long as it can read them again. */
+ * rejected, so it records none as long as it can read them again. But a copy whose share has ended cannot
+ * wait to see whether the others find good rows. */
 static bool is_on_trial(const pipeline *self)
 {
     return rejects_everything(self->totals) && self->run->can_rewind &&
+           !(self->run->has_others && self->has_ended) &&
            !tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
 }
 
@@ -336,9 +338,9 @@ static tarn_status pump(pipeline *self, tarn_error *err)
     tell_watcher(self, TARN_STAGE_STOPPING);
     finish_upkeep(self);
     tarn_rejects_sum_up(self->rejects);
-    return !self->is_stopping && !self->run->has_others && rejects_everything(self->totals)
-               ? give_up(self, true, err)
-               : TARN_OK;
+    bool others_stored = self->copy->shown && tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
+    return !self->is_stopping && !others_stored && rejects_everything(self->totals) ? give_up(self, true, err)
+                                                                                    : TARN_OK;
 }
 
 /* So that a wrong file is refused before any work. */

@@ -89,8 +89,11 @@ bool tarn_share_find(const tarn_run *run, bool is_tied, bool *ours)
     bool takes_topics = tarn_share_takes_topics(run->settings);
     if (takes_topics && !is_tied && !topics_meet(run))
         return find_topics(streams, ours);
+    size_t least = 0; /* Its member decides for all topics, in whatever order the copies name them. */
+    for (size_t i = 0; takes_topics && i < streams->count; i++)
+        least = topic_of(streams->items[i]) < topic_of(streams->items[least]) ? i : least;
     for (size_t i = 0; i < streams->count; i++) {
-        const tarn_member *member = streams->items[takes_topics ? 0 : i]->source->member;
+        const tarn_member *member = streams->items[takes_topics ? least : i]->source->member;
         ours[i] =
             member->standing == TARN_ALONE || (takes_topics ? member->copy_count > 0 && member->rank == 0
                                                             : member->ops->holds(member, streams->items[i]));

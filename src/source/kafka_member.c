@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "source/kafka_lookout.h"
+#include "source/kafka_roster.h"
 #include "source/kafka_settings.h"
 
 enum {
@@ -37,13 +38,15 @@ typedef struct kafka_member {
     tarn_roster roster; /* As of the last look. */
     tarn_buf copies;    /* What `base` shows. */
     bool has_warned;
-    int64_t connected_ms;
-    int64_t look_ms; /* When to look next. */
+    int64_t look_ms;  /* When to look next. */
+    int64_t blind_ms; /* Since when it has looked in vain, or 0. */
 
-    size_t stream_count;  /* When it last subscribed. 0 while it is outside. */
-    partition_list *held; /* NULL before the first assignment. */
-    bool is_void;         /* The group has thrown it out. It keeps to `held` until it hears better. */
-    bool has_news;        /* `held` has changed since `base.version` rose. */
+    uint64_t topics; /* A hash of those that it has subscribed to. 0 while it is outside. */
+    partition_list *assigned;
+    /* The same, but a member that the group has thrown out keeps to it until it hears better. */
+    partition_list *held;
+    bool is_in;    /* It has had an assignment since it joined, or was thrown out. */
+    bool has_news; /* It has not seen the group since that assignment. */
 } kafka_member;
 
 /* librdkafka would fetch what it is assigned, so it is told of no partition. */
@@ -58,10 +61,9 @@ static void answer_rebalance(kafka_member *self, bool assigns)
 static void stand(kafka_member *self, tarn_standing standing, tarn_bytes copies)
 {
     tarn_member *base = &self->base;
-    if (!self->has_news && standing == base->standing &&
-        tarn_bytes_equal(copies, tarn_buf_bytes(&self->copies)))
-        return;
     self->has_news = false;
+    if (standing == base->standing && tarn_bytes_equal(copies, tarn_buf_bytes(&self->copies)))
+        return;
     self->copies.size = 0;
     tarn_buf_add(&self->copies, copies);
     base->standing = standing;
@@ -72,33 +74,36 @@ static void stand(kafka_member *self, tarn_standing standing, tarn_bytes copies)
     base->version++;
 }
 
+static void hold_assigned(kafka_member *self)
+{
+    rd_kafka_topic_partition_list_destroy(self->held);
+    self->held = rd_kafka_topic_partition_list_copy(self->assigned);
+    self->base.version++;
+}
+
 static void gain(kafka_member *self, const partition_list *partitions)
 {
-    if (self->held && self->is_void)
-        rd_kafka_topic_partition_list_destroy(self->held);
-    if (!self->held || self->is_void)
-        self->held = rd_kafka_topic_partition_list_new(partitions->cnt);
     for (int i = 0; i < partitions->cnt; i++)
-        rd_kafka_topic_partition_list_add(self->held, partitions->elems[i].topic,
+        rd_kafka_topic_partition_list_add(self->assigned, partitions->elems[i].topic,
                                           partitions->elems[i].partition);
-    self->is_void = false;
-    self->has_news = true;
+    hold_assigned(self);
+    self->is_in = self->has_news = self->topics != 0;
     self->look_ms = 0;
     answer_rebalance(self, true);
 }
 
 static void lose(kafka_member *self, const partition_list *partitions)
 {
-    if (self->stream_count == 0 || !self->held || rd_kafka_assignment_lost(self->client.handle)) {
-        self->is_void = true;
+    for (int i = 0; i < partitions->cnt; i++)
+        rd_kafka_topic_partition_list_del(self->assigned, partitions->elems[i].topic,
+                                          partitions->elems[i].partition);
+    if (!self->is_in || rd_kafka_assignment_lost(self->client.handle)) {
+        self->is_in = false;
         answer_rebalance(self, false);
         return;
     }
-    for (int i = 0; i < partitions->cnt; i++)
-        rd_kafka_topic_partition_list_del(self->held, partitions->elems[i].topic,
-                                          partitions->elems[i].partition);
+    hold_assigned(self);
     self->base.is_handing_over = true;
-    self->base.version++;
     if (self->base.standing == TARN_ALONE)
         stand(self, TARN_AMONG_OTHERS, tarn_bytes_over(&self->badge.copy, sizeof self->badge.copy));
 }
@@ -122,10 +127,10 @@ static void stay_outside(kafka_member *self, const char *why, const char *who)
                   self->options.group, why, who);
     self->has_warned |= why != NULL;
     member_let_go(&self->base);
-    if (self->stream_count > 0)
+    if (self->topics != 0)
         rd_kafka_unsubscribe(self->client.handle);
-    self->stream_count = 0;
-    self->is_void = true;
+    self->topics = 0;
+    self->is_in = false;
     stand(self, TARN_ALONE, (tarn_bytes){0});
     tarn_random(&chance, sizeof chance);
     self->look_ms = tarn_monotonic_ms() + OUTSIDE_LOOK_MS + (why ? LOOK_MS + chance % LOOK_MS : 0);
@@ -165,41 +170,44 @@ static void take_events(kafka_member *self)
     }
 }
 
+static bool begins_topic(const kafka_member *self, const tarn_stream *stream)
+{
+    return stream->partition == 0 && stream->source->member == &self->base;
+}
+
+/* Only if its topics have changed, since each subscription is a rebalance. */
 static void subscribe(kafka_member *self, const tarn_streams *streams)
 {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < streams->count; i++)
+        hash += begins_topic(self, streams->items[i]) ? tarn_hash(tarn_bytes_of(streams->items[i]->name)) : 0;
+    if (hash == 0 || hash == self->topics)
+        return;
     partition_list *topics = rd_kafka_topic_partition_list_new(1);
     for (size_t i = 0; i < streams->count; i++)
-        if (streams->items[i]->source->member == &self->base && streams->items[i]->partition == 0)
+        if (begins_topic(self, streams->items[i]))
             rd_kafka_topic_partition_list_add(topics, streams->items[i]->name, RD_KAFKA_PARTITION_UA);
-    partition_list *before = NULL;
-    rd_kafka_subscription(self->client.handle, &before);
-    /* Topics are only ever added, and to subscribe again would be a rebalance. */
-    rd_kafka_resp_err_t code = before && before->cnt >= topics->cnt
-                                   ? RD_KAFKA_RESP_ERR_NO_ERROR
-                                   : rd_kafka_subscribe(self->client.handle, topics);
-    if (before)
-        rd_kafka_topic_partition_list_destroy(before);
+    rd_kafka_resp_err_t code = rd_kafka_subscribe(self->client.handle, topics);
     rd_kafka_topic_partition_list_destroy(topics);
-    self->stream_count = streams->count;
+    self->topics = hash;
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
         stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
 }
 
-/* `streams` is NULL while it closes. */
 static void follow_roster(kafka_member *self, const tarn_streams *streams)
 {
     const tarn_roster *roster = &self->roster;
-    bool is_outside = self->stream_count == 0;
+    bool is_outside = self->topics == 0;
     if (roster->stranger[0]) {
         stay_outside(self, "has a member that is no copy of this pipeline, ", roster->stranger);
         tarn_kafka_mirror_give_up(&self->mirror, RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID);
     } else if (is_outside && roster->has_dead && roster->others == 0) {
         stay_outside(self, NULL, NULL);
-    } else if (is_outside && (!streams || streams->count == 0)) {
+    } else if (is_outside && streams->count == 0) {
         tarn_kafka_mirror_send(&self->mirror);
     } else if (is_outside) {
         subscribe(self, streams);
-    } else if (roster->is_settled && roster->has_self && self->held && !self->is_void) {
+    } else if (roster->is_settled && roster->has_self && self->is_in) {
         stand(self, roster->others > 0 ? TARN_AMONG_OTHERS : TARN_ALONE, tarn_buf_bytes(&roster->holders));
         tarn_kafka_mirror_send(&self->mirror);
         self->has_warned = false;
@@ -212,8 +220,9 @@ static tarn_status take_answer(kafka_member *self, const tarn_streams *streams, 
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     if (!tarn_lookout_hear(&self->lookout, &code, &group))
         return TARN_OK;
-    self->look_ms = tarn_monotonic_ms() + (code && self->stream_count == 0 ? SOON_MS : LOOK_MS);
+    self->look_ms = tarn_monotonic_ms() + (code ? SOON_MS : LOOK_MS);
     if (!code) {
+        self->blind_ms = 0;
         if (!tarn_roster_read(&self->roster, group, &self->badge, &self->url))
             return tarn_nomem(err);
         follow_roster(self, streams);
@@ -227,6 +236,7 @@ static tarn_status take_answer(kafka_member *self, const tarn_streams *streams, 
 static tarn_status connect_client(kafka_member *self, tarn_error *err)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    self->lookout = (tarn_lookout){.brokers = self->url.brokers, .options = &self->options};
     self->client = (tarn_kafka_client){.brokers = self->url.brokers, .warnings = self->options.warnings};
     tarn_status rc = tarn_kafka_configure_member(conf, self->url.brokers, &self->options, err);
     tarn_badge_wear(&self->badge, conf);
@@ -238,22 +248,7 @@ static tarn_status connect_client(kafka_member *self, tarn_error *err)
         return rc;
     }
     self->events = rd_kafka_queue_get_consumer(self->client.handle);
-    self->lookout = (tarn_lookout){.handle = self->client.handle, .group = self->options.group};
-    self->connected_ms = tarn_monotonic_ms();
-    tarn_lookout_ask(&self->lookout);
-    return TARN_OK;
-}
-
-static void disconnect(kafka_member *self)
-{
-    tarn_lookout_dispose(&self->lookout);
-    if (self->events)
-        rd_kafka_queue_destroy(self->events);
-    self->events = NULL;
-    tarn_kafka_client_dispose(&self->client);
-    self->stream_count = 0;
-    self->is_void = true;
-    self->base.is_handing_over = self->mirror.in_flight = false;
+    return tarn_lookout_ask(&self->lookout, err);
 }
 
 static tarn_status member_poll(tarn_member *base, const tarn_streams *streams, tarn_error *err)
@@ -261,25 +256,24 @@ static tarn_status member_poll(tarn_member *base, const tarn_streams *streams, t
     kafka_member *self = (kafka_member *)base;
     tarn_status rc = take_answer(self, streams, err);
     take_events(self);
-    if (streams && self->stream_count > 0 && streams->count > self->stream_count)
+    if (self->topics != 0)
         subscribe(self, streams);
-    int64_t now_ms = tarn_monotonic_ms(), waited_ms = now_ms - self->lookout.asked_ms;
+    int64_t now_ms = tarn_monotonic_ms();
     /* The partitions' leaders may answer though the group's coordinator does not. */
-    if (base->standing == TARN_JOINING && self->stream_count == 0 &&
-        now_ms - self->connected_ms >= TARN_KAFKA_PATIENCE_MS)
-        stay_outside(self, NULL, NULL);
-    if (now_ms >= self->look_ms || ((self->has_news || self->mirror.unsent) && waited_ms >= SOON_MS))
-        tarn_lookout_ask(&self->lookout);
-    if (rc != TARN_OK || !self->lookout.is_waiting || now_ms - self->lookout.asked_ms < TARN_LOOKOUT_LIMIT_MS)
+    if ((base->standing == TARN_JOINING || self->has_news) && self->blind_ms != 0 &&
+        now_ms - self->blind_ms >= TARN_KAFKA_PATIENCE_MS)
+        stand(self, TARN_ALONE, (tarn_bytes){0});
+    bool is_eager = (self->has_news || self->mirror.unsent) && now_ms - self->lookout.asked_ms >= SOON_MS;
+    if (rc != TARN_OK || (now_ms < self->look_ms && !is_eager))
         return rc;
-    disconnect(self);
-    return connect_client(self, err);
+    self->blind_ms = self->blind_ms ? self->blind_ms : now_ms;
+    return tarn_lookout_ask(&self->lookout, err);
 }
 
 static bool member_holds(const tarn_member *base, const tarn_stream *stream)
 {
     const kafka_member *self = (const kafka_member *)base;
-    return self->held && rd_kafka_topic_partition_list_find(self->held, stream->name, stream->partition);
+    return rd_kafka_topic_partition_list_find(self->held, stream->name, stream->partition) != NULL;
 }
 
 /* After a crash the group takes no offsets until the session of the dead process has run out. */
@@ -289,7 +283,7 @@ static void finish_mirror(kafka_member *self)
     int64_t session_ms = tarn_kafka_setting(rd_kafka_conf(self->client.handle), "session.timeout.ms");
     while (tarn_kafka_mirror_is_busy(&self->mirror) && !self->client.all_down &&
            tarn_monotonic_ms() - start_ms < MIRROR_PATIENCE_MS + (self->roster.has_dead ? session_ms : 0) &&
-           member_poll(&self->base, NULL, &(tarn_error){0}) == TARN_OK) {
+           member_poll(&self->base, &(tarn_streams){0}, &(tarn_error){0}) == TARN_OK) {
         member_let_go(&self->base);
         tarn_sleep_ms(WAIT_MS);
     }
@@ -301,9 +295,10 @@ static void leave(kafka_member *self)
 {
     int64_t deadline_ms = tarn_monotonic_ms() + LEAVE_PATIENCE_MS;
     member_let_go(&self->base);
-    if (self->stream_count == 0)
+    if (self->topics == 0)
         return;
-    self->stream_count = 0;
+    self->topics = 0;
+    self->is_in = false;
     rd_kafka_error_destroy(rd_kafka_consumer_close_queue(self->client.handle, self->events));
     while (!rd_kafka_consumer_closed(self->client.handle) && !self->client.all_down &&
            tarn_monotonic_ms() < deadline_ms) {
@@ -318,24 +313,17 @@ static void member_destroy(tarn_member *base)
     if (self->client.handle) {
         finish_mirror(self);
         leave(self);
+        rd_kafka_queue_destroy(self->events);
     }
-    disconnect(self);
+    tarn_lookout_dispose(&self->lookout);
+    tarn_kafka_client_dispose(&self->client);
     tarn_kafka_mirror_close(&self->mirror);
-    if (self->held)
-        rd_kafka_topic_partition_list_destroy(self->held);
+    rd_kafka_topic_partition_list_destroy(self->assigned);
+    rd_kafka_topic_partition_list_destroy(self->held);
     tarn_buf_dispose(&self->copies);
     tarn_roster_dispose(&self->roster);
     tarn_kafka_url_dispose(&self->url);
     tarn_free(self);
-}
-
-/* Copies may name the brokers differently, and the topics in any order. */
-static uint64_t hash_topics(const tarn_kafka_url *url)
-{
-    uint64_t sum = 0;
-    for (size_t i = 0; i < url->topic_count; i++)
-        sum += tarn_hash(tarn_bytes_of(url->topics[i].text));
-    return sum;
 }
 
 tarn_status tarn_member_open(const char *from, const tarn_member_options *options, tarn_member **out,
@@ -347,9 +335,11 @@ tarn_status tarn_member_open(const char *from, const tarn_member_options *option
         return tarn_nomem(err);
     *self = (kafka_member){.base = {.ops = &ops},
                            .options = *options,
+                           .assigned = rd_kafka_topic_partition_list_new(0),
+                           .held = rd_kafka_topic_partition_list_new(0),
                            .mirror = {.client = &self->client, .group = options->group}};
     tarn_status rc = tarn_kafka_url_parse(from, &self->url, err);
-    self->badge = tarn_badge_of_process(options->pipeline + hash_topics(&self->url), options->copy);
+    self->badge = tarn_badge_of_process(options->pipeline + tarn_kafka_url_hash(&self->url), options->copy);
     if (rc == TARN_OK)
         rc = connect_client(self, err);
     if (rc == TARN_OK)

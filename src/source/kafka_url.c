@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/runtime.h"
 
 #define DIGITS "0123456789"
@@ -140,4 +141,12 @@ bool tarn_kafka_url_takes(const tarn_kafka_url *url, const char *topic)
         if (tarn_topic_pattern_matches(&url->topics[i], topic))
             return true;
     return false;
+}
+
+uint64_t tarn_kafka_url_hash(const tarn_kafka_url *url)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < url->topic_count; i++)
+        sum += tarn_hash(tarn_bytes_of(url->topics[i].text));
+    return sum;
 }

@@ -35,3 +35,5 @@ void tarn_kafka_url_dispose(tarn_kafka_url *url);
 /* Kafka's internal topics, whose names start with two underscores, match only by name. */
 bool tarn_topic_pattern_matches(const tarn_topic_pattern *pattern, const char *topic);
 bool tarn_kafka_url_takes(const tarn_kafka_url *url, const char *topic);
+/* Of its topics, in any order. */
+uint64_t tarn_kafka_url_hash(const tarn_kafka_url *url);

@@ -40,7 +40,7 @@ struct tarn_member {
 typedef struct tarn_member_options {
     const char *group;
     const tarn_strings *kafka_settings;
-    uint64_t pipeline; /* The same in all copies that write to the same tables. */
+    uint64_t pipeline; /* The same in all copies that take the same topics to the same tables. */
     uint64_t copy;     /* This one's number, which is greater than an older one's. */
     tarn_warnings warnings;
 } tarn_member_options;

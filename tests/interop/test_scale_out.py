@@ -7,8 +7,10 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, ElectionType, Producer, TopicPartition
+from confluent_kafka.admin import NewTopic
 
+from support.broker import Broker
 from support.copies import QUICK_SESSION, Copy
 from support.engines import pyiceberg_rows
 from support.messages import canal_change, debezium_change
@@ -278,6 +280,53 @@ def test_one_copy_at_a_time_compacts(pipeline):
     assert len(holders) == 1
 
 
+def test_a_share_of_only_bad_messages_fails_no_run(pipeline):
+    pipeline.send(range(1, PARTITIONS))
+    pipeline.broker.produce(pipeline.topic, ["not JSON"], partition=0)
+    for copy in [pipeline.start("--until-end") for _ in range(PARTITIONS)]:
+        copy.wait()
+    pipeline.assert_all_once()
+    assert len(pipeline.rows("tarn.rejected")) == 1
+
+
+@pytest.mark.soak
+def test_the_groups_coordinator_may_move(tarn, tmp_path):
+    with Broker(tmp_path / "first") as first, Broker(tmp_path / "second", follows=first) as second:
+        offsets = NewTopic("__consumer_offsets", 1, replica_assignment=[[2, 1]])
+        first.admin.create_topics([offsets])[offsets.topic].result()
+
+        def partition():
+            return first.admin.list_topics().topics[offsets.topic].partitions[0]
+
+        second.stop()
+        wait_for(lambda: partition().leader == 1, "the first broker to lead")
+        second.start()
+        wait_for(lambda: len(partition().isrs) == 2, "the second broker to catch up")
+        pipeline = Pipeline(tarn, first)
+        pipeline.use_changes("canal", "")
+        copies = [pipeline.start() for _ in range(2)]
+        wait_for(lambda: {copy.share for copy in copies} == {pipeline.topic, STANDS_BY}, "a spare")
+        first.admin.elect_leaders(ElectionType.PREFERRED, [TopicPartition(offsets.topic, 0)]).result()
+        wait_for(lambda: partition().leader == 2, "the second broker to lead")
+        next(copy for copy in copies if copy.share != STANDS_BY).process.kill()
+        send_change(pipeline, pipeline.topic, canal_change("INSERT", {"id": 1}))
+        wait_for(pipeline.rows, "the spare to take over")
+        wait_for(lambda: pipeline.group_offsets() == 1, "the group's offsets")
+
+
+def test_pipelines_that_have_only_some_topics_in_common_are_no_copies(pipeline):
+    pipeline.flags += ["--key", "n"]
+    first = pipeline.start()
+    pipeline.send()
+    pipeline.assert_all_once()
+    pipeline.topic += "-more"
+    pipeline.broker.create_topic(pipeline.topic, PARTITIONS)
+    second = pipeline.start("--from", pipeline.broker.url(pipeline.topic))
+    pipeline.send()
+    pipeline.assert_all_once()
+    assert "no copy of this pipeline" in second.log and first.share is None
+
+
 def send_change(pipeline, topic, message):
     pipeline.broker.produce(topic, [("key", json.dumps(message))], settings={"linger.ms": 0})
 
@@ -309,7 +358,10 @@ def test_topics_that_turn_out_to_feed_one_table_go_to_one_copy(pipeline):
     wait_for(lambda: {copy.share for copy in copies} == set(pipeline.topics), "a topic each")
     for key, topic in enumerate(pipeline.topics):
         send_change(pipeline, topic, canal_change("INSERT", {"id": key}))
-    wait_for(lambda: {copy.share for copy in copies} == {", ".join(pipeline.topics), STANDS_BY}, "one reader")
+    wait_for(
+        lambda: {copy.share for copy in copies} == {", ".join(sorted(pipeline.topics)), STANDS_BY},
+        "one reader",
+    )
     wait_for(lambda: sorted(row["id"] for row in pipeline.rows()) == [0, 1], "both rows")
     assert any("db.t has rows from several topics" in copy.log for copy in copies)
 
@@ -322,6 +374,6 @@ def test_debeziums_ddl_and_markers_stay_with_their_tables(pipeline, suffix):
     send_change(pipeline, pipeline.topics[1], debezium_change("c", None, {"id": 1}))
     wait_for(pipeline.rows, "the row")
     wait_for(
-        lambda: {copy.share for copy in copies} == {", ".join(pipeline.topics), STANDS_BY},
+        lambda: {copy.share for copy in copies} == {", ".join(sorted(pipeline.topics)), STANDS_BY},
         "one reader of both",
     )

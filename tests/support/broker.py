@@ -25,6 +25,7 @@ class Broker(Server):
 
     `address` is its plain listener. Each of `protocols`, such as "SSL", gets another in `addresses`.
     A `short_lived` one does without Java's optimizing compiler, which would cost more than it saves.
+    One that `follows` another is the second node of its cluster.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Broker(Server):
         settings: Mapping[str, str] | None = None,
         protocols: Iterable[str] = (),
         short_lived: bool = True,
+        follows: Broker | None = None,
     ) -> None:
         super().__init__("kafka", folder, environment={"JDK_JAVA_OPTIONS": QUICK_JAVA} if short_lived else {})
         self.addresses = {name: f"127.0.0.1:{hold_port()}" for name in ("CONTROLLER", *protocols)}
@@ -45,6 +47,13 @@ class Broker(Server):
             "controller.quorum.voters": f"1@{self.addresses['CONTROLLER']}",
             **(settings or {}),
         }
+        if follows:
+            settings |= {
+                "node.id": "2",
+                "process.roles": "broker",
+                "listeners": f"PLAINTEXT://{self.address}",
+                "controller.quorum.voters": f"1@{follows.addresses['CONTROLLER']}",
+            }
         self.command += [f"{key}={value}" for key, value in settings.items()]
         self._admin: AdminClient | None = None
 
