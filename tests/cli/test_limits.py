@@ -90,13 +90,19 @@ def test_a_larger_message_in_kafka_is_a_whole_dead_letter(tarn, broker):
     topic, large = f"large-{uuid.uuid4().hex}", message_of(64 * MB + 1, 2)
     broker.create_topic(topic)
     broker.produce(topic, [b'{"id":1}', large, b'{"id":3}'], settings={"message.max.bytes": 256 * MB})
-    command = ("ingest", "--from", broker.url(topic), "--until-end", *TABLE)
-    tarn.run(*command)
+    tarn.run("ingest", "--from", broker.url(topic), "--until-end", *TABLE)
     assert (ids(tarn), reasons(tarn)) == ([1, 3], [TOO_LARGE])
     assert column(tarn, "value", "tarn.rejected") == [large]
+    broker.delete_topic(topic)
 
-    broker.produce(topic, [message_of(128 * MB + 1, 4)], settings={"message.max.bytes": 256 * MB})
-    assert "offset 3: the message is larger than the limit of 128 MiB" in tarn.run(*command, status=1).stderr
+
+@pytest.mark.soak
+def test_a_message_too_large_for_a_dead_letter_stops_the_run(tarn, broker):
+    tarn.memory_bytes = 1536 * MB
+    broker.create_topic(topic := f"large-{uuid.uuid4().hex}")
+    broker.produce(topic, [message_of(128 * MB + 1, 1)], settings={"message.max.bytes": 256 * MB})
+    command = ("ingest", "--from", broker.url(topic), "--until-end", *TABLE)
+    assert "offset 0: the message is larger than the limit of 128 MiB" in tarn.run(*command, status=1).stderr
     broker.delete_topic(topic)
 
 
@@ -225,7 +231,7 @@ def test_length_of_names(tarn, name):
     "name, partitioning, longest",
     [("p", "p", "x" * 253), ("p", "p", "é:" * 50 + "xxx"), ("城", "truncate(300,`城`)", "x" * 242)],
 )
-@pytest.mark.parametrize("key", [(), ("--key", "id")])
+@pytest.mark.parametrize("key", [(), ("--key", "id")], ids=["appends", "upserts"])
 def test_length_of_hudis_partition_values(tarn, key, name, partitioning, longest):
     rows = [{"id": n, name: value} for n, value in enumerate([longest + "x", longest, longest * 1000, "a"])]
     flags = (*TABLE, *HUDI, *key, "--partition-by", partitioning)
