@@ -1,8 +1,9 @@
 #include "copies.h"
 
 #include "options.h"
-#include "table/table.h"
+#include "table/compaction.h"
 #include "world.h"
+#include "wrap.h"
 
 #define STOP_PATIENCE_US (10 * SIM_MINUTE)
 
@@ -30,6 +31,14 @@ static void note_commit(void *context, const tarn_commit_event *commit)
     const sim_process *process = context;
     sim.outcome.commits[process->copy] += strcmp(commit->table, TARN_REJECTS_TABLE) != 0 && !sim.is_ending;
     sim_trace("committed", commit->table);
+}
+
+SIM_WRAP(tarn_status, tarn_table_land, tarn_table *table, tarn_compaction *job, tarn_compaction_report *report,
+         tarn_error *err)
+{
+    tarn_status rc = real_tarn_table_land(table, job, report, err);
+    sim.outcome.compactions += rc == TARN_OK && report->groups > 0;
+    return rc;
 }
 
 static void note_warning(void *context, const char *line)

@@ -48,6 +48,7 @@ static bool run_seeds(uint64_t first, uint64_t count)
     for (uint64_t i = 0; i < count; i++) {
         passed += seed_passes(first + i, &one);
         sum.calls += one.calls;
+        sum.compactions += one.compactions;
         sum.starts += one.starts;
         sum.rebalances += one.rebalances;
         for (size_t copy = 0; copy < SIM_MOST_COPIES; copy++)
@@ -55,9 +56,9 @@ static bool run_seeds(uint64_t first, uint64_t count)
         for (size_t fault = 0; fault < SIM_FAULT_COUNT; fault++)
             sum.faults[fault] += one.faults[fault];
     }
-    printf("%" PRIu64 " of %" PRIu64 " runs passed: %" PRId64 " calls, %" PRId64 " commits, %" PRId64
+    printf("%" PRIu64 " of %" PRIu64 " runs passed: %" PRId64 " calls, %" PRId64 " commits, %" PRId64 " compactions, %" PRId64
            " starts, %" PRId64 " rebalances\n",
-           passed, count, sum.calls, sum.commits[0], sum.starts, sum.rebalances);
+           passed, count, sum.calls, sum.commits[0], sum.compactions, sum.starts, sum.rebalances);
     for (size_t fault = SIM_REFUSAL; fault < SIM_FAULT_COUNT; fault++)
         printf("%s %" PRId64 "%s", sim_fault_names[fault], sum.faults[fault],
                fault + 1 < SIM_FAULT_COUNT ? ", " : "\n");

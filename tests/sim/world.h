@@ -15,7 +15,7 @@ typedef struct sim_outcome {
     int64_t calls, allocations; /* Of the copies. */
     int64_t counted_calls;      /* See `planted_in`. */
     int64_t faults[SIM_FAULT_COUNT];
-    int64_t starts, rebalances, commits[SIM_MOST_COPIES];
+    int64_t starts, rebalances, compactions, commits[SIM_MOST_COPIES];
     int64_t drained_us; /* When the last message was stored. */
 } sim_outcome;
 
