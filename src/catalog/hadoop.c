@@ -164,7 +164,8 @@ static void write_hint(folder *f)
             return;
         f->hinted = f->newest;
         /* That may have overwritten the hint of a later commit. */
-        if (probe_upward(f, &ignored) != TARN_OK)
+        if (probe_upward(f, &ignored) != TARN_OK ||
+            (f->hinted != f->newest && tarn_storage_sync_folder(f->storage, f->uri, &ignored) != TARN_OK))
             return;
     }
 }
@@ -188,8 +189,13 @@ static tarn_status hadoop_load(tarn_catalog *self, const tarn_table_name *name, 
     if (rc == TARN_OK && f.newest == NO_VERSION)
         rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table %s in %s", name->text,
                        ((hadoop_catalog *)self)->warehouse);
+    /* A version is durable before the hint names it. */
+    if (rc == TARN_OK && f.hinted != f.newest)
+        rc = tarn_storage_sync_folder(f.storage, f.uri, err);
     if (rc == TARN_OK && !self->only_reads)
         write_hint(&f);
+    if (rc != TARN_OK)
+        tarn_catalog_entry_dispose(out);
     folder_dispose(&f);
     return rc;
 }

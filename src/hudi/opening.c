@@ -97,6 +97,8 @@ static tarn_status take_over(tarn_hudi_writer *writer, tarn_hudi_table *table, t
     if (rc == TARN_OK)
         rc = check_hashing(writer, err);
     if (rc == TARN_OK)
+        rc = tarn_storage_sync_folder(writer->base.storage, table->timeline.folder, err);
+    if (rc == TARN_OK)
         rc = tarn_hudi_ledger_find(&table->timeline, writer->location, &writer->ledger, err);
     if (rc != TARN_OK)
         return rc;

@@ -37,7 +37,13 @@ tarn_status tarn_mark_load(tarn_mark *mark, tarn_storage *storage, const char *w
     /* A group's name may be any text, so the file is named by its hash. */
     mark->uri =
         tarn_sprintf("%s/" MARKS_FOLDER "/%016" PRIx64 ".json", warehouse, tarn_hash(tarn_bytes_of(group)));
-    return mark->uri && mark->understood ? read_mark(mark, &mark->start, err) : tarn_nomem(err);
+    tarn_status rc = mark->uri && mark->understood ? read_mark(mark, &mark->start, err) : tarn_nomem(err);
+    if (rc != TARN_OK || mark->start.count == 0)
+        return rc;
+    char *folder = tarn_sprintf("%s/" MARKS_FOLDER, warehouse);
+    rc = folder ? tarn_storage_sync_folder(storage, folder, err) : tarn_nomem(err);
+    tarn_free(folder);
+    return rc;
 }
 
 void tarn_mark_dispose(tarn_mark *mark)

@@ -341,6 +341,18 @@ static tarn_status local_make_folder(tarn_storage *self, const char *uri, tarn_e
     return rc == TARN_OK ? tarn_folders_sync(folders, path, err) : rc;
 }
 
+static tarn_status local_sync_folder(tarn_storage *self, const char *uri, tarn_error *err)
+{
+    const char *path = NULL;
+    tarn_status rc = tarn_local_path(uri, &path, err);
+    if (rc != TARN_OK)
+        return rc;
+    char *any_file = tarn_sprintf("%s/file", path);
+    rc = any_file ? tarn_folders_sync(&((local_storage *)self)->folders, any_file, err) : tarn_nomem(err);
+    tarn_free(any_file);
+    return rc;
+}
+
 static tarn_status visit_entries(DIR *folder, const char *path, tarn_entry_fn visit, void *context,
                                  tarn_error *err)
 {
@@ -406,6 +418,7 @@ tarn_status tarn_local_storage_new(tarn_storage **out, tarn_error *err)
         .link = local_link,
         .is_same = local_is_same,
         .make_folder = local_make_folder,
+        .sync_folder = local_sync_folder,
         .follow = local_follow,
     };
     *out = NULL;

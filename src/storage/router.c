@@ -123,6 +123,11 @@ static tarn_status router_make_folder(tarn_storage *self, const char *uri, tarn_
     return (self = route(self, uri, err)) ? tarn_storage_make_folder(self, uri, err) : tarn_error_status(err);
 }
 
+static tarn_status router_sync_folder(tarn_storage *self, const char *uri, tarn_error *err)
+{
+    return (self = route(self, uri, err)) ? tarn_storage_sync_folder(self, uri, err) : tarn_error_status(err);
+}
+
 /* Only a local disk has links. */
 static tarn_status router_follow(tarn_storage *self, const char *uri, char **out, tarn_error *err)
 {
@@ -153,6 +158,7 @@ static const tarn_storage_ops router_ops = {
     .link = router_link,
     .is_same = router_is_same,
     .make_folder = router_make_folder,
+    .sync_folder = router_sync_folder,
     .follow = router_follow,
     .remove_all = router_remove_all,
 };

@@ -110,6 +110,11 @@ tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tar
     return storage->ops->make_folder(storage, uri, err);
 }
 
+tarn_status tarn_storage_sync_folder(tarn_storage *storage, const char *uri, tarn_error *err)
+{
+    return storage->ops->sync_folder ? storage->ops->sync_folder(storage, uri, err) : TARN_OK;
+}
+
 typedef struct folder {
     tarn_storage *storage;
     const char *uri;

@@ -95,6 +95,9 @@ typedef struct tarn_storage_ops {
     tarn_status (*follow)(tarn_storage *self, const char *uri, char **out, tarn_error *err);
     /* As `remove` for each of these files, in any order, but in fewer requests. May be NULL. */
     tarn_status (*remove_all)(tarn_storage *self, const char *const *uris, size_t count, tarn_error *err);
+    /* Makes durable the names that are in the folder, since a writer may have been killed before it could. NULL
+     * where a name is durable once it can be seen. */
+    tarn_status (*sync_folder)(tarn_storage *self, const char *uri, tarn_error *err);
 } tarn_storage_ops;
 
 struct tarn_storage {
@@ -125,6 +128,8 @@ bool tarn_storage_is_same(tarn_storage *storage, const char *uri, const char *ot
 TARN_NODISCARD tarn_status tarn_storage_follow(tarn_storage *storage, const char *uri, char **out,
                                                tarn_error *err);
 TARN_NODISCARD tarn_status tarn_storage_make_folder(tarn_storage *storage, const char *uri, tarn_error *err);
+/* Call it between reading a commit of another process's and relying on it. */
+TARN_NODISCARD tarn_status tarn_storage_sync_folder(tarn_storage *storage, const char *uri, tarn_error *err);
 /* With all that is in it. */
 TARN_NODISCARD tarn_status tarn_storage_remove_folder(tarn_storage *storage, const char *uri,
                                                       tarn_error *err);

@@ -94,7 +94,7 @@ void sim_node_sync(sim_node *node)
 void sim_disk_lose_power(void)
 {
     for (sim_node *node = newest; node; node = node->earlier) {
-        bool loses_all = sim_one_in(2);
+        bool loses_all = sim.is_ending || sim_one_in(2);
         for (const sim_name *at = node->unsynced; at && (loses_all || !sim_one_in(3)); at = at->next) {
             sim_trace("the disk undoes a change to", at->text);
             point(node, at->text, at->node);

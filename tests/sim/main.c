@@ -13,7 +13,7 @@ static const char usage[] =
     "       sim trace SEED              run one, and show all that happens\n"
     "       sim twice FIRST COUNT       check that each takes the same course again\n"
     "       sim calls STEP [RUN]        in small runs, strike every STEP-th call with each fault in turn\n"
-    "       sim data-files STEP [RUN]   the same for the calls that write Parquet files\n"
+    "       sim writes ENDING [RUN]     the same for each write to a name with that ending\n"
     "       sim allocations STEP [RUN]  the same for allocations; with RUN, show only that one\n"
     "       sim mutant NAME COUNT       check that one of the first seeds fails without that safeguard\n"
     "       sim crowd COPIES MINUTES    check that so many copies all commit to one table\n";
@@ -88,7 +88,7 @@ static bool run_twice(uint64_t first, uint64_t count)
 }
 
 typedef struct sweep {
-    const char *command;
+    char **words; /* The command and its argument. */
     uint64_t step, traced; /* If the second is not 0, only the run of that number is made. */
     uint64_t count, passed;
 } sweep;
@@ -99,8 +99,7 @@ static void strike_in_turn(sweep *self, sim_scenario scenario, sim_fault fault, 
     scenario.planted = fault;
     for (scenario.planted_at = 1 + (int64_t)(self->count % self->step); scenario.planted_at <= last;
          scenario.planted_at += (int64_t)self->step) {
-        snprintf(running, sizeof running, "sim %s %" PRIu64 " %" PRIu64, self->command, self->step,
-                 ++self->count);
+        snprintf(running, sizeof running, "sim %s %s %" PRIu64, self->words[0], self->words[1], ++self->count);
         sim_is_verbose = self->count == self->traced;
         self->passed += (self->traced > 0 && !sim_is_verbose) || passes(&scenario, &outcome);
         sim_is_verbose = false;
@@ -111,12 +110,12 @@ static bool run_sweep(sweep self)
 {
     static const sim_fault of_calls[] = {SIM_REFUSAL, SIM_LOST_ANSWER, SIM_DUPLICATE, SIM_LATE,
                                          SIM_PAUSE,   SIM_KILL,        SIM_POWER_CUT};
-    bool is_of_memory = strcmp(self.command, "allocations") == 0;
+    bool is_of_memory = strcmp(self.words[0], "allocations") == 0;
     sim_scenario scenario;
     sim_outcome whole;
     for (size_t kind = 0; sim_scenario_small(kind, &scenario); kind++) {
-        scenario.planted_in = strcmp(self.command, "data-files") == 0 ? ".parquet" : NULL;
-        snprintf(running, sizeof running, "sim %s, without a fault", self.command);
+        scenario.planted_in = strcmp(self.words[0], "writes") == 0 ? self.words[1] : NULL;
+        snprintf(running, sizeof running, "sim %s, without a fault", self.words[0]);
         if (!passes(&scenario, &whole))
             return false;
         if (is_of_memory)
@@ -195,10 +194,11 @@ int main(int argc, char **argv)
         return !run_seeds(first, second);
     if (strcmp(command, "twice") == 0 && second > 0)
         return !run_twice(first, second);
-    if ((strcmp(command, "calls") == 0 || strcmp(command, "data-files") == 0 ||
-         strcmp(command, "allocations") == 0) &&
+    if ((strcmp(command, "calls") == 0 || strcmp(command, "allocations") == 0) &&
         first > 0)
-        return !run_sweep((sweep){command, first, .traced = second});
+        return !run_sweep((sweep){argv + 1, first, .traced = second});
+    if (strcmp(command, "writes") == 0)
+        return !run_sweep((sweep){argv + 1, 1, .traced = second});
     if (strcmp(command, "mutant") == 0)
         return !catch_mutant(argv[2], second);
     if (strcmp(command, "crowd") == 0 && first > 0 && first <= SIM_MOST_COPIES && second > 0)
