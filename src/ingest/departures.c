@@ -83,6 +83,8 @@ static tarn_status read_rows(tarn_sink *sink, const char *name, tarn_error *err)
                          : tarn_nomem(err);
     while (rc == TARN_OK && (rc = tarn_parquet_read(reader, &batch, err)) == TARN_OK && batch.length > 0)
         rc = tarn_column_gather(&sink->heirs.spare, tarn_slice_all(&batch), err);
+    if (uri && rc == TARN_NOT_FOUND)
+        rc = tarn_state_explain_missing(sink->table, uri, "which rows were deleted last", err);
     tarn_parquet_reader_free(reader);
     tarn_column_dispose(&batch);
     tarn_free(uri);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/runtime.h"
+#include "ingest/state.h"
 #include "parquet/reader.h"
 #include "parquet/writer.h"
 
@@ -79,7 +80,7 @@ tarn_status tarn_graves_from_json(const json_t *object, tarn_graves *out, tarn_e
     return TARN_OK;
 }
 
-static tarn_status visit_file(const tarn_table *table, const tarn_grave_file *file, int64_t since_ms,
+static tarn_status visit_file(tarn_table *table, const tarn_grave_file *file, int64_t since_ms,
                               tarn_grave_fn visit, void *context, tarn_error *err)
 {
     tarn_parquet_reader *reader = NULL;
@@ -102,6 +103,8 @@ static tarn_status visit_file(const tarn_table *table, const tarn_grave_file *fi
                 rc = visit(context, &(tarn_grave){key.bytes, order.bytes, deleted.integer}, err);
         }
     }
+    if (uri && rc == TARN_NOT_FOUND)
+        rc = tarn_state_explain_missing(table, uri, "which keys were deleted", err);
     tarn_parquet_reader_free(reader);
     tarn_column_dispose(&batch);
     tarn_free(uri);
@@ -119,7 +122,7 @@ static tarn_status teach(void *context, const tarn_grave *grave, tarn_error *err
     return tarn_upserts_remember(self->upserts, grave, self->clock, err);
 }
 
-tarn_status tarn_graves_load(const tarn_graves *graves, const tarn_table *table, tarn_upsert_clock clock,
+tarn_status tarn_graves_load(const tarn_graves *graves, tarn_table *table, tarn_upsert_clock clock,
                              tarn_upserts *upserts, tarn_error *err)
 {
     tarn_status rc = TARN_OK;
@@ -131,7 +134,7 @@ tarn_status tarn_graves_load(const tarn_graves *graves, const tarn_table *table,
 
 /* The file is opened by its first batch. */
 typedef struct grave_writer {
-    const tarn_table *table;
+    tarn_table *table;
     tarn_grave_file file;
     tarn_column batch;
     size_t batch_bytes;
@@ -187,7 +190,7 @@ static void drop_stale_files(tarn_graves *graves, const char *signature, int64_t
         tarn_graves_dispose(graves);
 }
 
-tarn_status tarn_graves_add(tarn_graves *graves, const tarn_table *table, const char *signature,
+tarn_status tarn_graves_add(tarn_graves *graves, tarn_table *table, const char *signature,
                             tarn_upsert_clock clock, const tarn_upserts *upserts, tarn_error *err)
 {
     grave_writer writer = {.table = table};

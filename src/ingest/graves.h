@@ -26,10 +26,10 @@ json_t *tarn_graves_to_json(const tarn_graves *graves);
 TARN_NODISCARD tarn_status tarn_graves_from_json(const json_t *object, tarn_graves *out, tarn_error *err);
 
 /* Teaches `upserts` the deletes that are not yet forgotten. */
-TARN_NODISCARD tarn_status tarn_graves_load(const tarn_graves *graves, const tarn_table *table,
+TARN_NODISCARD tarn_status tarn_graves_load(const tarn_graves *graves, tarn_table *table,
                                             tarn_upsert_clock clock, tarn_upserts *upserts, tarn_error *err);
 /* Drops the files that are forgotten or of another signature, and writes a file of the new deletes, if there
  * are any. */
-TARN_NODISCARD tarn_status tarn_graves_add(tarn_graves *graves, const tarn_table *table,
+TARN_NODISCARD tarn_status tarn_graves_add(tarn_graves *graves, tarn_table *table,
                                            const char *signature, tarn_upsert_clock clock,
                                            const tarn_upserts *upserts, tarn_error *err);

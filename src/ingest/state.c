@@ -31,17 +31,19 @@ void tarn_state_dispose(tarn_state *state)
     *state = (tarn_state){0};
 }
 
-/* Other writers may have committed and cleaned since the handle came to its version. */
-static tarn_status explain_missing(tarn_table *table, const char *uri, tarn_error *err)
+tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const char *content, tarn_error *err)
 {
-    const char *newest = NULL;
-    tarn_status rc = tarn_table_refresh(table, &(bool){false}, err);
+    const char *name = NULL;
+    tarn_state_name before = {0};
+    tarn_status rc = tarn_table_state(table, &name, err);
+    snprintf(before.text, sizeof before.text, "%s", rc == TARN_OK && name ? name : "");
     if (rc == TARN_OK)
-        rc = tarn_table_state(table, &newest, err);
-    if (rc == TARN_CONFLICT || (rc == TARN_OK && newest && strcmp(newest, strrchr(uri, '/') + 1) != 0))
+        rc = tarn_table_refresh(table, &(bool){false}, err);
+    if (rc == TARN_OK)
+        rc = tarn_table_state(table, &name, err);
+    if (rc == TARN_CONFLICT || (rc == TARN_OK && name && strncmp(name, before.text, sizeof before.text - 1) != 0))
         return tarn_fail(err, TARN_CONFLICT, "other writers have moved on from %s", uri);
-    return tarn_fail(err, TARN_CORRUPT, "%s is missing, and only it tells which messages the table holds",
-                     uri);
+    return tarn_fail(err, TARN_CORRUPT, "%s is missing, and only it tells %s", uri, content);
 }
 
 tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
@@ -56,7 +58,7 @@ tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err)
     char *uri = tarn_sprintf("%s/%s", table->state_folder, name);
     rc = uri ? tarn_document_read(table->storage, uri, &stored, err) : tarn_nomem(err);
     if (uri && rc == TARN_NOT_FOUND)
-        rc = explain_missing(table, uri, err);
+        rc = tarn_state_explain_missing(table, uri, "which messages the table holds", err);
     if (rc == TARN_OK &&
         (tarn_positions_from_json(json_object_get(stored, "positions"), &out->positions, err) != TARN_OK ||
          tarn_graves_from_json(json_object_get(stored, "deletes"), &out->graves, err) != TARN_OK))
