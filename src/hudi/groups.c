@@ -270,18 +270,26 @@ static tarn_status load_groups(tarn_hudi_writer *writer, tarn_error *err)
     rc = tarn_hudi_load_view(writer->found, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_skip_pending_logs(writer->location, &writer->found->timeline, view, err);
-    bool is_bucketed = rc == TARN_OK && has_buckets(view);
+    if (rc != TARN_OK) { /* The handle outlives a failure of its upkeep. */
+        tarn_table_free(&writer->found->base);
+        writer->found = NULL;
+        return rc;
+    }
+    bool is_bucketed = has_buckets(view);
     for (size_t i = 0; rc == TARN_OK && i < view->group_count; i++)
         if (!view->groups[i].replaced.text[0] &&
             (view->groups[i].current.base || view->groups[i].current.log_count > 0))
             rc = tarn_allocated(add_committed(writer, &view->groups[i], is_bucketed), err);
     tarn_hudi_groups_drop(writer, is_joined);
     writer->has_committed_groups = true;
+    writer->lacks_groups |= rc != TARN_OK;
     return rc;
 }
 
 tarn_status tarn_hudi_groups_load(tarn_hudi_writer *writer, tarn_error *err)
 {
+    if (writer->lacks_groups)
+        return tarn_nomem(err);
     if (writer->has_committed_groups || !writer->newest.text[0])
         return TARN_OK;
     tarn_status rc = load_groups(writer, err);

@@ -125,6 +125,43 @@ static tarn_status remove_instant(const tarn_hudi_timeline *timeline, const tarn
     return rc;
 }
 
+typedef struct marked_folder {
+    tarn_storage *storage;
+    const char *markers, *files;
+} marked_folder;
+
+static tarn_status sync_marked(marked_folder folder, tarn_error *err);
+
+static tarn_status sync_child(void *context, const tarn_storage_entry *entry, tarn_error *err)
+{
+    const marked_folder *parent = context;
+    if (!entry->is_folder || entry->is_link)
+        return TARN_OK;
+    char *markers = tarn_sprintf("%s/%s", parent->markers, entry->name),
+         *files = tarn_sprintf("%s/%s", parent->files, entry->name);
+    tarn_status rc = markers && files ? sync_marked((marked_folder){parent->storage, markers, files}, err) : tarn_nomem(err);
+    tarn_free(markers);
+    tarn_free(files);
+    return rc;
+}
+
+static tarn_status sync_marked(marked_folder folder, tarn_error *err)
+{
+    tarn_status rc = tarn_storage_sync_folder(folder.storage, folder.files, err);
+    return rc == TARN_OK ? tarn_storage_list(folder.storage, folder.markers, sync_child, &folder, err) : rc;
+}
+
+/* The write may have removed a file itself, and not durably. The markers tell which folders it was in. */
+static tarn_status sync_removals(tarn_storage *storage, const char *location, const tarn_hudi_time *time, tarn_error *err)
+{
+    if (tarn_uri_is_remote(location))
+        return TARN_OK;
+    char *markers = tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s", location, time->text);
+    tarn_status rc = markers ? sync_marked((marked_folder){storage, markers, location}, err) : tarn_nomem(err);
+    tarn_free(markers);
+    return rc;
+}
+
 static tarn_status note_undone(const tarn_hudi_timeline *timeline, const tarn_hudi_time *time,
                                tarn_error *err)
 {
@@ -160,6 +197,8 @@ tarn_status tarn_hudi_roll_back(const char *location, const tarn_hudi_config *co
                 rc = roll_back_log(storage, location, &slice->logs[i], &instant->time, err);
     }
     tarn_hudi_view_dispose(&view);
+    if (rc == TARN_OK)
+        rc = sync_removals(storage, location, &instant->time, err);
     if (rc == TARN_OK)
         rc = tarn_hudi_remove_markers(storage, location, &instant->time, err);
     return rc == TARN_OK ? remove_instant(timeline, &instant->time, err) : rc;

@@ -345,7 +345,7 @@ static tarn_status local_sync_folder(tarn_storage *self, const char *uri, tarn_e
 {
     const char *path = NULL;
     tarn_status rc = tarn_local_path(uri, &path, err);
-    if (rc != TARN_OK)
+    if (rc != TARN_OK || (access(path, F_OK) != 0 && errno == ENOENT))
         return rc;
     char *any_file = tarn_sprintf("%s/file", path);
     rc = any_file ? tarn_folders_sync(&((local_storage *)self)->folders, any_file, err) : tarn_nomem(err);
