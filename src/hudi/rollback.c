@@ -139,7 +139,8 @@ static tarn_status sync_child(void *context, const tarn_storage_entry *entry, ta
         return TARN_OK;
     char *markers = tarn_sprintf("%s/%s", parent->markers, entry->name),
          *files = tarn_sprintf("%s/%s", parent->files, entry->name);
-    tarn_status rc = markers && files ? sync_marked((marked_folder){parent->storage, markers, files}, err) : tarn_nomem(err);
+    tarn_status rc = markers && files ? sync_marked((marked_folder){parent->storage, markers, files}, err)
+                                      : tarn_nomem(err);
     tarn_free(markers);
     tarn_free(files);
     return rc;
@@ -152,12 +153,14 @@ static tarn_status sync_marked(marked_folder folder, tarn_error *err)
 }
 
 /* The write may have removed a file itself, and not durably. The markers tell which folders it was in. */
-static tarn_status sync_removals(tarn_storage *storage, const char *location, const tarn_hudi_time *time, tarn_error *err)
+static tarn_status sync_removals(tarn_storage *storage, const char *location, const tarn_hudi_time *time,
+                                 tarn_error *err)
 {
     if (tarn_uri_is_remote(location))
         return TARN_OK;
     char *markers = tarn_sprintf("%s/" TARN_HUDI_MARKERS "/%s", location, time->text);
-    tarn_status rc = markers ? sync_marked((marked_folder){storage, markers, location}, err) : tarn_nomem(err);
+    tarn_status rc =
+        markers ? sync_marked((marked_folder){storage, markers, location}, err) : tarn_nomem(err);
     tarn_free(markers);
     return rc;
 }

@@ -112,7 +112,7 @@ typedef struct tarn_hudi_writer {
     size_t group_count, group_capacity;
     tarn_numbering segments;
     bool has_committed_groups;
-    bool lacks_groups; /* Memory ran out while they were added. */
+    bool lacks_groups;      /* Memory ran out while they were added. */
     tarn_hudi_table *found; /* The table as the groups were loaded from it, if one of them points into it. */
 
     tarn_hudi_pending pending;

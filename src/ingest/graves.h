@@ -30,6 +30,6 @@ TARN_NODISCARD tarn_status tarn_graves_load(const tarn_graves *graves, tarn_tabl
                                             tarn_upsert_clock clock, tarn_upserts *upserts, tarn_error *err);
 /* Drops the files that are forgotten or of another signature, and writes a file of the new deletes, if there
  * are any. */
-TARN_NODISCARD tarn_status tarn_graves_add(tarn_graves *graves, tarn_table *table,
-                                           const char *signature, tarn_upsert_clock clock,
-                                           const tarn_upserts *upserts, tarn_error *err);
+TARN_NODISCARD tarn_status tarn_graves_add(tarn_graves *graves, tarn_table *table, const char *signature,
+                                           tarn_upsert_clock clock, const tarn_upserts *upserts,
+                                           tarn_error *err);

@@ -31,7 +31,8 @@ void tarn_state_dispose(tarn_state *state)
     *state = (tarn_state){0};
 }
 
-tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const char *content, tarn_error *err)
+tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const char *content,
+                                       tarn_error *err)
 {
     const char *name = NULL;
     tarn_state_name before = {0};
@@ -41,7 +42,8 @@ tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const
         rc = tarn_table_refresh(table, &(bool){false}, err);
     if (rc == TARN_OK)
         rc = tarn_table_state(table, &name, err);
-    if (rc == TARN_CONFLICT || (rc == TARN_OK && name && strncmp(name, before.text, sizeof before.text - 1) != 0))
+    if (rc == TARN_CONFLICT ||
+        (rc == TARN_OK && name && strncmp(name, before.text, sizeof before.text - 1) != 0))
         return tarn_fail(err, TARN_CONFLICT, "other writers have moved on from %s", uri);
     return tarn_fail(err, TARN_CORRUPT, "%s is missing, and only it tells %s", uri, content);
 }

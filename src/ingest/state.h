@@ -36,7 +36,8 @@ void tarn_state_dispose(tarn_state *state);
 TARN_NODISCARD tarn_status tarn_state_load(tarn_table *table, tarn_state *out, tarn_error *err);
 /* The failure for a file of the state's that is gone. TARN_CONFLICT if other writers may have cleaned it away
  * since the handle came to its version. */
-tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const char *content, tarn_error *err);
+tarn_status tarn_state_explain_missing(tarn_table *table, const char *uri, const char *content,
+                                       tarn_error *err);
 /* A copy of `state`'s positions and deletes, with the rest from `shape` and `rules`. */
 TARN_NODISCARD tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape,
                                              const tarn_rules *rules, tarn_state *out, tarn_error *err);

@@ -95,8 +95,8 @@ typedef struct tarn_storage_ops {
     tarn_status (*follow)(tarn_storage *self, const char *uri, char **out, tarn_error *err);
     /* As `remove` for each of these files, in any order, but in fewer requests. May be NULL. */
     tarn_status (*remove_all)(tarn_storage *self, const char *const *uris, size_t count, tarn_error *err);
-    /* Makes durable the changes to a folder, if it exists, since a writer may have been killed before it could. NULL
-     * where a name is durable once it can be seen. */
+    /* Makes durable the changes to a folder, if it exists, since a writer may have been killed before it
+     * could. NULL where a name is durable once it can be seen. */
     tarn_status (*sync_folder)(tarn_storage *self, const char *uri, tarn_error *err);
 } tarn_storage_ops;
 

@@ -33,8 +33,8 @@ static void note_commit(void *context, const tarn_commit_event *commit)
     sim_trace("committed", commit->table);
 }
 
-SIM_WRAP(tarn_status, tarn_table_land, tarn_table *table, tarn_compaction *job, tarn_compaction_report *report,
-         tarn_error *err)
+SIM_WRAP(tarn_status, tarn_table_land, tarn_table *table, tarn_compaction *job,
+         tarn_compaction_report *report, tarn_error *err)
 {
     tarn_status rc = real_tarn_table_land(table, job, report, err);
     sim.outcome.compactions += rc == TARN_OK && report->groups > 0;

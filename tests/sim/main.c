@@ -56,8 +56,8 @@ static bool run_seeds(uint64_t first, uint64_t count)
         for (size_t fault = 0; fault < SIM_FAULT_COUNT; fault++)
             sum.faults[fault] += one.faults[fault];
     }
-    printf("%" PRIu64 " of %" PRIu64 " runs passed: %" PRId64 " calls, %" PRId64 " commits, %" PRId64 " compactions, %" PRId64
-           " starts, %" PRId64 " rebalances\n",
+    printf("%" PRIu64 " of %" PRIu64 " runs passed: %" PRId64 " calls, %" PRId64 " commits, %" PRId64
+           " compactions, %" PRId64 " starts, %" PRId64 " rebalances\n",
            passed, count, sum.calls, sum.commits[0], sum.compactions, sum.starts, sum.rebalances);
     for (size_t fault = SIM_REFUSAL; fault < SIM_FAULT_COUNT; fault++)
         printf("%s %" PRId64 "%s", sim_fault_names[fault], sum.faults[fault],
@@ -88,7 +88,7 @@ static bool run_twice(uint64_t first, uint64_t count)
 }
 
 typedef struct sweep {
-    char **words; /* The command and its argument. */
+    char **words;          /* The command and its argument. */
     uint64_t step, traced; /* If the second is not 0, only the run of that number is made. */
     uint64_t count, passed;
 } sweep;
@@ -99,7 +99,8 @@ static void strike_in_turn(sweep *self, sim_scenario scenario, sim_fault fault, 
     scenario.planted = fault;
     for (scenario.planted_at = 1 + (int64_t)(self->count % self->step); scenario.planted_at <= last;
          scenario.planted_at += (int64_t)self->step) {
-        snprintf(running, sizeof running, "sim %s %s %" PRIu64, self->words[0], self->words[1], ++self->count);
+        snprintf(running, sizeof running, "sim %s %s %" PRIu64, self->words[0], self->words[1],
+                 ++self->count);
         sim_is_verbose = self->count == self->traced;
         self->passed += (self->traced > 0 && !sim_is_verbose) || passes(&scenario, &outcome);
         sim_is_verbose = false;
@@ -194,8 +195,7 @@ int main(int argc, char **argv)
         return !run_seeds(first, second);
     if (strcmp(command, "twice") == 0 && second > 0)
         return !run_twice(first, second);
-    if ((strcmp(command, "calls") == 0 || strcmp(command, "allocations") == 0) &&
-        first > 0)
+    if ((strcmp(command, "calls") == 0 || strcmp(command, "allocations") == 0) && first > 0)
         return !run_sweep((sweep){argv + 1, first, .traced = second});
     if (strcmp(command, "writes") == 0)
         return !run_sweep((sweep){argv + 1, 1, .traced = second});

@@ -130,6 +130,28 @@ static void a_write_that_its_early_time_hides_wins_over_a_compaction(void **stat
     tarn_format_free(place.format);
 }
 
+static void a_survey_that_fails_leaves_the_handle_its_rows(void **state)
+{
+    const scratch *disk = *state;
+    warehouse place = {0};
+    rows known = {0}, found;
+    tarn_survey survey = {0};
+    tarn_table_free(start(&place, disk, TARN_COPY_ON_WRITE, &known));
+    tarn_table *table = open_table(&place);
+    char *obstacle = tarn_sprintf("%s/db/t/f0-0_0-0-0_20240506090000000.orc", disk->folder);
+    require(obstacle);
+
+    assert_ok(tarn_storage_create(disk->storage, obstacle, tarn_bytes_of("x"), &err));
+    assert_fails(tarn_table_survey(table, &survey, &err), TARN_UNSUPPORTED, "other than Parquet");
+    assert_ok(tarn_storage_remove(disk->storage, obstacle, &err));
+    assert_ok(try_scan(table, TARN_VIEW_COMMITTED, &found, &err));
+    assert_memory_equal(found.live, known.live, sizeof found.live);
+    tarn_free(obstacle);
+    tarn_survey_dispose(&survey);
+    tarn_table_free(table);
+    tarn_format_free(place.format);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +160,8 @@ int main(void)
             scratch_teardown),
         cmocka_unit_test_setup_teardown(a_write_that_its_early_time_hides_wins_over_a_compaction,
                                         scratch_setup, scratch_teardown),
+        cmocka_unit_test_setup_teardown(a_survey_that_fails_leaves_the_handle_its_rows, scratch_setup,
+                                        scratch_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
