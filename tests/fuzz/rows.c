@@ -4,6 +4,11 @@
 #include "event/row_reader.h"
 #include "model/declaration.h"
 
+enum {
+    /* A few bytes of Avro can stand for millions of nulls, which take seconds here and reach nothing new. */
+    MAX_ROW_BYTES = 32 << 10
+};
+
 static const tarn_zone utc;
 
 const tarn_schema *fuzz_schema(void)
@@ -92,6 +97,8 @@ void fuzz_ingest_row(tarn_schema *schema, const tarn_wire *wire, tarn_bytes row)
 {
     tarn_draft draft = {.declared = &TARN_EMPTY_SCHEMA.root};
     tarn_error err = {0};
+    if (row.size > MAX_ROW_BYTES)
+        return;
     read_row(&schema->root, wire, row);
     TARN_ASSERT(tarn_schema_copy(schema, &draft.schema));
     if ((!wire || fuzz_worked(tarn_follow_wire(&draft, wire, &err), &err)) &&

@@ -11,5 +11,6 @@ const tarn_schema *fuzz_schema(void);
 void fuzz_rows(int first, int count, tarn_column *out);
 /* Checks that the lengths and offsets agree, and prints each value. */
 void fuzz_check_column(const tarn_column *column);
-/* Takes a JSON row as ingestion does: grows `schema`, and reads the row by it. `wire` may be NULL. */
+/* Takes a JSON row as ingestion does: grows `schema`, and reads the row by it. `wire` may be NULL. It passes
+ * over a very long row. */
 void fuzz_ingest_row(tarn_schema *schema, const tarn_wire *wire, tarn_bytes row);
