@@ -13,6 +13,7 @@ SHARE = re.compile(r"this copy's share is (.*)")
 
 class Copy:
     def __init__(self, tarn: Tarn, name: str, *command: object) -> None:
+        self.name = name
         self._log = Path(tarn.folder, f"{name}.log")
         with self._log.open("wb") as out:
             self.process: subprocess.Popen[bytes] = tarn.start(*command, *QUICK_SESSION, stderr=out)

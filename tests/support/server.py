@@ -149,6 +149,11 @@ class Server:
                 process.kill()
                 process.wait()
 
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+        self.stop()
+
     def restart(self) -> None:
         self.stop()
         self.start()
