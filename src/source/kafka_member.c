@@ -47,6 +47,7 @@ typedef struct kafka_member {
     partition_list *held;
     bool is_in;    /* It has had an assignment since it joined, or was thrown out. */
     bool has_news; /* It has not seen the group since that assignment. */
+    bool has_subscribed, was_assigned; /* Ever. */
 } kafka_member;
 
 /* librdkafka would fetch what it is assigned, so it is told of no partition. */
@@ -88,6 +89,7 @@ static void gain(kafka_member *self, const partition_list *partitions)
                                           partitions->elems[i].partition);
     hold_assigned(self);
     self->is_in = self->has_news = self->topics != 0;
+    self->was_assigned = true;
     self->look_ms = 0;
     answer_rebalance(self, true);
 }
@@ -190,6 +192,7 @@ static void subscribe(kafka_member *self, const tarn_streams *streams)
     rd_kafka_resp_err_t code = rd_kafka_subscribe(self->client.handle, topics);
     rd_kafka_topic_partition_list_destroy(topics);
     self->topics = hash;
+    self->has_subscribed = true;
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
         stay_outside(self, "cannot be joined: ", rd_kafka_err2str(code));
 }
@@ -316,6 +319,9 @@ static void member_destroy(tarn_member *base)
         rd_kafka_queue_destroy(self->events);
     }
     tarn_lookout_dispose(&self->lookout);
+    /* Before 2.3, librdkafka aborts as it destroys a client that has joined and had no assignment yet. */
+    if (self->has_subscribed && !self->was_assigned && rd_kafka_version() < 0x02030000)
+        self->client.handle = NULL;
     tarn_kafka_client_dispose(&self->client);
     tarn_kafka_mirror_close(&self->mirror);
     rd_kafka_topic_partition_list_destroy(self->assigned);

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 import uuid
 from itertools import count
 from pathlib import Path
@@ -66,8 +67,11 @@ class Pipeline:
         asked = self.broker.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self.group)])
         return sum(partition.offset for partition in asked[self.group].result().topic_partitions)
 
+    def described(self):
+        return self.broker.admin.describe_consumer_groups([self.group])[self.group].result()
+
     def members(self):
-        return self.broker.admin.describe_consumer_groups([self.group])[self.group].result().members
+        return self.described().members
 
     def use_changes(self, dialect, *suffixes):
         self.flags = ["--decode", dialect, "--key", "id", "--commit-interval", "100ms"]
@@ -137,6 +141,25 @@ def test_a_copy_counts_its_partitions(pipeline):
     pipeline.start()
     wait_for(lambda: f"\ntarn_partitions {PARTITIONS // 2}\n" in first.ask("/metrics")[1], "half of them")
     assert "\ntarn_fenced_total 0\n" in first.ask("/metrics")[1]
+
+
+def test_a_copy_may_be_stopped_before_its_first_assignment(pipeline):
+    def start(state):
+        count = len(pipeline.members()) + 1
+        process = pipeline.tarn.start(*pipeline.command("-X", "heartbeat.interval.ms=100"))
+        wait_for(lambda: len(pipeline.members()) >= count and pipeline.described().state.name == state, state)
+        return process
+
+    # The straggler holds the rebalance open until the leader, who would hand out the shares, is paused in it.
+    leader, straggler = start("STABLE"), start("STABLE")
+    straggler.send_signal(signal.SIGSTOP)
+    newcomer = start("PREPARING_REBALANCING")
+    time.sleep(0.5)
+    leader.send_signal(signal.SIGSTOP)
+    straggler.send_signal(signal.SIGCONT)
+    wait_for(lambda: pipeline.described().state.name != "PREPARING_REBALANCING", "all to have joined")
+    newcomer.terminate()
+    assert newcomer.wait(60) == 0
 
 
 def test_added_partitions_are_shared_too(pipeline, broker):
