@@ -41,7 +41,7 @@ typedef struct pipeline {
     tarn_copy *copy;
     bool is_stopping, must_reopen;
     bool has_polled, has_ended; /* The feed. */
-    bool is_unreachable;        /* The feed could not be opened. */
+    bool is_unreachable;        /* The feed has failed for want of its servers. */
     bool has_deferred; /* A large transaction waits for a commit, so that it starts with all the memory. */
     tarn_transaction_watch watch;
 
@@ -358,7 +358,7 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
 }
 
 /* Whether the pipeline starts again after it has ended with `rc`. */
-static bool goes_on(pipeline *self, tarn_status rc, bool is_first, tarn_error *err)
+static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
 {
     const tarn_run *run = self->run;
     if (rc == TARN_CONFLICT && run->can_rewind) {
@@ -366,7 +366,7 @@ static bool goes_on(pipeline *self, tarn_status rc, bool is_first, tarn_error *e
                   self->is_stopping ? "the next run goes on from its commits" : "going on from its commits");
         return true;
     }
-    if (self->is_unreachable && !is_first && run->members && !run->settings->until_end) {
+    if (self->is_unreachable && run->members && !run->settings->until_end) {
         tarn_warn(&run->warnings, "%s; trying again", err->message);
         stand_by(self, TARN_STAGE_CUT_OFF, RECONNECT_MS);
         tarn_copy_let_go(self->copy);
@@ -386,10 +386,11 @@ static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer
                          .totals = totals,
                          .at_last_commit = *totals};
         tarn_status rc = open_parts(&self, err);
-        if (rc == TARN_OK)
-            rc = pump(&self, err);
+        self.is_unreachable &= !is_first; /* Then the address may be mistyped. */
+        if (rc == TARN_OK && (rc = pump(&self, err)) == TARN_IO)
+            self.is_unreachable = tarn_feed_is_cut_off(&self.feed);
         close_parts(&self);
-        if (!goes_on(&self, rc, is_first, err))
+        if (!goes_on(&self, rc, err))
             return rc;
         totals->changes = self.at_last_commit.changes;
         totals->rejected = self.at_last_commit.rejected;

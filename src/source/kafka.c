@@ -371,6 +371,7 @@ static tarn_status kafka_contains(tarn_source *self, const tarn_stream *stream, 
     kafka_source *kafka = (kafka_source *)self;
     tarn_kafka_partition *partition = partition_of_stream(kafka, stream);
     tarn_status rc = tarn_kafka_partitions_check(&kafka->partitions, partition, position->offset, err);
+    self->is_cut_off |= rc == TARN_IO;
     if (rc == TARN_OK)
         rc = tarn_allocated(tarn_witnesses_add(&partition->witnesses, position->hash), err);
     for (size_t i = 0; rc == TARN_OK && position->offset > partition->resumed_offset && i < kafka->count; i++)

@@ -97,7 +97,7 @@ typedef struct tarn_source_ops {
 struct tarn_source {
     const tarn_source_ops *ops;
     bool endless;        /* Its deliveries never end. */
-    bool is_cut_off;     /* As of the last poll, some of its servers do not answer. */
+    bool is_cut_off;     /* As of the last call, some of its servers do not answer. */
     tarn_member *member; /* The caller's, which tells its share; or NULL. */
 };
 

@@ -162,6 +162,27 @@ def test_a_copy_may_be_stopped_before_its_first_assignment(pipeline):
     assert newcomer.wait(60) == 0
 
 
+@pytest.mark.soak
+def test_a_copy_waits_for_the_broker_when_it_finds_the_table_ahead(pipeline, broker):
+    copy = pipeline.start("-X", "fetch.wait.max.ms=30000")
+    wait_for(pipeline.members, "a member")
+    time.sleep(3)
+    # The fetch that waits at the broker brings it the first message, and no word of the second.
+    copy.process.send_signal(signal.SIGSTOP)
+    pipeline.send([0], each=1)
+    pipeline.send([0], each=1)
+    pipeline.tarn.run(*pipeline.command("--until-end", "--group", f"{pipeline.group}-other"))
+    broker.stop()
+    try:
+        copy.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: "db.t: cannot reach Kafka" in copy.log, "the question to fail")
+    finally:
+        broker.start()
+    pipeline.send()
+    pipeline.assert_all_once()
+    copy.stop()
+
+
 def test_added_partitions_are_shared_too(pipeline, broker):
     a, b = pipeline.start_two("-X", "topic.metadata.refresh.interval.ms=200")
     broker.add_partitions(pipeline.topic, 6)
