@@ -106,6 +106,14 @@ static const tarn_sink *find_tie(tarn_copy *copy, const tarn_router *router)
     return NULL;
 }
 
+static bool is_overtaken(const tarn_mark *mark, const tarn_streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (!streams->items[i]->is_idle && tarn_mark_has_left(mark, streams->items[i]))
+            return true;
+    return false;
+}
+
 static tarn_status tend_mark(tarn_copy *copy, const tarn_review *review, tarn_error *err)
 {
     const tarn_run *run = copy->run;
@@ -121,6 +129,7 @@ static tarn_status tend_mark(tarn_copy *copy, const tarn_review *review, tarn_er
         return TARN_OK;
     copy->look_ms = tarn_monotonic_ms() + LOOK_MS;
     tarn_status rc = tarn_mark_look(review->mark, err);
+    copy->owes_offsets = !is_overtaken(review->mark, &run->streams);
     return rc == TARN_OK && review->is_committed ? tarn_mark_advance(review->mark, &run->streams, false, err)
                                                  : rc;
 }
@@ -204,6 +213,7 @@ tarn_status tarn_copy_review(tarn_copy *copy, const tarn_review *review, tarn_co
         review->mark->ties_topics == copy->was_tied)
         return TARN_OK;
     copy->version = version;
+    copy->owes_offsets = true;
     copy->stream_count = run->streams.count;
     copy->was_tied = review->mark->ties_topics;
     return take_share(copy, review, is_handing_over, out, err);

@@ -22,6 +22,9 @@ typedef struct tarn_copy {
     size_t count;
     bool takes_all; /* It has tired of waiting for the others. */
     uint64_t shown; /* A hash of the last share that it told of; 0 if it has always been alone. */
+    /* The group's offsets may be behind in its share, with no message to come: another copy may have died
+     * before it sent them, or have sent old ones. The pipeline clears this. */
+    bool owes_offsets;
 
     /* Of the last review. */
     uint64_t version;

@@ -114,6 +114,12 @@ static void report_commit(void *context, const char *table, const tarn_commit_re
         self->observer->committed(self->observer->context, &event);
 }
 
+static void acknowledge(pipeline *self)
+{
+    tarn_feed_acknowledge(&self->feed);
+    self->copy->owes_offsets = false;
+}
+
 static tarn_status commit(pipeline *self, tarn_error *err)
 {
     tarn_commit_report report;
@@ -129,7 +135,7 @@ static tarn_status commit(pipeline *self, tarn_error *err)
         rc = tarn_mark_advance(&self->mark, &self->run->streams, self->totals->changes > 0, err);
     if (rc != TARN_OK)
         return rc;
-    tarn_feed_acknowledge(&self->feed);
+    acknowledge(self);
     if (self->totals->dropped_deletes > self->at_last_commit.dropped_deletes)
         tarn_warn(&self->run->warnings, "deletes dropped so far: %" PRId64 "; their rows stay",
                   self->totals->dropped_deletes);
@@ -271,6 +277,8 @@ static tarn_status read_and_commit(pipeline *self, tarn_error *err)
     if (is_on_trial(self) && !caught_up)
         return TARN_OK;
     tarn_intake_warn(self->intake);
+    if (self->copy->owes_offsets && self->waiting_messages == 0 && !self->run->settings->until_end)
+        acknowledge(self);
     bool is_last = self->has_ended || self->is_stopping;
     if ((is_last || is_due(self)) &&
         tarn_transactions_allow_commit(&self->watch, self->run, is_memory_full(self), is_last)) {

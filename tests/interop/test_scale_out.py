@@ -233,6 +233,16 @@ def test_the_groups_offsets_may_be_reset(pipeline, broker):
     pipeline.assert_all_once()
 
 
+def test_the_groups_offsets_catch_up_with_the_mark_though_no_message_comes(pipeline, broker):
+    pipeline.send()
+    pipeline.tarn.run(*pipeline.command("--until-end"))
+    behind = [TopicPartition(pipeline.topic, number, 1) for number in range(PARTITIONS)]
+    request = ConsumerGroupTopicPartitions(pipeline.group, behind)
+    broker.admin.alter_consumer_group_offsets([request])[pipeline.group].result()
+    pipeline.start()
+    wait_for(lambda: pipeline.group_offsets() == pipeline.sent, "the group's offsets")
+
+
 def test_a_group_that_was_deleted_changes_nothing(pipeline, broker):
     for _ in range(2):
         pipeline.send()
