@@ -369,12 +369,17 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
 static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
 {
     const tarn_run *run = self->run;
-    if (rc == TARN_CONFLICT && run->can_rewind) {
+    bool is_endless = run->members && !run->settings->until_end;
+    /* A copy that was paused in its commit may not be able to tell how that ended. Nor need a restart. */
+    bool is_in_doubt = rc == TARN_COMMIT_UNKNOWN && is_endless && self->totals->commits >= self->copy->due_commits;
+    if (is_in_doubt)
+        self->copy->due_commits = self->totals->commits + 1;
+    if (is_in_doubt || (rc == TARN_CONFLICT && run->can_rewind)) {
         tarn_warn(&run->warnings, "%s; %s", err->message,
                   self->is_stopping ? "the next run goes on from its commits" : "going on from its commits");
         return true;
     }
-    if (self->is_unreachable && run->members && !run->settings->until_end) {
+    if (self->is_unreachable && is_endless) {
         tarn_warn(&run->warnings, "%s; trying again", err->message);
         stand_by(self, TARN_STAGE_CUT_OFF, RECONNECT_MS);
         tarn_copy_let_go(self->copy);
@@ -383,7 +388,7 @@ static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
     return rc == TARN_OK && self->must_reopen;
 }
 
-/* Each conflict means that another writer has got further, so this cannot spin. */
+/* Each conflict means that another writer has got further, and each doubt that this one has, so this cannot spin. */
 static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer, tarn_progress *totals,
                                   tarn_error *err)
 {

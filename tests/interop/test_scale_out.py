@@ -11,11 +11,13 @@ import pytest
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, ElectionType, Producer, TopicPartition
 from confluent_kafka.admin import NewTopic
 
+from support.aws import Minio
 from support.broker import Broker
 from support.copies import QUICK_SESSION, Copy
 from support.engines import pyiceberg_rows
 from support.messages import canal_change, debezium_change
 from support.monitor import Monitored
+from support.remote import RemoteS3
 from support.server import wait_for
 
 PARTITIONS = 4
@@ -181,6 +183,28 @@ def test_a_copy_waits_for_the_broker_when_it_finds_the_table_ahead(pipeline, bro
     pipeline.send()
     pipeline.assert_all_once()
     copy.stop()
+
+
+def test_a_copy_goes_on_when_it_cannot_tell_whether_its_commit_has_landed(pipeline, monkeypatch):
+    overtaken = []
+
+    def overtake_once(request):
+        """As if others had come and gone since it checked its lease, just as it publishes a commit."""
+        folder, _, number = request.path.removeprefix("/warehouse/").rpartition("/")
+        if folder.endswith("lock.lease") and b".commit" in request.body and not overtaken:
+            overtaken.append(minio.client.put_object(Bucket="warehouse", Key=f"{folder}/{int(number) + 2}"))
+
+    with Minio(pipeline.tarn.folder / "s3") as minio:
+        remote, uri = RemoteS3(minio), "s3://warehouse/lake"
+        with remote.proxied(pipeline.tarn.folder, overtake_once) as variables:
+            for name, value in variables.items():
+                monkeypatch.setenv(name, value)
+            pipeline.send([0], each=1)
+            copy = pipeline.start("--format", "hudi", "--warehouse", uri)
+            wait_for(lambda: copy.share or "committed db.t" in copy.log, "a commit")
+            copy.stop()
+        assert "another writer has taken over" in copy.log
+        assert remote.rows(uri, "db.t", "hudi", pipeline.tarn.folder) == [{"n": 0}]
 
 
 def test_added_partitions_are_shared_too(pipeline, broker):
