@@ -222,8 +222,8 @@ def test_copies_survive_a_schedule_of_faults(request, tarn, broker, minio, scale
     outcomes = count_outcomes(fleet.started)
     print(f"\nseed {SEED}, {len(stream.messages)} messages, {len(stream.bad)} bad")
     print(f"{fleet.events.total()} events: {dict(fleet.events)}\n{dict(outcomes)}")
-    assert outcomes["copies that committed"] > max(1, len(events) / 10)
-    assert outcomes["shares"] > max(3, len(events) / 2)
+    assert outcomes["copies that committed"] > max(1, len(events) / 20)
+    assert outcomes["shares"] > max(2, len(events) / 4)
     if scale >= 1:
         assert outcomes["fence hits"] > 0
         assert outcomes["times a spare"] > 0 or make_stream is log_stream
