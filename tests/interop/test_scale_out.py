@@ -146,16 +146,16 @@ def test_a_copy_counts_its_partitions(pipeline):
 
 
 def test_a_copy_may_be_stopped_before_its_first_assignment(pipeline):
-    def start(state):
-        count = len(pipeline.members()) + 1
+    def start(count, state):
         process = pipeline.tarn.start(*pipeline.command("-X", "heartbeat.interval.ms=100"))
         wait_for(lambda: len(pipeline.members()) >= count and pipeline.described().state.name == state, state)
         return process
 
+    pipeline.tarn.run(*pipeline.command("--until-end"))  # A new broker cannot describe a group at once.
     # The straggler holds the rebalance open until the leader, who would hand out the shares, is paused in it.
-    leader, straggler = start("STABLE"), start("STABLE")
+    leader, straggler = start(1, "STABLE"), start(2, "STABLE")
     straggler.send_signal(signal.SIGSTOP)
-    newcomer = start("PREPARING_REBALANCING")
+    newcomer = start(3, "PREPARING_REBALANCING")
     time.sleep(0.5)
     leader.send_signal(signal.SIGSTOP)
     straggler.send_signal(signal.SIGCONT)
@@ -166,6 +166,7 @@ def test_a_copy_may_be_stopped_before_its_first_assignment(pipeline):
 
 @pytest.mark.soak
 def test_a_copy_waits_for_the_broker_when_it_finds_the_table_ahead(pipeline, broker):
+    pipeline.tarn.run(*pipeline.command("--until-end"))
     copy = pipeline.start("-X", "fetch.wait.max.ms=30000")
     wait_for(pipeline.members, "a member")
     time.sleep(3)
