@@ -371,7 +371,8 @@ static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
     const tarn_run *run = self->run;
     bool is_endless = run->members && !run->settings->until_end;
     /* A copy that was paused in its commit may not be able to tell how that ended. Nor need a restart. */
-    bool is_in_doubt = rc == TARN_COMMIT_UNKNOWN && is_endless && self->totals->commits >= self->copy->due_commits;
+    bool is_in_doubt =
+        rc == TARN_COMMIT_UNKNOWN && is_endless && self->totals->commits >= self->copy->due_commits;
     if (is_in_doubt)
         self->copy->due_commits = self->totals->commits + 1;
     if (is_in_doubt || (rc == TARN_CONFLICT && run->can_rewind)) {
@@ -388,7 +389,8 @@ static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
     return rc == TARN_OK && self->must_reopen;
 }
 
-/* Each conflict means that another writer has got further, and each doubt that this one has, so this cannot spin. */
+/* Each conflict means that another writer has got further, and each doubt that this one has, so this cannot
+ * spin. */
 static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer, tarn_progress *totals,
                                   tarn_error *err)
 {

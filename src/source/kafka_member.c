@@ -45,8 +45,8 @@ typedef struct kafka_member {
     partition_list *assigned;
     /* The same, but a member that the group has thrown out keeps to it until it hears better. */
     partition_list *held;
-    bool is_in;    /* It has had an assignment since it joined, or was thrown out. */
-    bool has_news; /* It has not seen the group since that assignment. */
+    bool is_in;                        /* It has had an assignment since it joined, or was thrown out. */
+    bool has_news;                     /* It has not seen the group since that assignment. */
     bool has_subscribed, was_assigned; /* Ever. */
 } kafka_member;
 

@@ -29,7 +29,9 @@ tarn_kafka_partition *tarn_kafka_partitions_get(const tarn_kafka_partitions *set
 
 tarn_status tarn_kafka_partition_deleted(const tarn_kafka_partition *partition, tarn_error *err)
 {
-    return tarn_fail(err, TARN_NOT_FOUND, "topic %s was deleted while it was being read; if it is made again, a new --group, with new tables, starts again",
+    return tarn_fail(err, TARN_NOT_FOUND,
+                     "topic %s was deleted while it was being read; if it is made again, a new --group, with "
+                     "new tables, starts again",
                      partition->stream.name);
 }
 

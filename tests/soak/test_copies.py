@@ -57,10 +57,10 @@ def log_stream(rng, name, count):
     """Events get a new column now and then, in all partitions at about the same time."""
     flags = ["--table", f"{name}.events", "--column", "ad_type long"]
     stream, sums = Stream(flags, {name: 8}, [], [], {}), Counter()
-    for n, text in enumerate(workload.log_events(rng, count, {})):
-        event = json.loads(text) | {"n": n, f"new_{n * NEW_COLUMNS // count}": n}
+    for n, line in enumerate(workload.log_events(rng, count, {})):
+        event = json.loads(line) | {"n": n, f"new_{n * NEW_COLUMNS // count}": n}
         if rng.random() < BAD_SHARE:
-            stream.bad.append(text := rng.choice([text[:-9], json.dumps(event | {"ad_type": "none"})]))
+            stream.bad.append(text := rng.choice([line[:-9], json.dumps(event | {"ad_type": "none"})]))
         else:
             text = json.dumps(event)
             sums.update({"rows": 1} | {key: value for key, value in event.items() if isinstance(value, int)})
@@ -150,7 +150,9 @@ def send_under_faults(stream, broker, fleet, events):
 
 def group_offsets(broker, group):
     try:
-        found = broker.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group].result()
+        found = broker.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[
+            group
+        ].result()
     except KafkaException:  # The broker has only just started.
         return {}
     return {(place.topic, place.partition): place.offset for place in found.topic_partitions}

@@ -21,7 +21,11 @@ GAP_SECONDS = (0.2, 2.4)
 EVENTS_IN_OUTAGE = 3  # Later ones wait for the broker, however long it takes to start.
 
 # How long each lasts. A session is 2 seconds, a storage lease 20, and a copy waits 10 for a broker.
-PAUSES = {"short pause": (0.2, 1.2), "pause past the session": (3.0, 7.0), "pause past the lease": (22.0, 28.0)}
+PAUSES = {
+    "short pause": (0.2, 1.2),
+    "pause past the session": (3.0, 7.0),
+    "pause past the lease": (22.0, 28.0),
+}
 OUTAGES = {"broker restart": (0.0, 0.0), "broker kill": (0.0, 0.0), "long outage": (12.0, 15.0)}
 
 
