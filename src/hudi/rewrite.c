@@ -43,6 +43,7 @@ static bool absorb(tarn_hudi_live_group *target, tarn_hudi_live_group *source)
         tarn_free(segment->block.path);
         segment->block.path = NULL;
         if (source->is_truncated) {
+            tarn_bitset_dispose(&segment->gone);
             segment->count = 0;
             segment->is_counted = true;
         }

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct table {
-    char name[24];
+    char name[32];
     size_t topic, columns;
     bool has_key;
     int64_t next_id; /* Without a key. */

@@ -152,6 +152,27 @@ static void a_survey_that_fails_leaves_the_handle_its_rows(void **state)
     tarn_format_free(place.format);
 }
 
+static void a_group_that_was_truncated_after_a_delete_can_be_compacted(void **state)
+{
+    warehouse place = {0};
+    rows known = {0}, found;
+    tarn_compaction_report report;
+    tarn_table *table = start(&place, *state, TARN_COPY_ON_WRITE, &known);
+    assert_ok(tarn_table_truncate(table, &err));
+    memset(known.live, 0, sizeof known.live);
+    assert_ok(try_write(table, FIRST_ROWS, FIRST_ROWS, &known, &err));
+    commit(table, NULL);
+    tarn_compaction *job = compact_last_group(table);
+
+    assert_ok(tarn_table_land(table, job, &report, &err));
+    assert_int_equal(report.groups, 1);
+    assert_ok(try_scan(table, TARN_VIEW_COMMITTED, &found, &err));
+    assert_memory_equal(found.live, known.live, sizeof found.live);
+    tarn_compaction_free(job);
+    tarn_table_free(table);
+    tarn_format_free(place.format);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +183,8 @@ int main(void)
                                         scratch_setup, scratch_teardown),
         cmocka_unit_test_setup_teardown(a_survey_that_fails_leaves_the_handle_its_rows, scratch_setup,
                                         scratch_teardown),
+        cmocka_unit_test_setup_teardown(a_group_that_was_truncated_after_a_delete_can_be_compacted,
+                                        scratch_setup, scratch_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
