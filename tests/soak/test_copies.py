@@ -185,7 +185,7 @@ def count_outcomes(copies):
                 "shares": len(shares),
                 "times a spare": log.count("stands by"),
                 "fence hits": log.count(FENCE),
-                "reopenings": losses + log.count("going on from its commits") + log.count("trying again"),
+                "reopenings": losses + log.count("going on from its commits"),
             }
         )
     return counts
