@@ -99,6 +99,7 @@ bool sim_scenario_small(size_t index, sim_scenario *out)
         {.format = SIM_ICEBERG, .store = SIM_BUCKET, .stream = SIM_ORDERED_CHANGES, .copies_on_write = true},
         {.format = SIM_BOTH, .store = SIM_DISK, .stream = SIM_LOG, .copies_on_write = true},
         {.format = SIM_HUDI, .store = SIM_BUCKET, .stream = SIM_LOG, .copies_on_write = true, .copies = 2},
+        {.format = SIM_HUDI, .store = SIM_BUCKET, .stream = SIM_CHANGES, .copies_on_write = true},
     };
     if (index >= TARN_COUNT(kinds))
         return false;
