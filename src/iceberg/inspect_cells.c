@@ -10,6 +10,8 @@ static tarn_column *take(tarn_cells *cells)
 void tarn_cells_value(tarn_cells *cells, tarn_value value)
 {
     tarn_column *column = take(cells);
+    /* A bound may have been truncated. */
+    value.null |= column->type.kind == TARN_FIXED && value.bytes.size != column->width;
     cells->inspection->failed |=
         !(value.null ? tarn_column_add_nulls(column, 1) : tarn_column_add_value(column, &value));
 }

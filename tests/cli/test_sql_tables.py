@@ -579,3 +579,11 @@ def test_a_table_with_no_column_id_left_takes_rows_but_no_column(tarn, last_id):
     assert cause in tarn.run("ingest", *flags, stdin='{"id": 1, "x": 2}', status=1).stderr
     load(tarn, "db.t", [{"id": 3}])
     assert tarn.scan("db.t") == [{"id": 3}]
+
+
+def test_a_bound_that_is_shorter_than_its_fixed_column_is_shown_as_null(tarn):
+    sql(tarn, "create table db.t (b binary)", "insert into db.t values (x'01'), (x'020304')")
+    path = tarn.warehouse / "db/t/metadata/v2.metadata.json"
+    path.write_text(path.read_text().replace('"binary"', '"fixed[3]"'))
+    bounds = "readable_metrics.b.lower_bound is null, cast(readable_metrics.b.upper_bound as string)"
+    assert values(sql(tarn, f"select {bounds} from db.t.files")) == [(True, "\2\3\4")]
