@@ -36,6 +36,18 @@ static tarn_status refuse_mirror(const tarn_iceberg_table *table, tarn_error *er
                      table->name.text);
 }
 
+/* Without them every commit would fail its requirements, as if another writer had come first. */
+static tarn_status check_asserted_ids(const json_t *metadata, tarn_error *err)
+{
+    static const char *const keys[] = {"current-schema-id", "default-spec-id"};
+    for (size_t i = 0; i < TARN_COUNT(keys); i++) {
+        int64_t id = tarn_json_integer(metadata, keys[i], INT64_MAX);
+        if (id != (int32_t)id)
+            return tarn_fail(err, TARN_CORRUPT, "the table's %s is missing or out of range", keys[i]);
+    }
+    return TARN_OK;
+}
+
 tarn_status tarn_iceberg_check_alterable(const tarn_iceberg_table *table, tarn_error *err)
 {
     const char *new_name = tarn_json_member_text(table->properties, TARN_RENAME_PROPERTY);
@@ -48,7 +60,7 @@ tarn_status tarn_iceberg_check_alterable(const tarn_iceberg_table *table, tarn_e
                          "it is being renamed; if that was cut short, finish it with tarn sql \"ALTER TABLE "
                          "%s RENAME TO %s\"",
                          table->name.text, new_name);
-    return TARN_OK;
+    return table->base.exists ? check_asserted_ids(table->metadata.entry.metadata, err) : TARN_OK;
 }
 
 tarn_status tarn_iceberg_check_writable(const tarn_iceberg_table *table, tarn_error *err)

@@ -587,3 +587,14 @@ def test_a_bound_that_is_shorter_than_its_fixed_column_is_shown_as_null(tarn):
     path.write_text(path.read_text().replace('"binary"', '"fixed[3]"'))
     bounds = "readable_metrics.b.lower_bound is null, cast(readable_metrics.b.upper_bound as string)"
     assert values(sql(tarn, f"select {bounds} from db.t.files")) == [(True, "\2\3\4")]
+
+
+@pytest.mark.parametrize(
+    "key, value", [("current-schema-id", None), ("default-spec-id", "0"), ("default-spec-id", 2**32)]
+)
+def test_a_table_whose_ids_no_commit_could_assert_is_refused_as_damaged(tarn, key, value):
+    sql(tarn, "create table db.t (id int)", "insert into db.t values (1)")
+    path = tarn.warehouse / "db/t/metadata/v2.metadata.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: value}))
+    assert f"{key} is missing or out of range" in refusal(tarn, "insert into db.t values (2)")
+    assert tarn.scan("db.t") == [{"id": 1}]
