@@ -1,5 +1,6 @@
 """Copies of a pipeline share a real broker's partitions, and each message is still stored once."""
 
+import contextlib
 import json
 import signal
 import time
@@ -217,10 +218,7 @@ def test_added_partitions_are_shared_too(pipeline, broker):
 
 
 def test_a_run_with_an_end_waits_for_the_others_and_takes_over_from_a_dead_one(pipeline):
-    idler = pipeline.start("--commit-interval", "1h")
-    wait_for(pipeline.members, "a member")
-    other = pipeline.start("--commit-interval", "1h")
-    wait_for(lambda: idler.partitions and other.partitions, "shares")
+    idler, other = pipeline.start_two("--commit-interval", "1h")
     pipeline.send()
     finisher = pipeline.start("--until-end")
     wait_for(lambda: finisher.partitions, "a share")
@@ -342,6 +340,11 @@ def test_a_broker_that_cannot_describe_groups_is_a_warning(tarn):
     assert pyiceberg_rows(tarn.warehouse, "db.t") == [{"n": 1}]
 
 
+def has_open(copy, path):
+    with contextlib.suppress(FileNotFoundError):
+        return path in [fd.readlink() for fd in Path(f"/proc/{copy.process.pid}/fd").iterdir()]
+
+
 def test_one_copy_at_a_time_compacts(pipeline):
     copies = pipeline.start_two("--commit-messages", 1)
     pipeline.send(each=15)
@@ -351,12 +354,12 @@ def test_one_copy_at_a_time_compacts(pipeline):
         lambda: json.loads(pipeline.tarn.run("sql", "--output", "jsonl", query).stdout)["n"], "a compaction"
     )
     [lock] = pipeline.tarn.warehouse.glob("_tarn/upkeep/*")
-    holders = [
-        copy
-        for copy in copies
-        if any(fd.resolve() == lock for fd in Path(f"/proc/{copy.process.pid}/fd").iterdir())
-    ]
-    assert len(holders) == 1
+
+    def holders():
+        pipeline.send(each=1)  # An idle copy gives the lock up.
+        return [copy for copy in copies if has_open(copy, lock)]
+
+    wait_for(lambda: len(holders()) == 1, "one copy to hold the lock")
 
 
 def test_a_share_of_only_bad_messages_fails_no_run(pipeline):
