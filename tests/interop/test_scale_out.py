@@ -45,8 +45,11 @@ class Pipeline:
 
     def start_two(self, *flags):
         a, b = self.start(*flags), self.start(*flags)
-        wait_for(lambda: len(a.partitions) == len(b.partitions) == PARTITIONS // 2, "even shares")
-        assert a.partitions | b.partitions == set(range(PARTITIONS))
+
+        def are_halves(left, right):
+            return len(left) == len(right) and sorted([*left, *right]) == list(range(PARTITIONS))
+
+        wait_for(lambda: are_halves(a.partitions, b.partitions), "even shares")
         return a, b
 
     def send(self, partitions=range(PARTITIONS), each=5, **fields):
@@ -330,6 +333,7 @@ def test_a_group_that_refuses_the_copy_is_a_warning(pipeline):
     pipeline.assert_all_once()
 
 
+@pytest.mark.optimized  # librdkafka leaks a queue with each request that a broker does not know.
 def test_a_broker_that_cannot_describe_groups_is_a_warning(tarn):
     producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})
     producer.produce("app", '{"n":1}')
