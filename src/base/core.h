@@ -89,6 +89,13 @@ static inline int tarn_bytes_compare(tarn_bytes a, tarn_bytes b)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+/* For qsort and bsearch. */
+static inline int tarn_compare_uint64(const void *left, const void *right)
+{
+    const uint64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
 /* Division that rounds down, for counts that are negative before 1970. `divisor` is positive. */
 static inline int64_t tarn_floor_div(int64_t value, int64_t divisor)
 {

@@ -24,7 +24,7 @@ static tarn_status read_destination(const char *to, tarn_target *out, tarn_error
     *out = (tarn_target){.open = tarn_file_sink_open, .address = to};
     if (!to || strcmp(to, "-") == 0)
         out->open = tarn_output_sink_open;
-    else if (tarn_bytes_starts(tarn_bytes_of(to), tarn_bytes_of(TARN_KAFKA_SCHEME)))
+    else if (tarn_is_kafka_url(to))
         out->open = tarn_kafka_sink_open;
     else if (strstr(to, "://"))
         return tarn_fail(err, TARN_MISUSE,

@@ -107,11 +107,7 @@ static tarn_status start_producer(kafka_sink *self, const tarn_sink_context *con
     rd_kafka_conf_set_dr_msg_cb(conf, note_delivery);
     tarn_status rc = tarn_kafka_configure_producer(conf, self->url.brokers, context->kafka_settings,
                                                    &context->warnings, err);
-    if (rc == TARN_OK)
-        rc = tarn_kafka_client_start(&self->client, RD_KAFKA_PRODUCER, conf, err);
-    if (rc != TARN_OK)
-        rd_kafka_conf_destroy(conf);
-    return rc;
+    return tarn_kafka_client_start(&self->client, RD_KAFKA_PRODUCER, conf, rc, err);
 }
 
 tarn_status tarn_kafka_sink_open(const tarn_target *target, const tarn_sink_context *context, tarn_sink **out,

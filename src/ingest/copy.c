@@ -15,7 +15,7 @@ enum {
 static bool reads_only_kafka(const tarn_strings *from)
 {
     for (size_t i = 0; i < from->count; i++)
-        if (!tarn_bytes_starts(tarn_bytes_of(from->items[i]), tarn_bytes_of(TARN_KAFKA_SCHEME)))
+        if (!tarn_is_kafka_url(from->items[i]))
             return false;
     return true;
 }
@@ -23,7 +23,7 @@ static bool reads_only_kafka(const tarn_strings *from)
 /* Copies may name the brokers differently, and the topics in any order. */
 static tarn_status identify(const tarn_ingest_settings *settings, uint64_t *out, tarn_error *err)
 {
-    uint64_t parts[] = {settings->identity, tarn_share_takes_topics(settings), 0};
+    uint64_t parts[] = {settings->identity, tarn_has_keys(settings), 0};
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < settings->from.count; i++) {
         tarn_kafka_url url = {0};
@@ -117,9 +117,8 @@ static bool is_overtaken(const tarn_mark *mark, const tarn_streams *streams)
 static tarn_status tend_mark(tarn_copy *copy, const tarn_review *review, tarn_error *err)
 {
     const tarn_run *run = copy->run;
-    const tarn_sink *tie = tarn_share_takes_topics(run->settings) && !review->mark->ties_topics
-                               ? find_tie(copy, review->router)
-                               : NULL;
+    const tarn_sink *tie =
+        tarn_has_keys(run->settings) && !review->mark->ties_topics ? find_tie(copy, review->router) : NULL;
     if (tie) {
         tarn_warn(&run->warnings, "%s has rows from several topics, so one copy takes all topics from now on",
                   tie->name.text);

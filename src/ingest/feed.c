@@ -101,13 +101,10 @@ static tarn_status check_start(const tarn_run *run, tarn_error *err)
 /* Whether a message that is read again would be stored twice. */
 static bool appends(const tarn_ingest_settings *settings)
 {
-    bool has_key = settings->dialect != TARN_PLAIN_JSON;
-    for (size_t i = 0; i < settings->rule_count; i++) {
+    for (size_t i = 0; i < settings->rule_count; i++)
         if (settings->rules[i].change_policy == TARN_CHANGES_APPEND)
             return true;
-        has_key |= settings->rules[i].key.count > 0;
-    }
-    return !has_key;
+    return !tarn_has_keys(settings);
 }
 
 static tarn_status check_overlap(const tarn_feed *feed, const tarn_run *run, tarn_error *err)

@@ -24,7 +24,7 @@ static tarn_status find_ends(const tarn_ingest_settings *settings, const char *f
                                          .start_latest = true,
                                          .until_end = true,
                                          .memory_bytes = FETCH_BYTES};
-    if (!tarn_bytes_starts(tarn_bytes_of(from), tarn_bytes_of(TARN_KAFKA_SCHEME)))
+    if (!tarn_is_kafka_url(from))
         return tarn_fail(
             err, TARN_MISUSE,
             "--from: only Kafka has a lag, and %.200s is not " TARN_KAFKA_SCHEME "host:port/topic", from);

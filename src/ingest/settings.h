@@ -78,3 +78,12 @@ static inline bool tarn_reads_database(const tarn_ingest_settings *settings)
 {
     return settings->dialect != TARN_PLAIN_JSON || settings->backfill_dialect != TARN_PLAIN_JSON;
 }
+
+/* Whether any table may have a key, so that its rows depend on the order of its messages. */
+static inline bool tarn_has_keys(const tarn_ingest_settings *settings)
+{
+    bool has_key = settings->dialect != TARN_PLAIN_JSON;
+    for (size_t i = 0; i < settings->rule_count; i++)
+        has_key |= settings->rules[i].key.count > 0;
+    return has_key;
+}

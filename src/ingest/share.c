@@ -11,14 +11,6 @@ enum {
     SHOWN_BYTES = 200
 };
 
-bool tarn_share_takes_topics(const tarn_ingest_settings *settings)
-{
-    bool has_key = settings->dialect != TARN_PLAIN_JSON;
-    for (size_t i = 0; i < settings->rule_count; i++)
-        has_key |= settings->rules[i].key.count > 0;
-    return has_key;
-}
-
 /* Debezium's SERVER has the DDL, and SERVER.transaction the markers, for each SERVER.DATABASE.TABLE. */
 static bool serves_others(const tarn_streams *streams, const char *topic)
 {
@@ -45,12 +37,6 @@ static bool topics_meet(const tarn_run *run)
     return meet;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const uint64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 static uint64_t topic_of(const tarn_stream *stream)
 {
     return tarn_hash(tarn_bytes_of(stream->id));
@@ -67,15 +53,15 @@ static bool find_topics(const tarn_streams *streams, bool *ours)
         if (streams->items[i]->partition == 0)
             topics[count++] = topic_of(streams->items[i]);
     if (ok)
-        qsort(topics, count, sizeof *topics, by_value);
+        qsort(topics, count, sizeof *topics, tarn_compare_uint64);
     for (size_t i = 0; ok && i < streams->count; i++) {
         const tarn_member *member = streams->items[i]->source->member;
         if ((ours[i] = member->standing == TARN_ALONE) || member->rank >= member->copy_count)
             continue;
         ok = member == divided || tarn_divide(topics, count, member->copies, member->copy_count, owners);
         divided = member;
-        const uint64_t *topic =
-            bsearch(&(uint64_t){topic_of(streams->items[i])}, topics, count, sizeof *topics, by_value);
+        const uint64_t *topic = bsearch(&(uint64_t){topic_of(streams->items[i])}, topics, count,
+                                        sizeof *topics, tarn_compare_uint64);
         ours[i] = topic && owners[topic - topics] == member->rank;
     }
     tarn_free(topics);
@@ -86,7 +72,7 @@ static bool find_topics(const tarn_streams *streams, bool *ours)
 bool tarn_share_find(const tarn_run *run, bool is_tied, bool *ours)
 {
     const tarn_streams *streams = &run->streams;
-    bool takes_topics = tarn_share_takes_topics(run->settings);
+    bool takes_topics = tarn_has_keys(run->settings);
     if (takes_topics && !is_tied && !topics_meet(run))
         return find_topics(streams, ours);
     size_t least = 0; /* Its member decides for all topics, in whatever order the copies name them. */

@@ -4,13 +4,10 @@
 #include "ingest/run.h"
 #include "source/member.h"
 
-/* Whether a table's rows depend on the order of its messages, so that one copy must take them all. */
-bool tarn_share_takes_topics(const tarn_ingest_settings *settings);
-
 /* Whether other copies append to the tables that this one does. */
 static inline bool tarn_shares_tables(const tarn_run *run)
 {
-    return run->has_others && !tarn_share_takes_topics(run->settings);
+    return run->has_others && !tarn_has_keys(run->settings);
 }
 
 /* Sets `ours[i]` for stream i. No member may be joining. `is_tied` keeps all topics with one copy. */

@@ -33,8 +33,8 @@ static void note_error(rd_kafka_t *handle, int code, const char *reason, void *c
         *timing = '\0';
 }
 
-tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                                    tarn_error *err)
+static tarn_status start(tarn_kafka_client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                         tarn_error *err)
 {
     char cause[512];
     rd_kafka_conf_set_log_cb(conf, NULL);
@@ -48,6 +48,15 @@ tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t t
     return TARN_OK;
 }
 
+tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                                    tarn_status configured, tarn_error *err)
+{
+    tarn_status rc = configured == TARN_OK ? start(client, type, conf, err) : configured;
+    if (rc != TARN_OK)
+        rd_kafka_conf_destroy(conf);
+    return rc;
+}
+
 tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
                                    const tarn_source_options *options, size_t sharers, tarn_error *err)
 {
@@ -55,11 +64,7 @@ tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *broker
 
     *client = (tarn_kafka_client){.brokers = brokers, .warnings = options->warnings};
     tarn_status rc = tarn_kafka_configure(conf, brokers, options, sharers, err);
-    if (rc == TARN_OK)
-        rc = tarn_kafka_client_start(client, RD_KAFKA_CONSUMER, conf, err);
-    if (rc != TARN_OK)
-        rd_kafka_conf_destroy(conf);
-    return rc;
+    return tarn_kafka_client_start(client, RD_KAFKA_CONSUMER, conf, rc, err);
 }
 
 /* A member has left its group by now, and closing would wait for a coordinator that may be gone. */

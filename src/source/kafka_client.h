@@ -28,9 +28,11 @@ typedef struct tarn_kafka_client {
 TARN_NODISCARD tarn_status tarn_kafka_client_open(tarn_kafka_client *client, const char *brokers,
                                                   const tarn_source_options *options, size_t sharers,
                                                   tarn_error *err);
-/* Either kind, in a client that has only `brokers` and `warnings` set. On success it takes over `conf`. */
+/* Either kind, in a client that has only `brokers` and `warnings` set. It takes over `conf`, and does not
+ * start if `configured`, the outcome of filling that in, is a failure. */
 TARN_NODISCARD tarn_status tarn_kafka_client_start(tarn_kafka_client *client, rd_kafka_type_t type,
-                                                   rd_kafka_conf_t *conf, tarn_error *err);
+                                                   rd_kafka_conf_t *conf, tarn_status configured,
+                                                   tarn_error *err);
 /* All messages and queues of the client must be gone. */
 void tarn_kafka_client_dispose(tarn_kafka_client *client);
 

@@ -44,12 +44,8 @@ static tarn_status connect_client(tarn_lookout *lookout, tarn_error *err)
     lookout->client = (tarn_kafka_client){.brokers = lookout->brokers};
     tarn_status rc = tarn_kafka_configure_member(conf, lookout->brokers, lookout->options, err);
     rd_kafka_conf_set(conf, "group.id", "", NULL, 0);
-    if (rc == TARN_OK)
-        rc = tarn_kafka_client_start(&lookout->client, RD_KAFKA_CONSUMER, conf, err);
-    if (rc != TARN_OK) {
-        rd_kafka_conf_destroy(conf);
+    if ((rc = tarn_kafka_client_start(&lookout->client, RD_KAFKA_CONSUMER, conf, rc, err)) != TARN_OK)
         return rc;
-    }
     lookout->answers = rd_kafka_queue_new(lookout->client.handle);
     lookout->connected_ms = tarn_monotonic_ms();
     return TARN_OK;

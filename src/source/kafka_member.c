@@ -244,12 +244,8 @@ static tarn_status connect_client(kafka_member *self, tarn_error *err)
     tarn_status rc = tarn_kafka_configure_member(conf, self->url.brokers, &self->options, err);
     tarn_badge_wear(&self->badge, conf);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_REBALANCE);
-    if (rc == TARN_OK)
-        rc = tarn_kafka_client_start(&self->client, RD_KAFKA_CONSUMER, conf, err);
-    if (rc != TARN_OK) {
-        rd_kafka_conf_destroy(conf);
+    if ((rc = tarn_kafka_client_start(&self->client, RD_KAFKA_CONSUMER, conf, rc, err)) != TARN_OK)
         return rc;
-    }
     self->events = rd_kafka_queue_get_consumer(self->client.handle);
     return tarn_lookout_ask(&self->lookout, err);
 }

@@ -77,12 +77,6 @@ static void note_member(tarn_roster *roster, const rd_kafka_MemberDescription_t 
         snprintf(roster->stranger, sizeof roster->stranger, "\"%.60s\"", client_id);
 }
 
-static int by_number(const void *left, const void *right)
-{
-    const uint64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 bool tarn_roster_read(tarn_roster *roster, const rd_kafka_ConsumerGroupDescription_t *group,
                       const tarn_badge *own, const tarn_kafka_url *url)
 {
@@ -93,7 +87,8 @@ bool tarn_roster_read(tarn_roster *roster, const rd_kafka_ConsumerGroupDescripti
     for (size_t i = 0; i < count; i++)
         note_member(roster, rd_kafka_ConsumerGroupDescription_member(group, i), own, url);
     if (roster->holders.size > 0)
-        qsort(roster->holders.data, roster->holders.size / sizeof(uint64_t), sizeof(uint64_t), by_number);
+        qsort(roster->holders.data, roster->holders.size / sizeof(uint64_t), sizeof(uint64_t),
+              tarn_compare_uint64);
     return !roster->holders.failed;
 }
 

@@ -27,6 +27,11 @@ typedef struct tarn_kafka_url {
     size_t topic_count;
 } tarn_kafka_url;
 
+static inline bool tarn_is_kafka_url(const char *text)
+{
+    return tarn_bytes_starts(tarn_bytes_of(text), tarn_bytes_of(TARN_KAFKA_SCHEME));
+}
+
 /* `text` starts with the scheme. TARN_MISUSE if the rest is malformed. Dispose of `out` after a failure too.
  */
 TARN_NODISCARD tarn_status tarn_kafka_url_parse(const char *text, tarn_kafka_url *out, tarn_error *err);

@@ -15,7 +15,7 @@ tarn_status tarn_source_open(const char *from, const tarn_source_options *option
     struct stat about;
 
     *out = NULL;
-    if (tarn_bytes_starts(tarn_bytes_of(from), tarn_bytes_of(TARN_KAFKA_SCHEME)))
+    if (tarn_is_kafka_url(from))
         return tarn_kafka_source_new(from, options, out, err);
     if (strcmp(from, "-") == 0 || strcmp(from, "/dev/stdin") == 0)
         return tarn_pipe_source_new(NULL, options, out, err);
