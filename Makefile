@@ -1,5 +1,5 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test soak fuzz sim tsan coverage lint bench docs clean
+.PHONY: build demo demo-duckdb test soak fuzz sim tsan coverage lint bench bench-peers docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -104,11 +104,17 @@ lint:
 	scripts/lint build/lint $(VENV)
 
 # For a quick look: make bench BENCH_FLAGS='--scale 0.05 --runs 1'
-# For one part (iceberg, hudi, scan, compaction, s3 or copies): make bench BENCH_FLAGS='--only scan'
+# For one part (iceberg, scan, compaction, s3 or copies): make bench BENCH_FLAGS='--only scan'
 bench: build
 	@scripts/packages python java bench
 	@scripts/venv $(VENV)
 	PYTHONPATH=tests:tests/tools $(VENV)/bin/python bench/main.py $(BENCH_FLAGS)
+
+# For a quick look: make bench-peers BENCH_FLAGS='--scale 0.05 --runs 1 --only log-iceberg'
+bench-peers: build
+	@scripts/packages python java bench
+	@scripts/venv $(VENV)
+	PYTHONPATH=bench:tests:tests/tools $(VENV)/bin/python -m peers $(BENCH_FLAGS)
 
 docs:
 	@scripts/packages build test

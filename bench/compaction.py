@@ -4,20 +4,27 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 
-from beside_spark import Comparison
+from jars import class_path, pyspark
 from measure import Cost, check_totals, measure, summarize
 from readers import open_iceberg
 from report import MB, Target
 from streams import Stream
-from support.paths import ROOT, TARN
+from support.paths import TARN
 
 FILES = 2000
 FILE_ROWS = 2000  # At scale 1.
 START_UP_FILES = 5  # The fewest that Spark merges.
 TABLE = "logs.events"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tarn: Cost
+    spark: Cost
+    spark_start_up_s: float
 
 
 def data_files(warehouse: Path) -> tuple[int, int]:
@@ -60,17 +67,7 @@ class SmallFiles:
 
     def by_spark(self) -> Cost:
         script = Path(__file__).with_name("spark_rewrite.py")
-        return self.compact(
-            "Spark", [ROOT / "tests/rig/pyspark", script, install_spark(), self.warehouse, TABLE]
-        )
-
-
-@cache
-def install_spark() -> str:
-    """So that no measured run downloads anything. Returns the class path."""
-    subprocess.run([ROOT / "tests/rig/pyspark", "-c", ""], check=True)
-    jar = "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0!"
-    return subprocess.check_output([ROOT / "tests/rig/jars", "spark-iceberg", jar], text=True).strip() + "/*"
+        return self.compact("Spark", [pyspark(), script, class_path("spark-iceberg"), self.warehouse, TABLE])
 
 
 def compare_compaction(stream: Stream, few: Stream, folder: Path, runs: int, spark_runs: int) -> Comparison:
@@ -79,7 +76,7 @@ def compare_compaction(stream: Stream, few: Stream, folder: Path, runs: int, spa
     ours = summarize([table.by_tarn() for _ in range(runs)])
     start_up = summarize([tiny.by_spark() for _ in range(spark_runs)])
     theirs = summarize([table.by_spark() for _ in range(spark_runs)])
-    return Comparison(stream.messages, ours, theirs, start_up.cpu_s)
+    return Comparison(ours, theirs, start_up.cpu_s)
 
 
 def compaction_table(result: Comparison) -> Iterator[str]:
@@ -96,7 +93,7 @@ def compaction_table(result: Comparison) -> Iterator[str]:
 
 
 def compaction_targets(result: Comparison) -> Iterator[Target]:
-    share = result.tarn.cpu_s / result.spark_work_s
+    share = result.tarn.cpu_s / result.spark.work_s(result.spark_start_up_s)
     yield (
         f"{FILES:,} small files: at most a fifth of Spark's CPU, less its start-up",
         f"{share:.2f}",

@@ -1,14 +1,10 @@
-"""Ingest streams from files and from a real broker: into Iceberg beside DuckDB, and into Hudi beside Spark.
-Then plan and scan tables, beside Iceberg's Java library, PyIceberg and DuckDB, and compact one beside Spark.
-Last, ingest into a slow S3, and with several copies.
+"""Ingest streams from files and from a real broker. Then plan and scan tables, beside Iceberg's Java library,
+PyIceberg and DuckDB, and compact one beside Spark. Last, ingest into a slow S3, and with several copies.
 
 Every run's totals are checked. The results go to standard output as Markdown. Start it with `make bench`.
 """
 
 import argparse
-import os
-import platform
-import re
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -18,16 +14,6 @@ from pathlib import Path
 import duckdb
 
 import copies
-from beside_spark import (
-    COMMIT_MESSAGES,
-    JOBS,
-    START_UP_MESSAGES,
-    Comparison,
-    HudiJob,
-    comparison_table,
-    hudi_targets,
-    spark,
-)
 from compaction import (
     FILE_ROWS,
     FILES,
@@ -36,18 +22,13 @@ from compaction import (
     compaction_targets,
     compare_compaction,
 )
-from measure import Cost, duckdb_copy, ingest, summarize
+from measure import CORES, Cost, ingest, machine, summarize
 from planning import compare_plans, planning_table, planning_targets
 from remote import DELAY_S, SMALL_COMMITS, SMALL_MESSAGES, compare_remote, remote_table, remote_targets
 from report import Job, cost_table, target_table, targets
 from scanning import MESSAGES, compare_scans, scanning_table, scanning_targets
-from streams import CANAL, DEBEZIUM, LOG, Stream, prepare
+from streams import CANAL, DEBEZIUM, HOME, LOG, Stream, prepare
 from support.broker import Broker
-from support.paths import BUILD
-
-CORES = len(os.sched_getaffinity(0))
-PARTITIONS = 4
-HOME = BUILD / "bench"  # Not the temporary folder, which may be in memory.
 
 Runner = Callable[[Path], Cost]
 
@@ -62,7 +43,7 @@ def repeat(jobs: Mapping[Job, Runner], runs: int) -> dict[Job, Cost]:
             with tempfile.TemporaryDirectory(dir=HOME) as folder:
                 cost = run(Path(folder))
             costs[job].append(cost)
-            what = f"{job.program}, {job.stream.kind.name} from {job.source}, threads {job.threads}"
+            what = f"{job.stream.kind.name} from {job.source}, threads {job.threads}"
             print(f"{what}: {cost.cpu_s:.2f} s of CPU in {cost.wall_s:.2f} s", file=sys.stderr)
     return {job: summarize(each) for job, each in costs.items()}
 
@@ -72,46 +53,11 @@ def from_file(stream: Stream, runs: int) -> dict[Job, Cost]:
     jobs: dict[Job, Runner] = {Job(stream, "file", CORES): partial(ingest, stream, flags)}
     for threads in sorted({1, 2} - {CORES}, reverse=True):
         jobs[Job(stream, "file", threads)] = partial(ingest, stream, [*flags, "--threads", str(threads)])
-    if stream.kind == LOG:
-        jobs[Job(stream, "file", 1, "DuckDB")] = partial(duckdb_copy, stream)
     return repeat(jobs, runs)
 
 
-def publish(stream: Stream, broker: Broker) -> list[str]:
-    """Fills the stream's topic unless that is done, and returns the flags that read it."""
-    if stream.topic not in broker.admin.list_topics().topics:
-        print(f"producing {stream.path} to Kafka", file=sys.stderr)
-        broker.create_topic(stream.topic, PARTITIONS, {"compression.type": "lz4"})
-        broker.produce_file(stream.topic, stream.path)
-    return ["--from", broker.url(stream.topic), "--until-end"]
-
-
 def from_kafka(stream: Stream, broker: Broker, runs: int) -> dict[Job, Cost]:
-    return repeat({Job(stream, "Kafka", CORES): partial(ingest, stream, publish(stream, broker))}, runs)
-
-
-def compare(job: HudiJob, stream: Stream, broker: Broker, arguments: argparse.Namespace) -> Comparison:
-    def cost(program: str, of: Stream, run: Runner, runs: int) -> Cost:
-        [result] = repeat({Job(of, "Kafka", CORES, f"{program} into Hudi {job.mode}"): run}, runs).values()
-        return result
-
-    def cost_of_spark(of: Stream, commit_messages: int) -> Cost:
-        publish(of, broker)
-        return cost(
-            "Spark", of, partial(spark, job, of, broker.address, commit_messages), arguments.spark_runs
-        )
-
-    size = max(1, round(COMMIT_MESSAGES * arguments.scale))
-    flags = [*publish(stream, broker), *job.tarn_flags(size)]
-    [few] = prepare(HOME / "streams-start-up", {job.kind: START_UP_MESSAGES})
-    ours = cost("tarn", stream, partial(ingest, stream, flags), arguments.runs)
-    start_up = cost_of_spark(few, COMMIT_MESSAGES)
-    return Comparison(stream.messages, ours, cost_of_spark(stream, size), start_up.cpu_s)
-
-
-def processor() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return model[1] if model else platform.machine()
+    return repeat({Job(stream, "Kafka", CORES): partial(ingest, stream, stream.publish(broker))}, runs)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -121,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--spark-runs", type=int, default=1, help="of each of Spark's (default 1)")
     parser.add_argument(
         "--only",
-        choices=["iceberg", "hudi", "scan", "compaction", "s3", "copies"],
+        choices=["iceberg", "scan", "compaction", "s3", "copies"],
         help="leave out the other parts",
     )
     parser.add_argument("--streams", type=Path, help="the cache folder (default build/bench/streams-SCALE)")
@@ -131,34 +77,18 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def bench_ingest(arguments: argparse.Namespace) -> None:
-    kinds = (LOG, CANAL) if arguments.only == "hudi" else (LOG, CANAL, DEBEZIUM)
-    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in kinds}
+def bench_iceberg(arguments: argparse.Namespace) -> None:
+    sizes = {kind: kind.scaled(arguments.scale) for kind in (LOG, CANAL, DEBEZIUM)}
     streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
-    into_iceberg = [] if arguments.only == "hudi" else streams
-    into_hudi = [] if arguments.only == "iceberg" else JOBS
+    results: dict[Job, Cost] = {}
     for stream in streams:
         stream.check()
-
-    results: dict[Job, Cost] = {}
-    for stream in into_iceberg:
         results |= from_file(stream, arguments.runs)
     with tempfile.TemporaryDirectory(dir=HOME) as folder, Broker(Path(folder), short_lived=False) as broker:
-        for stream in into_iceberg:
+        for stream in streams:
             results |= from_kafka(stream, broker, arguments.runs)
-        compared = {job: compare(job, streams[kinds.index(job.kind)], broker, arguments) for job in into_hudi}
-
-    print(
-        f"Kafka topics have {PARTITIONS} partitions and lz4; the broker shares the cores, and is not counted."
-    )
-    print(f"Runs of each job: {arguments.runs}. Memory is their highest, and the rest their median.")
-    print("All totals match.")
-    if results:
-        print(f"\n### Iceberg\n\nDuckDB {duckdb.__version__}, without its start-up time.")
-        print("", *cost_table(results), "", *target_table(targets(results, CORES)), sep="\n")
-    if compared:
-        print(f"\n### Hudi\n\nSpark 3.5 with Hudi 1.2; runs of each of its jobs: {arguments.spark_runs}.")
-        print("", *comparison_table(compared), "", *target_table(hudi_targets(compared)), sep="\n")
+    print(f"\n### Threads and sources\n\nRuns of each job: {arguments.runs}. All totals match.")
+    print("", *cost_table(results), "", *target_table(targets(results, CORES)), sep="\n")
 
 
 def bench_scan(arguments: argparse.Namespace) -> None:
@@ -184,7 +114,7 @@ def bench_compaction(arguments: argparse.Namespace) -> None:
 
 
 def bench_s3(arguments: argparse.Namespace) -> None:
-    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in (LOG, CANAL)}
+    sizes = {kind: kind.scaled(arguments.scale) for kind in (LOG, CANAL)}
     streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
     few = prepare(HOME / "streams-s3", dict.fromkeys(sizes, SMALL_COMMITS * SMALL_MESSAGES))
     with tempfile.TemporaryDirectory(dir=HOME) as folder:
@@ -195,7 +125,7 @@ def bench_s3(arguments: argparse.Namespace) -> None:
 
 
 def bench_copies(arguments: argparse.Namespace) -> None:
-    sizes = {kind: max(1, round(kind.messages * arguments.scale)) for kind in (LOG, CANAL)}
+    sizes = {kind: kind.scaled(arguments.scale) for kind in (LOG, CANAL)}
     streams = prepare(arguments.streams or HOME / f"streams-{arguments.scale:g}", sizes)
     [few] = prepare(HOME / "streams-copies", {LOG: copies.COMMITS * copies.COMMIT_MESSAGES})
     with tempfile.TemporaryDirectory(dir=HOME) as folder, Broker(Path(folder), short_lived=False) as broker:
@@ -212,9 +142,9 @@ def bench_copies(arguments: argparse.Namespace) -> None:
 def main() -> None:
     arguments = parse_arguments()
     HOME.mkdir(parents=True, exist_ok=True)
-    print(f"{processor()}, {CORES} cores.")
-    if arguments.only in (None, "iceberg", "hudi"):
-        bench_ingest(arguments)
+    print(f"{machine()}.")
+    if arguments.only in (None, "iceberg"):
+        bench_iceberg(arguments)
     if arguments.only in (None, "scan"):
         bench_scan(arguments)
     if arguments.only in (None, "compaction"):

@@ -1,6 +1,9 @@
 """Runs one job in an empty folder, checks its result, and says what it cost."""
 
+import math
 import os
+import platform
+import re
 import resource
 import statistics
 import subprocess
@@ -8,14 +11,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-
-import pyarrow.parquet as pq
 
 from streams import Stream
 from support.paths import TARN
 from totals import differences
+
+CORES = len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Cost:
     wall_s: float
     peak_bytes: float
     stored_bytes: float
+
+    def work_s(self, start_up_s: float) -> float:
+        """The CPU time beyond the start-up. Not a number if the job is so short that the start-up hides it."""
+        return self.cpu_s - start_up_s if self.cpu_s > start_up_s else math.nan
 
 
 def summarize(costs: Sequence[Cost]) -> Cost:
@@ -34,6 +41,11 @@ def summarize(costs: Sequence[Cost]) -> Cost:
         peak_bytes=max(cost.peak_bytes for cost in costs),
         stored_bytes=statistics.median(cost.stored_bytes for cost in costs),
     )
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {CORES} cores"
 
 
 def children_cpu_s() -> float:
@@ -70,14 +82,3 @@ def ingest(stream: Stream, flags: Sequence[str], folder: Path) -> Cost:
     cost, _ = measure([TARN, "ingest", "--warehouse", folder, *stream.kind.flags, *flags], folder)
     check_totals(stream, folder, " ".join(flags))
     return cost
-
-
-def duckdb_copy(stream: Stream, folder: Path) -> Cost:
-    """The times are those of the statement alone, without the start of Python and DuckDB."""
-    out = folder / "log.parquet"
-    script = Path(__file__).with_name("duckdb_copy.py")
-    cost, printed = measure([sys.executable, script, stream.path, out], folder)
-    if (rows := pq.read_metadata(out).num_rows) != stream.messages:
-        sys.exit(f"DuckDB wrote {rows:,} rows, not {stream.messages:,}")
-    cpu_s, wall_s = map(float, printed.split())
-    return replace(cost, cpu_s=cpu_s, wall_s=wall_s)

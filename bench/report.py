@@ -14,7 +14,6 @@ class Job:
     stream: Stream
     source: str  # "file" or "Kafka"
     threads: int
-    program: str = "tarn"
 
 
 Results = Mapping[Job, Cost]
@@ -22,11 +21,11 @@ Target = tuple[str, str, bool]  # What is wanted, what was measured, and whether
 
 
 def cost_table(results: Results) -> Iterator[str]:
-    yield "| Program | Stream | From | Threads | Messages per CPU second | Wall time | Peak memory | Stored |"
-    yield "| --- | --- | --- | ---: | ---: | ---: | ---: | ---: |"
+    yield "| Stream | From | Threads | Messages per CPU second | Wall time | Peak memory | Stored |"
+    yield "| --- | --- | ---: | ---: | ---: | ---: | ---: |"
     for job, cost in results.items():
         yield (
-            f"| {job.program} | {job.stream.kind.name}, {job.stream.messages:,} | {job.source} "
+            f"| {job.stream.kind.name}, {job.stream.messages:,} | {job.source} "
             f"| {job.threads} | {job.stream.messages / cost.cpu_s:,.0f} | {cost.wall_s:.2f} s "
             f"| {cost.peak_bytes / MB:.0f} MB | {cost.stored_bytes / MB:.1f} MB |"
         )
@@ -39,11 +38,9 @@ def targets(results: Results, cores: int) -> Iterator[Target]:
     def rate(job: Job) -> float:
         return job.stream.messages / results[job].cpu_s
 
-    ratio = rate(Job(streams[LOG], "file", cores)) / rate(Job(streams[LOG], "file", 1, "DuckDB"))
-    yield "Log file: at least 1.5 times DuckDB's messages per CPU second", f"{ratio:.2f} times", ratio >= 1.5
     ratio = rate(Job(streams[CANAL], "Kafka", cores)) / rate(Job(streams[LOG], "Kafka", cores))
     yield "Canal from Kafka: at least a third of the log rate from Kafka", f"{ratio:.2f}", ratio >= 1 / 3
-    peak = max(c.peak_bytes for job, c in results.items() if job.program == "tarn" and job.threads == cores)
+    peak = max(c.peak_bytes for job, c in results.items() if job.threads == cores)
     yield "Peak memory under 512 MB on every stream", f"{peak / MB:.0f} MB", peak < 512 * MB
     for kind, stream in streams.items():
         ratio = results[Job(stream, "file", 1)].wall_s / results[Job(stream, "file", 2)].wall_s

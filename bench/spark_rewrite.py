@@ -2,17 +2,11 @@
 
 import sys
 
-from spark_stream import start_spark, stop_spark
+from spark_session import iceberg, start_spark, stop_spark
 
 
 def main(class_path: str, warehouse: str, table: str) -> None:
-    iceberg = {
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
-        "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.lake.type": "hadoop",
-        "spark.sql.catalog.lake.warehouse": warehouse,
-    }
-    spark = start_spark(class_path, warehouse, iceberg)
+    spark = start_spark(class_path, warehouse, iceberg(warehouse))
     spark.sql(f"CALL lake.system.rewrite_data_files('{table}')").collect()
     stop_spark(spark)
 

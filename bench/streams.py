@@ -1,4 +1,4 @@
-"""The benchmark's message streams, which workload.py writes once into a cache folder."""
+"""The benchmark's message streams, which are written once into a cache folder."""
 
 import shutil
 import subprocess
@@ -7,7 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import workload
+from support.broker import Broker
+from support.paths import BUILD, ROOT
+
+HOME = BUILD / "bench"  # Not the temporary folder, which may be in memory.
+PARTITIONS = 4
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,10 @@ class Kind:
     message_bytes: int  # Roughly.
     flags: tuple[str, ...]
     file_flags: tuple[str, ...] = ()
+    generator: Path = ROOT / "tests" / "tools" / "workload.py"
+
+    def scaled(self, scale: float) -> int:
+        return max(1, round(self.messages * scale))
 
 
 LOG = Kind("log", 10_000_000, 260, ("--table", "logs.events"))
@@ -39,6 +47,14 @@ class Stream:
         """Reads the file into the page cache, which a machine may trim at any time."""
         subprocess.run(["cat", self.path], stdout=subprocess.DEVNULL, check=True)
 
+    def publish(self, broker: Broker) -> list[str]:
+        """Fills the topic unless that is done, and returns the flags that read it."""
+        if self.topic not in broker.admin.list_topics().topics:
+            print(f"producing {self.path} to Kafka", file=sys.stderr)
+            broker.create_topic(self.topic, PARTITIONS, {"compression.type": "lz4"})
+            broker.produce_file(self.topic, self.path)
+        return ["--from", broker.url(self.topic), "--until-end"]
+
     def check(self) -> None:
         with self.path.open("rb") as file:
             lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
@@ -57,12 +73,8 @@ def prepare(folder: Path, sizes: Mapping[Kind, int]) -> list[Stream]:
     for stream in missing:
         print(f"writing {stream.messages:,} messages to {stream.path}", file=sys.stderr)
         Path(f"{stream.path}.expected.json").unlink(missing_ok=True)
-        command = [
-            sys.executable,
-            workload.__file__,
-            stream.kind.name,
-            str(stream.messages),
-            str(stream.path),
-        ]
-        subprocess.run(command, check=True)
+        kind = stream.kind
+        subprocess.run(
+            [sys.executable, kind.generator, kind.name, str(stream.messages), stream.path], check=True
+        )
     return streams

@@ -1,0 +1,1 @@
+"""tarn beside Flink, Spark, Kafka Connect and DuckDB; on awkward streams; and its latency."""
