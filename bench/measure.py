@@ -29,7 +29,7 @@ class Cost:
     stored_bytes: float
 
     def work_s(self, start_up_s: float) -> float:
-        """The CPU time beyond the start-up. Not a number if the job is so short that the start-up hides it."""
+        """The CPU time beyond the start-up. Not a number if the start-up hides a job that short."""
         return self.cpu_s - start_up_s if self.cpu_s > start_up_s else math.nan
 
 

@@ -50,10 +50,8 @@ class Runs:
             print(f"{task.job.name}, {self.program}: {cost}", file=sys.stderr)
             reading.check(task.stream, folder, table, self.program)
             if not self.costs:
-                self.commits, self.read_s = (
-                    reading.count_commits(folder, table),
-                    reading.time_reading(folder, table),
-                )
+                self.commits = reading.count_commits(folder, table)
+                self.read_s = reading.time_reading(folder, table)
         self.costs.append(cost)
 
     def outcome(self, task: Task) -> Outcome:
@@ -68,16 +66,13 @@ def start_up(program: str, task: Task) -> float:
     """The CPU time of the same job on a few messages, in one commit."""
     [few] = prepare(HOME / "streams-start-up", {task.job.kind: START_UP_MESSAGES})
     few.publish(task.broker)
+    short = replace(task, stream=few, commit_messages=COMMIT_MESSAGES)
     with tempfile.TemporaryDirectory(dir=HOME) as folder:
-        return (
-            PROGRAMS[program]
-            .run(replace(task, stream=few, commit_messages=COMMIT_MESSAGES), Path(folder))
-            .cpu_s
-        )
+        return PROGRAMS[program].run(short, Path(folder)).cpu_s
 
 
 def compare(job: Job, stream: Stream, broker: Broker, runs: int, jvm_runs: int) -> dict[str, Outcome]:
-    """tarn's comes first in the result. The programs take turns, so that a slow spell falls on all of them."""
+    """tarn's comes first in the result. The programs take turns, so that a slow spell falls on all."""
     if not job.is_from_file:
         stream.publish(broker)
     task = Task(job, stream, broker, math.ceil(COMMIT_MESSAGES * stream.messages / job.kind.messages))

@@ -23,9 +23,8 @@ class Job:
     title: str
     kind: Kind
     target: str  # "iceberg", or the type of a Hudi table: "cow" or "mor".
-    peers: tuple[
-        str, ...
-    ]  # The first is the one to beat, and sets the size of a commit if it goes by the clock.
+    # The first is the one to beat, and sets the size of a commit if it goes by the clock.
+    peers: tuple[str, ...]
     times: int  # tarn's rate is to be at least so many times that peer's,
     memory_share: float = 1 / 5  # and its peak memory at most this share of that peer's.
     is_from_file: bool = False

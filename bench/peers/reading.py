@@ -40,7 +40,7 @@ def count_commits(warehouse: Path, table: str) -> int:
 
 
 def check(stream: Stream, warehouse: Path, table: str, writer: str) -> None:
-    """With PyIceberg or hudi-rs if they can read it. tarn reads Flink's equality deletes, which PyIceberg refuses."""
+    """With PyIceberg or hudi-rs. But tarn reads Flink's equality deletes, which PyIceberg refuses."""
     expected = json.loads(Path(f"{stream.path}.expected.json").read_text())[table]
     totals = ", ".join(
         "count(*) as rows" if name == "rows" else f"sum({name}) as {name}" for name in expected

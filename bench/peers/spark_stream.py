@@ -3,7 +3,7 @@
 It is kinder to Spark than the Spark jobs are: schemas are declared rather than inferred for each batch, logs
 are bulk inserts, and Hudi keeps no metadata table. It applies deletes, so that the totals can be checked.
 
-Usage: spark_stream.py CLASS_PATH log|canal|debezium-bare iceberg|cow|mor BROKER TOPIC COMMIT_MESSAGES WAREHOUSE
+Usage: spark_stream.py CLASS_PATH log|canal|debezium-bare iceberg|cow|mor BROKER TOPIC COMMIT_SIZE WAREHOUSE
 """
 
 import sys

@@ -13,7 +13,10 @@ MOST_STORED = 1.1  # Times the peer's bytes.
 
 
 def cost_table(results: Results) -> Iterator[str]:
-    yield "| Job | Program | Messages per CPU second | CPU | Start-up | Wall time | Peak memory | Stored | Commits | Read |"
+    yield (
+        "| Job | Program | Messages per CPU second | CPU | Start-up | Wall time | Peak memory | Stored "
+        "| Commits | Read |"
+    )
     yield "| --- | --- |" + " ---: |" * 8
     for job, outcomes in results.items():
         for program, outcome in outcomes.items():
@@ -44,7 +47,7 @@ def at_most(value: float, target: float) -> str:
 
 def ratio_table(results: Results) -> Iterator[str]:
     """tarn's figures as multiples of those of the peer to beat, each with its target in brackets."""
-    yield "| Job | Beside | Rate (least) | Memory (most) | Stored (most) | Read, beside Spark's table (most) |"
+    yield "| Job | Beside | Rate (least) | Memory (most) | Stored (most) | Read, to Spark's (most) |"
     yield "| --- | --- | ---: | ---: | ---: | ---: |"
     for job, outcomes in results.items():
         ours, theirs = outcomes["tarn"], outcomes[job.peers[0]]
