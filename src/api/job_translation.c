@@ -129,6 +129,7 @@ static void set_built_in_properties(tarn_job_draft *draft, bool is_log)
 {
     draft->flag = TARN_JOB_BASE_PATH;
     tarn_draft_add(draft, "format", "hudi");
+    tarn_draft_set(draft, TARN_ENCODINGS_PROPERTY, "plain"); /* The jobs' Spark may be older than 3.3. */
     tarn_draft_set(draft, WRITE "keygenerator.class", "org.apache.hudi.keygen.ComplexKeyGenerator");
     tarn_draft_set(draft, WRITE "hive_style_partitioning", "false");
     tarn_draft_set(draft, WRITE "partitionpath.urlencode", "false");

@@ -153,6 +153,8 @@ static tarn_status draft(tarn_hudi_writer *writer, const tarn_table_name *name,
     tarn_free(table);
     writer->version = TARN_HUDI_NEW_VERSION;
     if (!writer->record_name || !writer->record_space || !(writer->ledger = tarn_hudi_ledger_new()) ||
+        json_object_set_new(tarn_hudi_writer_properties(writer), TARN_ENCODINGS_PROPERTY,
+                            json_string("delta")) != 0 ||
         !tarn_schema_copy(definition->schema, &writer->base.schema) ||
         !tarn_hudi_describe(name, writer->merges_on_read, &writer->properties))
         return tarn_nomem(err);

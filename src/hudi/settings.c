@@ -9,6 +9,7 @@
 #include "hudi/keys.h"
 #include "model/number.h"
 #include "table/cleaning.h"
+#include "table/table.h"
 
 #define CODEC "hoodie.parquet.compression.codec"
 #define SMALL_FILE "hoodie.parquet.small.file.limit"
@@ -36,6 +37,7 @@ enum {
 
 /* As tarn_codec has them. */
 static const char *const codecs[] = {"zstd", "snappy", "gzip", "uncompressed", NULL};
+static const char *const encodings[] = {"plain", "delta", NULL};
 static const char *const booleans[] = {"false", "true", NULL};
 static const char *const policies[] = {"KEEP_LATEST_COMMITS", "KEEP_LATEST_BY_HOURS", NULL};
 static const char *const payloads[] = {TARN_HUDI_EVENT_PAYLOAD, TARN_HUDI_COMMIT_PAYLOAD, NULL};
@@ -47,6 +49,7 @@ static const struct rule {
     int64_t least, most;
 } rules[] = {
     {CODEC, .words = codecs},
+    {TARN_ENCODINGS_PROPERTY, .words = encodings},
     {SMALL_FILE, NULL, 0, INT64_MAX},
     {FILE_SIZE, NULL, 1, INT64_MAX},
     {RETAINED, NULL, 1, INT64_MAX},
@@ -130,9 +133,9 @@ tarn_status tarn_hudi_check_property(const char *key, const char *value, tarn_er
 {
     if (!tarn_utf8_valid(tarn_bytes_of(key)) || !tarn_utf8_valid(tarn_bytes_of(value)))
         return tarn_fail(err, TARN_MISUSE, "a table property must be UTF-8");
-    if (strncmp(key, "tarn.", strlen("tarn.")) == 0)
-        return TARN_OK;
     const struct rule *rule = find_rule(key);
+    if (!rule && strncmp(key, "tarn.", strlen("tarn.")) == 0)
+        return TARN_OK;
     if (!rule)
         return tarn_fail(err, TARN_UNSUPPORTED, "%.200s is not supported for Hudi tables", key);
     int64_t number = number_or(value, -1);
@@ -187,7 +190,9 @@ tarn_hudi_settings tarn_hudi_settings_of(const json_t *properties)
         .parquet = {.codec =
                         (tarn_codec)word_index(codecs, tarn_json_member_text(properties, CODEC), TARN_ZSTD),
                     /* Spark reads other decimals too, but multiplies those that it copies by their scale. */
-                    .fixed_decimals = true},
+                    .fixed_decimals = true,
+                    .uses_deltas = word_index(
+                        encodings, tarn_json_member_text(properties, TARN_ENCODINGS_PROPERTY), false)},
         .small_file_bytes = number_of(properties, SMALL_FILE, 100 << 20),
         .file_bytes = number_of(properties, FILE_SIZE, 120 << 20),
         .packed_file_bytes = number_of(properties, SMALL_FILE, TINY_FILE_BYTES),

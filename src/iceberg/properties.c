@@ -49,6 +49,7 @@ static const struct rule {
     {"write.format.default", ONLY, "parquet"},
     {"write.delete.format.default", ONLY, "parquet"},
     {TARN_CODEC_PROPERTY, ONLY, CODECS},
+    {TARN_ENCODINGS_PROPERTY, CHOICE, "plain, delta"},
     {TARN_METADATA_CODEC_PROPERTY, CHOICE, "none, gzip"},
     {TARN_DELETE_VERSIONS_PROPERTY, CHOICE, "true, false"},
     {MERGE_MANIFESTS, CHOICE, "true, false"},
@@ -192,6 +193,7 @@ static tarn_parquet_options parquet_options(const json_t *properties)
         .codec = codec < 0 ? TARN_ZSTD : (tarn_codec)TARN_MIN(codec, TARN_LZ4),
         .level = (int)TARN_MIN(level, most),
         .row_group_rows = (size_t)count_or(tarn_json_member_text(properties, ROW_GROUP_ROWS), 0),
+        .uses_deltas = choice_index("delta", tarn_json_member_text(properties, TARN_ENCODINGS_PROPERTY)) == 0,
     };
 }
 

@@ -207,6 +207,10 @@ static tarn_status format_create(tarn_format *self, const tarn_table_name *name,
         rc = check_mode(mode, err);
     if (rc == TARN_OK)
         rc = tarn_format_create(parts->owner, name, definition, TARN_COPY_ON_WRITE, &table, err);
+    /* Older releases of Iceberg read no others. */
+    if (rc == TARN_OK &&
+        (rc = tarn_table_set_property(table, TARN_ENCODINGS_PROPERTY, "plain", err)) != TARN_OK)
+        tarn_table_free(table);
     return rc == TARN_OK ? deliver(parts, name, table, out, err) : rc;
 }
 

@@ -1,7 +1,9 @@
 /* Pages are of version 1, and PLAIN or PLAIN_DICTIONARY: what Iceberg's Java library writes, and so what
- * every reader is tested on. Once a chunk gives up its dictionary, its remaining pages are PLAIN. */
+ * every reader is tested on. Once a chunk gives up its dictionary, its remaining pages are PLAIN, or on
+ * request in a delta encoding. */
 #include "parquet/encoder.h"
 
+#include "parquet/delta.h"
 #include "parquet/rle.h"
 
 enum {
@@ -59,6 +61,7 @@ static tarn_status add_page(tarn_pq_encoder *encoder, page plain, tarn_pq_chunk 
     }
     tarn_thrift_end(&out);
     tarn_thrift_end(&out);
+    chunk->encodings |= 1U << plain.encoding;
     chunk->uncompressed_bytes += (int64_t)(out.out->size - start + plain.body.size);
     tarn_buf_add(out.out, stored);
     return tarn_buf_status(out.out, err);
@@ -126,22 +129,25 @@ static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *l
         (dictionary->open && !tarn_pq_dictionary_add(dictionary, draft)) ||
         !describe_page(encoder, leaf, chunk))
         return tarn_nomem(err);
-    if (!dictionary->open && !chunk->has_plain_pages) {
-        chunk->has_plain_pages = true;
+    tarn_pq_encoding encoding = dictionary->open ? TARN_PQ_PLAIN_DICTIONARY
+                                : encoder->uses_deltas && draft->value_count > 0
+                                    ? tarn_pq_delta_encoding(&leaf->form)
+                                    : TARN_PQ_PLAIN;
+    if (!dictionary->open && !(chunk->encodings >> encoding & 1))
         encoder->codec.search = TARN_PQ_UNDECIDED;
-    }
 
     tarn_buf_clear(body);
     put_levels(&draft->repetitions, draft->entry_count, leaf->self->repetition, body);
     put_levels(&draft->definitions, draft->entry_count, leaf->self->definition, body);
     if (dictionary->open)
         put_indexes(dictionary, draft->value_count, body);
+    else if (encoding != TARN_PQ_PLAIN)
+        tarn_pq_delta_encode(&leaf->form, draft, &encoder->compressed, body);
     else if (leaf->form.physical == TARN_PQ_BOOLEAN)
         put_booleans(values, body);
     else
         tarn_buf_add(body, values);
-    page data = {TARN_PQ_DATA_PAGE, dictionary->open ? TARN_PQ_PLAIN_DICTIONARY : TARN_PQ_PLAIN,
-                 draft->entry_count, tarn_buf_bytes(body)};
+    page data = {TARN_PQ_DATA_PAGE, encoding, draft->entry_count, tarn_buf_bytes(body)};
     tarn_pq_draft_clear(draft);
     return body->failed ? tarn_nomem(err) : add_page(encoder, data, chunk, err);
 }
@@ -240,13 +246,11 @@ void tarn_pq_put_chunk(tarn_thrift_writer *out, const tarn_pq_leaf *leaf, const 
     tarn_thrift_put_i64(out, 2, 0); /* file_offset, which is required but no longer used. */
     tarn_thrift_begin(out, 3);
     tarn_thrift_put_i32(out, 1, leaf->form.physical);
-    /* Readers take a chunk that does not list PLAIN to hold nothing outside its dictionary. */
-    tarn_thrift_put_list(out, 2, TARN_THRIFT_I32, 1 + has_dictionary + chunk->has_plain_pages);
-    tarn_thrift_put_i32(out, TARN_THRIFT_ITEM, TARN_PQ_RLE);
-    if (has_dictionary)
-        tarn_thrift_put_i32(out, TARN_THRIFT_ITEM, TARN_PQ_PLAIN_DICTIONARY);
-    if (chunk->has_plain_pages)
-        tarn_thrift_put_i32(out, TARN_THRIFT_ITEM, TARN_PQ_PLAIN);
+    /* Readers take a chunk that lists no other encoding to hold nothing outside its dictionary. */
+    unsigned encodings = chunk->encodings | 1U << TARN_PQ_RLE;
+    tarn_thrift_put_list(out, 2, TARN_THRIFT_I32, (size_t)__builtin_popcount(encodings));
+    for (; encodings; encodings &= encodings - 1)
+        tarn_thrift_put_i32(out, TARN_THRIFT_ITEM, __builtin_ctz(encodings));
     tarn_pq_put_path(out, 3, leaf);
     tarn_thrift_put_i32(out, 4, compression);
     tarn_thrift_put_i64(out, 5, chunk->statistics.entry_count);

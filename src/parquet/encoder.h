@@ -15,14 +15,15 @@ typedef struct tarn_pq_rows {
 typedef struct tarn_pq_chunk {
     tarn_buf dictionary_page, data_pages;
     int64_t uncompressed_bytes;
-    bool has_plain_pages;
+    unsigned encodings; /* A bit for each that a page has. */
     tarn_pq_statistics statistics;
     tarn_pq_page_list pages;
 } tarn_pq_chunk;
 
-/* One thread's working memory, kept from chunk to chunk. Starts as {.codec = codec}. */
+/* One thread's working memory, kept from chunk to chunk. Starts as {codec, uses_deltas}. */
 typedef struct tarn_pq_encoder {
     tarn_pq_codec codec;
+    bool uses_deltas;
     tarn_pq_draft draft;
     tarn_pq_dictionary dictionary;
     tarn_buf page, compressed;

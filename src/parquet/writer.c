@@ -6,6 +6,8 @@
 #include "parquet/copy.h"
 #include "parquet/encoder.h"
 
+#define DELTAS_KEY "tarn.encodings" /* In the footer of a file that may have delta encodings. */
+
 enum {
     COPY_BYTES = 2 << 20, /* Fetched at once, unless one chunk is larger. */
     DEFAULT_ROW_GROUP_ROWS = 256 * 1024,
@@ -22,6 +24,7 @@ struct tarn_parquet_writer {
     tarn_writer *file;
     tarn_pq_layout layout;
     tarn_pq_codec codec;
+    bool uses_deltas;
     size_t row_group_rows;
     size_t echo; /* The leaf that repeats the one before, or 0. */
     int64_t row_count, size_bytes;
@@ -128,6 +131,8 @@ tarn_status tarn_parquet_writer_new(tarn_storage *storage, const char *uri, cons
     writer->uri = tarn_strdup(uri);
     writer->codec = (tarn_pq_codec){.compression = compressions[chosen.codec], .level = chosen.level};
     writer->row_group_rows = chosen.row_group_rows ? chosen.row_group_rows : DEFAULT_ROW_GROUP_ROWS;
+    if ((writer->uses_deltas = chosen.uses_deltas))
+        tarn_parquet_annotate(writer, DELTAS_KEY, tarn_bytes_of("delta"));
     if (start(writer, storage, root, chosen.fixed_decimals, err) != TARN_OK) {
         tarn_parquet_writer_free(writer);
         return tarn_wrap(err, "write %s", uri);
@@ -243,7 +248,7 @@ tarn_status tarn_parquet_write(tarn_parquet_writer *writer, const tarn_slice *sl
     tarn_status rc = tarn_allocated(work.encoders && work.row_groups && work.chunks, err);
 
     for (size_t i = 0; rc == TARN_OK && i < threads; i++)
-        work.encoders[i].codec = writer->codec;
+        work.encoders[i] = (tarn_pq_encoder){writer->codec, .uses_deltas = writer->uses_deltas};
     while (rc == TARN_OK && rest.count > 0) {
         size_t taken = 0;
         while (taken < most_row_groups && rest.count > 0)
@@ -285,6 +290,7 @@ bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet
     tarn_pq_put_schema(&(tarn_thrift_writer){.out = &schema}, TARN_THRIFT_ITEM, &writer->layout);
     bool same = !schema.failed && tarn_bytes_equal(tarn_buf_bytes(&schema), footer->schema);
     tarn_buf_dispose(&schema);
+    same &= writer->uses_deltas || tarn_parquet_annotation(from, DELTAS_KEY).size == 0;
     /* Some readers refuse a file in which only some chunks have an offset index. */
     return same && tarn_bytes_starts(footer->creator, tarn_bytes_of(TARN_PQ_CREATOR)) &&
            footer->row_group_count > 0 && footer->row_groups[0].chunks[0].offset_index.size > 0 &&

@@ -1,5 +1,6 @@
 /* Writes Parquet files (apache/parquet-format) as Iceberg's Appendix A asks: field ids on every column,
- * three-level lists and maps, statistics, a page index, and only encodings that every reader takes. */
+ * three-level lists and maps, statistics, a page index, and by default only encodings that every reader
+ * takes. */
 #pragma once
 
 #include "parquet/reader.h"
@@ -21,6 +22,7 @@ typedef struct tarn_parquet_options {
     int level;
     size_t row_group_rows;
     bool fixed_decimals; /* Decimals of up to 18 digits are byte arrays too, rather than integers. */
+    bool uses_deltas;    /* Integers and strings outside a dictionary get delta encodings, not PLAIN. */
 } tarn_parquet_options;
 
 /* One primitive field over the whole file. */
@@ -56,7 +58,8 @@ void tarn_parquet_set_constant(tarn_parquet_writer *writer, int32_t id, const ch
 /* Gives a column the values of the one before it in all later rows, which are then encoded once. Both are
  * top-level columns of one type. The summary's `columns` leave it out. */
 void tarn_parquet_set_echo(tarn_parquet_writer *writer, int32_t id);
-/* Whether tarn wrote the reader's file, with a page index and just this writer's columns and codec. */
+/* Whether tarn wrote the reader's file, with a page index, just this writer's columns and codec, and no
+ * encoding that this writer avoids. */
 bool tarn_parquet_can_copy(const tarn_parquet_writer *writer, const tarn_parquet_reader *from);
 /* Appends a row group of such a file without decoding it. The summary's `columns` leave those rows out. */
 TARN_NODISCARD tarn_status tarn_parquet_copy(tarn_parquet_writer *writer, const tarn_parquet_reader *from,

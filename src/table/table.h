@@ -21,6 +21,8 @@
 #define TARN_MIRROR_PROPERTY "tarn.mirror"
 /* "false" keeps an ingest from compacting and cleaning the table. */
 #define TARN_UPKEEP_PROPERTY "tarn.upkeep"
+/* Of Parquet files: "plain", as when it is absent, or "delta". */
+#define TARN_ENCODINGS_PROPERTY "tarn.encodings"
 /* The name of the state file that a rollback went back to. */
 #define TARN_ROLLBACK_PROPERTY "tarn.rolled-back"
 

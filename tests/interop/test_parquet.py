@@ -33,10 +33,10 @@ def run(name, *arguments):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def copy(source, codec="zstd", row_group_rows=0):
+def copy(source, codec="zstd", row_group_rows=0, encodings="plain"):
     """Has tarn write the rows of `source` again. Returns the new file and the writer's summary."""
     target = source.with_suffix(".tarn")
-    return target, run("copy", source, target, codec, row_group_rows)[0]
+    return target, run("copy", source, target, codec, row_group_rows, encodings)[0]
 
 
 def from_dump(field, cell):
@@ -431,6 +431,33 @@ def test_dictionaries_are_used_only_while_they_pay(save):
     assert pq.read_table(path).equals(table)
     query = "SELECT count(*) FROM read_parquet(?) WHERE turns = ?"
     assert duckdb.execute(query, [str(path), unique[-1]]).fetchone() == (1,)
+
+
+@pytest.mark.parametrize("shape", TABLES)
+@pytest.mark.parametrize("row_group_rows", [0, 1, 33, 130])
+def test_others_read_delta_encodings(save, shape, row_group_rows):
+    source = save(TABLES[shape][: row_group_rows * 3 or None])
+    path, _ = copy(source, row_group_rows=row_group_rows, encodings="delta")
+    assert arrow_rows(path) == tarn_rows(path) == arrow_rows(source)
+    assert duckdb_rows(path) == duckdb_rows(source)
+
+
+def test_delta_encodings_take_over_from_a_dictionary(save):
+    rng, count = random.Random(5), 150_000
+    table = pa.table(
+        {
+            "counter": [7] * 90_000 + list(range(2**40, 2**40 + 60_000)),
+            "every_width": [rng.getrandbits(row // 500 % 64) for row in range(count)],
+            "label": ["same"] * 90_000 + [f"{'order-' * (n % 12)}{n}" for n in range(60_000)],
+            "late": [None] * 140_000 + [str(n) for n in range(10_000)],
+        }
+    )
+    path, _ = copy(save(table), encodings="delta")
+    group = pq.read_metadata(path).row_group(0)
+    encodings = [set(group.column(index).encodings) - {"RLE", "PLAIN_DICTIONARY"} for index in range(4)]
+    integers, strings = "DELTA_BINARY_PACKED", "DELTA_BYTE_ARRAY"
+    assert encodings == [{integers}, {integers}, {strings}, {"PLAIN", strings}]
+    assert arrow_rows(path) == duckdb_rows(path) == tarn_rows(path) == rows_of(table)
 
 
 def test_large_columns_of_ids_and_counters_stay_compact(save):

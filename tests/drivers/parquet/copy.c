@@ -1,5 +1,5 @@
-/* copy FROM TO CODEC ROW_GROUP_ROWS: reads a Parquet file, writes its rows with one call, and prints the
- * writer's summary as JSON. Bounds are the hexadecimal of their text. */
+/* copy FROM TO CODEC ROW_GROUP_ROWS plain|delta: reads a Parquet file, writes its rows with one call, and
+ * prints the writer's summary as JSON. Bounds are the hexadecimal of their text. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,9 +71,10 @@ int main(int argc, char **argv)
     tarn_parquet_writer *writer = NULL;
     tarn_column rows = {0};
     tarn_error err = {0};
-    if (argc != 5)
+    if (argc != 6)
         return 2;
-    tarn_parquet_options options = {.row_group_rows = strtoul(argv[4], NULL, 10)};
+    tarn_parquet_options options = {.row_group_rows = strtoul(argv[4], NULL, 10),
+                                    .uses_deltas = strcmp(argv[5], "delta") == 0};
     while (options.codec < TARN_UNCOMPRESSED && strcmp(argv[3], codecs[options.codec]) != 0)
         options.codec++;
 

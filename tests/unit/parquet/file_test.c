@@ -32,6 +32,7 @@ static void every_type_round_trips(void **state)
         {1000, 1000000, {.codec = TARN_ZSTD, .level = 7}},
         {70000, 300, {0}},
         {70000, 1000000, {0}},
+        {70000, 1000000, {.fixed_decimals = true, .uses_deltas = true}},
     };
     for (size_t i = 0; i < TARN_COUNT(cases); i++) {
         table source = made_up_table(EVERY_TYPE, cases[i].rows, cases[i].kinds);
