@@ -105,7 +105,7 @@ def main(class_path: str, kind: str, target: str, broker: str, topic: str, size:
         "kafka.bootstrap.servers": broker,
         "subscribe": topic,
         "startingOffsets": "earliest",
-        "maxOffsetsPerTrigger": size,
+        "maxOffsetsPerTrigger": int(size) + 8,  # It rounds each partition's share down.
         "kafka.max.poll.records": "10000",
     }
     stream = spark.readStream.format("kafka").options(**source).load().writeStream
