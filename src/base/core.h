@@ -81,6 +81,13 @@ static inline bool tarn_bytes_is(tarn_bytes bytes, const char *text)
     return tarn_bytes_equal(bytes, tarn_bytes_of(text));
 }
 
+/* Starts loading the bytes into the cache. */
+TARN_INLINE void tarn_prefetch(tarn_bytes bytes)
+{
+    for (size_t at = 0; at < bytes.size; at += 64)
+        __builtin_prefetch(bytes.data + at);
+}
+
 /* Unsigned lexicographic order, as memcmp gives it. */
 static inline int tarn_bytes_compare(tarn_bytes a, tarn_bytes b)
 {

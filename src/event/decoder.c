@@ -29,6 +29,7 @@ void tarn_decoder_free(tarn_decoder *decoder)
     tarn_buf_dispose(&decoder->origin);
     tarn_buf_dispose(&decoder->statement);
     tarn_buf_dispose(&decoder->key_names);
+    tarn_buf_dispose(&decoder->key_list);
     tarn_buf_dispose(&decoder->scratch);
     tarn_buf_dispose(&decoder->trimmed);
     tarn_buf_dispose(&decoder->unchanged);
@@ -233,13 +234,21 @@ tarn_status tarn_decode_key_names(tarn_decoder *decoder, const tarn_message *mes
     tarn_json in = tarn_json_over(decoder->listed_key.text);
     tarn_json_token name;
 
+    *out = tarn_buf_bytes(&decoder->key_names);
+    if (decoder->key_list.size > 0 && decoder->listed_key.kind == TARN_JSON_ARRAY &&
+        tarn_bytes_equal(decoder->listed_key.text, tarn_buf_bytes(&decoder->key_list)) &&
+        !decoder->key_names.failed)
+        return TARN_OK;
     tarn_buf_clear(&decoder->key_names);
+    tarn_buf_clear(&decoder->key_list);
     if (decoder->listed_key.kind == TARN_JSON_ARRAY) {
+        tarn_buf_add(&decoder->key_list, decoder->listed_key.text);
         for (size_t count = 0; tarn_json_element(&in, &count) && tarn_json_value(&in, &name);)
             add_key_name(decoder, tarn_json_text(&name, &decoder->scratch));
     } else if (message->key.data && decoder->dialect != TARN_PLAIN_JSON) {
         list_kafka_key(decoder, message->key);
     }
     *out = tarn_buf_bytes(&decoder->key_names);
-    return tarn_allocated(!decoder->key_names.failed && !decoder->scratch.failed, err);
+    decoder->key_names.failed |= decoder->scratch.failed;
+    return tarn_allocated(!decoder->key_names.failed && !decoder->key_list.failed, err);
 }

@@ -19,6 +19,7 @@ struct tarn_decoder {
     tarn_json_token listed_key; /* The array in which the last message named its key's columns, or null. */
     tarn_buf images, olds;      /* Of tarn_json_token: the elements of Canal's two arrays of rows. */
     tarn_buf database, table, origin, statement, key_names, scratch;
+    tarn_buf key_list; /* The array that `key_names` came from, if it did. */
     tarn_buf trimmed,
         unchanged; /* An image without some of its members, and the names of the placeholders. */
     tarn_strings kept;

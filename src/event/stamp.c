@@ -30,6 +30,19 @@ TARN_INLINE uint32_t starts_in(const uint8_t *at, const char *quoted, size_t siz
     return (uint32_t)((halves[0] & bits) * sum >> 56 | (halves[1] & bits) * sum >> 56 << 8);
 }
 
+/* The same for the `count` bytes from `from`, of `starts` that have room for the name after them. */
+TARN_INLINE uint32_t starts_among(tarn_bytes text, size_t starts, size_t from, size_t count,
+                                  const char *quoted)
+{
+    if (TARN_LIKELY(count >= BLOCK_BYTES))
+        return starts_in(text.data + from, quoted, strlen(quoted));
+    uint32_t all = (1U << count) - 1;
+    if (starts < BLOCK_BYTES)
+        return all;
+    size_t block_from = TARN_MIN(from, starts - BLOCK_BYTES);
+    return starts_in(text.data + block_from, quoted, strlen(quoted)) >> (from - block_from) & all;
+}
+
 /* Whether the member's name is at `at`, with a value that starts with `lead`: '0' for a number, and 0 for
  * any. If so `out` stands at the value. */
 TARN_INLINE bool member_is_at(tarn_bytes text, size_t at, const char *quoted, int lead, tarn_json *out)
@@ -47,8 +60,7 @@ TARN_INLINE bool find_first(tarn_bytes text, const char *quoted, int lead, tarn_
 {
     size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
     for (size_t from = 0; from < starts; from += BLOCK_BYTES) {
-        uint32_t bits = starts - from >= BLOCK_BYTES ? starts_in(text.data + from, quoted, size)
-                                                     : (1U << (starts - from)) - 1;
+        uint32_t bits = starts_among(text, starts, from, starts - from, quoted);
         for (; bits; bits &= bits - 1)
             if (member_is_at(text, from + (size_t)__builtin_ctz(bits), quoted, lead, out))
                 return true;
@@ -61,7 +73,7 @@ TARN_INLINE bool find_last(tarn_bytes text, const char *quoted, int lead, tarn_j
     size_t size = strlen(quoted), starts = text.size < size ? 0 : text.size - size + 1;
     for (size_t end = starts, from; end > 0; end = from) {
         from = end - TARN_MIN(end, BLOCK_BYTES);
-        uint32_t bits = end >= BLOCK_BYTES ? starts_in(text.data + from, quoted, size) : (1U << end) - 1;
+        uint32_t bits = starts_among(text, starts, from, end - from, quoted);
         for (unsigned top; bits; bits ^= 1U << top) {
             top = 31 - (unsigned)__builtin_clz(bits);
             if (member_is_at(text, from + top, quoted, lead, out))
@@ -210,13 +222,21 @@ static bool may_hold_placeholder(tarn_bytes text)
     return (halves[0] | halves[1]) != 0;
 }
 
-/* Of an insert's text before its "source". Only Postgres has arrays, and so placeholders that are no strings.
- */
-static bool lacks_values(tarn_bytes head, bool has_arrays)
+/* Only Postgres has arrays and maps, and so placeholders that start with a bracket. */
+static bool may_hold_nested_placeholder(tarn_bytes image, tarn_bytes source)
+{
+    tarn_json in;
+    return (memchr(image.data, '[', image.size) || memchr(image.data + 1, '{', image.size - 1)) &&
+           find_first(source, "\"lsn\"", '0', &in);
+}
+
+/* Of an insert's text before its "source", and from there on. */
+static bool lacks_values(tarn_bytes head, tarn_bytes source)
 {
     tarn_json in;
     tarn_json_token name, value;
-    if (!find_last(head, "\"after\"", '{', &in) || !(has_arrays || may_hold_placeholder(rest_of(&in))))
+    if (!find_last(head, "\"after\"", '{', &in) ||
+        !(may_hold_placeholder(rest_of(&in)) || may_hold_nested_placeholder(rest_of(&in), source)))
         return false;
     for (size_t count = 0; tarn_json_member(&in, &count, &name) && tarn_json_value(&in, &value);)
         if (tarn_is_placeholder(&value))
@@ -233,18 +253,20 @@ static tarn_stamp stamp_debezium(tarn_bytes message)
     if (!find_last(message, "\"source\"", '{', &source))
         return stamp_marker(message);
     tarn_bytes rest = rest_of(&source);
+    const uint8_t *source_end = memchr(rest.data, '}', rest.size);
+    size_t source_size = source_end ? (size_t)(source_end - rest.data) : rest.size;
     /* The one after the source's end is the producer's clock. */
-    if (find_first(rest, "\"ts_ms\"", 0, &in) && !memchr(source.at, '}', (size_t)(in.at - source.at)))
+    if (find_first(tarn_bytes_over(rest.data, source_size), "\"ts_ms\"", 0, &in))
         stamp.time_ms = take_time(&in);
     bool has_op = find_last(rest, "\"op\"", '"', &in) || find_first(message, "\"op\"", '"', &in);
     if (!has_op && !find_first(message, "\"ddl\"", '"', &in))
         return (tarn_stamp){0};
     /* The second half of a key change takes its values from the first, which may be in another partition. */
     if (!has_op || comes(&in, "\"t\"") ||
-        (comes(&in, "\"c\"") && lacks_values(tarn_bytes_over(message.data, message.size - rest.size),
-                                             find_first(rest, "\"lsn\"", '0', &in))))
+        (comes(&in, "\"c\"") && lacks_values(tarn_bytes_over(message.data, message.size - rest.size), rest)))
         stamp.role = TARN_ROLE_STATEMENT;
-    if (has_op && find_last(rest, "\"transaction\"", 0, &in) && comes(&in, "{"))
+    if (has_op && find_last(tarn_bytes_after(rest, source_size), "\"transaction\"", 0, &in) &&
+        comes(&in, "{"))
         stamp.transaction = transaction_in(rest_of(&in));
     return stamp;
 }

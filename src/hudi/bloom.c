@@ -10,28 +10,44 @@ enum {
     HASH_COUNT = 7,
     BITS_PER_KEY = 24,
     LANES = 16,
+    LONGEST_LANE_KEY = 64,
     LEAST_BITS = 1024,
     MURMUR = 1,
     HEAD_BYTES = 13,
     LIST_HEAD_BYTES = HEAD_BYTES + 12,
 };
 
+static const uint32_t factor = 0x5bd1e995;
+
+TARN_INLINE uint32_t mixed_word(const uint8_t *at)
+{
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    word *= factor;
+    return (word ^ word >> 24) * factor;
+}
+
+/* The bytes after the last whole word. */
+TARN_INLINE uint32_t tail_of(tarn_bytes key)
+{
+    uint32_t tail = 0;
+    for (size_t i = key.size / 4 * 4; i < key.size; i++)
+        tail = tail << 8 ^ (uint32_t)(int8_t)key.data[i];
+    return tail;
+}
+
+TARN_INLINE uint32_t finish(uint32_t hash)
+{
+    hash = (hash ^ hash >> 13) * factor;
+    return hash ^ hash >> 15;
+}
+
 int32_t tarn_hudi_murmur(tarn_bytes key, int32_t seed)
 {
-    const uint32_t m = 0x5bd1e995;
-    uint32_t hash = (uint32_t)seed ^ (uint32_t)key.size, word;
-    size_t at = 0;
-    for (; at + sizeof word <= key.size; at += sizeof word) {
-        memcpy(&word, key.data + at, sizeof word);
-        word *= m;
-        hash = hash * m ^ (word ^ word >> 24) * m;
-    }
-    for (size_t i = at; i < key.size; i++)
-        hash ^= (uint32_t)(int8_t)key.data[i] << 8 * (key.size - 1 - i);
-    if (at < key.size)
-        hash *= m;
-    hash = (hash ^ hash >> 13) * m;
-    return (int32_t)(hash ^ hash >> 15);
+    uint32_t hash = (uint32_t)seed ^ (uint32_t)key.size;
+    for (size_t at = 0; at + 4 <= key.size; at += 4)
+        hash = hash * factor ^ mixed_word(key.data + at);
+    return (int32_t)finish(key.size % 4 ? (hash ^ tail_of(key)) * factor : hash);
 }
 
 static void put_int(tarn_buf *out, uint32_t value)
@@ -47,19 +63,53 @@ static void put_head(tarn_buf *out, uint32_t bit_count)
     put_int(out, bit_count);
 }
 
-/* Each of a key's hashes needs the one before, so several keys take turns to keep the processor busy. */
-static void set_bits(uint8_t *bits, uint32_t bit_count, const tarn_column *keys, size_t first, size_t count)
+typedef struct filter {
+    uint8_t *bits;
+    uint32_t bit_count;
+} filter;
+
+TARN_INLINE void set_bit(filter to, uint32_t hash)
 {
-    const uint32_t *offsets = tarn_column_offsets(keys) + first;
-    int32_t hashes[LANES] = {0};
-    for (int round = 0; round < HASH_COUNT; round++)
-        for (size_t i = 0; i < count; i++) {
-            tarn_bytes rest = tarn_bytes_after(tarn_buf_bytes(&keys->values), offsets[i]);
-            int32_t hash = hashes[i] =
-                tarn_hudi_murmur(tarn_bytes_over(rest.data, offsets[i + 1] - offsets[i]), hashes[i]);
-            uint32_t bit = (hash < 0 ? 0 - (uint32_t)hash : (uint32_t)hash) % bit_count;
-            bits[bit / 8] |= (uint8_t)(1 << bit % 8);
-        }
+    uint32_t bit = (hash > INT32_MAX ? 0 - hash : hash) % to.bit_count;
+    to.bits[bit / 8] |= (uint8_t)(1 << bit % 8);
+}
+
+static void add_key(filter to, tarn_bytes key)
+{
+    for (int32_t round = 0, hash = 0; round < HASH_COUNT; round++)
+        set_bit(to, (uint32_t)(hash = tarn_hudi_murmur(key, hash)));
+}
+
+/* As add_key for LANES neighbouring keys of one size. Each hash of a key needs the one before, so the keys go
+ * side by side, in loops that become vector instructions. */
+static void add_keys(filter to, const uint8_t *keys, uint32_t size)
+{
+    uint32_t words[LONGEST_LANE_KEY / 4][LANES], tails[LANES], hashes[LANES] = {0};
+    for (size_t i = 0; i < LANES; i++, keys += size) {
+        for (size_t w = 0; w < size / 4; w++)
+            words[w][i] = mixed_word(keys + 4 * w);
+        tails[i] = tail_of(tarn_bytes_over(keys, size));
+    }
+    for (int round = 0; round < HASH_COUNT; round++) {
+        for (size_t i = 0; i < LANES; i++)
+            hashes[i] ^= size;
+        for (size_t w = 0; w < size / 4; w++)
+            for (size_t i = 0; i < LANES; i++)
+                hashes[i] = hashes[i] * factor ^ words[w][i];
+        for (size_t i = 0; i < LANES; i++)
+            hashes[i] = finish((hashes[i] ^ tails[i]) * (size % 4 ? factor : 1));
+        for (size_t i = 0; i < LANES; i++)
+            set_bit(to, hashes[i]);
+    }
+}
+
+static bool fill_lanes(const uint32_t *offsets, size_t count)
+{
+    uint32_t size = offsets[1] - offsets[0];
+    bool ok = count >= LANES && size > 0 && size <= LONGEST_LANE_KEY;
+    for (size_t i = 1; ok && i < LANES; i++)
+        ok = offsets[i + 1] - offsets[i] == size;
+    return ok;
 }
 
 void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
@@ -70,9 +120,16 @@ void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
     bloom->filter_count++;
     if (!tarn_buf_fill(&bloom->filters, 0, byte_count))
         return;
-    uint8_t *bits = bloom->filters.data + bloom->filters.size - byte_count;
-    for (size_t row = 0; row < keys->length; row += LANES)
-        set_bits(bits, byte_count * 8, keys, row, TARN_MIN(keys->length - row, LANES));
+    const filter to = {bloom->filters.data + bloom->filters.size - byte_count, byte_count * 8};
+    for (size_t row = 0; row < keys->length;) {
+        const uint32_t *offsets = tarn_column_offsets(keys) + row;
+        if (fill_lanes(offsets, keys->length - row)) {
+            add_keys(to, keys->values.data + offsets[0], offsets[1] - offsets[0]);
+            row += LANES;
+        } else {
+            add_key(to, tarn_column_value(keys, row++).bytes);
+        }
+    }
 }
 
 /* Appends `size` of the bytes that the base64 `text` spells, from `offset` on. */

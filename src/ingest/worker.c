@@ -11,7 +11,9 @@
 #include "ingest/truncation.h"
 
 enum {
-    KEPT_LANES = 16 /* Past this many, one that a chunk did not use gives its buffers back. */
+    KEPT_LANES = 16, /* Past this many, one that a chunk did not use gives its buffers back. */
+    PREFETCH_AHEAD = 3,
+    PREFETCH_BYTES = 1024,
 };
 
 typedef struct lane_slot {
@@ -345,11 +347,21 @@ static tarn_status take_outputs(tarn_worker *self, tarn_chunk *chunk, tarn_error
     return TARN_OK;
 }
 
+/* Another thread read the message, and it has waited too long to be in any core's cache. */
+TARN_INLINE void prefetch(const tarn_chunk *chunk)
+{
+    if (chunk->next_message + PREFETCH_AHEAD >= chunk->count)
+        return;
+    tarn_bytes value = tarn_chunk_message(chunk)[PREFETCH_AHEAD].value;
+    tarn_prefetch(tarn_bytes_over(value.data, TARN_MIN(value.size, PREFETCH_BYTES)));
+}
+
 tarn_status tarn_worker_decode(tarn_worker *worker, tarn_chunk *chunk, tarn_barrier *out, tarn_error *err)
 {
     if (!TARN_RESERVE(worker->slots, worker->slot_capacity, worker->router->count))
         return tarn_nomem(err);
     for (out->kind = TARN_BARRIER_NONE; !tarn_chunk_is_done(chunk); tarn_chunk_pass_message(chunk)) {
+        prefetch(chunk);
         tarn_status rc = take_message(worker, chunk, out, err);
         if (TARN_UNLIKELY(rc != TARN_OK))
             return rc;

@@ -120,22 +120,42 @@ bool tarn_column_mark_null(tarn_column *column, size_t row)
     return true;
 }
 
+/* Of the rows from `first` up to `end`, of which there is at least one. */
+static bool mark_nulls(tarn_column *column, size_t first, size_t end)
+{
+    if (!tarn_column_mark_null(column, end - 1))
+        return false;
+    uint8_t *bits = column->validity.data;
+    for (size_t row = first, step; row < end - 1; row += step) {
+        step = row % 8 == 0 && end - row >= 8 ? 8 : 1;
+        bits[row / 8] &= step == 8 ? 0 : (uint8_t) ~(1U << row % 8);
+    }
+    return true;
+}
+
+static bool repeat_offset(tarn_column *column, size_t count)
+{
+    uint32_t end = tarn_column_offsets(column)[column->length];
+    uint32_t *offsets = (void *)tarn_buf_extend(&column->offsets, count * sizeof end);
+    for (size_t i = 0; offsets && i < count; i++)
+        offsets[i] = end;
+    return offsets != NULL;
+}
+
 bool tarn_column_add_nulls(tarn_column *column, size_t count)
 {
     size_t first = column->length;
     bool ok = true;
-    if (has_offsets(column)) {
-        for (size_t i = 0, end = tarn_column_offsets(column)[first]; ok && i < count; i++)
-            ok = tarn_column_end_row(column, end);
-    } else {
-        for (size_t i = 0; ok && i < column->child_count; i++)
-            ok = tarn_column_add_nulls(&column->children[i], count);
-        ok = ok && (column->width == 0 || tarn_buf_fill(&column->values, 0, count * column->width));
-        column->length += ok ? count : 0;
-    }
-    for (size_t i = 0; ok && i < count; i++)
-        ok = tarn_column_mark_null(column, first + i);
-    return ok;
+    if (count == 0)
+        return true;
+    if (has_offsets(column))
+        ok = repeat_offset(column, count);
+    else if (column->width > 0)
+        ok = tarn_buf_fill(&column->values, 0, count * column->width);
+    for (size_t i = 0; ok && column->type.kind == TARN_STRUCT && i < column->child_count; i++)
+        ok = tarn_column_add_nulls(&column->children[i], count);
+    column->length += ok ? count : 0;
+    return ok && mark_nulls(column, first, first + count);
 }
 
 bool tarn_column_add_value(tarn_column *column, const tarn_value *value)

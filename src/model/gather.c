@@ -1,5 +1,10 @@
-/* Copying rows between columns, a run of neighbouring rows at a time. */
+/* Copying rows between columns: a run of neighbouring rows at a time, or scattered ones a column at a time.
+ */
 #include "model/column.h"
+
+enum {
+    SHORT_BYTES = 32 /* Moving this many bytes costs less than asking memcpy for fewer. */
+};
 
 static tarn_status convert_run(tarn_column *to, const tarn_column *from, size_t first, size_t count,
                                tarn_error *err)
@@ -49,12 +54,17 @@ static const tarn_column *counterpart(const tarn_column *to, const tarn_column *
                                                                        : tarn_column_child(from, id);
 }
 
+static bool is_stored_alike(const tarn_column *to, const tarn_column *from)
+{
+    return to->type.kind == from->type.kind && tarn_type_promotes(from->type, to->type);
+}
+
 static tarn_status copy_run(tarn_column *to, const tarn_column *from, size_t first, size_t count,
                             tarn_error *err)
 {
     if (!from || count == 0)
         return tarn_allocated(tarn_column_add_nulls(to, count), err);
-    if (to->type.kind != from->type.kind || !tarn_type_promotes(from->type, to->type))
+    if (!is_stored_alike(to, from))
         return convert_run(to, from, first, count, err);
 
     size_t begin = first, size = count; /* In the values, or in the children. */
@@ -75,15 +85,82 @@ static tarn_status copy_run(tarn_column *to, const tarn_column *from, size_t fir
     return rc;
 }
 
-tarn_status tarn_column_gather(tarn_column *column, tarn_slice from, tarn_error *err)
+static tarn_status copy_runs(tarn_column *column, tarn_slice from, tarn_error *err)
 {
-    if (!from.rows)
-        return copy_run(column, from.batch, from.first, from.count, err);
     tarn_status rc = TARN_OK;
     for (size_t start = 0, end = 1; rc == TARN_OK && start < from.count; start = end++) {
         while (end < from.count && from.rows[end] == from.rows[end - 1] + 1)
             end++;
         rc = copy_run(column, from.batch, from.rows[start], end - start, err);
     }
+    return rc;
+}
+
+TARN_INLINE bool pick_fixed(tarn_column *to, tarn_slice from, size_t width)
+{
+    const uint8_t *values = from.batch->values.data;
+    uint8_t *room = tarn_buf_extend(&to->values, from.count * width);
+    for (size_t i = 0; room && i < from.count; i++)
+        memcpy(room + i * width, values + from.rows[i] * width, width);
+    return room != NULL;
+}
+
+static bool pick_strings(tarn_column *to, tarn_slice from)
+{
+    const uint32_t *offsets = tarn_column_offsets(from.batch);
+    const tarn_buf values = from.batch->values;
+    size_t end = to->values.size, total = 0;
+    for (size_t i = 0; i < from.count; i++)
+        total += offsets[from.rows[i] + 1] - offsets[from.rows[i]];
+    if (end + total > INT32_MAX || !tarn_buf_reserve(&to->values, total + SHORT_BYTES))
+        return false;
+    uint8_t *bytes = to->values.data;
+    uint32_t *ends = (void *)tarn_buf_extend(&to->offsets, from.count * sizeof *ends);
+    for (size_t i = 0; ends && i < from.count; i++) {
+        size_t start = offsets[from.rows[i]], size = offsets[from.rows[i] + 1] - start;
+        if (TARN_LIKELY(size <= SHORT_BYTES && start + SHORT_BYTES <= values.size))
+            memcpy(bytes + end, values.data + start, SHORT_BYTES);
+        else if (size > 0)
+            memcpy(bytes + end, values.data + start, size);
+        ends[i] = (uint32_t)(end += size);
+    }
+    to->values.size = end;
+    return ends != NULL;
+}
+
+static bool pick_values(tarn_column *to, tarn_slice from)
+{
+    switch (to->width) {
+    case 0:
+        return to->type.kind == TARN_STRUCT || pick_strings(to, from);
+    case 4:
+        return pick_fixed(to, from, 4);
+    case 8:
+        return pick_fixed(to, from, 8);
+    case 16:
+        return pick_fixed(to, from, 16);
+    default:
+        return pick_fixed(to, from, to->width);
+    }
+}
+
+tarn_status tarn_column_gather(tarn_column *column, tarn_slice from, tarn_error *err)
+{
+    if (!from.rows || !from.batch || from.count == 0)
+        return copy_run(column, from.batch, from.first, from.count, err);
+    if (!is_stored_alike(column, from.batch) || column->type.kind == TARN_LIST ||
+        column->type.kind == TARN_MAP)
+        return copy_runs(column, from, err);
+
+    bool ok = pick_values(column, from);
+    for (size_t i = 0; ok && from.batch->validity.size > 0 && i < from.count; i++)
+        ok = !tarn_column_is_null(from.batch, from.rows[i]) ||
+             tarn_column_mark_null(column, column->length + i);
+    tarn_status rc = tarn_allocated(ok, err);
+    for (size_t i = 0; rc == TARN_OK && i < column->child_count; i++)
+        rc = tarn_column_gather(&column->children[i],
+                                (tarn_slice){counterpart(column, from.batch, i), from.rows, 0, from.count},
+                                err);
+    column->length += rc == TARN_OK ? from.count : 0;
     return rc;
 }

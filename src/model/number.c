@@ -67,9 +67,35 @@ bool tarn_parse_integer(tarn_bytes text, int64_t *out)
     return true;
 }
 
-static bool read_numeral(tarn_bytes text, numeral *out)
+/* The usual case: digits that fit 64 bits, and no exponent. */
+TARN_INLINE bool read_short_numeral(tarn_bytes text, numeral *out)
 {
-    numeral read = {.negative = take_sign(&text)};
+    uint64_t digits = 0;
+    size_t point = text.size, count = 0;
+    if (text.size == 0 || text.size > 19)
+        return false;
+    for (size_t at = 0; at < text.size; at++) {
+        unsigned digit = text.data[at] - (unsigned)'0';
+        if (digit <= 9) {
+            digits = digits * 10 + digit;
+            count += digits > 0;
+        } else if (text.data[at] == '.' && point == text.size && text.size > 1) {
+            point = at;
+        } else {
+            return false;
+        }
+    }
+    out->exponent = point < text.size ? -(int64_t)(text.size - point - 1) : 0;
+    for (; digits > 0 && digits % 10 == 0; digits /= 10, count--)
+        out->exponent++;
+    out->digits = digits;
+    out->count = (int64_t)count;
+    return true;
+}
+
+static bool read_any_numeral(tarn_bytes text, numeral *out)
+{
+    numeral read = *out;
     int64_t zeros = 0; /* Since the last other digit. */
     bool point = false;
     size_t at = 0;
@@ -98,6 +124,12 @@ static bool read_numeral(tarn_bytes text, numeral *out)
     read.exponent += zeros + TARN_MAX(TARN_MIN(exponent, INT32_MAX), INT32_MIN);
     *out = read;
     return true;
+}
+
+TARN_INLINE bool read_numeral(tarn_bytes text, numeral *out)
+{
+    *out = (numeral){.negative = take_sign(&text)};
+    return read_short_numeral(text, out) || read_any_numeral(text, out);
 }
 
 size_t tarn_significant_digits(tarn_bytes text)

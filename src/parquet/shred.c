@@ -1,7 +1,5 @@
 #include "parquet/shred.h"
 
-#include "model/number.h"
-
 enum {
     SHORT_BYTES = 48 /* Moving this many bytes costs less than asking memcpy for fewer. */
 };
@@ -93,12 +91,15 @@ TARN_INLINE void pick(tarn_slice from, size_t width, uint8_t *to)
         memcpy(to + i * width, values + tarn_slice_row(&from, i) * stride, width);
 }
 
+/* Big-endian. Each is stored as 16 bytes, and the next overwrites what is too much. */
 static void put_wide_decimals(tarn_slice from, size_t width, uint8_t *to)
 {
+    const tarn_uint128 *values = (const void *)from.batch->values.data;
     for (size_t i = 0; i < from.count; i++) {
-        uint8_t bytes[16];
-        tarn_decimal_to_bytes(tarn_column_value(from.batch, tarn_slice_row(&from, i)).decimal, bytes);
-        memcpy(to + i * width, bytes + sizeof bytes - width, width);
+        tarn_uint128 bits = values[tarn_slice_row(&from, i)] << 8 * (sizeof bits - width);
+        const uint64_t halves[] = {__builtin_bswap64((uint64_t)(bits >> 64)),
+                                   __builtin_bswap64((uint64_t)bits)};
+        memcpy(to + i * width, halves, sizeof halves);
     }
 }
 

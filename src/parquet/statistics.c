@@ -39,13 +39,8 @@ static tarn_value value_at(const tarn_pq_leaf *leaf, const uint8_t *at)
 {
     tarn_value value = {.type = leaf->self->field->type};
     size_t width = leaf->form.width;
-    if (width == 0) {
-        value.bytes = tarn_bytes_over(at + sizeof(uint32_t), tarn_pq_load32(at));
-    } else if (value.type.kind >= TARN_STRING) {
-        value.bytes = tarn_bytes_over(at, width);
-    } else {
-        tarn_decimal_from_bytes(tarn_bytes_over(at, width), &value.decimal);
-    }
+    value.bytes =
+        width ? tarn_bytes_over(at, width) : tarn_bytes_over(at + sizeof(uint32_t), tarn_pq_load32(at));
     return value;
 }
 
@@ -56,6 +51,21 @@ static void scan_fixed(tarn_pq_statistics *statistics, const tarn_pq_leaf *leaf,
         widen(&statistics->lower, value, -1);
         widen(&statistics->upper, value, 1);
     }
+}
+
+/* Big-endian and signed, of up to 16 bytes. The padding lets it be loaded whole. */
+static void scan_decimals(tarn_pq_statistics *statistics, tarn_type type, tarn_bytes plain, size_t width)
+{
+    tarn_int128 least = 0, most = 0;
+    for (size_t at = 0; at < plain.size; at += width) {
+        tarn_uint128 bits = (tarn_uint128)__builtin_bswap64(tarn_pq_load64(plain.data + at)) << 64 |
+                            __builtin_bswap64(tarn_pq_load64(plain.data + at + sizeof(uint64_t)));
+        tarn_int128 decimal = (tarn_int128)bits >> 8 * (sizeof bits - width);
+        least = at == 0 || decimal < least ? decimal : least;
+        most = at == 0 || decimal > most ? decimal : most;
+    }
+    widen(&statistics->lower, (tarn_value){type, .decimal = least}, -1);
+    widen(&statistics->upper, (tarn_value){type, .decimal = most}, 1);
 }
 
 static void scan_booleans(tarn_pq_statistics *statistics, tarn_bytes plain)
@@ -182,7 +192,10 @@ bool tarn_pq_statistics_scan(tarn_pq_statistics *statistics, const tarn_pq_leaf 
         scan_byte_arrays(statistics, leaf, plain);
         break;
     default:
-        scan_fixed(statistics, leaf, plain);
+        if (type.kind == TARN_DECIMAL)
+            scan_decimals(statistics, type, plain, leaf->form.width);
+        else
+            scan_fixed(statistics, leaf, plain);
     }
     return !statistics->lower.bytes.failed && !statistics->upper.bytes.failed;
 }

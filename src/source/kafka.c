@@ -169,9 +169,9 @@ static tarn_status take_in_turn(void *context, rd_kafka_message_t *message, int6
 TARN_INLINE void prefetch(const tarn_stamper *stamper, const rd_kafka_message_t *message)
 {
     size_t size = TARN_MIN(message->len, PREFETCH_BYTES);
-    size_t start = stamper->reads_tail ? message->len - size : 0;
-    for (size_t at = 0; at < size; at += 64)
-        __builtin_prefetch((const uint8_t *)message->payload + start + at);
+    tarn_bytes value = tarn_bytes_over(message->payload, message->len);
+    tarn_prefetch(stamper->reads_tail ? tarn_bytes_after(value, value.size - size)
+                                      : tarn_bytes_over(value.data, size));
 }
 
 /* Takes over the messages. Failures wait for no turn. */

@@ -136,6 +136,26 @@ static void truncating_forgets_nulls_and_half_a_row(void **state)
     tarn_column_dispose(&batch);
 }
 
+static void a_run_of_nulls_leaves_its_neighbours(void **state)
+{
+    (void)state;
+    for (size_t before = 0; before < 10; before++)
+        for (size_t count = 0; count < 27; count++) {
+            tarn_column column;
+            require(tarn_column_init(&column, &(tarn_field){.type.kind = TARN_STRING}));
+            for (size_t i = 0; i < before; i++)
+                require(tarn_column_add_bytes(&column, tarn_bytes_of("a")));
+            require(tarn_column_add_nulls(&column, count) &&
+                    tarn_column_add_bytes(&column, tarn_bytes_of("a")));
+            for (size_t row = 0; row <= before + count; row++)
+                assert_int_equal(tarn_column_value(&column, row).bytes.size,
+                                 row < before || row == before + count);
+            for (size_t row = 0; row <= before + count; row++)
+                assert_int_equal(tarn_column_is_null(&column, row), row >= before && row < before + count);
+            tarn_column_dispose(&column);
+        }
+}
+
 static void columns_are_found_through_structs_only(void **state)
 {
     tarn_column batch = batch_of(SHAPE);
@@ -210,6 +230,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_keeps_its_values_around_a_null),
         cmocka_unit_test(truncating_forgets_nulls_and_half_a_row),
+        cmocka_unit_test(a_run_of_nulls_leaves_its_neighbours),
         cmocka_unit_test(columns_are_found_through_structs_only),
         cmocka_unit_test(gathering_matches_columns_by_id),
         cmocka_unit_test(gathering_refuses_a_value_that_does_not_fit),

@@ -33,6 +33,27 @@ static void reals_round_as_strtod_does_and_survive_their_text(void **state)
     tarn_buf_dispose(&again);
 }
 
+/* Short numerals take a path of their own, which an exponent avoids. */
+static void an_exponent_of_zero_changes_nothing(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 100000; i++) {
+        char text[32] = "";
+        size_t size = i % 22;
+        for (size_t at = 0; at < size; at++)
+            text[at] = "0000123456789.-"[scramble(i * 32 + at) % (at == 0 ? 15 : 14)];
+        memcpy(text + size, "e0", 2);
+        tarn_bytes bare = tarn_bytes_over(text, size), spelt = tarn_bytes_over(text, size + 2);
+        tarn_int128 decimals[2] = {0};
+        double reals[2] = {0};
+        if (tarn_decimal_parse(bare, 18, 6, &decimals[0]) != tarn_decimal_parse(spelt, 18, 6, &decimals[1]) ||
+            tarn_parse_real(bare, false, &reals[0]) != tarn_parse_real(spelt, false, &reals[1]) ||
+            decimals[0] != decimals[1] || reals[0] != reals[1] ||
+            tarn_significant_digits(bare) != tarn_significant_digits(spelt))
+            fail_msg("%s", text);
+    }
+}
+
 static void days_and_dates_agree_with_gmtime(void **state)
 {
     (void)state;
@@ -96,6 +117,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reals_round_as_strtod_does_and_survive_their_text),
+        cmocka_unit_test(an_exponent_of_zero_changes_nothing),
         cmocka_unit_test(days_and_dates_agree_with_gmtime),
         cmocka_unit_test(decimals_take_the_shortest_bytes_that_keep_the_sign),
         cmocka_unit_test(more_than_16_bytes_are_taken_only_as_padding),
