@@ -48,20 +48,28 @@ tarn_status tarn_copy_init(tarn_copy *copy, tarn_run *run, tarn_error *err)
     const tarn_member_options options = {
         settings->group, &settings->kafka_settings, pipeline,
         (uint64_t)tarn_now_ms() << NUMBER_CHANCE_BITS | chance >> (64 - NUMBER_CHANCE_BITS), run->warnings};
-    if (!(run->members = copy->members = tarn_alloc(settings->from.count, sizeof(tarn_member *))))
+    if (!(run->members = tarn_alloc(settings->from.count, sizeof(tarn_member *))))
         return tarn_nomem(err);
-    for (; copy->count < settings->from.count; copy->count++)
-        if (tarn_member_open(settings->from.items[copy->count], &options, &copy->members[copy->count], err) !=
-            TARN_OK)
+    for (; copy->member_count < settings->from.count; copy->member_count++)
+        if (tarn_member_open(settings->from.items[copy->member_count], &options,
+                             &run->members[copy->member_count], err) != TARN_OK)
             return tarn_error_status(err);
     return TARN_OK;
 }
 
+static tarn_member *member_at(const tarn_copy *copy, size_t index)
+{
+    return copy->run->members[index];
+}
+
 void tarn_copy_dispose(tarn_copy *copy)
 {
-    for (size_t i = 0; i < copy->count; i++)
-        copy->members[i]->ops->destroy(copy->members[i]);
-    tarn_free(copy->members);
+    for (size_t i = 0; i < copy->member_count; i++)
+        member_at(copy, i)->ops->destroy(member_at(copy, i));
+    if (copy->run) {
+        tarn_free(copy->run->members);
+        copy->run->members = NULL;
+    }
     *copy = (tarn_copy){0};
 }
 
@@ -74,8 +82,8 @@ void tarn_copy_restart(tarn_copy *copy)
 
 static bool any_stands(const tarn_copy *copy, tarn_standing standing)
 {
-    for (size_t i = 0; i < copy->count; i++)
-        if (copy->members[i]->standing == standing)
+    for (size_t i = 0; i < copy->member_count; i++)
+        if (member_at(copy, i)->standing == standing)
             return true;
     return false;
 }
@@ -87,8 +95,8 @@ bool tarn_copy_is_joining(const tarn_copy *copy)
 
 void tarn_copy_let_go(tarn_copy *copy)
 {
-    for (size_t i = 0; i < copy->count; i++)
-        copy->members[i]->ops->let_go(copy->members[i]);
+    for (size_t i = 0; i < copy->member_count; i++)
+        member_at(copy, i)->ops->let_go(member_at(copy, i));
 }
 
 /* A table that also has rows from another copy's topic. The two would fence each other off for ever. */
@@ -139,10 +147,11 @@ static void tell_share(tarn_copy *copy)
     tarn_buf text = {0};
     tarn_share_describe(&run->streams, &text);
     uint64_t hash = tarn_hash(tarn_buf_bytes(&text));
-    if (hash != copy->shown && (run->has_others || copy->shown)) {
+    copy->has_had_others |= run->has_others;
+    if (copy->has_had_others && hash != copy->told_share_hash) {
         tarn_warn(&run->warnings, "group %s: this copy's share is %s", run->settings->group,
                   text.size > 0 ? tarn_buf_string(&text) : "empty, so it stands by");
-        copy->shown = hash;
+        copy->told_share_hash = hash;
     }
     tarn_buf_dispose(&text);
 }
@@ -186,8 +195,8 @@ static tarn_status take_share(tarn_copy *copy, const tarn_review *review, bool i
 tarn_status tarn_copy_poll(tarn_copy *copy, tarn_error *err)
 {
     tarn_status rc = TARN_OK;
-    for (size_t i = 0; rc == TARN_OK && i < copy->count; i++)
-        rc = copy->members[i]->ops->poll(copy->members[i], &copy->run->streams, err);
+    for (size_t i = 0; rc == TARN_OK && i < copy->member_count; i++)
+        rc = member_at(copy, i)->ops->poll(member_at(copy, i), &copy->run->streams, err);
     return rc;
 }
 
@@ -198,12 +207,12 @@ tarn_status tarn_copy_review(tarn_copy *copy, const tarn_review *review, tarn_co
     bool is_handing_over = false;
     if (tarn_copy_poll(copy, err) != TARN_OK)
         return tarn_error_status(err);
-    for (size_t i = 0; i < copy->count; i++) {
-        version += copy->members[i]->version;
-        is_handing_over |= copy->members[i]->is_handing_over;
+    for (size_t i = 0; i < copy->member_count; i++) {
+        version += member_at(copy, i)->version;
+        is_handing_over |= member_at(copy, i)->is_handing_over;
     }
     *out = is_handing_over ? TARN_COMMIT_AND_GO_ON : TARN_GO_ON;
-    if (copy->count == 0 || tarn_copy_is_joining(copy))
+    if (copy->member_count == 0 || tarn_copy_is_joining(copy))
         return TARN_OK;
     run->has_others = any_stands(copy, TARN_AMONG_OTHERS);
     if (run->has_others && tend_mark(copy, review, err) != TARN_OK)

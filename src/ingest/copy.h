@@ -18,10 +18,10 @@ typedef enum tarn_copy_step {
 /* It outlives the pipeline's restarts. A zeroed one has no members, and its streams are never idle. */
 typedef struct tarn_copy {
     tarn_run *run;
-    tarn_member **members; /* One for each --from. */
-    size_t count;
-    bool takes_all; /* It has tired of waiting for the others. */
-    uint64_t shown; /* A hash of the last share that it told of; 0 if it has always been alone. */
+    size_t member_count; /* Of the run's members, which it opens and owns. */
+    bool takes_all;      /* It has tired of waiting for the others. */
+    bool has_had_others; /* It has taken a share while among them. */
+    uint64_t told_share_hash;
     /* The group's offsets may be behind in its share, with no message to come: another copy may have died
      * before it sent them, or have sent old ones. The pipeline clears this. */
     bool owes_offsets;

@@ -346,7 +346,8 @@ static tarn_status pump(pipeline *self, tarn_error *err)
     tell_watcher(self, TARN_STAGE_STOPPING);
     finish_upkeep(self);
     tarn_rejects_sum_up(self->rejects);
-    bool others_stored = self->copy->shown && tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
+    bool others_stored =
+        self->copy->has_had_others && tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
     return !self->is_stopping && !others_stored && rejects_everything(self->totals) ? give_up(self, true, err)
                                                                                     : TARN_OK;
 }
