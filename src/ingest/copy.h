@@ -25,8 +25,6 @@ typedef struct tarn_copy {
     /* The group's offsets may be behind in its share, with no message to come: another copy may have died
      * before it sent them, or have sent old ones. The pipeline clears this. */
     bool owes_offsets;
-    int64_t
-        due_commits; /* The count that it must reach before it outlives another commit that is in doubt. */
 
     /* Of the last review. */
     uint64_t version;

@@ -1,356 +1,23 @@
-/* Reads, and commits in an order from which a restart at any instant gives the same rows:
- *
- * 1. The rejects. A table that has passed a message never looks at it again, so its reject must be stored.
- * 2. The tables, each with its own positions.
- * 3. The mark, which is therefore never ahead of a table.
- * 4. The group's offsets, which only mirror the mark.
- *
- * When the fence stops a commit, or its share shrinks, the pipeline does just what a restart would. */
+/* Decides when to start again. When the fence stops a commit, or its share shrinks, the pipeline does just
+ * what a restart would. */
 #include "ingest/pipeline.h"
 
-#include <inttypes.h>
-
 #include "base/budget.h"
-#include "ingest/copy.h"
-#include "ingest/feed.h"
-#include "ingest/intake.h"
-#include "ingest/mark.h"
+#include "ingest/attempt.h"
 #include "ingest/sample.h"
-#include "ingest/sink_keys.h"
-#include "ingest/tables.h"
-#include "ingest/transactions.h"
-#include "ingest/upkeep.h"
 #include "ingest/watcher.h"
 
 enum {
-    POLL_MS = 200,
-    STAND_BY_MS = 10,
-    RECONNECT_MS = 1000,
-    IDLE_MS = 10, /* A run that waits this long for messages has time to spare. */
-    POLL_BYTES_PER_THREAD = 2 << 20,
-    /* An endless run cannot know that no good message will come, so it gives up only after this many. */
-    HOPELESS_REJECTS = 100,
-    LOOK_SHARE = 200,      /* A busy run spends this fraction of its time looking for altered tables. */
-    SHARED_LOOK_MS = 1000, /* Many copies that looked at each delivery would swamp a catalog. */
+    RECONNECT_MS = 1000
 };
 
 typedef struct pipeline {
-    tarn_run *run;
-    const tarn_observer *observer;
-    tarn_progress *totals, at_last_commit;
     tarn_copy *copy;
-    bool is_stopping, must_reopen;
-    bool has_polled, has_ended; /* The feed. */
-    bool is_unreachable;        /* The feed has failed for want of its servers. */
-    bool has_deferred; /* A large transaction waits for a commit, so that it starts with all the memory. */
-    tarn_transaction_watch watch;
-
-    tarn_mark mark;
-    tarn_feed feed;
-    tarn_rejects *rejects;
-    tarn_router router;
-    tarn_intake *intake;
-    tarn_upkeep *upkeep;
-    int64_t waiting_messages, due_ms; /* The next commit's. */
-    int64_t look_ms;                  /* When to look for altered tables next. */
+    const tarn_observer *observer;
+    tarn_progress *totals;
+    tarn_attempt_end last;
+    int64_t due_commits; /* The count to reach before it outlives another commit that is in doubt. */
 } pipeline;
-
-static void tell_watcher(const pipeline *self, tarn_stage stage)
-{
-    tarn_watcher *watcher = self->run->settings->watcher;
-    if (watcher)
-        watcher->pulse(
-            watcher, &(tarn_pulse){stage, &self->router, self->totals, self->waiting_messages, self->due_ms});
-}
-
-static tarn_status open_parts(pipeline *self, tarn_error *err)
-{
-    tarn_run *run = self->run;
-    tarn_status rc =
-        tarn_mark_load(&self->mark, run->warehouse->storage, run->warehouse->uri, run->settings->group, err);
-    run->mark = &self->mark.start;
-    if (rc == TARN_OK) {
-        rc = tarn_feed_open(&self->feed, run, &self->mark.start, err);
-        self->is_unreachable = rc == TARN_IO;
-    }
-    tarn_copy_restart(self->copy);
-    if (rc == TARN_OK)
-        rc = tarn_mark_advance(&self->mark, &run->streams, false, err);
-    if (rc == TARN_OK)
-        rc = tarn_rejects_open(run, &self->rejects, err);
-    self->router.run = run;
-    if (rc == TARN_OK && !(self->intake = tarn_intake_new(&self->router, self->rejects, self->totals)))
-        rc = tarn_nomem(err);
-    if (rc == TARN_OK && !(self->upkeep = tarn_upkeep_new(&self->router, self->rejects)))
-        rc = tarn_nomem(err);
-    return rc;
-}
-
-static void close_parts(pipeline *self)
-{
-    tarn_upkeep_free(self->upkeep);
-    tarn_intake_free(self->intake);
-    tarn_router_dispose(&self->router);
-    tarn_rejects_free(self->rejects);
-    tarn_feed_dispose(&self->feed);
-    tarn_mark_dispose(&self->mark);
-    self->run->mark = NULL;
-    tarn_streams_dispose(&self->run->streams);
-}
-
-static void report_commit(void *context, const char *table, const tarn_commit_report *report)
-{
-    pipeline *self = context;
-    tarn_commit_event event = {table,
-                               report->version,
-                               report->rows_added,
-                               report->rows_removed,
-                               report->files_added,
-                               report->bytes_added,
-                               self->totals->lag};
-    self->totals->commits++;
-    tarn_upkeep_note_commit(self->upkeep, table);
-    if (self->observer->committed)
-        self->observer->committed(self->observer->context, &event);
-}
-
-static void acknowledge(pipeline *self)
-{
-    tarn_feed_acknowledge(&self->feed);
-    self->copy->owes_offsets = false;
-}
-
-static tarn_status commit(pipeline *self, tarn_error *err)
-{
-    tarn_commit_report report;
-    tarn_status rc = TARN_OK;
-
-    tell_watcher(self, TARN_STAGE_COMMITTING);
-    if (tarn_rejects_pending(self->rejects) &&
-        (rc = tarn_rejects_commit(self->rejects, &report, err)) == TARN_OK)
-        report_commit(self, TARN_REJECTS_TABLE, &report);
-    if (rc == TARN_OK)
-        rc = tarn_tables_commit(&self->router, report_commit, self, err);
-    if (rc == TARN_OK)
-        rc = tarn_mark_advance(&self->mark, &self->run->streams, self->totals->changes > 0, err);
-    if (rc != TARN_OK)
-        return rc;
-    acknowledge(self);
-    if (self->totals->dropped_deletes > self->at_last_commit.dropped_deletes)
-        tarn_warn(&self->run->warnings, "deletes dropped so far: %" PRId64 "; their rows stay",
-                  self->totals->dropped_deletes);
-    self->at_last_commit = *self->totals;
-    self->waiting_messages = 0;
-    tell_watcher(self, TARN_STAGE_COMMITTED);
-    return TARN_OK;
-}
-
-static bool rejects_everything(const tarn_progress *totals)
-{
-    return totals->rejected > 0 && totals->changes == 0 && totals->repeated == 0 &&
-           totals->dropped_deletes == 0;
-}
-
-/* A new pipeline that rejects everything was most likely given a wrong flag. A recorded reject stays
- * rejected, so it records none as long as it can read them again. But a copy whose share has ended cannot
- * wait to see whether the others find good rows. */
-static bool is_on_trial(const pipeline *self)
-{
-    return rejects_everything(self->totals) && self->run->can_rewind &&
-           !(self->run->has_others && self->has_ended) &&
-           !tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
-}
-
-static tarn_status give_up(const pipeline *self, bool recorded, tarn_error *err)
-{
-    return tarn_fail(err, TARN_INVALID, "every row was rejected (%" PRId64 "), %s; the first was %s",
-                     self->totals->rejected,
-                     recorded ? "and went to " TARN_REJECTS_TABLE : "so nothing was stored",
-                     tarn_intake_first_reject(self->intake));
-}
-
-static tarn_poll next_poll(const pipeline *self)
-{
-    int64_t most = self->run->settings->commit_messages - self->waiting_messages;
-    int64_t wait_ms = self->waiting_messages > 0 ? self->due_ms - tarn_monotonic_ms() : POLL_MS;
-    return (tarn_poll){
-        .max_messages = most > 0 ? (size_t)most : SIZE_MAX,
-        .max_bytes =
-            TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_share_bytes(TARN_SHARE_DELIVERY)),
-        .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS,
-        .defers_large = self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self)};
-}
-
-/* Each commit would notice too, but by then rows may have been rejected that the new schema takes. */
-static tarn_status follow_tables(pipeline *self, tarn_error *err)
-{
-    int64_t start_ms = tarn_monotonic_ms();
-    if (start_ms < self->look_ms)
-        return TARN_OK;
-    tarn_status rc = tarn_tables_follow(&self->router, err);
-    self->look_ms = start_ms + (tarn_monotonic_ms() - start_ms) * LOOK_SHARE +
-                    (self->run->has_others ? SHARED_LOOK_MS : 0);
-    return rc;
-}
-
-static void report_progress(pipeline *self)
-{
-    if (self->observer->progress)
-        self->is_stopping = !self->observer->progress(self->observer->context, self->totals);
-}
-
-static tarn_status read_some(pipeline *self, tarn_error *err)
-{
-    tarn_delivery delivery;
-    int64_t start_ms = tarn_monotonic_ms();
-    tarn_status rc = tarn_feed_poll(&self->feed, next_poll(self), &delivery, err);
-    if (rc != TARN_OK)
-        return rc;
-    if (!self->run->has_others && (delivery.count == 0 || tarn_monotonic_ms() - start_ms >= IDLE_MS))
-        self->look_ms = 0;
-    self->has_polled = true;
-    self->has_ended = delivery.ended;
-    self->has_deferred = delivery.has_deferred;
-    tarn_transactions_watch(&self->watch, &self->run->streams);
-    if (self->waiting_messages == 0) {
-        self->due_ms = tarn_monotonic_ms() + self->run->settings->commit_interval_ms;
-        self->run->batch_wall_us = tarn_wall_clock_now_us();
-    }
-    self->waiting_messages += (int64_t)delivery.count;
-    tell_watcher(self, tarn_feed_is_cut_off(&self->feed) ? TARN_STAGE_CUT_OFF : TARN_STAGE_READING);
-    if (delivery.count > 0 && (rc = follow_tables(self, err)) == TARN_OK)
-        rc = tarn_intake_take(self->intake, &delivery, err);
-    self->totals->lag = tarn_feed_lag(&self->feed);
-    if (rc == TARN_OK)
-        report_progress(self);
-    return rc;
-}
-
-static bool has_too_many_rejects(const pipeline *self)
-{
-    return tarn_rejects_pending_bytes(self->rejects) > tarn_share_bytes(TARN_SHARE_ROWS) / 2;
-}
-
-static bool is_memory_full(const pipeline *self)
-{
-    return has_too_many_rejects(self) || tarn_keys_need_commit(self->run);
-}
-
-static bool is_due(const pipeline *self)
-{
-    int64_t most = self->run->settings->commit_messages;
-    return self->waiting_messages > 0 &&
-           ((most > 0 && self->waiting_messages >= most) || tarn_monotonic_ms() >= self->due_ms ||
-            self->has_deferred || is_memory_full(self));
-}
-
-/* Tables that only ever see short runs need upkeep too. The rows are in by now, so nothing here is a failure.
- */
-static void finish_upkeep(pipeline *self)
-{
-    tarn_error err;
-    for (bool is_done = self->is_stopping; !is_done;) {
-        if (tarn_upkeep_finish(self->upkeep, &is_done, &err) != TARN_OK) {
-            tarn_warn(&self->run->warnings, "upkeep is left for later: %s", err.message);
-            return;
-        }
-        if (!is_done && self->observer->progress)
-            is_done = !self->observer->progress(self->observer->context, self->totals);
-    }
-    if (tarn_keys_tend(&self->router, true, &err) != TARN_OK)
-        tarn_warn(&self->run->warnings, "the next run will read more keys: %s", err.message);
-}
-
-static tarn_status read_and_commit(pipeline *self, tarn_error *err)
-{
-    tarn_status rc = read_some(self, err);
-    if (rc != TARN_OK)
-        return rc;
-    bool caught_up = self->feed.current == self->feed.count && self->totals->lag == 0;
-    if (is_on_trial(self) && (self->has_ended || (caught_up && self->totals->rejected >= HOPELESS_REJECTS)))
-        return give_up(self, false, err);
-    if (is_on_trial(self) && has_too_many_rejects(self))
-        return tarn_fail(err, TARN_INVALID,
-                         "the first %" PRId64 " rows were all rejected, so nothing was stored; to read "
-                         "further, give more --memory; the first was %s",
-                         self->totals->rejected, tarn_intake_first_reject(self->intake));
-    if (is_on_trial(self) && !caught_up)
-        return TARN_OK;
-    tarn_intake_warn(self->intake);
-    if (self->copy->owes_offsets && self->waiting_messages == 0 && !self->run->settings->until_end)
-        acknowledge(self);
-    bool is_last = self->has_ended || self->is_stopping;
-    if ((is_last || is_due(self)) &&
-        tarn_transactions_allow_commit(&self->watch, self->run, is_memory_full(self), is_last)) {
-        self->run->is_in_backlog = self->has_deferred || tarn_keys_need_commit(self->run);
-        if ((rc = commit(self, err)) == TARN_OK && !is_last)
-            rc = tarn_keys_tend(&self->router, false, err);
-    }
-    return rc == TARN_OK && !is_last ? tarn_upkeep_step(self->upkeep, err) : rc;
-}
-
-static tarn_status follow_share(pipeline *self, tarn_error *err)
-{
-    const tarn_review review = {&self->mark, &self->router, .is_committed = self->waiting_messages == 0,
-                                .can_wake = !self->has_polled || !self->run->settings->until_end};
-    tarn_copy_step step;
-    tarn_status rc = tarn_copy_review(self->copy, &review, &step, err);
-    if (rc != TARN_OK || step == TARN_GO_ON)
-        return rc;
-    if (step != TARN_REOPEN && self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self))
-        rc = commit(self, err);
-    tarn_copy_let_go(self->copy);
-    self->must_reopen = step != TARN_COMMIT_AND_GO_ON;
-    return rc;
-}
-
-/* An endless feed is polled with no share too, since it finds new topics. */
-static bool has_work(const pipeline *self)
-{
-    const tarn_streams *streams = &self->run->streams;
-    if (self->has_ended || tarn_copy_is_joining(self->copy))
-        return false;
-    bool has_share = !self->run->has_others || !self->run->settings->until_end;
-    for (size_t i = 0; !has_share && i < streams->count; i++)
-        has_share = !streams->items[i]->is_idle;
-    return has_share;
-}
-
-static void stand_by(pipeline *self, tarn_stage stage, int64_t duration_ms)
-{
-    tell_watcher(self, stage);
-    tarn_sleep_ms(duration_ms);
-    report_progress(self);
-}
-
-/* A run with an end succeeds only when all is stored, whichever copy's it was. */
-static bool is_complete(pipeline *self)
-{
-    if (!self->run->members)
-        return self->has_ended;
-    return self->run->settings->until_end && !has_work(self) && !tarn_copy_is_joining(self->copy) &&
-           tarn_copy_await_others(self->copy, &self->mark);
-}
-
-static tarn_status pump(pipeline *self, tarn_error *err)
-{
-    while (!self->is_stopping && !is_complete(self)) {
-        tarn_status rc = follow_share(self, err);
-        if (rc == TARN_OK && !self->must_reopen && has_work(self))
-            rc = read_and_commit(self, err);
-        else if (rc == TARN_OK && !self->must_reopen)
-            stand_by(self, TARN_STAGE_READING, STAND_BY_MS);
-        if (rc != TARN_OK || self->must_reopen)
-            return rc;
-    }
-    tell_watcher(self, TARN_STAGE_STOPPING);
-    finish_upkeep(self);
-    tarn_rejects_sum_up(self->rejects);
-    bool others_stored =
-        self->copy->has_had_others && tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
-    return !self->is_stopping && !others_stored && rejects_everything(self->totals) ? give_up(self, true, err)
-                                                                                    : TARN_OK;
-}
 
 /* So that a wrong file is refused before any work. */
 static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_error *err)
@@ -366,28 +33,45 @@ static tarn_status check_samples(const tarn_ingest_settings *settings, tarn_erro
     return rc;
 }
 
-/* Whether the pipeline starts again after it has ended with `rc`. */
+/* No table is open between attempts. */
+static void tell_watcher(const pipeline *self, tarn_stage stage)
+{
+    tarn_watcher *watcher = self->copy->run->settings->watcher;
+    if (watcher)
+        watcher->pulse(watcher, &(tarn_pulse){stage, &(tarn_router){0}, self->totals,
+                                              self->last.waiting_messages, self->last.due_ms});
+}
+
+static tarn_status await_servers(pipeline *self, tarn_error *err)
+{
+    tell_watcher(self, TARN_STAGE_CUT_OFF);
+    tarn_sleep_ms(RECONNECT_MS);
+    if (self->observer->progress)
+        self->last.is_stopping = !self->observer->progress(self->observer->context, self->totals);
+    tarn_copy_let_go(self->copy);
+    return tarn_copy_poll(self->copy, err);
+}
+
+/* Whether the pipeline starts again after an attempt has ended with `rc`. */
 static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
 {
-    const tarn_run *run = self->run;
+    const tarn_run *run = self->copy->run;
     bool is_endless = run->members && !run->settings->until_end;
     /* A copy that was paused in its commit may not be able to tell how that ended. Nor need a restart. */
-    bool is_in_doubt =
-        rc == TARN_COMMIT_UNKNOWN && is_endless && self->totals->commits >= self->copy->due_commits;
+    bool is_in_doubt = rc == TARN_COMMIT_UNKNOWN && is_endless && self->totals->commits >= self->due_commits;
     if (is_in_doubt)
-        self->copy->due_commits = self->totals->commits + 1;
+        self->due_commits = self->totals->commits + 1;
     if (is_in_doubt || (rc == TARN_CONFLICT && run->can_rewind)) {
         tarn_warn(&run->warnings, "%s; %s", err->message,
-                  self->is_stopping ? "the next run goes on from its commits" : "going on from its commits");
+                  self->last.is_stopping ? "the next run goes on from its commits"
+                                         : "going on from its commits");
         return true;
     }
-    if (self->is_unreachable && is_endless) {
+    if (self->last.is_unreachable && is_endless) {
         tarn_warn(&run->warnings, "%s; trying again", err->message);
-        stand_by(self, TARN_STAGE_CUT_OFF, RECONNECT_MS);
-        tarn_copy_let_go(self->copy);
-        return tarn_copy_poll(self->copy, err) == TARN_OK;
+        return await_servers(self, err) == TARN_OK;
     }
-    return rc == TARN_OK && self->must_reopen;
+    return rc == TARN_OK && self->last.must_reopen;
 }
 
 /* Each conflict means that another writer has got further, and each doubt that this one has, so this cannot
@@ -395,26 +79,21 @@ static bool goes_on(pipeline *self, tarn_status rc, tarn_error *err)
 static tarn_status run_until_done(tarn_copy *copy, const tarn_observer *observer, tarn_progress *totals,
                                   tarn_error *err)
 {
+    pipeline self = {.copy = copy, .observer = observer, .totals = totals};
+    tarn_attempt_end *last = &self.last;
     for (bool is_first = true;; is_first = false) {
-        pipeline self = {.run = copy->run,
-                         .copy = copy,
-                         .observer = observer,
-                         .totals = totals,
-                         .at_last_commit = *totals};
-        tarn_status rc = open_parts(&self, err);
-        self.is_unreachable &= !is_first; /* Then the address may be mistyped. */
-        if (rc == TARN_OK && (rc = pump(&self, err)) == TARN_IO)
-            self.is_unreachable = tarn_feed_is_cut_off(&self.feed);
-        close_parts(&self);
+        tarn_status rc = tarn_attempt_run(copy, observer, totals, last, err);
+        if (is_first && !last->has_opened)
+            last->is_unreachable = false; /* The address may be mistyped. */
         if (!goes_on(&self, rc, err))
             return rc;
-        totals->changes = self.at_last_commit.changes;
-        totals->rejected = self.at_last_commit.rejected;
-        totals->dropped_deletes = self.at_last_commit.dropped_deletes;
-        if (!self.is_unreachable)
+        totals->changes = last->at_last_commit.changes;
+        totals->rejected = last->at_last_commit.rejected;
+        totals->dropped_deletes = last->at_last_commit.dropped_deletes;
+        if (!last->is_unreachable)
             tell_watcher(&self,
-                         self.must_reopen && rc == TARN_OK ? TARN_STAGE_RESHARING : TARN_STAGE_STARTING);
-        if (self.is_stopping)
+                         last->must_reopen && rc == TARN_OK ? TARN_STAGE_RESHARING : TARN_STAGE_STARTING);
+        if (last->is_stopping)
             return TARN_OK;
     }
 }
