@@ -1,5 +1,7 @@
 #include "ingest/gaps.h"
 
+#include "ingest/image.h"
+
 const tarn_gap *tarn_gaps_get(tarn_bytes gaps, int32_t id)
 {
     const tarn_gap *list = (const void *)gaps.data;
@@ -47,10 +49,7 @@ static bool is_unchanged(const tarn_field *root, const tarn_field *column, tarn_
 static bool is_in_image(const tarn_field *column, tarn_bytes image)
 {
     tarn_json_token token;
-    bool found = image.size > 0 && tarn_json_find(image, column->name, &token);
-    for (size_t i = 0; !found && image.size > 0 && i < column->aliases.count; i++)
-        found = tarn_json_find(image, column->aliases.items[i], &token);
-    return found;
+    return image.size > 0 && tarn_image_find(image, column, &token);
 }
 
 /* False if the column is null. */

@@ -4,9 +4,9 @@
 
 #include "base/runtime.h"
 #include "ingest/gaps.h"
+#include "ingest/image.h"
 #include "ingest/index.h"
 #include "ingest/repeats.h"
-#include "model/calendar.h"
 
 typedef struct derived_slot {
     const tarn_derived_column *bound;
@@ -158,16 +158,6 @@ static const char *name_of(const tarn_lane *lane, int32_t id)
     return tarn_field_find(&lane->shape->schema.root, id)->name;
 }
 
-/* Finds a column's value in `image`, under any of its names. */
-static bool find_value(const tarn_lane *lane, tarn_bytes image, int32_t id, tarn_json_token *out)
-{
-    const tarn_field *field = tarn_field_find(&lane->shape->schema.root, id);
-    bool found = tarn_json_find(image, field->name, out);
-    for (size_t i = 0; !found && i < field->aliases.count; i++)
-        found = tarn_json_find(image, field->aliases.items[i], out);
-    return found;
-}
-
 TARN_COLD static tarn_status refuse_time(tarn_lane *lane, const tarn_derived_column *bound,
                                          const tarn_value *value, tarn_error *err)
 {
@@ -263,63 +253,14 @@ TARN_INLINE tarn_status read_row(tarn_lane *lane, projection *into, const tarn_e
     return TARN_UNLIKELY(into->derived_count > 0) && rc == TARN_OK ? derive(lane, into, event, err) : rc;
 }
 
-/* What Debezium puts in a NOT NULL column with no default, where Postgres did not log the old value. */
-static bool is_filler(const tarn_value *value)
-{
-    static const uint8_t nil_uuid[16];
-    switch (value->type.kind) {
-    case TARN_FLOAT:
-    case TARN_DOUBLE:
-        return value->real == 0;
-    case TARN_DECIMAL:
-        return value->decimal == 0;
-    case TARN_UUID:
-        return tarn_bytes_equal(value->bytes, tarn_bytes_over(nil_uuid, sizeof nil_uuid));
-    default:
-        return value->type.kind >= TARN_STRING ? value->bytes.size == 0 : value->integer == 0;
-    }
-}
-
-/* The same where columns are text, so that only the message's spelling tells. */
-static bool spells_filler(const tarn_lane *lane, tarn_bytes image, int32_t id)
-{
-    tarn_json_token token;
-    tarn_moment moment;
-    if (lane->shape->schema_policy != TARN_SCHEMA_TEXT || !find_value(lane, image, id, &token))
-        return false;
-    tarn_bytes text = token.text;
-    size_t zeros = 0; /* Of a number, a uuid or a time of day. */
-    while (zeros < text.size && strchr("0.-:Z", text.data[zeros]))
-        zeros++;
-    return (zeros == text.size && zeros > 0 && text.data[0] == '0') || tarn_bytes_is(text, "false") ||
-           tarn_bytes_is(text, "AA==") || (tarn_parse_moment(text, &moment) && moment.wall_us == 0);
-}
-
-static bool holds_default(const tarn_lane *lane, tarn_bytes image, int32_t id)
-{
-    const tarn_field *field = tarn_field_find(&lane->shape->schema.root, id);
-    const tarn_wire *wire = lane->layout ? tarn_wire_for(&lane->layout->row, field) : NULL;
-    tarn_json_token token;
-    return wire && find_value(lane, image, id, &token) &&
-           tarn_bytes_equal(tarn_json_source(&token), wire->default_json);
-}
-
-/* Whether `value`, which an earlier row's `image` gave the column `id`, may stand for one that was not
- * logged. */
-static bool may_be_unlogged(const tarn_lane *lane, const tarn_value *value, tarn_bytes image, int32_t id)
-{
-    return is_filler(value) || spells_filler(lane, image, id) || holds_default(lane, image, id);
-}
-
 /* Whether an earlier row's `image` tells the value of the scope's column `index`, which was just read. */
 static bool tells_scope(const tarn_lane *lane, const tarn_event *event, tarn_bytes image, size_t index)
 {
     int32_t id = lane->shape->scope.source_ids[index];
     tarn_value value = last_value(lane->key.scope[index]);
-    tarn_json_token token;
     if (event->has_filler)
-        return !value.null && !may_be_unlogged(lane, &value, image, id);
-    return !value.null || find_value(lane, image, id, &token);
+        return !value.null && !tarn_image_may_be_unlogged(lane->shape, lane->layout, image, id, &value);
+    return !value.null || tarn_image_has(lane->shape, image, id);
 }
 
 static void encode_scope(tarn_lane *lane, const projection *from, size_t index)
@@ -414,7 +355,8 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
                              name_of(lane, lane->shape->scope.source_ids[i]));
     tarn_value value = order ? last_value(order) : (tarn_value){.null = true};
     if (value.null ||
-        (event->has_filler && may_be_unlogged(lane, &value, image, lane->shape->identity.order_id)))
+        (event->has_filler && tarn_image_may_be_unlogged(lane->shape, lane->layout, image,
+                                                         lane->shape->identity.order_id, &value)))
         order = NULL;
     if (event->may_move && lane->may_have_gaps)
         rc = add_link(lane, event,
@@ -428,18 +370,17 @@ static tarn_status add_delete(tarn_lane *lane, const tarn_event *event, tarn_byt
 static bool key_has_changed(const tarn_lane *lane, const tarn_event *event, tarn_bytes old)
 {
     const tarn_identity *identity = &lane->shape->identity;
-    tarn_json_token token;
     bool changed = false;
 
     for (size_t i = 0; i < identity->key_count; i++) {
         tarn_value before = last_value(lane->key.key[i]), now = last_value(lane->whole.key[i]);
         changed |=
             !before.null && !now.null && tarn_value_compare(&before, &now) != 0 &&
-            !(event->has_filler && (is_filler(&before) || spells_filler(lane, old, identity->key_ids[i])));
+            !(event->has_filler && tarn_image_has_filler(lane->shape, old, identity->key_ids[i], &before));
     }
     /* A column that `old` leaves out is unchanged. One that was null means that no row had that key. */
     for (size_t i = 0; changed && i < identity->key_count; i++)
-        if (last_value(lane->key.key[i]).null && find_value(lane, old, identity->key_ids[i], &token))
+        if (last_value(lane->key.key[i]).null && tarn_image_has(lane->shape, old, identity->key_ids[i]))
             return false;
     return changed;
 }
