@@ -9,18 +9,12 @@
 
 enum {
     POLL_MS = 50,
-    POLL_BYTES_PER_THREAD = 2 << 20,
     PATIENCE_MS = 60000,
 };
 
 static tarn_rehearsal *owner_of(tarn_format *format)
 {
     return (tarn_rehearsal *)(void *)((char *)format - offsetof(tarn_rehearsal, format));
-}
-
-static tarn_status learn_letter(void *context, const tarn_letter_entry *letter, tarn_error *err)
-{
-    return tarn_allocated(tarn_letter_list_add(context, letter->id, letter->number), err);
 }
 
 static tarn_status load_letters(tarn_rehearsal *self, tarn_error *err)
@@ -38,7 +32,7 @@ static tarn_status load_letters(tarn_rehearsal *self, tarn_error *err)
     if (rc == TARN_OK)
         rc = tarn_letters_check(self->letter_table, err);
     if (rc == TARN_OK)
-        rc = tarn_letters_scan(self->letter_table, learn_letter, &self->letters, err);
+        rc = tarn_letters_list(self->letter_table, &self->letters, err);
     tarn_letter_list_sort(&self->letters);
     return rc == TARN_OK ? TARN_OK : tarn_wrap(err, TARN_REJECTS_TABLE);
 }
@@ -266,9 +260,7 @@ static const tarn_stream *find_unfinished(const tarn_rehearsal *self)
 tarn_status tarn_rehearsal_poll(tarn_rehearsal *self, size_t most, tarn_delivery *out, tarn_error *err)
 {
     const tarn_stream *unfinished = find_unfinished(self);
-    const tarn_poll poll = {
-        most, TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_share_bytes(TARN_SHARE_DELIVERY)),
-        .timeout_ms = POLL_MS};
+    const tarn_poll poll = {most, tarn_intake_delivery_bytes(), .timeout_ms = POLL_MS};
     *out = (tarn_delivery){.ended = !unfinished && self->feed.current == self->feed.count};
     if (out->ended)
         return TARN_OK;

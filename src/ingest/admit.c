@@ -111,7 +111,7 @@ static tarn_status bind_shape(const tarn_sink *sink, tarn_shape *shape, tarn_byt
                                err);
     }
     const tarn_partition_spec *spec = sink->table ? &sink->table->spec : &rules->partitioning;
-    if (strcmp(sink->run->warehouse->format->name, "iceberg") != 0)
+    if (!tarn_sink_is_iceberg(sink))
         tarn_shape_note_folders(shape, spec);
     if (rc == TARN_OK && sink->has_keys_per_partition)
         rc = tarn_shape_scope_key(shape, spec, err);
@@ -170,8 +170,7 @@ static tarn_status set_properties(tarn_sink *sink, tarn_bytes origin, tarn_error
     if (rc == TARN_OK && !sink->is_ready)
         rc = tarn_hiding_record(sink, err);
     if (rc == TARN_OK && !sink->is_ready && sink->run->warehouse->folds_names &&
-        sink->run->settings->dialect != TARN_PLAIN_JSON &&
-        strcmp(sink->run->warehouse->format->name, "iceberg") == 0)
+        sink->run->settings->dialect != TARN_PLAIN_JSON && tarn_sink_is_iceberg(sink))
         rc = tarn_table_set_property(sink->table, TARN_SPELLING_PROPERTY, sink->name.text, err);
     if (rc != TARN_OK || sink->origin || origin.size == 0)
         return rc;

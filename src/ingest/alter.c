@@ -13,14 +13,6 @@ static bool same_name(const char *a, const char *b)
     return tarn_utf8_same_name(tarn_bytes_of(a), tarn_bytes_of(b));
 }
 
-static bool lists(const tarn_strings *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (same_name(names->items[i], name))
-            return true;
-    return false;
-}
-
 static tarn_field *column_of(const tarn_field *root, const char *name)
 {
     return tarn_field_child(root, tarn_bytes_of(name));
@@ -66,14 +58,14 @@ static const tarn_field *find_namesake(const tarn_field *root, const tarn_field 
 static const tarn_partition_field *partition_named(const tarn_sink *sink, const char *name)
 {
     const tarn_partition_spec *spec = &sink->table->spec;
-    for (size_t i = 0; strcmp(sink->run->warehouse->format->name, "iceberg") == 0 && i < spec->count; i++)
+    for (size_t i = 0; tarn_sink_is_iceberg(sink) && i < spec->count; i++)
         if (strcmp(spec->fields[i].name, name) == 0)
             return &spec->fields[i];
     return NULL;
 }
 
 /* NAME_SUFFIX, with a number if another column has that. NULL if memory ran out. */
-static char *free_name(const tarn_field *draft, const tarn_field *column, const char *suffix)
+static char *unused_name(const tarn_field *draft, const tarn_field *column, const char *suffix)
 {
     char *name = tarn_sprintf("%s_%s", column->name, suffix);
     for (int number = 2; name && column_of(draft, name); number++) {
@@ -89,7 +81,7 @@ bool tarn_sink_avoid_partition_names(const tarn_sink *sink, tarn_field *draft)
         const tarn_partition_field *field = partition_named(sink, column->name);
         if (!field || field->source_id == column->id)
             continue;
-        char *name = free_name(draft, column, "column");
+        char *name = unused_name(draft, column, "column");
         if (!name || !give_name(column, name) ||
             !tarn_strings_add(&column->aliases, tarn_bytes_of(field->name)))
             return false;
@@ -109,7 +101,7 @@ static bool set_aside(const tarn_sink *sink, tarn_field *draft, tarn_field *colu
                   sink->name.text, column->name);
         return true;
     }
-    char *name = free_name(draft, column, "dropped");
+    char *name = unused_name(draft, column, "dropped");
     if (name)
         tarn_warn(&sink->run->warnings,
                   "%s: the source has a new column %s; the one that it dropped is now %s", sink->name.text,
@@ -118,7 +110,7 @@ static bool set_aside(const tarn_sink *sink, tarn_field *draft, tarn_field *colu
 }
 
 /* The source gives these names to columns, so they no longer stand for the ones that had them. */
-static bool free_names(tarn_sink *sink, const tarn_strings *names, tarn_field *draft)
+static bool release_names(tarn_sink *sink, const tarn_strings *names, tarn_field *draft)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
@@ -139,7 +131,8 @@ static bool note_columns(json_t *ids, const tarn_field *root, const tarn_strings
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
         const tarn_field *column = column_of(root, names->items[i]);
-        ok = !column || lists(except, names->items[i]) || put_id(ids, names->items[i], column->id);
+        ok = !column || tarn_names_include(except, tarn_bytes_of(names->items[i])) ||
+             put_id(ids, names->items[i], column->id);
     }
     return ok;
 }
@@ -201,7 +194,7 @@ static tarn_status follow_types(tarn_sink *sink, const tarn_ddl_step *step, tarn
         tarn_field *column = &shape.schema.root.children[i];
         const tarn_strings *names = column->type.kind == TARN_STRING ? &step->others : &step->texts;
         if (column->typing == TARN_INFERRED && column->type.kind <= TARN_STRING &&
-            lists(names, column->name)) {
+            tarn_names_include(names, tarn_bytes_of(column->name))) {
             column->type = tarn_type_of(TARN_STRING);
             column->typing = TARN_TYPED;
             has_any = true;
@@ -219,7 +212,7 @@ static bool draft_names(tarn_sink *sink, const tarn_ddl_step *step, tarn_field *
 {
     const tarn_field *root = &sink->shape.schema.root;
     return note_columns(sink->history.dropped, root, &step->dropped, &(tarn_strings){0}) &&
-           free_names(sink, &step->new_names, draft) && free_names(sink, &step->added, draft) &&
+           release_names(sink, &step->new_names, draft) && release_names(sink, &step->added, draft) &&
            rename_columns(root, step, draft, clash);
 }
 

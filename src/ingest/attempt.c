@@ -22,7 +22,6 @@ enum {
     POLL_MS = 200,
     STAND_BY_MS = 10,
     IDLE_MS = 10, /* A run that waits this long for messages has time to spare. */
-    POLL_BYTES_PER_THREAD = 2 << 20,
     /* An endless run cannot know that no good message will come, so it gives up only after this many. */
     HOPELESS_REJECTS = 100,
     LOOK_SHARE = 200,      /* A busy run spends this fraction of its time looking for altered tables. */
@@ -168,12 +167,11 @@ static tarn_poll next_poll(const attempt *self)
 {
     int64_t most = self->run->settings->commit_messages - self->waiting_messages;
     int64_t wait_ms = self->waiting_messages > 0 ? self->due_ms - tarn_monotonic_ms() : POLL_MS;
-    return (tarn_poll){
-        .max_messages = most > 0 ? (size_t)most : SIZE_MAX,
-        .max_bytes =
-            TARN_MIN(tarn_thread_limit() * POLL_BYTES_PER_THREAD, tarn_share_bytes(TARN_SHARE_DELIVERY)),
-        .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS,
-        .defers_large = self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self)};
+    return (tarn_poll){.max_messages = most > 0 ? (size_t)most : SIZE_MAX,
+                       .max_bytes = tarn_intake_delivery_bytes(),
+                       .timeout_ms = wait_ms > 0 ? TARN_MIN(wait_ms, POLL_MS) : POLL_MS,
+                       .defers_large =
+                           self->waiting_messages > 0 && !self->watch.stream && !is_on_trial(self)};
 }
 
 /* Each commit would notice too, but by then rows may have been rejected that the new schema takes. */

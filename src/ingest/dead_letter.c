@@ -219,6 +219,16 @@ tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *con
     return scan_letters(table, TARN_VIEW_COMMITTED, false, (letter_scan){NULL, visit, context}, err);
 }
 
+static tarn_status list_letter(void *context, const tarn_letter_entry *letter, tarn_error *err)
+{
+    return tarn_allocated(tarn_letter_list_add(context, letter->id, letter->number), err);
+}
+
+tarn_status tarn_letters_list(tarn_table *table, tarn_letter_list *out, tarn_error *err)
+{
+    return tarn_letters_scan(table, list_letter, out, err);
+}
+
 tarn_status tarn_letters_read(tarn_table *table, bool with_messages, tarn_whole_letter_fn visit,
                               void *context, tarn_error *err)
 {

@@ -38,6 +38,8 @@ TARN_NODISCARD tarn_status tarn_letters_check(const tarn_table *table, tarn_erro
 /* Visits the committed rows. */
 TARN_NODISCARD tarn_status tarn_letters_scan(tarn_table *table, tarn_letter_fn visit, void *context,
                                              tarn_error *err);
+/* Appends their entries to `out`, and does not sort it. */
+TARN_NODISCARD tarn_status tarn_letters_list(tarn_table *table, tarn_letter_list *out, tarn_error *err);
 /* Visits the committed rows. Without `with_messages` their source, reason, key and value are empty, and the
  * locators can be removed. */
 TARN_NODISCARD tarn_status tarn_letters_read(tarn_table *table, bool with_messages,

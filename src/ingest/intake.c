@@ -1,5 +1,6 @@
 #include "ingest/intake.h"
 
+#include "base/budget.h"
 #include "base/relay.h"
 #include "ingest/barrier.h"
 #include "ingest/tables.h"
@@ -8,6 +9,7 @@
 #include "ingest/watcher.h"
 
 enum {
+    DELIVERY_BYTES_PER_THREAD = 2 << 20,
     CHUNK_BYTES = 256 << 10, /* Its messages and its columns stay in a core's cache. */
     /* With many tables it is longer, since handing rows to a table costs as much as decoding several. */
     CHUNK_BYTES_PER_TABLE = 4 << 10,
@@ -64,6 +66,11 @@ void tarn_intake_free(tarn_intake *intake)
     tarn_free(intake->chunks);
     tarn_strings_dispose(&intake->first_rejects);
     tarn_free(intake);
+}
+
+size_t tarn_intake_delivery_bytes(void)
+{
+    return TARN_MIN(tarn_thread_limit() * DELIVERY_BYTES_PER_THREAD, tarn_share_bytes(TARN_SHARE_DELIVERY));
 }
 
 const char *tarn_intake_first_reject(const tarn_intake *intake)

@@ -12,6 +12,8 @@ TARN_NODISCARD tarn_intake *tarn_intake_new(tarn_router *router, tarn_rejects *r
                                             tarn_progress *totals);
 void tarn_intake_free(tarn_intake *intake);
 
+/* How much to ask a source for at once. */
+size_t tarn_intake_delivery_bytes(void);
 /* After a failure, some of the messages may have been taken: nothing may be committed. */
 TARN_NODISCARD tarn_status tarn_intake_take(tarn_intake *intake, const tarn_delivery *delivery,
                                             tarn_error *err);

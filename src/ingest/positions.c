@@ -27,6 +27,14 @@ bool tarn_positions_add(tarn_positions *list, const tarn_position *position)
     return true;
 }
 
+bool tarn_positions_add_all(tarn_positions *list, const tarn_positions *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!tarn_positions_add(list, &more->items[i]))
+            return false;
+    return true;
+}
+
 static bool is_in(const tarn_position *position, const char *source_id, int32_t partition)
 {
     return position->partition == partition && strcmp(position->source_id, source_id) == 0;

@@ -12,6 +12,7 @@ typedef struct tarn_positions {
 
 void tarn_positions_dispose(tarn_positions *list);
 TARN_NODISCARD bool tarn_positions_add(tarn_positions *list, const tarn_position *position);
+TARN_NODISCARD bool tarn_positions_add_all(tarn_positions *list, const tarn_positions *more);
 /* Removes the position that equals this one, if there is one. The others keep their order. */
 void tarn_positions_remove(tarn_positions *list, const tarn_position *position);
 /* The first position with that source and partition, or NULL. */

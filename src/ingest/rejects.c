@@ -53,11 +53,6 @@ static tarn_status learn_end(void *context, const tarn_letter_entry *letter, tar
                           err);
 }
 
-static tarn_status learn_letter(void *context, const tarn_letter_entry *letter, tarn_error *err)
-{
-    return tarn_allocated(tarn_letter_list_add(context, letter->id, letter->number), err);
-}
-
 static tarn_status load(tarn_rejects *self, tarn_error *err)
 {
     tarn_status rc =
@@ -124,8 +119,7 @@ static tarn_status meet_stream(tarn_rejects *self, const tarn_stream *stream, co
     for (size_t i = 0; i < self->stream_count; i++)
         is_new |= self->streams[i].hash == hash && self->streams[i].has_new_letters;
 
-    if (is_stored && !self->is_loaded &&
-        tarn_letters_scan(self->table, learn_letter, &self->recorded, err) != TARN_OK)
+    if (is_stored && !self->is_loaded && tarn_letters_list(self->table, &self->recorded, err) != TARN_OK)
         return tarn_wrap(err, TARN_REJECTS_TABLE);
     self->is_loaded |= is_stored;
     if (is_stored || is_new)

@@ -97,7 +97,7 @@ static bool moves_buckets(const vetting *self, tarn_type old, const tarn_field *
 static void refuse_for_size(const tarn_sink *sink, const tarn_field *field, tarn_buf *why)
 {
     tarn_buf_text(why, "that would rewrite a table of more than 1 GB");
-    if (strcmp(sink->run->warehouse->format->name, "iceberg") != 0)
+    if (!tarn_sink_is_iceberg(sink))
         return;
     tarn_buf_printf(why, " (to do it, run tarn sql \"ALTER TABLE %s ALTER COLUMN ", sink->name.text);
     tarn_field_path(&sink->shape.schema.root, field->id, why);

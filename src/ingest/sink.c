@@ -38,7 +38,7 @@ static const char *setting(const tarn_sink *sink, const char *key)
  */
 static const char *key_rule(const tarn_sink *sink, const char *key)
 {
-    return strcmp(sink->run->warehouse->format->name, "iceberg") == 0 ? NULL : setting(sink, key);
+    return tarn_sink_is_iceberg(sink) ? NULL : setting(sink, key);
 }
 
 static tarn_status read_settings(tarn_sink *sink, tarn_error *err)
@@ -82,14 +82,10 @@ static tarn_status check_for_successor(tarn_sink *sink, tarn_error *err)
 
 static tarn_status start_without_table(tarn_sink *sink, tarn_error *err)
 {
-    tarn_stub *stub = &sink->stub;
     sink->table = NULL;
-    if (stub->has_existed)
+    if (sink->stub.has_existed)
         return note_removal(sink, err);
-    bool ok = true;
-    for (size_t i = 0; ok && i < stub->positions.count; i++)
-        ok = tarn_positions_add(&sink->state.positions, &stub->positions.items[i]);
-    return tarn_allocated(ok, err);
+    return tarn_allocated(tarn_positions_add_all(&sink->state.positions, &sink->stub.positions), err);
 }
 
 static tarn_status open_table(tarn_sink *sink, tarn_error *err)

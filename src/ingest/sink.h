@@ -82,6 +82,11 @@ TARN_NODISCARD tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position
 
 /* The rest is for the sink's own files. */
 
+static inline bool tarn_sink_is_iceberg(const tarn_sink *sink)
+{
+    return strcmp(sink->run->warehouse->format->name, "iceberg") == 0;
+}
+
 tarn_upsert_clock tarn_sink_clock(const tarn_sink *sink);
 /* Makes the shape's schema the table's, with the typings and the names in `state`. */
 TARN_NODISCARD tarn_status tarn_sink_copy_schema(tarn_sink *sink, const tarn_state *state, tarn_error *err);

@@ -139,8 +139,7 @@ static tarn_status note_existence(tarn_sink *sink, tarn_error *err)
 /* A lost try costs Iceberg far more than a look. Hudi's writers queue, and look when it is their turn. */
 static bool is_surely_behind(const tarn_sink *sink)
 {
-    return tarn_shares_tables(sink->run) && sink->table->exists &&
-           strcmp(sink->run->warehouse->format->name, "iceberg") == 0;
+    return tarn_shares_tables(sink->run) && sink->table->exists && tarn_sink_is_iceberg(sink);
 }
 
 tarn_status tarn_sink_commit(tarn_sink *sink, const tarn_position *now, tarn_commit_report *report,

@@ -119,9 +119,8 @@ tarn_status tarn_state_derive(const tarn_state *state, const tarn_shape *shape, 
                         .has_key = shape->identity.key_count > 0,
                         .has_order = shape->identity.order_id != 0};
     bool ok = out->typings && out->types && out->renames && out->names &&
-              list_fields(&shape->schema.root, out) && tarn_graves_copy(&state->graves, &out->graves);
-    for (size_t i = 0; ok && i < state->positions.count; i++)
-        ok = tarn_positions_add(&out->positions, &state->positions.items[i]);
+              list_fields(&shape->schema.root, out) && tarn_graves_copy(&state->graves, &out->graves) &&
+              tarn_positions_add_all(&out->positions, &state->positions);
     return tarn_allocated(ok, err);
 }
 
