@@ -7,7 +7,6 @@
 #include "base/hash.h"
 #include "base/runtime.h"
 #include "ingest/causes.h"
-#include "ingest/lag.h"
 #include "ingest/receipt.h"
 
 /* What the scout knows of one table. */

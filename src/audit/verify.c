@@ -4,7 +4,6 @@
 
 #include "audit/balance.h"
 #include "base/budget.h"
-#include "ingest/lag.h"
 #include "ingest/receipt.h"
 
 enum {

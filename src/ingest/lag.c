@@ -56,12 +56,6 @@ void tarn_lags_dispose(tarn_lags *lags)
     tarn_positions_dispose(&lags->ends);
 }
 
-const char *tarn_topic_of(const tarn_position *position)
-{
-    const char *slash = strrchr(position->source_id, '/');
-    return slash && strncmp(position->source_id, "kafka:", strlen("kafka:")) == 0 ? slash + 1 : NULL;
-}
-
 static bool has_topic(const tarn_positions *positions, const char *source_id)
 {
     for (size_t i = 0; i < positions->count; i++)

@@ -25,4 +25,3 @@ TARN_NODISCARD tarn_status tarn_lags_locate(const tarn_lags *lags, tarn_table *t
                                             tarn_error *err);
 /* The messages after a position, or TARN_UNKNOWN. */
 int64_t tarn_lag_of(const tarn_lags *lags, const tarn_position *position);
-const char *tarn_topic_of(const tarn_position *position);

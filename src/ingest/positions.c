@@ -9,6 +9,12 @@ enum {
     HASH_DIGITS = 32
 };
 
+const char *tarn_topic_of(const tarn_position *position)
+{
+    const char *slash = strrchr(position->source_id, '/');
+    return slash && strncmp(position->source_id, "kafka:", strlen("kafka:")) == 0 ? slash + 1 : NULL;
+}
+
 void tarn_positions_dispose(tarn_positions *list)
 {
     for (size_t i = 0; i < list->count; i++)

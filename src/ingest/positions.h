@@ -10,6 +10,9 @@ typedef struct tarn_positions {
     size_t count, capacity;
 } tarn_positions;
 
+/* NULL unless the position is in Kafka. */
+const char *tarn_topic_of(const tarn_position *position);
+
 void tarn_positions_dispose(tarn_positions *list);
 TARN_NODISCARD bool tarn_positions_add(tarn_positions *list, const tarn_position *position);
 TARN_NODISCARD bool tarn_positions_add_all(tarn_positions *list, const tarn_positions *more);

@@ -4,7 +4,6 @@
 #include "event/framed.h"
 #include "ingest/admit.h"
 #include "ingest/dead_letter.h"
-#include "ingest/lag.h"
 #include "ingest/lane.h"
 #include "ingest/tailor.h"
 #include "ingest/tap.h"
