@@ -7,8 +7,8 @@
 #include "base/runtime.h"
 
 enum {
-    MISFIT = TARN_DIGEST_UNKNOWN +
-             1, /* Of a value that the stored type cannot hold, and so equals none that is stored. */
+    /* Of a value that the stored type cannot hold, and so equals none that is stored. */
+    MISFIT = TARN_DIGEST_UNKNOWN + 1,
     LONGEST_PADDED = 48,
 };
 

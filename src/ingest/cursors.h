@@ -13,8 +13,8 @@ typedef struct tarn_stream_cursor {
     bool is_known;
     bool has_advanced;  /* The table has taken messages of it since its last commit. */
     int64_t skip_below; /* The table held these messages before this run reached them. */
-    tarn_position
-        superseded; /* A file's stored position that the next commit replaces, if its offset is above 0. */
+    /* A file's stored position that the next commit replaces, if its offset is above 0. */
+    tarn_position superseded;
 } tarn_stream_cursor;
 
 typedef struct tarn_cursors {

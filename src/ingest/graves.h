@@ -13,8 +13,8 @@ typedef struct tarn_grave_file {
 } tarn_grave_file;
 
 typedef struct tarn_graves {
-    char
-        *signature; /* The tarn_shape_signature by which keys and versions are encoded. NULL with no files. */
+    /* The tarn_shape_signature by which keys and versions are encoded. NULL with no files. */
+    char *signature;
     tarn_grave_file *files;
     size_t count, capacity;
 } tarn_graves;

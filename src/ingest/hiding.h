@@ -9,7 +9,6 @@ TARN_NODISCARD tarn_status tarn_hiding_open(tarn_sink *sink, const tarn_table_na
 /* Notes in the table's properties what this run hides. */
 TARN_NODISCARD tarn_status tarn_hiding_record(tarn_sink *sink, tarn_error *err);
 /* The source has given `old` the name of `sink`, which gets its later rows, and with `copies` its stored
- * ones.
- */
+ * ones. */
 TARN_NODISCARD tarn_status tarn_hiding_check_rename(const tarn_sink *old, const tarn_sink *sink, bool copies,
                                                     tarn_error *err);

@@ -27,8 +27,8 @@ struct tarn_intake {
     size_t worker_count;
     tarn_chunk *chunks;
     size_t chunk_count, chunk_capacity;
-    size_t
-        reach; /* The most chunks to cut. While shapes keep changing, work far ahead would be thrown away. */
+    /* The most chunks to cut. While shapes keep changing, work far ahead would be thrown away. */
+    size_t reach;
     size_t round_start, applied_count; /* A round decodes some chunks in parallel. */
     tarn_strings first_rejects;        /* Where each was, and why. */
     size_t reject_count, warned_count;

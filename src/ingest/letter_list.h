@@ -7,8 +7,8 @@
 typedef struct tarn_letter_id {
     uint64_t stream_hash;
     int64_t offset;
-    uint64_t
-        rest_hash; /* Of the row, the target and the value: files that begin alike share a stream hash. */
+    /* Of the row, the target and the value: files that begin alike share a stream hash. */
+    uint64_t rest_hash;
 } tarn_letter_id;
 
 typedef struct tarn_letter_entry {

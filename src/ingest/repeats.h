@@ -18,7 +18,7 @@ typedef struct tarn_repeats {
     json_t *stored; /* From a stream's name to its place as of the last commit. May be NULL. */
 } tarn_repeats;
 
-/* Both a change's. */
+/* A change's stream, and its place in the database's log. */
 typedef struct tarn_stream_place {
     uint32_t stream;
     tarn_log_place place;

@@ -19,8 +19,8 @@ typedef struct tarn_rules {
     tarn_schema_policy schema_policy;
     tarn_change_policy change_policy;
     tarn_tailoring tailoring;
-    tarn_strings given_names,
-        current_names; /* In pairs: the columns named above, and what they are called now. */
+    /* In pairs: the columns that these settings name, and what they are called now. */
+    tarn_strings given_names, current_names;
 } tarn_rules;
 
 /* Whether --include and --exclude let the table through. */

@@ -15,7 +15,7 @@ typedef struct tarn_run {
     tarn_streams streams;
     size_t source_count;
     tarn_member **members; /* One for each source, or NULL if no other copy can share the work. */
-    bool has_others;       /* Some do. */
+    bool has_others;       /* Other copies share it now. */
     tarn_key_store *keys;
     bool can_rewind;            /* No source is a pipe. */
     bool is_in_backlog;         /* The keys filled their memory before the last commit was due. */

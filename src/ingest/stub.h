@@ -9,8 +9,8 @@ typedef struct tarn_stub {
     char *uri;
     bool has_existed;
     int64_t removed_ms; /* When that was noticed. Earlier dead letters were the removed table's. */
-    tarn_positions
-        positions; /* In files, past statements that found no table, so that they never meet a later one. */
+    /* In files, past statements that found no table, so that they never meet a later one. */
+    tarn_positions positions;
 } tarn_stub;
 
 /* Load it before the table, or a table that is made in between would count as removed. Dispose of `stub`

@@ -6,8 +6,8 @@
 
 enum {
     /* Enough for a good row group, of which each thread gets one: a single column may be most of the work.
-     * With a key, waiting longer lets later changes replace rows before they are
-     * written; with partitions, it gives each more rows. */
+     * With a key, waiting longer lets later changes replace rows before they are written; with partitions, it
+     * gives each more rows. */
     PLAIN_FLUSH_BYTES = 32 << 20,
 };
 

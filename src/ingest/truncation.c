@@ -6,8 +6,7 @@
 
 #define UNORDERED                                                                                            \
     "a truncate cannot be ordered against other partitions, since %s; give --on-truncate apply to take "     \
-    "them "                                                                                                  \
-    "as they come, or --on-truncate skip"
+    "them as they come, or --on-truncate skip"
 
 static const tarn_stream *stream_of(const tarn_sink *sink, uint32_t number)
 {

@@ -1,6 +1,5 @@
 /* Learning what is committed. The files are not consulted: a lookup gathers a key's entries wherever they
- * are.
- */
+ * are. */
 #include "base/runtime.h"
 #include "ingest/upserts_records.h"
 

@@ -29,8 +29,8 @@ enum {
     BYTES_PER_LOG = 512 << 10, /* While commits keep coming, a larger file bears a log for each so many. */
     DRAINING_AGE = 16,         /* A file that is on course to be empty at this age is left to drain. */
 
-    STALE_SHARE =
-        4, /* Delete files are merged once this fraction of their deletes is of files that are gone. */
+    /* Delete files are merged once this fraction of their deletes is of files that are gone. */
+    STALE_SHARE = 4,
 
     TIDY_BYTES = 128 << 20,
     JOB_BYTES = 1 << 30,

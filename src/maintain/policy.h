@@ -5,12 +5,11 @@
 #include "table/compaction.h"
 
 typedef enum tarn_zeal {
-    TARN_ZEAL_BACKLOG, /* Only what cannot wait for the end of a backlog, which would change the rows again.
-                        */
+    TARN_ZEAL_BACKLOG, /* Only what cannot wait for the end of a backlog, which may change the rows again. */
     TARN_ZEAL_BUSY,    /* Only what pays while commits keep coming. */
     TARN_ZEAL_IDLE,    /* Also files that further updates would have emptied. */
-    TARN_ZEAL_TIDY, /* As the next if that takes only seconds, and else as the last. It keeps old deletes. */
-    TARN_ZEAL_FULL, /* All that leaves fewer files or fewer deleted rows. */
+    TARN_ZEAL_TIDY,    /* As FULL if that takes only seconds, and else as IDLE. It keeps old deletes. */
+    TARN_ZEAL_FULL,    /* All that leaves fewer files or fewer deleted rows. */
 } tarn_zeal;
 
 /* A zeroed one is empty. It is valid as long as its survey. */

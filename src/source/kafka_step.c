@@ -113,7 +113,7 @@ static const tarn_kafka_queue *find_begin(const tarn_kafka_step *step, const tar
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
         if (tarn_queue_has_ended(other, queue->open.id) ||
             (queue->open.has_begin && other->last_end_ms > queue->front.ms))
-            return false;
+            return NULL;
     for (const tarn_kafka_queue *other = step->queues; other < step->queues + step->count; other++)
         if ((other->open.id == queue->open.id && other->open.has_begin) || other->unended == queue->open.id)
             return other;

@@ -21,8 +21,8 @@ typedef struct tarn_source_options {
     const tarn_strings *kafka_settings; /* librdkafka's, each "key=value". */
     const tarn_position *mark;          /* Where partitions resume. */
     size_t mark_count;
-    bool start_latest; /* For a pipeline with no mark. A partition that a mark lacks is new: it starts
-                          earliest. */
+    /* For a pipeline with no mark. A partition that a mark lacks is new: it starts earliest. */
+    bool start_latest;
     /* Where a pipeline with no mark starts. Each has a topic as its `source_id`. */
     const tarn_position *floors;
     size_t floor_count;

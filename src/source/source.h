@@ -38,8 +38,8 @@ typedef struct tarn_stream {
     /* A partition that is left to another copy. Once the caller clears this, the next poll reads it. */
     bool is_idle;
     bool finished; /* A file or pipe that will deliver no more. */
-    bool
-        is_within_transaction; /* The last message delivered is not the last of its database's transaction. */
+    /* The last message delivered is not the last of its database's transaction. */
+    bool is_within_transaction;
     const struct tarn_layout *layout; /* The types of its rows, if they are not in its messages; or NULL. */
 } tarn_stream;
 
