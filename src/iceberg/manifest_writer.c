@@ -4,8 +4,8 @@
 
 #include "base/runtime.h"
 #include "iceberg/avro_text.h"
+#include "iceberg/bound.h"
 #include "iceberg/manifest.h"
-#include "iceberg/metrics.h"
 #include "iceberg/paths.h"
 #include "table/tuple.h"
 

@@ -1,15 +1,8 @@
-/* Column metrics for manifests (spec, "Data File Fields" and Appendix D, "Binary single-value
- * serialization"). */
+/* Column metrics for manifests (spec, "Data File Fields"). */
 #pragma once
 
 #include "catalog/json.h"
 #include "parquet/writer.h"
-
-/* Appends a value that is not null as `type`, its own or one that it promotes to. */
-void tarn_bound_serialize(tarn_type type, const tarn_value *value, tarn_buf *out);
-/* Appends a bound of `value` that has at most `length` characters or bytes if it is a string or a binary.
- * False if there is none, as for an upper bound whose every character is the greatest. */
-bool tarn_bound_truncate(const tarn_value *value, size_t length, bool upper, tarn_buf *out);
 
 /* Appends a manifest entry's details (see tarn_content_file) for a data file. `properties` say which of
  * `root`'s columns get which metrics. A count below 0 is unknown. */
