@@ -3,6 +3,7 @@
 
 #include "base/runtime.h"
 #include "iceberg/manifest.h"
+#include "iceberg/partition_avro.h"
 #include "iceberg/paths.h"
 
 enum {

@@ -6,6 +6,7 @@
 #include "iceberg/avro_text.h"
 #include "iceberg/bound.h"
 #include "iceberg/manifest.h"
+#include "iceberg/partition_avro.h"
 #include "iceberg/paths.h"
 #include "table/tuple.h"
 

@@ -1,7 +1,6 @@
-/* A table's partition specs (spec, "Partitioning" and Appendix C), and their tuples in Avro (Appendix A). */
+/* A table's partition specs (spec, "Partitioning" and Appendix C). */
 #pragma once
 
-#include "avro/datum.h"
 #include "catalog/json.h"
 #include "model/partition.h"
 
@@ -28,12 +27,3 @@ TARN_NODISCARD tarn_status tarn_partitioning_check_new(const tarn_partition_spec
 /* The array of the spec's fields, or NULL if memory ran out. */
 json_t *tarn_partitioning_json(const tarn_partition_spec *spec);
 bool tarn_partitioning_same(const tarn_partition_spec *a, const tarn_partition_spec *b);
-
-/* Appends the fields of the tuple's Avro record, as JSON text with commas between them. */
-void tarn_partitioning_avro_fields(const tarn_partitioning *partitioning, tarn_buf *out);
-/* The values may be of the types before a promotion. */
-void tarn_partitioning_encode(const tarn_partitioning *partitioning, const tarn_value *tuple, tarn_buf *out);
-/* `tuple` borrows from the record. */
-TARN_NODISCARD tarn_status tarn_partitioning_decode(const tarn_partitioning *partitioning,
-                                                    const tarn_avro_datum *record, tarn_value *tuple,
-                                                    tarn_error *err);
