@@ -3,16 +3,6 @@
 #include <inttypes.h>
 
 #include "base/runtime.h"
-#include "table/tuple.h"
-
-bool tarn_content_file_copy(const tarn_content_file *model, size_t tuple_size, tarn_content_file *out)
-{
-    *out = *model;
-    out->details = (tarn_buf){0};
-    out->path = model->path ? tarn_strdup(model->path) : NULL;
-    out->tuple = tarn_tuple_copy(model->tuple, tuple_size);
-    return out->tuple && (out->path || !model->path);
-}
 
 void tarn_delete_file_dispose(tarn_delete_file *file)
 {

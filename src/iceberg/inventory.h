@@ -82,9 +82,6 @@ TARN_NODISCARD tarn_status tarn_inventory_remove_row(tarn_inventory *inventory, 
 TARN_NODISCARD tarn_status tarn_inventory_load(tarn_inventory *inventory, tarn_storage *storage,
                                                const tarn_iceberg_metadata *metadata, tarn_error *err);
 
-/* Fills in `out`, which starts zeroed, with a copy of `model`, less its details. False if memory ran out. */
-TARN_NODISCARD bool tarn_content_file_copy(const tarn_content_file *model, size_t tuple_size,
-                                           tarn_content_file *out);
 void tarn_data_file_dispose(tarn_data_file *file);
 void tarn_delete_file_dispose(tarn_delete_file *file);
 TARN_NODISCARD bool tarn_delete_file_add_target(tarn_delete_file *file, const tarn_data_file *target);

@@ -4,7 +4,6 @@
 #include "base/runtime.h"
 #include "iceberg/manifest.h"
 #include "iceberg/partition_avro.h"
-#include "iceberg/paths.h"
 
 enum {
     STATUS,
@@ -79,21 +78,6 @@ typedef struct reader {
     tarn_bytes referenced_file;
     int64_t next_row_id; /* Every live entry must be counted towards it, even one that nobody wants. */
 } reader;
-
-void tarn_content_file_dispose(tarn_content_file *file)
-{
-    tarn_free(file->path);
-    tarn_free(file->tuple);
-    tarn_buf_dispose(&file->details);
-    *file = (tarn_content_file){0};
-}
-
-bool tarn_content_file_key(const tarn_content_file *file, tarn_buf *out)
-{
-    out->size = 0;
-    return tarn_buf_add(out, tarn_iceberg_path_key(tarn_bytes_of(file->path))) &&
-           tarn_buf_append(out, &file->content_offset, sizeof file->content_offset);
-}
 
 bool tarn_manifest_entry_metric(const tarn_manifest_entry *entry, tarn_metric metric, int32_t field_id,
                                 tarn_avro_datum *out)

@@ -82,14 +82,6 @@ static tarn_status follow_schema(attempt *self, tarn_error *err)
     return TARN_OK;
 }
 
-static bool append(tarn_file_list *list, const tarn_content_file *file)
-{
-    if (!TARN_RESERVE(list->items, list->capacity, list->count + 1))
-        return false;
-    list->items[list->count++] = file;
-    return true;
-}
-
 /* Whatever was written through Iceberg is dropped too: the original's readers never saw it. */
 static bool compare_files(attempt *self)
 {
@@ -102,11 +94,12 @@ static bool compare_files(attempt *self)
         ok = tarn_map_put(&places, tarn_bytes_of(live->items[i]), i);
     for (size_t i = 0, place = 0; ok && i < inventory->count; i++) {
         const tarn_content_file *file = &inventory->files[i]->stored;
-        ok = tarn_map_get(&places, tarn_bytes_of(file->path), &place) ? tarn_bitset_add(&known, place)
-                                                                      : append(&self->plan.dropped, file);
+        ok = tarn_map_get(&places, tarn_bytes_of(file->path), &place)
+                 ? tarn_bitset_add(&known, place)
+                 : tarn_file_list_add(&self->plan.dropped, file);
     }
     for (size_t i = 0; ok && i < inventory->delete_count; i++)
-        ok = append(&self->plan.dropped, &inventory->deletes[i].stored);
+        ok = tarn_file_list_add(&self->plan.dropped, &inventory->deletes[i].stored);
     for (size_t i = 0; ok && i < live->count; i++)
         if (!tarn_bitset_has(&known, i))
             self->new_uris[self->new_count++] = live->items[i];
@@ -132,7 +125,7 @@ static tarn_status make_plan(attempt *self, tarn_error *err)
         rc = compare_files(self) ? tarn_parallel(self->new_count, describe_file, self, err) : tarn_nomem(err);
     for (size_t i = 0; rc == TARN_OK && i < self->new_count; i++)
         if (self->new_files[i].record_count > 0)
-            rc = tarn_allocated(append(&self->plan.added, &self->new_files[i]), err);
+            rc = tarn_allocated(tarn_file_list_add(&self->plan.added, &self->new_files[i]), err);
     return rc == TARN_OK ? tarn_expiry_plan(table, &self->listing, !table->truncated, &self->expiry, err)
                          : rc;
 }

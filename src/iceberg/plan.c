@@ -222,31 +222,23 @@ static tarn_status learn_other_targets(tarn_iceberg_table *table, const tarn_ice
     return TARN_OK;
 }
 
-static bool list_add(tarn_file_list *list, const tarn_content_file *file)
-{
-    if (!TARN_RESERVE(list->items, list->capacity, list->count + 1))
-        return false;
-    list->items[list->count++] = file;
-    return true;
-}
-
 static bool list_files(tarn_iceberg_plan *plan, const tarn_inventory *inventory)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < plan->step_count; i++) {
         const step *at = &plan->steps[i];
         if (at->fate == REWRITE || (at->fate == KEEP && at->file->staged))
-            ok = list_add(&plan->added, at->fate == REWRITE ? &at->rewritten : &at->file->stored);
+            ok = tarn_file_list_add(&plan->added, at->fate == REWRITE ? &at->rewritten : &at->file->stored);
         if (at->fate != KEEP && !at->file->staged)
-            ok = ok && list_add(&plan->dropped, &at->file->stored);
+            ok = ok && tarn_file_list_add(&plan->dropped, &at->file->stored);
     }
     for (size_t i = 0; ok && i < plan->delete_count; i++)
-        ok = list_add(&plan->added, &plan->deletes[i].stored);
+        ok = tarn_file_list_add(&plan->added, &plan->deletes[i].stored);
     for (size_t i = 0; ok && i < replacement_of(plan)->merged_count; i++)
-        ok = list_add(&plan->added, &plan->replacement->merged[i].stored);
+        ok = tarn_file_list_add(&plan->added, &plan->replacement->merged[i].stored);
     for (size_t i = 0; ok && i < inventory->delete_count; i++)
         if (is_dropped(plan, inventory, i))
-            ok = list_add(&plan->dropped, &inventory->deletes[i].stored);
+            ok = tarn_file_list_add(&plan->dropped, &inventory->deletes[i].stored);
     plan->is_replace = is_replace(plan);
     return ok;
 }

@@ -4,11 +4,6 @@
 
 #include "iceberg/handle.h"
 
-typedef struct tarn_file_list {
-    const tarn_content_file **items;
-    size_t count, capacity;
-} tarn_file_list;
-
 /* The files that a compaction takes out of the table. Its new data files are staged. A zeroed one is empty.
  */
 typedef struct tarn_replacement {
