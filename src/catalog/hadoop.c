@@ -249,8 +249,7 @@ static tarn_status publish(folder *f, const json_t *current, tarn_catalog_entry 
  * the paths in a copied table's log are those of the original. */
 static void remove_old_versions(folder *f, const json_t *before, const json_t *after)
 {
-    const char *setting =
-        tarn_json_member_text(json_object_get(after, "properties"), TARN_DELETE_VERSIONS_PROPERTY);
+    const char *setting = tarn_metadata_property(after, TARN_DELETE_VERSIONS_PROPERTY);
     if (!setting || strcasecmp(setting, "true") != 0)
         return;
     int64_t first = f->newest - 1 - (int64_t)json_array_size(json_object_get(before, "metadata-log"));

@@ -111,8 +111,7 @@ static tarn_status store_what_fits(swapping *self, tarn_error *err)
 
 static bool wants_lock(const hive_catalog *self, const json_t *metadata)
 {
-    const char *wish =
-        tarn_json_member_text(json_object_get(metadata, "properties"), "engine.hive.lock-enabled");
+    const char *wish = tarn_metadata_property(metadata, "engine.hive.lock-enabled");
     return tarn_metastore_has_locks(self->metastore) && (!wish || strcasecmp(wish, "false") != 0);
 }
 

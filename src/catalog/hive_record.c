@@ -228,8 +228,7 @@ static const json_t *unless_empty(const json_t *layout)
 static void describe_formats(writer *self, bool is_new)
 {
     tarn_metastore_storage *storage = &self->record->storage;
-    const char *wish =
-        tarn_json_member_text(json_object_get(self->metadata, "properties"), TARN_HIVE_ENABLED_PROPERTY);
+    const char *wish = tarn_metadata_property(self->metadata, TARN_HIVE_ENABLED_PROPERTY);
     bool is_for_hive = wish ? strcasecmp(wish, "true") == 0
                             : is_new || tarn_parameters_get(&self->record->parameters, "storage_handler");
     put(self, "storage_handler", is_for_hive ? HANDLER_PACKAGE "HiveIcebergStorageHandler" : NULL);

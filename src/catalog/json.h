@@ -25,6 +25,12 @@ static inline bool tarn_json_member_is(const json_t *object, const char *key, co
     return text && expected && strcmp(text, expected) == 0;
 }
 
+/* A table property, or NULL. */
+static inline const char *tarn_metadata_property(const json_t *metadata, const char *key)
+{
+    return tarn_json_member_text(json_object_get(metadata, "properties"), key);
+}
+
 static inline int64_t tarn_json_integer(const json_t *object, const char *key, int64_t otherwise)
 {
     const json_t *value = json_object_get(object, key);

@@ -85,8 +85,7 @@ done:
 
 bool tarn_metadata_file_is_gzipped(const json_t *metadata)
 {
-    const char *codec =
-        tarn_json_member_text(json_object_get(metadata, "properties"), TARN_METADATA_CODEC_PROPERTY);
+    const char *codec = tarn_metadata_property(metadata, TARN_METADATA_CODEC_PROPERTY);
     return codec && strcasecmp(codec, "gzip") == 0;
 }
 

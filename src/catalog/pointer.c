@@ -163,15 +163,10 @@ static tarn_status swap_for_commit(tarn_pointer_catalog *self, const tarn_table_
     return found == TARN_LANDED ? TARN_OK : found == TARN_UNTOLD ? (err->status = TARN_COMMIT_UNKNOWN) : rc;
 }
 
-static const char *property_of(const json_t *metadata, const char *key)
-{
-    return tarn_json_member_text(json_object_get(metadata, "properties"), key);
-}
-
 /* Where the table's metadata files go. */
 static char *metadata_folder(const json_t *metadata)
 {
-    const char *chosen = property_of(metadata, "write.metadata.path");
+    const char *chosen = tarn_metadata_property(metadata, "write.metadata.path");
     const char *folder = chosen ? chosen : tarn_json_member_text(metadata, "location");
     return folder ? tarn_sprintf("%.*s%s", (int)tarn_location_trim(folder).size, folder,
                                  chosen ? "" : "/metadata")
@@ -199,7 +194,7 @@ static tarn_status write_version(tarn_pointer_catalog *self, const tarn_catalog_
  * adopted may be another catalog's, as their names or their folder show. */
 static void remove_old_versions(tarn_storage *storage, const json_t *before, const tarn_catalog_entry *after)
 {
-    const char *setting = property_of(after->metadata, TARN_DELETE_VERSIONS_PROPERTY), *file;
+    const char *setting = tarn_metadata_property(after->metadata, TARN_DELETE_VERSIONS_PROPERTY), *file;
     if (!setting || strcasecmp(setting, "true") != 0)
         return;
     const char *uri = after->metadata_location;
@@ -212,7 +207,7 @@ static void remove_old_versions(tarn_storage *storage, const json_t *before, con
 /* Of metadata that nobody shares yet. */
 static bool raise_first_flag(const tarn_pointer_catalog *self, json_t *metadata)
 {
-    return !self->first_flag || property_of(metadata, self->first_flag) ||
+    return !self->first_flag || tarn_metadata_property(metadata, self->first_flag) ||
            json_object_set_new(json_object_get(metadata, "properties"), self->first_flag,
                                json_string("true")) == 0;
 }

@@ -268,8 +268,7 @@ static tarn_status apply(json_t *metadata, const json_t *update, tarn_error *err
 
 static bool log_previous_version(json_t *metadata, const tarn_catalog_entry *base)
 {
-    const char *setting =
-        tarn_json_member_text(json_object_get(metadata, "properties"), TARN_PREVIOUS_VERSIONS_PROPERTY);
+    const char *setting = tarn_metadata_property(metadata, TARN_PREVIOUS_VERSIONS_PROPERTY);
     int64_t limit;
     if (!setting || !tarn_parse_integer(tarn_bytes_of(setting), &limit))
         limit = DEFAULT_PREVIOUS_VERSIONS;

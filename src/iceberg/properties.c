@@ -175,7 +175,7 @@ tarn_status tarn_iceberg_check_property(const char *key, const char *value, tarn
 
 bool tarn_iceberg_shares_files(const json_t *metadata)
 {
-    const char *setting = tarn_json_member_text(json_object_get(metadata, "properties"), TARN_GC_PROPERTY);
+    const char *setting = tarn_metadata_property(metadata, TARN_GC_PROPERTY);
     return setting && strcasecmp(setting, "true") != 0;
 }
 

@@ -16,16 +16,11 @@ enum {
     MOST_TRIES = 100
 };
 
-static const char *property_of(const json_t *metadata, const char *key)
-{
-    return tarn_json_member_text(json_object_get(metadata, "properties"), key);
-}
-
 static tarn_status load_own(tarn_catalog *catalog, const tarn_table_name *name, tarn_catalog_entry *out,
                             tarn_error *err)
 {
     tarn_status rc = tarn_catalog_load(catalog, name, out, err);
-    if (rc == TARN_OK && property_of(out->metadata, TARN_MIRROR_PROPERTY))
+    if (rc == TARN_OK && tarn_metadata_property(out->metadata, TARN_MIRROR_PROPERTY))
         return tarn_fail(err, TARN_UNSUPPORTED, "%s is the read-only mirror of a Hudi table", name->text);
     return rc;
 }
@@ -112,7 +107,7 @@ static tarn_status check_unchanged(tarn_catalog *catalog, const tarn_table_name 
 static bool is_copy(const json_t *original, const tarn_table_name *to, const json_t *found)
 {
     return tarn_json_member_is(json_object_get(original, "properties"), TARN_RENAME_PROPERTY, to->text) &&
-           !property_of(found, TARN_RENAME_PROPERTY) &&
+           !tarn_metadata_property(found, TARN_RENAME_PROPERTY) &&
            json_equal(json_object_get(original, "table-uuid"), json_object_get(found, "table-uuid")) &&
            json_equal(json_object_get(original, "last-updated-ms"),
                       json_object_get(found, "last-updated-ms"));

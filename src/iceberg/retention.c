@@ -33,7 +33,7 @@ typedef struct planner {
 /* A setting that cannot be read stops expiry, since it may have been meant to keep more. */
 static tarn_status read_setting(const planner *self, const char *key, int64_t *value, tarn_error *err)
 {
-    const char *text = tarn_json_member_text(tarn_iceberg_member(self->metadata, "properties"), key);
+    const char *text = tarn_metadata_property(self->metadata->entry.metadata, key);
     if (*value >= 0 || !text || (tarn_parse_integer(tarn_bytes_of(text), value) && *value >= 0))
         return TARN_OK;
     return tarn_fail(err, TARN_INVALID, "the table's property %s is \"%.80s\", and must be a whole number",

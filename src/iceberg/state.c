@@ -46,8 +46,7 @@ static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state
 tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata, const json_t *snapshot,
                                   const char **out, tarn_error *err)
 {
-    const char *property =
-        tarn_json_member_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
+    const char *property = tarn_metadata_property(metadata->entry.metadata, TARN_STATE_PROPERTY);
     const json_t *ancestor = walk_back(metadata, snapshot);
     if ((*out = state_of(ancestor)) || !property)
         return TARN_OK;
@@ -63,8 +62,7 @@ tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata, const j
 tarn_status tarn_iceberg_metadata_state(const tarn_iceberg_metadata *metadata, const char **out,
                                         tarn_error *err)
 {
-    const char *property =
-        tarn_json_member_text(tarn_iceberg_member(metadata, "properties"), TARN_STATE_PROPERTY);
+    const char *property = tarn_metadata_property(metadata->entry.metadata, TARN_STATE_PROPERTY);
     const json_t *ancestor = walk_back(metadata, metadata->snapshot);
     const char *summary = state_of(ancestor);
     if (summary ? property && strcmp(summary, property) == 0
