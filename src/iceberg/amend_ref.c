@@ -31,8 +31,7 @@ static const json_t *find_ancestor(const tarn_iceberg_metadata *metadata, tarn_v
         if (version.by_time ? tarn_json_integer(at, "timestamp-ms", INT64_MAX) < version.id_or_ms
                             : tarn_snapshot_id(at) == version.id_or_ms)
             return at;
-        at = tarn_iceberg_find_snapshot(metadata->entry.metadata,
-                                        tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        at = tarn_iceberg_find_snapshot(metadata->entry.metadata, tarn_snapshot_parent_id(at));
     }
     return NULL;
 }

@@ -94,8 +94,7 @@ tarn_status tarn_expiry_plan(const tarn_iceberg_table *table, const tarn_listing
         whole++;
         rc = tarn_allocated(!has_room || json_array_append(kept, (json_t *)snapshot) == 0, err);
         snapshot =
-            tarn_iceberg_find_snapshot(table->metadata.entry.metadata,
-                                       tarn_json_integer(snapshot, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+            tarn_iceberg_find_snapshot(table->metadata.entry.metadata, tarn_snapshot_parent_id(snapshot));
     }
     out->is_overdue = whole < json_array_size(snapshots);
     if (rc == TARN_OK)

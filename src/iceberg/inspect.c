@@ -71,8 +71,7 @@ static tarn_status fill_history(tarn_inspection *self, tarn_error *err)
     for (int64_t id = tarn_snapshot_id(at);
          rc == TARN_OK && at && !tarn_map_get(&ancestors, id_key(&id), &(size_t){0});) {
         rc = tarn_allocated(tarn_map_put(&ancestors, id_key(&id), 0), err);
-        at = tarn_iceberg_find_snapshot(json,
-                                        id = tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        at = tarn_iceberg_find_snapshot(json, id = tarn_snapshot_parent_id(at));
     }
     for (size_t i = 0; rc == TARN_OK && i < json_array_size(log); i++) {
         int64_t id = tarn_snapshot_id(json_array_get(log, i));

@@ -39,6 +39,11 @@ static inline int64_t tarn_snapshot_id(const json_t *snapshot)
     return tarn_json_integer(snapshot, "snapshot-id", TARN_NO_SNAPSHOT);
 }
 
+static inline int64_t tarn_snapshot_parent_id(const json_t *snapshot)
+{
+    return tarn_json_integer(snapshot, "parent-snapshot-id", TARN_NO_SNAPSHOT);
+}
+
 /* A tag or a branch, or NULL. */
 static inline json_t *tarn_iceberg_ref(const tarn_iceberg_metadata *metadata, const char *name)
 {

@@ -23,7 +23,7 @@ size_t tarn_snapshot_tree_find(const tarn_snapshot_tree *tree, int64_t id)
 size_t tarn_snapshot_tree_parent(const tarn_snapshot_tree *tree, size_t place)
 {
     const json_t *snapshot = json_array_get(tree->snapshots, place);
-    return tarn_snapshot_tree_find(tree, tarn_json_integer(snapshot, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+    return tarn_snapshot_tree_find(tree, tarn_snapshot_parent_id(snapshot));
 }
 
 void tarn_snapshot_tree_dispose(tarn_snapshot_tree *tree)

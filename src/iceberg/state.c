@@ -19,8 +19,8 @@ static const json_t *walk_back(const tarn_iceberg_metadata *metadata, const json
 {
     for (size_t left = json_array_size(tarn_iceberg_member(metadata, "snapshots")); left > 0 && !state_of(at);
          left--) {
-        const json_t *parent = tarn_iceberg_find_snapshot(
-            metadata->entry.metadata, tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        const json_t *parent =
+            tarn_iceberg_find_snapshot(metadata->entry.metadata, tarn_snapshot_parent_id(at));
         if (!parent)
             break;
         at = parent;
@@ -33,7 +33,7 @@ static const json_t *walk_back(const tarn_iceberg_metadata *metadata, const json
 static bool may_precede(const tarn_iceberg_metadata *metadata, const char *state, const json_t *oldest)
 {
     const json_t *snapshots = tarn_iceberg_member(metadata, "snapshots");
-    bool has_parent = tarn_json_integer(oldest, "parent-snapshot-id", TARN_NO_SNAPSHOT) != TARN_NO_SNAPSHOT;
+    bool has_parent = tarn_snapshot_parent_id(oldest) != TARN_NO_SNAPSHOT;
     for (size_t i = 0; i < json_array_size(snapshots); i++) {
         const json_t *other = json_array_get(snapshots, i);
         if (tarn_json_member_is(json_object_get(other, "summary"), TARN_STATE_PROPERTY, state) &&
@@ -52,7 +52,7 @@ tarn_status tarn_iceberg_state_at(const tarn_iceberg_metadata *metadata, const j
         return TARN_OK;
     if (may_precede(metadata, property, ancestor))
         *out = property;
-    else if (tarn_json_integer(ancestor, "parent-snapshot-id", TARN_NO_SNAPSHOT) != TARN_NO_SNAPSHOT)
+    else if (tarn_snapshot_parent_id(ancestor) != TARN_NO_SNAPSHOT)
         return tarn_fail(err, TARN_INVALID,
                          "the snapshots that told which messages that one holds have expired, so tarn ingest "
                          "could not go on from it");
@@ -95,8 +95,7 @@ bool tarn_iceberg_metadata_shed(tarn_iceberg_metadata *metadata)
     bool ok = json_object_update_missing(lighter, metadata->entry.metadata) == 0 &&
               json_array_append(snapshots, (json_t *)at) == 0;
     while (ok && at != last && state_of(last)) {
-        at = tarn_iceberg_find_snapshot(metadata->entry.metadata,
-                                        tarn_json_integer(at, "parent-snapshot-id", TARN_NO_SNAPSHOT));
+        at = tarn_iceberg_find_snapshot(metadata->entry.metadata, tarn_snapshot_parent_id(at));
         ok = json_array_insert(snapshots, 0, (json_t *)at) == 0;
     }
     /* jansson does not say if it left a member out for want of memory. */
