@@ -65,6 +65,12 @@ void tarn_catalog_free(tarn_catalog *catalog)
         catalog->ops->destroy(catalog);
 }
 
+bool tarn_catalog_entry_copy(const tarn_catalog_entry *entry, tarn_catalog_entry *out)
+{
+    *out = (tarn_catalog_entry){tarn_strdup(entry->metadata_location), json_incref(entry->metadata)};
+    return out->metadata_location != NULL;
+}
+
 void tarn_catalog_entry_dispose(tarn_catalog_entry *entry)
 {
     tarn_free(entry->metadata_location);

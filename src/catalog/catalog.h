@@ -105,6 +105,9 @@ TARN_NODISCARD tarn_status tarn_catalog_rename(tarn_catalog *catalog, const tarn
 TARN_NODISCARD tarn_status tarn_catalog_adopt(tarn_catalog *catalog, const tarn_table_name *name,
                                               const tarn_catalog_entry *entry, tarn_error *err);
 void tarn_catalog_free(tarn_catalog *catalog);
+
+/* The copy shares the JSON. False if memory ran out; dispose `out` even then. */
+TARN_NODISCARD bool tarn_catalog_entry_copy(const tarn_catalog_entry *entry, tarn_catalog_entry *out);
 void tarn_catalog_entry_dispose(tarn_catalog_entry *entry);
 
 /* A folder's URI without the slashes at its end. */

@@ -20,12 +20,6 @@ bool tarn_iceberg_put_property(json_t *updates, const char *key, const char *val
                                 : json_pack("{ss s[s]}", "action", "remove-properties", "removals", key));
 }
 
-static bool copy_entry(const tarn_catalog_entry *entry, json_t *metadata, tarn_catalog_entry *out)
-{
-    *out = (tarn_catalog_entry){tarn_strdup(entry->metadata_location), metadata};
-    return out->metadata_location != NULL;
-}
-
 static bool require(tarn_iceberg_table *table, const char *type, const char *key, const char *member)
 {
     json_t *value = tarn_iceberg_member(&table->metadata, member);
@@ -34,9 +28,8 @@ static bool require(tarn_iceberg_table *table, const char *type, const char *key
 
 static bool begin(tarn_iceberg_table *table)
 {
-    const tarn_catalog_entry *entry = &table->metadata.entry;
     return (table->requirements = tarn_iceberg_requirements(table)) && (table->updates = json_array()) &&
-           copy_entry(entry, json_incref(entry->metadata), &table->unamended) &&
+           tarn_catalog_entry_copy(&table->metadata.entry, &table->unamended) &&
            require(table, "assert-last-assigned-partition-id", "last-assigned-partition-id",
                    "last-partition-id") &&
            require(table, "assert-default-sort-order-id", "default-sort-order-id", "default-sort-order-id");
@@ -80,10 +73,9 @@ static tarn_status preview(tarn_iceberg_table *table, tarn_error *err)
 {
     tarn_catalog_entry entry = {0};
     tarn_iceberg_metadata next = {0};
-    json_t *json = NULL;
-    tarn_status rc = tarn_updates_apply(&table->unamended, table->updates, &json, err);
+    tarn_status rc = tarn_updates_apply(&table->unamended, table->updates, &entry.metadata, err);
     if (rc == TARN_OK)
-        rc = tarn_allocated(copy_entry(&table->unamended, json, &entry), err);
+        rc = tarn_allocated((entry.metadata_location = tarn_strdup(table->unamended.metadata_location)), err);
     if (rc == TARN_OK)
         rc = tarn_iceberg_metadata_init(&next, &entry, err);
     if (rc == TARN_OK) {

@@ -208,9 +208,8 @@ static tarn_status copy_groups(const tarn_iceberg_table *table, const tarn_file_
 /* A version's JSON never changes, so threads can share it. */
 static tarn_status open_view(const tarn_iceberg_table *table, tarn_iceberg_table **out, tarn_error *err)
 {
-    const tarn_catalog_entry *own = &table->metadata.entry;
-    tarn_catalog_entry entry = {tarn_strdup(own->metadata_location), json_incref(own->metadata)};
-    tarn_status rc = entry.metadata_location
+    tarn_catalog_entry entry;
+    tarn_status rc = tarn_catalog_entry_copy(&table->metadata.entry, &entry)
                          ? tarn_iceberg_table_new(table->format, &table->name, &entry, out, err)
                          : tarn_nomem(err);
     tarn_catalog_entry_dispose(&entry);

@@ -206,10 +206,10 @@ static void table_destroy(tarn_table *base)
 static tarn_status load(metadata_table *table, const tarn_iceberg_metadata *from, tarn_error *err)
 {
     tarn_schema *schema = &table->base.schema;
-    tarn_catalog_entry entry = {tarn_strdup(from->entry.metadata_location),
-                                json_incref(from->entry.metadata)};
-    tarn_status rc =
-        entry.metadata_location ? tarn_iceberg_metadata_init(&table->metadata, &entry, err) : tarn_nomem(err);
+    tarn_catalog_entry entry;
+    tarn_status rc = tarn_catalog_entry_copy(&from->entry, &entry)
+                         ? tarn_iceberg_metadata_init(&table->metadata, &entry, err)
+                         : tarn_nomem(err);
     tarn_catalog_entry_dispose(&entry);
     table->metadata.snapshot = from->snapshot;
     if (rc == TARN_OK)

@@ -70,12 +70,13 @@ static tarn_status mark(tarn_catalog *catalog, const tarn_table_name *name, cons
 static tarn_status copy(tarn_iceberg *format, const tarn_catalog_entry *original, const tarn_table_name *to,
                         tarn_error *err)
 {
-    tarn_catalog_entry entry = {tarn_strdup(original->metadata_location), json_incref(original->metadata)};
+    tarn_catalog_entry entry;
     tarn_iceberg_metadata metadata = {0};
     json_t *moved = NULL;
     char *folder = NULL;
-    tarn_status rc =
-        entry.metadata_location ? tarn_iceberg_metadata_init(&metadata, &entry, err) : tarn_nomem(err);
+    tarn_status rc = tarn_catalog_entry_copy(original, &entry)
+                         ? tarn_iceberg_metadata_init(&metadata, &entry, err)
+                         : tarn_nomem(err);
     if (rc == TARN_OK)
         rc = tarn_catalog_place(format->catalog, to, &folder, err);
     if (rc == TARN_OK)
