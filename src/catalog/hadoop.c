@@ -40,6 +40,7 @@ typedef struct folder {
     tarn_recent *recent; /* May be NULL. */
 } folder;
 
+static const char hint_name[] = "version-hint.text";
 static const char *const suffixes[] = {".metadata.json", ".gz.metadata.json", ".metadata.json.gz"};
 
 static const char *path_of(folder *f, const char *name)
@@ -128,7 +129,7 @@ static tarn_status note_entry(void *context, const tarn_storage_entry *entry, ta
 static tarn_status find_newest(folder *f, tarn_error *err)
 {
     tarn_buf hint = {0};
-    if (tarn_storage_get(f->storage, path_of(f, "version-hint.text"), &hint, err) == TARN_OK) {
+    if (tarn_storage_get(f->storage, path_of(f, hint_name), &hint, err) == TARN_OK) {
         tarn_bytes text = tarn_buf_bytes(&hint);
         f->hinted = take_version(&text);
     }
@@ -159,8 +160,7 @@ static void write_hint(folder *f)
         snprintf(text, sizeof text, "%" PRId64, f->newest);
         /* Hadoop's local file system would check the new hint against the checksum of its own. */
         tarn_storage_discard(f->storage, path_of(f, ".version-hint.text.crc"));
-        if (tarn_storage_replace(f->storage, path_of(f, "version-hint.text"), tarn_bytes_of(text),
-                                 &ignored) != TARN_OK)
+        if (tarn_storage_replace(f->storage, path_of(f, hint_name), tarn_bytes_of(text), &ignored) != TARN_OK)
             return;
         f->hinted = f->newest;
         /* That may have overwritten the hint of a later commit. */
@@ -317,7 +317,7 @@ static tarn_status remove_versions(folder *f, tarn_error *err)
 {
     tarn_status rc = find_newest(f, err);
     while (rc == TARN_OK && f->newest != NO_VERSION) {
-        rc = tarn_storage_remove_durably(f->storage, path_of(f, "version-hint.text"), err);
+        rc = tarn_storage_remove_durably(f->storage, path_of(f, hint_name), err);
         if (rc == TARN_OK)
             rc = tarn_storage_list(f->storage, f->uri, remove_older, f, err);
         if (rc == TARN_OK)
@@ -338,7 +338,7 @@ static bool is_reused(const folder *f, const char *uri)
     const char *name = strrchr(uri, '/') + 1;
     note_entry(&seen, &(tarn_storage_entry){.name = name}, NULL);
     return name == uri + strlen(f->uri) + 1 && tarn_bytes_starts(tarn_bytes_of(uri), tarn_bytes_of(f->uri)) &&
-           (seen.newest != NO_VERSION || strcmp(name, "version-hint.text") == 0);
+           (seen.newest != NO_VERSION || strcmp(name, hint_name) == 0);
 }
 
 /* Whether another catalog has written metadata in the folder, which the table does not descend from. */
@@ -474,7 +474,7 @@ static bool names_metadata_file(const char *location)
 static tarn_status load_by_stem(folder *f, tarn_catalog_entry *out, tarn_error *err)
 {
     tarn_buf name = {0};
-    tarn_status rc = tarn_storage_get(f->storage, path_of(f, "version-hint.text"), &name, err);
+    tarn_status rc = tarn_storage_get(f->storage, path_of(f, hint_name), &name, err);
     name.size = strcspn(tarn_buf_string(&name), "/\r\n");
     tarn_buf_text(&name, suffixes[0]);
     if (rc == TARN_OK && (rc = tarn_buf_status(&name, err)) == TARN_OK)

@@ -107,7 +107,7 @@ static bool set_version(json_t *updates, const tarn_iceberg_table *table)
 
 bool tarn_iceberg_move_main(json_t *updates, const tarn_iceberg_metadata *metadata, int64_t snapshot_id)
 {
-    json_t *old = json_object_get(tarn_iceberg_member(metadata, "refs"), "main");
+    json_t *old = tarn_iceberg_ref(metadata, "main");
     json_t *update = json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name", "main", "type",
                                "branch", "snapshot-id", (json_int_t)snapshot_id);
     return tarn_json_push(updates, update) &&
@@ -124,12 +124,11 @@ bool tarn_iceberg_change_init(tarn_change *out, const tarn_iceberg_table *table,
     const tarn_catalog_entry *before = table->updates ? &table->unamended : &table->metadata.entry;
     *out =
         (tarn_change){&table->name, base->exists ? before : NULL, tarn_iceberg_requirements(table), updates};
-    bool ok = out->requirements && set_version(updates, table) &&
-              (!table->updates || json_array_extend(updates, table->updates) == 0) &&
-              (!base->exists || !tarn_iceberg_schema_is_staged(table) ||
-               tarn_iceberg_add_schema(updates, schema, base->schema.last_id)) &&
-              set_properties(updates, table, state);
-    return ok;
+    return out->requirements && set_version(updates, table) &&
+           (!table->updates || json_array_extend(updates, table->updates) == 0) &&
+           (!base->exists || !tarn_iceberg_schema_is_staged(table) ||
+            tarn_iceberg_add_schema(updates, schema, base->schema.last_id)) &&
+           set_properties(updates, table, state);
 }
 
 bool tarn_iceberg_change_add_snapshot(tarn_change *change, const tarn_iceberg_table *table, json_t *snapshot)

@@ -6,8 +6,6 @@
 #include "model/number.h"
 #include "table/document.h"
 
-const char *const tarn_statistics_members[] = {"statistics", "partition-statistics"};
-
 static const char *const prefixes[] = {
     [TARN_NOTE_EXPIRING] = "expiring-", [TARN_NOTE_RELEASED] = "released-"};
 

@@ -28,9 +28,6 @@ typedef struct tarn_notes {
     size_t count, capacity;
 } tarn_notes;
 
-/* The members of the metadata that list statistics files. An expiring note has them too. */
-extern const char *const tarn_statistics_members[2];
-
 TARN_NODISCARD tarn_status tarn_note_write(tarn_storage *storage, const char *folder, tarn_note_kind kind,
                                            json_t *body, tarn_error *err);
 /* Appends those in the folder, unread. */

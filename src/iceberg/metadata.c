@@ -6,6 +6,8 @@
 #include "iceberg/schema.h"
 #include "model/calendar.h"
 
+const char *const tarn_statistics_members[] = {"statistics", "partition-statistics"};
+
 /* A table's metadata files lie in FOLDER/metadata, unless a property puts them elsewhere. */
 static char *find_folder(const tarn_iceberg_metadata *metadata)
 {

@@ -11,6 +11,9 @@ enum {
     TARN_NO_SNAPSHOT = -1
 };
 
+/* The members of the metadata that list statistics files. An expiring note (journal.h) has them too. */
+extern const char *const tarn_statistics_members[2];
+
 typedef struct tarn_iceberg_metadata {
     tarn_catalog_entry entry;
     int64_t format_version, schema_id;

@@ -41,7 +41,7 @@ static tarn_status draft(attempt *self, tarn_iceberg *format, const tarn_table_n
     if (rc != TARN_OK)
         return rc;
     json_t *properties =
-        json_pack("{ss ss ss ss}", TARN_MIRROR_PROPERTY, "true", "gc.enabled", "false",
+        json_pack("{ss ss ss ss}", TARN_MIRROR_PROPERTY, "true", TARN_GC_PROPERTY, "false",
                   TARN_DELETE_VERSIONS_PROPERTY, "true", TARN_PREVIOUS_VERSIONS_PROPERTY, "10");
     json_t *updates = tarn_iceberg_creation(location, &listing->schema, &listing->spec, properties);
     rc = updates && (listing->spec.count == 0 || tarn_json_push(updates, mixed_spec_update()))

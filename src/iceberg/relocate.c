@@ -264,7 +264,6 @@ static tarn_status move_named(tarn_relocation *self, json_t *name, const char *h
 
 static tarn_status move_history(tarn_relocation *self, json_t *metadata, tarn_error *err)
 {
-    static const char *const statistics[] = {"statistics", "partition-statistics"};
     const json_t *snapshots = json_object_get(metadata, "snapshots");
     tarn_status rc = TARN_OK;
     for (size_t s = 0; rc == TARN_OK && s < json_array_size(snapshots); s++) {
@@ -274,8 +273,8 @@ static tarn_status move_history(tarn_relocation *self, json_t *metadata, tarn_er
         for (size_t i = 0; rc == TARN_OK && i < json_array_size(manifests); i++)
             rc = move_named(self, json_array_get(manifests, i), "metadata", write_manifest, err);
     }
-    for (size_t s = 0; s < TARN_COUNT(statistics); s++) {
-        const json_t *files = json_object_get(metadata, statistics[s]);
+    for (size_t s = 0; s < TARN_COUNT(tarn_statistics_members); s++) {
+        const json_t *files = json_object_get(metadata, tarn_statistics_members[s]);
         for (size_t i = 0; rc == TARN_OK && i < json_array_size(files); i++)
             rc = move_named(self, json_object_get(json_array_get(files, i), "statistics-path"), NULL,
                             copy_as_is, err);
