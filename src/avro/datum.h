@@ -23,8 +23,8 @@ TARN_NODISCARD bool tarn_avro_decode(tarn_cursor *in, const tarn_avro_type *type
 typedef struct tarn_avro_wanted {
     int32_t id;
     const char *name; /* Finds the field if the writer gave it no id. */
-    tarn_avro_kind
-        kind; /* int and long stand for each other; so do float and double, and all byte strings. */
+    /* int and long stand for each other; so do float and double, and all byte strings. */
+    tarn_avro_kind kind;
     bool required;
 } tarn_avro_wanted;
 

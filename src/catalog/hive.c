@@ -39,7 +39,7 @@ static tarn_table_name folded(const char *database, const char *table)
     return name;
 }
 
-/* As `find`. */
+/* Fails as tarn_pointer_ops.find does. */
 static tarn_status get_record(tarn_pointer_catalog *base, const tarn_table_name *name, tarn_arena *arena,
                               tarn_metastore_table *out, tarn_error *err)
 {

@@ -17,7 +17,7 @@ typedef struct tarn_rest_call {
     bool is_harmless; /* Though it is no GET, it may be repeated. */
 } tarn_rest_call;
 
-/* Sets `*out`, unless `out` or the answer's body is absent. 404 is TARN_NOT_FOUND, and 409 TARN_CONFLICT.
+/* Unless `out` is NULL, the answer must be a JSON object. 404 is TARN_NOT_FOUND, and 409 TARN_CONFLICT.
  * TARN_COMMIT_UNKNOWN if a call that changes something may have done so, or may yet. */
 TARN_NODISCARD tarn_status tarn_rest_send(tarn_rest *rest, tarn_rest_call call, json_t **out,
                                           tarn_error *err);

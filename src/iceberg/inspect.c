@@ -106,13 +106,12 @@ static tarn_status fill_refs(tarn_inspection *self, tarn_error *err)
 }
 
 static const char file_columns[] =
-    "content int, file_path string, file_format string, spec_id int, record_count long, file_size_in_bytes "
-    "long, "
-    "column_sizes map<int,long>, value_counts map<int,long>, null_value_counts map<int,long>, "
-    "nan_value_counts map<int,long>, lower_bounds map<int,binary>, upper_bounds map<int,binary>, "
-    "key_metadata binary, split_offsets list<long>, equality_ids list<int>, sort_order_id int, first_row_id "
-    "long, "
-    "referenced_data_file string, content_offset long, content_size_in_bytes long";
+    "content int, file_path string, file_format string, spec_id int, record_count long, "
+    "file_size_in_bytes long, column_sizes map<int,long>, value_counts map<int,long>, "
+    "null_value_counts map<int,long>, nan_value_counts map<int,long>, lower_bounds map<int,binary>, "
+    "upper_bounds map<int,binary>, key_metadata binary, split_offsets list<long>, equality_ids list<int>, "
+    "sort_order_id int, first_row_id long, referenced_data_file string, content_offset long, "
+    "content_size_in_bytes long";
 
 static const kind kinds[] = {
     {"snapshots", fill_snapshots,

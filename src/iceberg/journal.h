@@ -3,7 +3,7 @@
  *   expiring-TIME-UUID.json  Snapshots and their statistics. It is written before the commit that takes them
  *                            out of the table, and removed after their manifests.
  *   released-TIME-UUID.json  Data files that no snapshot named at that time. It is written before the
- * manifests that named them are removed, and removed after the files.
+ *                            manifests that named them are removed, and removed after the files.
  *
  * So at every instant a file of an expired snapshot can be found through some note. A note only proposes: the
  * table is asked again before anything goes. */

@@ -9,8 +9,8 @@ typedef struct release {
     tarn_iceberg_sweep *sweep;
     json_t *snapshots;       /* Those of the notes that have left the table. */
     int64_t newest_sequence; /* Among them. */
-    tarn_suspects manifests,
-        contents; /* The first has lists and statistics too, each list after its manifests. */
+    tarn_suspects manifests; /* With statistics, and with lists, each after its manifests. */
+    tarn_suspects contents;
 } release;
 
 static tarn_status suspect(const release *self, tarn_suspects *suspects, tarn_litter file, tarn_error *err)

@@ -237,7 +237,7 @@ typedef struct tarn_format_ops {
 
 struct tarn_format {
     const tarn_format_ops *ops;
-    const char *name; /* "iceberg" or "hudi" */
+    const char *name; /* "iceberg", "hudi" or "both" */
 };
 
 /* TARN_UNSUPPORTED. */
