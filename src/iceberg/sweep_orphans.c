@@ -248,8 +248,7 @@ static tarn_status look_for_other_catalog(void *context, const tarn_storage_entr
 {
     search *self = context;
     const json_t *log = tarn_iceberg_member(&self->sweep->metadata, "metadata-log");
-    /* Other catalogs start the name with five digits and a dash. */
-    if (!is_version(entry->name) || strspn(entry->name, "0123456789") != 5 || entry->name[5] != '-')
+    if (tarn_version_number(entry->name) < 0) /* Only other catalogs start the name with a number. */
         return TARN_OK;
     for (size_t i = 0; i < json_array_size(log); i++) {
         const char *path = tarn_json_member_text(json_array_get(log, i), "metadata-file");
