@@ -81,6 +81,20 @@ static inline bool tarn_bytes_is(tarn_bytes bytes, const char *text)
     return tarn_bytes_equal(bytes, tarn_bytes_of(text));
 }
 
+enum {
+    TARN_SHORT_BYTES = 48 /* Moving this many bytes costs less than asking memcpy for fewer. */
+};
+
+/* Copies the `size` bytes that `from` has at `start`. It may also overwrite up to TARN_SHORT_BYTES after
+ * them. */
+TARN_INLINE void tarn_copy_short(uint8_t *to, tarn_bytes from, size_t start, size_t size)
+{
+    if (TARN_LIKELY(size <= TARN_SHORT_BYTES && start + TARN_SHORT_BYTES <= from.size))
+        memcpy(to, from.data + start, TARN_SHORT_BYTES);
+    else if (size > 0)
+        memcpy(to, from.data + start, size);
+}
+
 /* Starts loading the bytes into the cache. */
 TARN_INLINE void tarn_prefetch(tarn_bytes bytes)
 {

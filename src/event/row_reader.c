@@ -10,7 +10,6 @@
 enum {
     UNKNOWN_FIELD = -2,
     DOUBLE_DIGITS = 17,
-    SHORT_BYTES = 48, /* Moving this many bytes costs less than asking memcpy for fewer. */
     /* Of one row. A missing field takes room too, so a few bytes of empty objects could fill the memory. */
     MOST_LISTED_FIELDS = 16000000,
 };
@@ -260,18 +259,6 @@ TARN_INLINE bool take_integer(tarn_json *in, bool may_be_quoted, int64_t *out)
     return true;
 }
 
-/* Bytes up to `end` may be read. */
-TARN_INLINE bool add_text(tarn_column *column, tarn_bytes text, const uint8_t *end)
-{
-    tarn_buf *values = &column->values;
-    if (text.size > SHORT_BYTES || end - text.data < SHORT_BYTES)
-        return tarn_column_add_bytes(column, text);
-    if (!tarn_buf_reserve(values, SHORT_BYTES))
-        return false;
-    memcpy(values->data + values->size, text.data, SHORT_BYTES);
-    return tarn_column_end_row(column, values->size += text.size);
-}
-
 /* False, with `in` where it was, if the value needs the long way, where a failed append shows as well. */
 TARN_INLINE bool take_short_cut(tarn_json *in, const slot *self, tarn_column *column)
 {
@@ -282,7 +269,8 @@ TARN_INLINE bool take_short_cut(tarn_json *in, const slot *self, tarn_column *co
     if (self->short_cut == TEXT) {
         const uint8_t *start = next.at + 1, *stop = tarn_json_skip_plain(start, next.end);
         if (*next.at != '"' || stop == next.end || *stop != '"' ||
-            !add_text(column, tarn_bytes_over(start, (size_t)(stop - start)), next.end))
+            !tarn_column_add_short(column, tarn_bytes_over(start, (size_t)(stop - start)),
+                                   (size_t)(next.end - start)))
             return false;
         next.at = stop + 1;
     } else if (self->short_cut == LONG) {

@@ -94,6 +94,19 @@ TARN_NODISCARD TARN_INLINE bool tarn_column_add_bytes(tarn_column *column, tarn_
            tarn_column_end_row(column, column->values.size);
 }
 
+/* The same, but faster for short values. `readable` bytes may be read from where `bytes` start. */
+TARN_NODISCARD TARN_INLINE bool tarn_column_add_short(tarn_column *column, tarn_bytes bytes, size_t readable)
+{
+    tarn_buf *values = &column->values;
+    if (TARN_UNLIKELY(bytes.size > TARN_SHORT_BYTES || readable < TARN_SHORT_BYTES))
+        return tarn_column_add_bytes(column, bytes);
+    if (!tarn_buf_reserve(values, TARN_SHORT_BYTES))
+        return false;
+    memcpy(values->data + values->size, bytes.data, TARN_SHORT_BYTES);
+    values->size += bytes.size;
+    return tarn_column_end_row(column, values->size);
+}
+
 /* Appends the rows of `from`, whose `batch` may be a column of any type, or NULL for nulls. Children are
  * matched by id, and are null where `from` lacks them. Values of another type go through tarn_value_cast;
  * TARN_INVALID if one does not fit. */

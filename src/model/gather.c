@@ -2,10 +2,6 @@
  */
 #include "model/column.h"
 
-enum {
-    SHORT_BYTES = 32 /* Moving this many bytes costs less than asking memcpy for fewer. */
-};
-
 static tarn_status convert_run(tarn_column *to, const tarn_column *from, size_t first, size_t count,
                                tarn_error *err)
 {
@@ -108,20 +104,17 @@ TARN_INLINE bool pick_fixed(tarn_column *to, tarn_slice from, size_t width)
 static bool pick_strings(tarn_column *to, tarn_slice from)
 {
     const uint32_t *offsets = tarn_column_offsets(from.batch);
-    const tarn_buf values = from.batch->values;
+    const tarn_bytes values = tarn_buf_bytes(&from.batch->values);
     size_t end = to->values.size, total = 0;
     for (size_t i = 0; i < from.count; i++)
         total += offsets[from.rows[i] + 1] - offsets[from.rows[i]];
-    if (end + total > INT32_MAX || !tarn_buf_reserve(&to->values, total + SHORT_BYTES))
+    if (end + total > INT32_MAX || !tarn_buf_reserve(&to->values, total + TARN_SHORT_BYTES))
         return false;
     uint8_t *bytes = to->values.data;
     uint32_t *ends = (void *)tarn_buf_extend(&to->offsets, from.count * sizeof *ends);
     for (size_t i = 0; ends && i < from.count; i++) {
         size_t start = offsets[from.rows[i]], size = offsets[from.rows[i] + 1] - start;
-        if (TARN_LIKELY(size <= SHORT_BYTES && start + SHORT_BYTES <= values.size))
-            memcpy(bytes + end, values.data + start, SHORT_BYTES);
-        else if (size > 0)
-            memcpy(bytes + end, values.data + start, size);
+        tarn_copy_short(bytes + end, values, start, size);
         ends[i] = (uint32_t)(end += size);
     }
     to->values.size = end;

@@ -6,7 +6,6 @@ enum {
     BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES,
     /* Random text shares shorter ones by chance, and their varying sizes would cost more than they save. */
     SHORTEST_PREFIX = 3,
-    SHORT_BYTES = 48, /* Moving this many bytes costs less than asking memcpy for fewer. */
 };
 
 tarn_pq_encoding tarn_pq_delta_encoding(const tarn_pq_form *form)
@@ -92,7 +91,8 @@ TARN_INLINE uint32_t shared_prefix(const uint8_t *a, const uint8_t *b, uint32_t 
 static void put_byte_arrays(const uint8_t *plain, size_t count, size_t size, tarn_buf *scratch, tarn_buf *out)
 {
     tarn_buf_clear(scratch);
-    uint32_t *prefixes = (void *)tarn_buf_extend(scratch, 2 * count * sizeof *prefixes + size + SHORT_BYTES);
+    uint32_t *prefixes =
+        (void *)tarn_buf_extend(scratch, 2 * count * sizeof *prefixes + size + TARN_SHORT_BYTES);
     if (!prefixes) {
         out->failed = true;
         return;
@@ -105,10 +105,7 @@ static void put_byte_arrays(const uint8_t *plain, size_t count, size_t size, tar
         uint32_t value_size = tarn_pq_load32(plain);
         uint32_t shared = prefixes[i] = shared_prefix(last, value, TARN_MIN(last_size, value_size));
         uint32_t own = suffixes[i] = value_size - shared;
-        if (TARN_LIKELY(own <= SHORT_BYTES))
-            memcpy(to, value + shared, SHORT_BYTES);
-        else
-            memcpy(to, value + shared, own);
+        tarn_copy_short(to, tarn_bytes_over(value + shared, (size_t)own + TARN_PQ_PADDING), 0, own);
         to += own;
         plain = (last = value) + (last_size = value_size);
     }

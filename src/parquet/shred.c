@@ -1,9 +1,5 @@
 #include "parquet/shred.h"
 
-enum {
-    SHORT_BYTES = 48 /* Moving this many bytes costs less than asking memcpy for fewer. */
-};
-
 void tarn_pq_trail_init(tarn_pq_trail *trail, const tarn_pq_leaf *leaf, const tarn_column *batch)
 {
     const tarn_column *column = batch;
@@ -61,7 +57,7 @@ static uint8_t *extend_padded(tarn_buf *out, size_t size)
 static bool put_byte_arrays(tarn_slice from, tarn_buf *out)
 {
     const uint32_t *offsets = tarn_column_offsets(from.batch);
-    const tarn_buf values = from.batch->values;
+    const tarn_bytes values = tarn_buf_bytes(&from.batch->values);
     size_t total = from.rows ? 0 : offsets[from.first + from.count] - offsets[from.first];
     for (size_t i = 0; from.rows && i < from.count; i++)
         total += offsets[from.rows[i] + 1] - offsets[from.rows[i]];
@@ -73,10 +69,7 @@ static bool put_byte_arrays(tarn_slice from, tarn_buf *out)
         uint32_t size = offsets[row + 1] - offsets[row];
         memcpy(to, &size, sizeof size);
         to += sizeof size;
-        if (TARN_LIKELY(size <= SHORT_BYTES && start + SHORT_BYTES <= values.size))
-            memcpy(to, values.data + start, SHORT_BYTES);
-        else if (size > 0)
-            memcpy(to, values.data + start, size);
+        tarn_copy_short(to, values, start, size);
         to += size;
     }
     return true;

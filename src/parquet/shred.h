@@ -8,6 +8,7 @@
 enum {
     TARN_PQ_PADDING = 64 /* So that short values can be moved and compared in whole words. */
 };
+_Static_assert((int)TARN_PQ_PADDING >= (int)TARN_SHORT_BYTES, "tarn_copy_short runs over into the padding");
 
 /* A page in the making. A zeroed one is empty. */
 typedef struct tarn_pq_draft {

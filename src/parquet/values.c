@@ -4,8 +4,7 @@
 #include "parquet/transcode.h"
 
 enum {
-    STEP = 1024,     /* Numbers that are unpacked at a time. */
-    SHORT_BYTES = 48 /* Moving this many bytes costs less than asking memcpy for fewer. */
+    STEP = 1024 /* Numbers that are unpacked at a time. */
 };
 
 bool tarn_pq_values_init(tarn_pq_values *values, const tarn_pq_form *form)
@@ -31,18 +30,6 @@ static tarn_status too_few(tarn_error *err)
     return tarn_fail(err, TARN_CORRUPT, "a page has fewer values than it claims");
 }
 
-/* Appends a byte array, of which `readable` bytes may be read. */
-TARN_INLINE bool add_bytes(tarn_column *out, const uint8_t *data, size_t size, size_t readable)
-{
-    if (TARN_UNLIKELY(size > SHORT_BYTES || readable < SHORT_BYTES))
-        return tarn_column_add_bytes(out, tarn_bytes_over(data, size));
-    if (!tarn_buf_reserve(&out->values, SHORT_BYTES))
-        return false;
-    memcpy(out->values.data + out->values.size, data, SHORT_BYTES);
-    out->values.size += size;
-    return tarn_column_end_row(out, out->values.size);
-}
-
 static tarn_status decode_byte_arrays(tarn_cursor *from, size_t count, tarn_column *out, tarn_error *err)
 {
     tarn_cursor in = *from;
@@ -51,7 +38,7 @@ static tarn_status decode_byte_arrays(tarn_cursor *from, size_t count, tarn_colu
         tarn_bytes value;
         if (!tarn_cursor_read(&in, &size, sizeof size) || !tarn_cursor_bytes(&in, size, &value))
             return too_few(err);
-        if (!add_bytes(out, value.data, size, size + in.left))
+        if (!tarn_column_add_short(out, value, size + in.left))
             return tarn_nomem(err);
     }
     *from = in;
@@ -135,7 +122,8 @@ static bool look_up_byte_arrays(const tarn_column *dictionary, const uint32_t *i
     const tarn_buf entries = dictionary->values;
     for (size_t i = 0; i < count; i++) {
         size_t start = offsets[indexes[i]];
-        if (!add_bytes(out, entries.data + start, offsets[indexes[i] + 1] - start, entries.capacity - start))
+        tarn_bytes entry = tarn_bytes_over(entries.data + start, offsets[indexes[i] + 1] - start);
+        if (!tarn_column_add_short(out, entry, entries.capacity - start))
             return false;
     }
     return true;
