@@ -103,7 +103,7 @@ static void add_keys(filter to, const uint8_t *keys, uint32_t size)
     }
 }
 
-static bool fill_lanes(const uint32_t *offsets, size_t count)
+static bool can_fill_lanes(const uint32_t *offsets, size_t count)
 {
     uint32_t size = offsets[1] - offsets[0];
     bool ok = count >= LANES && size > 0 && size <= LONGEST_LANE_KEY;
@@ -123,7 +123,7 @@ void tarn_hudi_bloom_add(tarn_hudi_bloom *bloom, const tarn_column *keys)
     const filter to = {bloom->filters.data + bloom->filters.size - byte_count, byte_count * 8};
     for (size_t row = 0; row < keys->length;) {
         const uint32_t *offsets = tarn_column_offsets(keys) + row;
-        if (fill_lanes(offsets, keys->length - row)) {
+        if (can_fill_lanes(offsets, keys->length - row)) {
             add_keys(to, keys->values.data + offsets[0], offsets[1] - offsets[0]);
             row += LANES;
         } else {

@@ -43,7 +43,7 @@ static bool decode_bound(const tarn_pq_node *leaf, tarn_bytes bytes, double zero
 {
     const tarn_pq_form *form = &leaf->form;
     tarn_kind kind = leaf->field->type.kind;
-    bool is_integer = form->physical == TARN_PQ_INT32 || form->physical == TARN_PQ_INT64;
+    bool is_integer = tarn_pq_is_integer(form);
     *out = (tarn_value){.type = leaf->field->type};
     if (!bytes.data || (form->width > 0 && bytes.size != form->width) || form->annotation.is_unsigned ||
         (kind != TARN_DECIMAL && tarn_pq_needs_converting(form)))

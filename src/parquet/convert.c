@@ -52,11 +52,6 @@ static tarn_type bytes_type(const tarn_pq_form *form)
     return tarn_pq_stored_type(form);
 }
 
-static bool is_integer(const tarn_pq_form *form)
-{
-    return form->physical == TARN_PQ_INT32 || form->physical == TARN_PQ_INT64;
-}
-
 tarn_type tarn_pq_type_of(const tarn_pq_form *form)
 {
     switch (form->physical) {
@@ -71,7 +66,7 @@ tarn_type tarn_pq_type_of(const tarn_pq_form *form)
     default:
         if (is_decimal(&form->annotation))
             return (tarn_type){TARN_DECIMAL, form->annotation.precision, form->annotation.scale};
-        return is_integer(form) ? integer_type(form) : bytes_type(form);
+        return tarn_pq_is_integer(form) ? integer_type(form) : bytes_type(form);
     }
 }
 
@@ -150,7 +145,7 @@ static bool convert_decimals(const tarn_pq_form *form, const tarn_column *stored
     for (size_t i = 0; i < stored->length; i++) {
         if (form->annotation.is_unsigned && form->physical == TARN_PQ_INT64)
             out[i] = tarn_pq_load64(stored->values.data + i * form->width);
-        else if (is_integer(form))
+        else if (tarn_pq_is_integer(form))
             out[i] = tarn_pq_load_integer(stored->values.data + i * form->width, form->width);
         else if (!tarn_decimal_from_bytes(tarn_column_value(stored, i).bytes, &out[i]))
             return false;

@@ -10,7 +10,7 @@ enum {
 
 tarn_pq_encoding tarn_pq_delta_encoding(const tarn_pq_form *form)
 {
-    if (form->physical == TARN_PQ_INT32 || form->physical == TARN_PQ_INT64)
+    if (tarn_pq_is_integer(form))
         return TARN_PQ_DELTA_BINARY_PACKED;
     return form->physical == TARN_PQ_BYTE_ARRAY ? TARN_PQ_DELTA_BYTE_ARRAY : TARN_PQ_PLAIN;
 }
@@ -107,7 +107,9 @@ static void put_byte_arrays(const uint8_t *plain, size_t count, size_t size, tar
         uint32_t own = suffixes[i] = value_size - shared;
         tarn_copy_short(to, tarn_bytes_over(value + shared, (size_t)own + TARN_PQ_PADDING), 0, own);
         to += own;
-        plain = (last = value) + (last_size = value_size);
+        last = value;
+        last_size = value_size;
+        plain = value + value_size;
     }
     put_int32s(prefixes, count, out);
     put_int32s(suffixes, count, out);

@@ -116,6 +116,15 @@ static bool describe_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, ta
     return ok;
 }
 
+/* Of the page that the draft becomes. */
+static tarn_pq_encoding choose_encoding(const tarn_pq_encoder *encoder, const tarn_pq_form *form)
+{
+    if (encoder->dictionary.open)
+        return TARN_PQ_PLAIN_DICTIONARY;
+    return encoder->uses_deltas && encoder->draft.value_count > 0 ? tarn_pq_delta_encoding(form)
+                                                                  : TARN_PQ_PLAIN;
+}
+
 /* Turns the draft into a data page, and empties it. */
 static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *leaf, tarn_pq_chunk *chunk,
                                  tarn_error *err)
@@ -129,10 +138,7 @@ static tarn_status add_data_page(tarn_pq_encoder *encoder, const tarn_pq_leaf *l
         (dictionary->open && !tarn_pq_dictionary_add(dictionary, draft)) ||
         !describe_page(encoder, leaf, chunk))
         return tarn_nomem(err);
-    tarn_pq_encoding encoding = dictionary->open ? TARN_PQ_PLAIN_DICTIONARY
-                                : encoder->uses_deltas && draft->value_count > 0
-                                    ? tarn_pq_delta_encoding(&leaf->form)
-                                    : TARN_PQ_PLAIN;
+    tarn_pq_encoding encoding = choose_encoding(encoder, &leaf->form);
     if (!dictionary->open && !(chunk->encodings >> encoding & 1))
         encoder->codec.search = TARN_PQ_UNDECIDED;
 

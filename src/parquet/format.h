@@ -106,6 +106,11 @@ tarn_pq_annotation tarn_pq_from_converted(int32_t converted);
 /* The ConvertedType that stands for an annotation, if there is one. */
 bool tarn_pq_to_converted(const tarn_pq_annotation *annotation, int32_t *out);
 
+static inline bool tarn_pq_is_integer(const tarn_pq_form *form)
+{
+    return form->physical == TARN_PQ_INT32 || form->physical == TARN_PQ_INT64;
+}
+
 /* The bits that hold every number up to `largest`. */
 static inline unsigned tarn_pq_bit_width(uint32_t largest)
 {

@@ -120,7 +120,7 @@ static bool suits(tarn_pq_encoding encoding, const tarn_pq_form *form)
 {
     switch (encoding) {
     case TARN_PQ_DELTA_BINARY_PACKED:
-        return form->physical == TARN_PQ_INT32 || form->physical == TARN_PQ_INT64;
+        return tarn_pq_is_integer(form);
     case TARN_PQ_DELTA_LENGTH_BYTE_ARRAY:
     case TARN_PQ_DELTA_BYTE_ARRAY:
         return form->physical == TARN_PQ_BYTE_ARRAY || form->physical == TARN_PQ_FIXED_LEN_BYTE_ARRAY;
