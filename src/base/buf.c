@@ -51,6 +51,12 @@ bool tarn_buf_printf(tarn_buf *buf, const char *format, ...)
     return false;
 }
 
+void tarn_buf_big_endian(tarn_buf *buf, uint64_t value, size_t width)
+{
+    while (width-- > 0)
+        tarn_buf_byte(buf, (uint8_t)(value >> 8 * width));
+}
+
 bool tarn_buf_varint(tarn_buf *buf, uint64_t value)
 {
     if (!tarn_buf_reserve(buf, 10))

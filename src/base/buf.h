@@ -59,6 +59,8 @@ static inline bool tarn_buf_add(tarn_buf *buf, tarn_bytes bytes)
 
 bool tarn_buf_fill(tarn_buf *buf, uint8_t byte, size_t count);
 bool tarn_buf_printf(tarn_buf *buf, const char *format, ...) TARN_PRINTF(2, 3);
+/* The low `width` bytes of `value`, the highest first. */
+void tarn_buf_big_endian(tarn_buf *buf, uint64_t value, size_t width);
 /* Base-128 integers, as Avro, Thrift and Parquet write them. */
 bool tarn_buf_varint(tarn_buf *buf, uint64_t value);
 bool tarn_buf_zigzag(tarn_buf *buf, int64_t value);

@@ -50,17 +50,12 @@ int32_t tarn_hudi_murmur(tarn_bytes key, int32_t seed)
     return (int32_t)finish(key.size % 4 ? (hash ^ tail_of(key)) * factor : hash);
 }
 
-static void put_int(tarn_buf *out, uint32_t value)
-{
-    tarn_buf_append(out, &(uint32_t){__builtin_bswap32(value)}, sizeof value);
-}
-
 static void put_head(tarn_buf *out, uint32_t bit_count)
 {
-    put_int(out, UINT32_MAX);
-    put_int(out, HASH_COUNT);
+    tarn_buf_big_endian(out, UINT32_MAX, 4);
+    tarn_buf_big_endian(out, HASH_COUNT, 4);
     tarn_buf_byte(out, MURMUR);
-    put_int(out, bit_count);
+    tarn_buf_big_endian(out, bit_count, 4);
 }
 
 typedef struct filter {
@@ -181,9 +176,9 @@ void tarn_hudi_bloom_spell(tarn_hudi_bloom *bloom, tarn_buf *out)
         tarn_hudi_bloom_add(bloom, &(tarn_column){0});
     /* These three say how further keys would be added, which nobody does to a stored filter. */
     put_head(&head, LEAST_BITS);
-    put_int(&head, LEAST_BITS / BITS_PER_KEY);
-    put_int(&head, LEAST_BITS / BITS_PER_KEY);
-    put_int(&head, bloom->filter_count);
+    tarn_buf_big_endian(&head, LEAST_BITS / BITS_PER_KEY, 4);
+    tarn_buf_big_endian(&head, LEAST_BITS / BITS_PER_KEY, 4);
+    tarn_buf_big_endian(&head, bloom->filter_count, 4);
     /* Base64 can be spelled in parts that are multiples of three bytes. */
     tarn_bytes rest = tarn_buf_bytes(&bloom->filters);
     size_t borrowed = TARN_MIN(rest.size, 2 - (LIST_HEAD_BYTES + 2) % 3);

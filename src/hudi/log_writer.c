@@ -11,16 +11,10 @@ enum {
     INT_BRANCH = 2, /* Of a delete's ordering value. */
 };
 
-static void put_number(tarn_buf *out, size_t width, uint64_t value)
-{
-    while (width-- > 0)
-        tarn_buf_byte(out, (uint8_t)(value >> 8 * width));
-}
-
 static void put_header_entry(tarn_buf *out, tarn_hudi_header_key key, tarn_bytes value)
 {
-    put_number(out, 4, key);
-    put_number(out, 4, value.size);
+    tarn_buf_big_endian(out, key, 4);
+    tarn_buf_big_endian(out, value.size, 4);
     tarn_buf_add(out, value);
 }
 
@@ -50,20 +44,20 @@ static tarn_status begin_block(tarn_hudi_log_writer *log, tarn_hudi_block_type t
         return tarn_fail(err, TARN_UNSUPPORTED, "a block of %s would pass 2 GiB; commit more often",
                          log->uri);
     tarn_buf_text(&head, TARN_HUDI_LOG_MAGIC);
-    put_number(&head, 8, *rest);
-    put_number(&head, 4, TARN_HUDI_LOG_VERSION);
-    put_number(&head, 4, type);
-    put_number(&head, 4, 2);
+    tarn_buf_big_endian(&head, *rest, 8);
+    tarn_buf_big_endian(&head, TARN_HUDI_LOG_VERSION, 4);
+    tarn_buf_big_endian(&head, type, 4);
+    tarn_buf_big_endian(&head, 2, 4);
     put_header_entry(&head, TARN_HUDI_HEADER_INSTANT, time);
     put_header_entry(&head, TARN_HUDI_HEADER_SCHEMA, log->schema);
-    put_number(&head, 8, content_size);
+    tarn_buf_big_endian(&head, content_size, 8);
     return emit_buf(log, &head, err);
 }
 
 static void put_block_end(tarn_buf *out, uint64_t rest)
 {
-    put_number(out, 4, 0);
-    put_number(out, 8, rest + MAGIC_BYTES);
+    tarn_buf_big_endian(out, 0, 4);
+    tarn_buf_big_endian(out, rest + MAGIC_BYTES, 8);
 }
 
 static tarn_status copy_file(tarn_hudi_log_writer *log, tarn_reader *from, tarn_error *err)
@@ -117,8 +111,8 @@ tarn_status tarn_hudi_log_add_deletes(tarn_hudi_log_writer *log, tarn_bytes dele
     tarn_buf_zigzag(&array, (int64_t)count);
     tarn_buf_add(&array, deletes);
     tarn_avro_end_array(&array, count);
-    put_number(&content, 4, TARN_HUDI_AVRO_DELETES_VERSION);
-    put_number(&content, 4, array.size);
+    tarn_buf_big_endian(&content, TARN_HUDI_AVRO_DELETES_VERSION, 4);
+    tarn_buf_big_endian(&content, array.size, 4);
     tarn_buf_add(&content, tarn_buf_bytes(&array));
     tarn_status rc = array.failed || content.failed
                          ? tarn_nomem(err)

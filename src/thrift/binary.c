@@ -162,24 +162,18 @@ bool tarn_binary_next(tarn_binary_items *items, tarn_binary *out)
     return items->left > 0 && take_value(&items->in, items->types[items->left-- % 2], out);
 }
 
-static void put_big_endian(tarn_buf *out, uint64_t value, size_t width)
-{
-    while (width-- > 0)
-        tarn_buf_byte(out, (uint8_t)(value >> 8 * width));
-}
-
 static void put_header(tarn_buf *out, int id, tarn_binary_type type)
 {
     if (id == TARN_BINARY_ITEM)
         return;
     tarn_buf_byte(out, type);
-    put_big_endian(out, (uint64_t)id, 2);
+    tarn_buf_big_endian(out, (uint64_t)id, 2);
 }
 
 void tarn_binary_put_integer(tarn_buf *out, int id, tarn_binary_type type, int64_t value)
 {
     put_header(out, id, type);
-    put_big_endian(out, (uint64_t)value, width_of(type));
+    tarn_buf_big_endian(out, (uint64_t)value, width_of(type));
 }
 
 void tarn_binary_put_text(tarn_buf *out, int id, const char *text)
@@ -187,7 +181,7 @@ void tarn_binary_put_text(tarn_buf *out, int id, const char *text)
     if (!text)
         return;
     put_header(out, id, TARN_BINARY_TEXT);
-    put_big_endian(out, strlen(text), 4);
+    tarn_buf_big_endian(out, strlen(text), 4);
     tarn_buf_text(out, text);
 }
 
@@ -203,14 +197,14 @@ void tarn_binary_begin_list(tarn_buf *out, int id, tarn_binary_type item_type, s
 {
     put_header(out, id, TARN_BINARY_LIST);
     tarn_buf_byte(out, item_type);
-    put_big_endian(out, count, 4);
+    tarn_buf_big_endian(out, count, 4);
 }
 
 void tarn_binary_begin_text_map(tarn_buf *out, int id, size_t count)
 {
     put_header(out, id, TARN_BINARY_MAP);
     tarn_buf_fill(out, TARN_BINARY_TEXT, 2);
-    put_big_endian(out, count, 4);
+    tarn_buf_big_endian(out, count, 4);
 }
 
 void tarn_binary_begin_struct(tarn_buf *out, int id)
