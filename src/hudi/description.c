@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/runtime.h"
 #include "base/utf8.h"
@@ -86,7 +85,7 @@ tarn_status tarn_hudi_check_writable(const tarn_hudi_properties *properties, con
                                         "time-micros",
                                         "uuid"};
     const char *feature = config->unmergeable;
-    if (strcasecmp(tarn_hudi_properties_text(properties, "hoodie.table.cdc.enabled"), "true") == 0)
+    if (tarn_hudi_properties_flag(properties, "hoodie.table.cdc.enabled"))
         feature = "hoodie.table.cdc.enabled";
     if (avro && strstr(avro, "\"type\":\"enum\""))
         feature = "an enum column";

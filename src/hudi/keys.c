@@ -1,7 +1,5 @@
 #include "hudi/keys.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "base/utf8.h"
 #include "table/folder_rules.h"
@@ -67,19 +65,14 @@ const char *tarn_hudi_generator(const tarn_hudi_properties *properties)
     return type[0] ? type : tarn_hudi_properties_text(properties, TARN_HUDI_GENERATOR);
 }
 
-static bool is_true(const tarn_hudi_properties *properties, const char *key)
-{
-    return strcasecmp(tarn_hudi_properties_text(properties, key), "true") == 0;
-}
-
 tarn_status tarn_hudi_keying_init(tarn_hudi_keying *out, const tarn_hudi_properties *properties, int version,
                                   const tarn_field *stored, tarn_error *err)
 {
     const char *generator = tarn_hudi_generator(properties);
     bool is_known = !generator[0];
     *out =
-        (tarn_hudi_keying){.hive_style = is_true(properties, TARN_HUDI_HIVE_STYLE),
-                           .url_encode = is_true(properties, TARN_HUDI_URL_ENCODE),
+        (tarn_hudi_keying){.hive_style = tarn_hudi_properties_flag(properties, TARN_HUDI_HIVE_STYLE),
+                           .url_encode = tarn_hudi_properties_flag(properties, TARN_HUDI_URL_ENCODE),
                            .null_partition = version < HIVE_NULL_VERSION ? "default" : TARN_NULL_PARTITION};
     for (size_t i = 0; i < TARN_COUNT(generators); i++)
         is_known |= strcmp(generator, generators[i][0]) == 0;

@@ -1,7 +1,5 @@
 #include "hudi/partition_filter.h"
 
-#include <strings.h>
-
 #include "base/runtime.h"
 #include "hudi/keys.h"
 #include "table/key_rules.h"
@@ -18,7 +16,7 @@ bool tarn_hudi_partition_filter_init(tarn_hudi_partition_filter *out, const tarn
 {
     const char *class_name = tarn_hudi_properties_text(properties, TARN_HUDI_GENERATOR);
     *out = (tarn_hudi_partition_filter){sieve, .root = root};
-    out->hive_style = strcasecmp(tarn_hudi_properties_text(properties, TARN_HUDI_HIVE_STYLE), "true") == 0;
+    out->hive_style = tarn_hudi_properties_flag(properties, TARN_HUDI_HIVE_STYLE);
     if (!sieve->root || !spells_values(tarn_hudi_generator(properties)) ||
         (class_name[0] && !spells_values(class_name)))
         return true;

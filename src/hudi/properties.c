@@ -1,6 +1,7 @@
 /* The syntax is that of java.util.Properties.load: ISO 8859-1, with backslash escapes. */
 #include "hudi/properties.h"
 
+#include <strings.h>
 #include <zlib.h>
 
 #include "base/cursor.h"
@@ -177,6 +178,11 @@ const char *tarn_hudi_properties_text(const tarn_hudi_properties *properties, co
 {
     const char *value = tarn_hudi_properties_get(properties, key);
     return value ? value : "";
+}
+
+bool tarn_hudi_properties_flag(const tarn_hudi_properties *properties, const char *key)
+{
+    return strcasecmp(tarn_hudi_properties_text(properties, key), "true") == 0;
 }
 
 bool tarn_hudi_properties_set(tarn_hudi_properties *properties, const char *key, const char *value)

@@ -20,6 +20,8 @@ TARN_NODISCARD tarn_status tarn_hudi_properties_load(tarn_storage *storage, cons
 const char *tarn_hudi_properties_get(const tarn_hudi_properties *properties, const char *key);
 /* "" if unset. */
 const char *tarn_hudi_properties_text(const tarn_hudi_properties *properties, const char *key);
+/* Whether it is "true", in any case. */
+bool tarn_hudi_properties_flag(const tarn_hudi_properties *properties, const char *key);
 /* Replaces a value in its place, or appends the entry. False, with nothing changed, if memory ran out. */
 TARN_NODISCARD bool tarn_hudi_properties_set(tarn_hudi_properties *properties, const char *key,
                                              const char *value);
