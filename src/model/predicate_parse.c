@@ -7,7 +7,6 @@
  *             | [NOT] BETWEEN literal AND literal | [NOT] LIKE 'prefix%'
  *     literal = NULL | TRUE | FALSE | number | [DATE | TIME | TIMESTAMP | X] 'text'
  */
-#include "model/number.h"
 #include "model/predicate.h"
 #include "model/predicate_lexer.h"
 
@@ -124,7 +123,6 @@ static bool suits(const parser *self, tarn_kind kind)
 static bool convert(parser *self, tarn_type type, bool is_hex, tarn_value *out)
 {
     tarn_bytes text = tarn_buf_bytes(&self->text);
-    tarn_int128 whole;
     if (type.kind == TARN_BOOLEAN && self->token.kind == TARN_TOKEN_WORD) {
         *out = tarn_value_integer(TARN_BOOLEAN, tarn_token_is(self->token, "true"));
         return true;
@@ -132,13 +130,6 @@ static bool convert(parser *self, tarn_type type, bool is_hex, tarn_value *out)
     if ((type.kind == TARN_BINARY || type.kind == TARN_FIXED) && !is_hex) {
         *out = (tarn_value){.type = type, .bytes = text};
         return type.kind == TARN_BINARY || text.size == tarn_type_width(type);
-    }
-    /* By way of a decimal, since 2.0 and 1e3 are whole numbers too. */
-    if (type.kind == TARN_INT || type.kind == TARN_LONG) {
-        if (!tarn_decimal_parse(text, TARN_MAX_PRECISION, 0, &whole) || whole != (int64_t)whole)
-            return false;
-        *out = tarn_value_integer(type.kind, (int64_t)whole);
-        return type.kind == TARN_LONG || whole == (int32_t)whole;
     }
     return tarn_value_parse(text, type, &self->scratch, out);
 }
