@@ -1,7 +1,7 @@
 #include "base/hash.h"
 
-#define XXH_INLINE_ALL /* Most inputs are a few bytes, and a call into the library would cost as much as     \
-                          they. */
+/* Most inputs are a few bytes, which take no longer to hash than a call into the library does. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 uint64_t tarn_hash(tarn_bytes bytes)

@@ -78,8 +78,8 @@ tarn_status tarn_hudi_take_turn(tarn_hudi_writer *writer, tarn_error *err)
 static json_t *describe_file(const tarn_hudi_writer *writer, const tarn_hudi_live_group *group,
                              const char *log)
 {
-    bool is_under_log =
-        !log && group->new_log; /* A compaction has written both, and the counts are the log's. */
+    /* A compaction has written both, and the counts are the log's. */
+    bool is_under_log = !log && group->new_log;
     bool is_first = tarn_hudi_group_is_new(group) ||
                     (!log && tarn_hudi_time_compare(&group->committed, &writer->pending.instant.time) == 0);
     json_int_t size = log ? group->new_log_bytes : group->size_bytes,

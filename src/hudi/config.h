@@ -4,8 +4,8 @@
 #include "hudi/properties.h"
 
 enum {
-    TARN_HUDI_COMPLETION_VERSION =
-        8 /* From here instants have completion times, and logs are named by commit. */
+    /* From here instants have completion times, and logs are named by commit. */
+    TARN_HUDI_COMPLETION_VERSION = 8
 };
 
 /* Its strings are borrowed from the properties. */
@@ -15,8 +15,8 @@ typedef struct tarn_hudi_config {
     bool utc;                                     /* Otherwise instants are in their writer's zone. */
     bool has_meta_fields;                         /* Otherwise the _hoodie_ columns are null. */
     const char *timeline_folder, *history_folder; /* From version 8: within .hoodie, and within that. */
-    const char *ordering; /* The fields whose greater value wins, with commas between; NULL if the later write
-                             does. */
+    /* The fields whose greater value wins, with commas between; NULL if the later write does. */
+    const char *ordering;
     const char *unmergeable; /* The key of a property because of which tarn cannot apply logs, or NULL. */
 } tarn_hudi_config;
 

@@ -17,8 +17,8 @@ void tarn_hudi_spell_path(const tarn_field *parent, int32_t id, tarn_buf *out);
 /* The two schemas before a change. A zeroed one is that of a new table. */
 typedef struct tarn_hudi_former {
     const tarn_field *schema, *stored;
-    bool (*is_fixed)(const void *context,
-                     const char *stored_name); /* Such a column is never stored otherwise. */
+    /* Such a column is never stored otherwise. */
+    bool (*is_fixed)(const void *context, const char *stored_name);
     const void *context;
     const tarn_field *derived; /* Its children's names are taken. May be NULL. */
 } tarn_hudi_former;

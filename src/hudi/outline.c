@@ -20,8 +20,11 @@ static tarn_status list_written(const tarn_hudi_timeline *timeline, const tarn_h
     json_t *metadata = NULL, *stats;
     const char *path;
     tarn_status rc = tarn_hudi_timeline_read(timeline, commit, TARN_HUDI_COMPLETED, &metadata, err);
-    json_object_foreach(json_object_get(metadata, "partitionToWriteStats"), path, stats) if (rc == TARN_OK)
-        rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(path)), err);
+    json_object_foreach(json_object_get(metadata, "partitionToWriteStats"), path, stats)
+    {
+        if (rc == TARN_OK)
+            rc = tarn_allocated(tarn_strings_add(out, tarn_bytes_of(path)), err);
+    }
     json_decref(metadata);
     return rc;
 }

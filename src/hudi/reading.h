@@ -15,8 +15,8 @@ typedef struct tarn_hudi_reading {
     tarn_hudi_time as_of;     /* Later log blocks are skipped, unless it is empty. */
     tarn_hudi_time since;     /* Rows last changed then or earlier are skipped, unless it is empty. */
     bool with_logs;           /* Otherwise only base files are read. */
-    const tarn_sieve
-        *sieve; /* May be NULL. Of the wanted columns: rows that it does not pass may be left out. */
+    /* May be NULL. Of the wanted columns: rows that it does not pass may be left out. */
+    const tarn_sieve *sieve;
     tarn_parquet_tally *tally;
 
     /* The wanted columns, and after them those that filtering and merging need. */

@@ -3,8 +3,8 @@
 enum {
     FIRST_META_ID = 2147483001,
     LONGEST_FIXED = 1 << 20,
-    MOST_FIELDS =
-        10 * TARN_MAX_FIELDS, /* A named type may be used many times, so a short text can mean many. */
+    /* A named type may be used many times, so a short text can mean many. */
+    MOST_FIELDS = 10 * TARN_MAX_FIELDS,
 };
 
 static tarn_field meta_columns[TARN_HUDI_META_COUNT] = {

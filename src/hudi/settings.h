@@ -17,8 +17,8 @@ typedef struct tarn_hudi_settings {
     int64_t small_file_bytes, file_bytes;
     int64_t packed_file_bytes; /* A commit writes a smaller group again just to add new rows to it. */
     int64_t retained_commits, retained_ms;
-    int64_t
-        graced_commits; /* Up to so many also stay for the grace period. 0 if the table has its own rule. */
+    /* Up to so many also stay for the grace period. 0 if the table has its own rule. */
+    int64_t graced_commits;
     int64_t least_commits, most_commits;
     int64_t most_deltas;  /* Commits between two compactions within a commit; 0 for none. */
     bool compacts_beside; /* Whether an ingest compacts a merge-on-read table in the background. */

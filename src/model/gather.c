@@ -1,5 +1,4 @@
-/* Copying rows between columns: a run of neighbouring rows at a time, or scattered ones a column at a time.
- */
+/* Copying rows between columns: a run of neighbours at a time, or scattered ones a column at a time. */
 #include "model/column.h"
 
 static tarn_status convert_run(tarn_column *to, const tarn_column *from, size_t first, size_t count,

@@ -36,8 +36,8 @@ typedef struct tarn_field {
     struct tarn_field *children;
     size_t child_count;
     struct tarn_column *defaults[TARN_DEFAULT_KIND_COUNT]; /* One row each, or NULL: see model/defaults.h. */
-    tarn_strings
-        aliases; /* Earlier names, which a source may still use. Formats neither store nor read them. */
+    /* Earlier names, which a source may still use. Formats neither store nor read them. */
+    tarn_strings aliases;
 } tarn_field;
 
 /* `root` is a struct with id 0 and no name, whose children are the columns. */

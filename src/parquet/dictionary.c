@@ -113,8 +113,8 @@ bool tarn_pq_dictionary_add(tarn_pq_dictionary *dictionary, const tarn_pq_draft 
         dictionary->seen += count;
         dictionary->open = value && pays(dictionary);
     }
-    dictionary->open &=
-        dictionary->count > 0; /* No page may point into a dictionary that is never written. */
+    /* No page may point into a dictionary that is never written. */
+    dictionary->open &= dictionary->count > 0;
     if (!dictionary->open) {
         dictionary->count = count_before;
         dictionary->values.size = size_before;

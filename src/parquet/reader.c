@@ -36,8 +36,8 @@ struct tarn_parquet_reader {
     const tarn_field *tested_shape;
     size_t next_row_group, next_run, batch_rows;
     size_t rows_left; /* In the current run. */
-    uint64_t group_end,
-        position;        /* In the file: of the rows before `next_row_group`, and of the last batch. */
+    /* In the file: of the rows before `next_row_group`, and of the last batch. */
+    uint64_t group_end, position;
     tarn_status failure; /* After one, the decoders are out of step. */
 };
 

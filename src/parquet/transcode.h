@@ -1,4 +1,4 @@
-/* The encodings that only other writers use, read by rewriting a page's values as PLAIN (Encodings.md:
+/* The encodings that are read by rewriting a page's values as PLAIN (Encodings.md:
  * DELTA_BINARY_PACKED, DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY and BYTE_STREAM_SPLIT). */
 #pragma once
 
