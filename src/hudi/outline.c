@@ -48,7 +48,7 @@ static tarn_status list_partitions(const tarn_outline *self, const char *since, 
         if (is_later && tarn_hudi_is_commit(other))
             rc = list_written(timeline, other, out, err);
     }
-    return rc == TARN_NOT_FOUND ? list_all(table, out, err) : rc; /* It was archived meanwhile. */
+    return rc == TARN_CONFLICT ? list_all(table, out, err) : rc; /* It was archived meanwhile. */
 }
 
 tarn_status tarn_hudi_outline(tarn_storage *storage, const char *location, tarn_outline *out, tarn_error *err)
