@@ -61,7 +61,8 @@ bool tarn_aws_is_in_container(void)
            tarn_aws_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
 }
 
-bool tarn_aws_is_agent(const char *url)
+/* Whether a container's token may go to that URL: in clear text it must not leave the host. */
+static bool is_agent(const char *url)
 {
     static const char *const agents[] = {"localhost", "[::1]", ECS_AGENT, "169.254.170.23", "[fd00:ec2::23]"};
     if (strncasecmp(url, "http://", strlen("http://")) != 0)
@@ -85,7 +86,7 @@ tarn_status tarn_aws_from_container(tarn_aws *aws, tarn_aws_credentials *out, ta
     const char *full = tarn_aws_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
     const char *token = tarn_aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
     const char *token_file = tarn_aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
-    if (!path && (!full || !tarn_aws_is_agent(full)))
+    if (!path && (!full || !is_agent(full)))
         return tarn_fail(err, TARN_MISUSE,
                          "AWS_CONTAINER_CREDENTIALS_FULL_URI must use https, or name this host or the agent "
                          "of ECS or EKS");

@@ -34,8 +34,6 @@ TARN_NODISCARD tarn_status tarn_aws_from_chain(tarn_aws *aws, tarn_aws_credentia
 TARN_NODISCARD tarn_status tarn_aws_from_process(const char *command, tarn_aws_credentials *out,
                                                  tarn_error *err);
 bool tarn_aws_is_in_container(void);
-/* Whether a container's token may go to that URL: in clear text it must not leave the host. */
-bool tarn_aws_is_agent(const char *url);
 TARN_NODISCARD tarn_status tarn_aws_from_container(tarn_aws *aws, tarn_aws_credentials *out, tarn_error *err);
 TARN_NODISCARD tarn_status tarn_aws_from_instance(tarn_aws *aws, tarn_aws_credentials *out, tarn_error *err);
 /* The form in which a process, a container's agent and an instance give them. */

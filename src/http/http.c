@@ -137,8 +137,6 @@ static void describe(CURL *curl, const tarn_http_request *request)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tarn/" TARN_VERSION);
     curl_easy_setopt(curl, CURLOPT_USERNAME, request->negotiates && !request->user ? "" : request->user);
     curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password);
-    if (request->sigv4)
-        curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->sigv4);
     if (request->negotiates)
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
     if (request->is_direct)

@@ -12,8 +12,7 @@ typedef struct tarn_http_request {
     const char *url;            /* Sent as it is, with "." and ".." left in its path. */
     const char *const *headers; /* "Name: value" lines and then NULL, or NULL. */
     tarn_bytes body;
-    const char *user, *password; /* For basic authentication, or with `sigv4` the key's id and its secret. */
-    const char *sigv4;           /* "aws:amz:REGION:SERVICE", to sign the request. */
+    const char *user, *password; /* For basic authentication. */
     bool negotiates;             /* Answers a challenge for SPNEGO with the user's Kerberos ticket. */
     bool is_direct;              /* Ignores the environment's proxies. */
     bool reads_file;             /* The answer may be a stored file, and so may be larger than others. */

@@ -27,7 +27,7 @@ const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name)
     return NULL;
 }
 
-const tarn_builtin *tarn_builtin_find(const char *name)
+static const tarn_builtin *find_builtin(const char *name)
 {
     static const tarn_builtin *const tables[] = {
         tarn_logic_functions, tarn_number_functions,  tarn_text_functions,   tarn_search_functions,
@@ -99,7 +99,7 @@ tarn_term *tarn_builtin_bind(tarn_typist *t, const tarn_builtin *function, tarn_
 
 tarn_term *tarn_apply(tarn_typist *t, const char *name, tarn_term *const *args, size_t count)
 {
-    const tarn_builtin *function = tarn_builtin_find(name);
+    const tarn_builtin *function = find_builtin(name);
     if (!function) {
         tarn_parser_fail(t->p, t->place,
                          "the function %.80s is unknown or not supported; docs/sql.md lists those that are",

@@ -32,7 +32,6 @@ extern const tarn_builtin tarn_logic_functions[], tarn_number_functions[], tarn_
 
 /* NULL if the table has none of that name. */
 const tarn_builtin *tarn_builtin_in(const tarn_builtin *table, const char *name);
-const tarn_builtin *tarn_builtin_find(const char *name);
 /* Checks and converts the arguments, and types the call. It is not folded. */
 tarn_term *tarn_builtin_bind(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args,
                              size_t count);

@@ -8,7 +8,7 @@ bool tarn_sees_query(const tarn_parser *p)
     return tarn_parser_sees(p, "SELECT") || tarn_parser_sees(p, "WITH") || tarn_parser_sees(p, "VALUES");
 }
 
-tarn_orderings tarn_parse_orderings(tarn_parser *p)
+static tarn_orderings parse_orderings(tarn_parser *p)
 {
     tarn_orderings list = {0};
     do {
@@ -48,7 +48,7 @@ tarn_over *tarn_parse_window(tarn_parser *p)
     if (tarn_parser_take(p, "PARTITION BY"))
         window->partition = tarn_parse_expressions(p);
     if (tarn_parser_take(p, "ORDER BY"))
-        window->order = tarn_parse_orderings(p);
+        window->order = parse_orderings(p);
     bool counts_rows = tarn_parser_take(p, "ROWS");
     if (counts_rows || tarn_parser_take(p, "RANGE")) {
         bool has_end = tarn_parser_take(p, "BETWEEN");
@@ -217,7 +217,7 @@ static void parse_with(tarn_parser *p, tarn_select *out)
 static void parse_order_and_limit(tarn_parser *p, tarn_select *select)
 {
     if (tarn_parser_take(p, "ORDER BY"))
-        select->order = tarn_parse_orderings(p);
+        select->order = parse_orderings(p);
     if (tarn_parser_take(p, "LIMIT") && !tarn_parser_take(p, "ALL"))
         select->limit = tarn_parse_expression(p);
     if (tarn_parser_take(p, "OFFSET"))

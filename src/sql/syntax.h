@@ -116,7 +116,6 @@ struct tarn_select {
 tarn_node *tarn_parse_expression(tarn_parser *p);
 /* With commas between them. */
 tarn_nodes tarn_parse_expressions(tarn_parser *p);
-tarn_orderings tarn_parse_orderings(tarn_parser *p);
 /* NULL, with nothing taken, if no literal is at the cursor. */
 tarn_node *tarn_parse_literal(tarn_parser *p);
 /* After INTERVAL. Appends literals of the months, of the microseconds, and of whether a unit is below a day.

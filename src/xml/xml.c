@@ -110,21 +110,12 @@ tarn_status tarn_xml_parse(tarn_bytes document, tarn_arena *arena, const tarn_xm
     return rc;
 }
 
-static const tarn_xml *find(const tarn_xml *element, const char *name)
-{
-    while (element && strcmp(element->name, name) != 0)
-        element = element->next;
-    return element;
-}
-
 const tarn_xml *tarn_xml_child(const tarn_xml *element, const char *name)
 {
-    return element ? find(element->first, name) : NULL;
-}
-
-const tarn_xml *tarn_xml_next(const tarn_xml *element)
-{
-    return element ? find(element->next, element->name) : NULL;
+    const tarn_xml *child = element ? element->first : NULL;
+    while (child && strcmp(child->name, name) != 0)
+        child = child->next;
+    return child;
 }
 
 const char *tarn_xml_child_text(const tarn_xml *element, const char *name)

@@ -17,8 +17,6 @@ TARN_NODISCARD tarn_status tarn_xml_parse(tarn_bytes document, tarn_arena *arena
 
 /* These give NULL if there is none of that name, or if `element` is NULL. */
 const tarn_xml *tarn_xml_child(const tarn_xml *element, const char *name);
-/* The next sibling with the same name. */
-const tarn_xml *tarn_xml_next(const tarn_xml *element);
 const char *tarn_xml_child_text(const tarn_xml *element, const char *name);
 const char *tarn_xml_attribute(const tarn_xml *element, const char *name);
 
