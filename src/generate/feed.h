@@ -5,12 +5,12 @@
 #include "generate/settings.h"
 
 /* The caller empties the buffers before each message. */
-typedef struct tarn_draft {
+typedef struct tarn_feed_message {
     tarn_buf value;
     tarn_buf key;  /* Empty if there is none. */
     tarn_buf flat; /* The value without nesting; filled only if `wants_flat`. */
     bool wants_flat;
-} tarn_draft;
+} tarn_feed_message;
 
 typedef struct tarn_feed tarn_feed;
 typedef struct tarn_feed_ops {
@@ -18,7 +18,7 @@ typedef struct tarn_feed_ops {
      * end. NULL in a feed that neither pauses nor ends. */
     bool (*advance)(tarn_feed *self, int64_t elapsed_ms, int64_t *due_ms);
     /* Writes that message. The caller checks the buffers for a failed allocation. */
-    tarn_status (*write)(tarn_feed *self, tarn_draft *out, tarn_error *err);
+    tarn_status (*write)(tarn_feed *self, tarn_feed_message *out, tarn_error *err);
     void (*destroy)(tarn_feed *self);
 } tarn_feed_ops;
 struct tarn_feed {

@@ -13,7 +13,7 @@ typedef struct generator {
     const tarn_observer *observer;
     tarn_progress *totals;
     tarn_feed *feed;
-    tarn_draft draft;
+    tarn_feed_message message;
     tarn_targets targets;
     tarn_sink **sinks; /* One for each target. */
     int64_t began_ms;
@@ -55,7 +55,7 @@ static tarn_status open_sinks(generator *self, const tarn_sink_context *context,
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < self->targets.count; i++) {
         const tarn_target *target = &self->targets.items[i];
-        self->draft.wants_flat |= target->flatten;
+        self->message.wants_flat |= target->flatten;
         rc = target->open(target, context, &self->sinks[i], err);
     }
     return rc;
@@ -107,24 +107,24 @@ static bool schedule(generator *self, int64_t *due_ms)
 
 static tarn_status send_next(generator *self, tarn_error *err)
 {
-    tarn_draft *draft = &self->draft;
-    tarn_buf_clear(&draft->value);
-    tarn_buf_clear(&draft->key);
-    tarn_buf_clear(&draft->flat);
-    tarn_status rc = self->feed->ops->write(self->feed, draft, err);
-    if (rc == TARN_OK && (draft->value.failed || draft->key.failed || draft->flat.failed))
+    tarn_feed_message *message = &self->message;
+    tarn_buf_clear(&message->value);
+    tarn_buf_clear(&message->key);
+    tarn_buf_clear(&message->flat);
+    tarn_status rc = self->feed->ops->write(self->feed, message, err);
+    if (rc == TARN_OK && (message->value.failed || message->key.failed || message->flat.failed))
         rc = tarn_nomem(err);
     for (size_t i = 0; rc == TARN_OK && i < self->targets.count; i++) {
         const tarn_target *target = &self->targets.items[i];
         tarn_sink *sink = self->sinks[i];
-        tarn_bytes value = tarn_buf_bytes(target->flatten ? &draft->flat : &draft->value);
-        rc = sink->ops->send(sink, tarn_buf_bytes(&draft->key), value, err);
+        tarn_bytes value = tarn_buf_bytes(target->flatten ? &message->flat : &message->value);
+        rc = sink->ops->send(sink, tarn_buf_bytes(&message->key), value, err);
         if (rc == TARN_OK && target->sync)
             rc = flush(sink, true, err);
     }
     if (rc == TARN_OK) {
         self->totals->messages++;
-        self->totals->bytes += (int64_t)draft->value.size;
+        self->totals->bytes += (int64_t)message->value.size;
     }
     return rc;
 }
@@ -169,8 +169,8 @@ tarn_status tarn_generator_run(const tarn_generate_settings *settings, const tar
     tarn_free(self.sinks);
     if (self.feed)
         self.feed->ops->destroy(self.feed);
-    tarn_buf_dispose(&self.draft.value);
-    tarn_buf_dispose(&self.draft.key);
-    tarn_buf_dispose(&self.draft.flat);
+    tarn_buf_dispose(&self.message.value);
+    tarn_buf_dispose(&self.message.key);
+    tarn_buf_dispose(&self.message.flat);
     return rc;
 }

@@ -23,10 +23,10 @@ static void add_letters(log_feed *self, const char *name, size_t size, tarn_buf 
     tarn_buf_byte(out, '"');
 }
 
-static tarn_status write_event(tarn_feed *feed, tarn_draft *draft, tarn_error *err)
+static tarn_status write_event(tarn_feed *feed, tarn_feed_message *message, tarn_error *err)
 {
     log_feed *self = (log_feed *)feed;
-    tarn_buf *out = &draft->value;
+    tarn_buf *out = &message->value;
     (void)err;
     tarn_buf_text(out, "{\"mmid\":\"");
     tarn_dice_uuid(&self->dice, out);

@@ -44,11 +44,11 @@ static void add_rows(const tarn_order *order, const tarn_order *unless, tarn_buf
     tarn_buf_text(out, "}]");
 }
 
-static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_draft *draft)
+static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_feed_message *message)
 {
     const tarn_order *row = tarn_order_changed(change);
     bool is_update = change->before && change->after;
-    tarn_buf *out = &draft->value;
+    tarn_buf *out = &message->value;
 
     tarn_buf_text(out, "{\"data\":");
     add_rows(row, NULL, out);
@@ -65,7 +65,7 @@ static void write_message(const tarn_order_change *change, tarn_bytes descriptio
                     : change->after ? "INSERT"
                                     : "DELETE");
     /* The key keeps a row's changes in one partition, as Canal's partitionHash does. */
-    tarn_buf_printf(&draft->key, "{\"id\":%" PRId64 "}", row->cells[TARN_ORDER_ID]);
+    tarn_buf_printf(&message->key, "{\"id\":%" PRId64 "}", row->cells[TARN_ORDER_ID]);
 }
 
 const tarn_order_dialect tarn_canal_orders = {describe, write_message};

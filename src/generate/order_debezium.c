@@ -95,13 +95,13 @@ static void add_row(const tarn_order *order, tarn_buf *out)
     tarn_buf_byte(out, '}');
 }
 
-static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_draft *draft)
+static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_feed_message *message)
 {
     const tarn_order *row = tarn_order_changed(change);
     const char *op = !change->before ? "c" : change->after ? "u" : "d";
-    tarn_buf *out = &draft->value;
+    tarn_buf *out = &message->value;
 
-    tarn_buf_printf(&draft->key,
+    tarn_buf_printf(&message->key,
                     "{\"schema\":{\"type\":\"struct\",\"fields\":[%s],\"optional\":false,\"name\":\"" TOPIC
                     ".Key\"},\"payload\":{\"id\":%" PRId64 "}}",
                     FIELD("int64", false, "id"), row->cells[TARN_ORDER_ID]);

@@ -52,7 +52,7 @@ static const tarn_order *insert(order_feed *self, int64_t now_s)
     return order;
 }
 
-static tarn_status write_change(tarn_feed *feed, tarn_draft *out, tarn_error *err)
+static tarn_status write_change(tarn_feed *feed, tarn_feed_message *out, tarn_error *err)
 {
     order_feed *self = (order_feed *)feed;
     int64_t now_s =

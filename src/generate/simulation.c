@@ -40,7 +40,7 @@ static bool advance(tarn_feed *feed, int64_t elapsed_ms, int64_t *due_ms)
     return self->current != NULL;
 }
 
-static tarn_status write_event(tarn_feed *feed, tarn_draft *out, tarn_error *err)
+static tarn_status write_event(tarn_feed *feed, tarn_feed_message *out, tarn_error *err)
 {
     return tarn_instance_write(((simulation *)feed)->current, out, err);
 }
