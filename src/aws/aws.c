@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "aws/environment.h"
 #include "aws/session.h"
 #include "aws/signature.h"
 #include "base/runtime.h"

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "aws/environment.h"
 #include "aws/session.h"
 
 /* Gives an errno. The command gets no standard input, which may be tarn's source. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/buf.h"
+#include "base/error.h"
 
 typedef struct tarn_aws_profiles {
     struct tarn_aws_property *newest;
@@ -20,11 +20,3 @@ bool tarn_aws_profile_exists(const tarn_aws_profiles *profiles, const char *name
 const char *tarn_aws_profile_get(const tarn_aws_profiles *profiles, const char *name, const char *key);
 /* From a section "[services NAME]". */
 const char *tarn_aws_services_get(const tarn_aws_profiles *profiles, const char *name, const char *key);
-const char *tarn_aws_variable(const char *name);
-
-/* Appends a small local file. TARN_NOT_FOUND if there is none. */
-TARN_NODISCARD tarn_status tarn_aws_read_file(const char *path, tarn_buf *out, tarn_error *err);
-/* The same for a file that holds a token, less the spaces and line breaks that end it. */
-TARN_NODISCARD tarn_status tarn_aws_read_token(const char *path, tarn_buf *out, tarn_error *err);
-/* Appends what is left to read. False, with errno set, if that fails or is too much for settings. */
-bool tarn_aws_read_all(int fd, tarn_buf *out);

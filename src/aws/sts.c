@@ -1,5 +1,6 @@
 /* Temporary credentials for a role, from the Security Token Service. */
 #include "aws/call.h"
+#include "aws/environment.h"
 #include "aws/session.h"
 #include "aws/text.h"
 #include "xml/xml.h"

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "sql/aggregate.h"
+#include "sql/packing.h"
 
 typedef struct registration {
     tarn_bridge *bridge;

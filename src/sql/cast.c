@@ -8,6 +8,7 @@
 #include "sql/coercion.h"
 #include "sql/decimal.h"
 #include "sql/function.h"
+#include "sql/packing.h"
 #include "sql/text_casts.h"
 
 /* Goes through the text, which rounds once and in the way that Java does. */

@@ -1,6 +1,7 @@
 #include "sql/engine.h"
 
 #include "sql/bridge.h"
+#include "sql/packing.h"
 #include "sql/summary.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* Making structs, arrays and maps, and taking them apart. */
 #include "sql/coercion.h"
 #include "sql/function.h"
+#include "sql/packing.h"
 
 static tarn_value pack(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {

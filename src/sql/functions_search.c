@@ -1,6 +1,7 @@
 /* The functions that look for one string in another, and those that split it there. */
 #include "base/utf8.h"
 #include "sql/function.h"
+#include "sql/packing.h"
 
 size_t tarn_text_find(tarn_bytes text, tarn_bytes sought)
 {

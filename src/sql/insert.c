@@ -4,6 +4,7 @@
 #include "sql/changes.h"
 #include "sql/coercion.h"
 #include "sql/function.h"
+#include "sql/packing.h"
 #include "sql/store.h"
 #include "sql/tables.h"
 

@@ -15,6 +15,3 @@ TARN_NODISCARD tarn_status tarn_query_declare(tarn_query *query, tarn_schema *sc
 /* Runs the query once, and stages its rows in `table`, whose columns it matches by position. The caller
  * commits. */
 TARN_NODISCARD tarn_status tarn_query_write(tarn_query *query, tarn_table *table);
-/* Commits what is staged. If another writer comes first it tries again on top of that, unless `reads_rows`
- * and the rows have changed: that is TARN_CONFLICT. */
-TARN_NODISCARD tarn_status tarn_sql_commit(tarn_table *table, bool reads_rows, tarn_error *err);

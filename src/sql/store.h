@@ -17,6 +17,10 @@ typedef struct tarn_new_rows {
 TARN_NODISCARD tarn_status tarn_store(tarn_query *q, tarn_table *table, const tarn_new_rows *rows,
                                       size_t *count);
 
+/* Commits what is staged. If another writer comes first it tries again on top of that, unless `reads_rows`
+ * and the rows have changed: that is TARN_CONFLICT. */
+TARN_NODISCARD tarn_status tarn_sql_commit(tarn_table *table, bool reads_rows, tarn_error *err);
+
 typedef tarn_status (*tarn_attempt_fn)(tarn_sql_session *session, tarn_parser *p);
 /* Runs the statement at the cursor, and from its start again for as long as that gives TARN_CONFLICT. */
 TARN_NODISCARD tarn_status tarn_sql_retry(tarn_sql_session *session, tarn_parser *p, tarn_attempt_fn attempt);

@@ -3,6 +3,7 @@
 #include "base/runtime.h"
 #include "sql/aggregate.h"
 #include "sql/function.h"
+#include "sql/packing.h"
 
 static bool needs_sqlite(const tarn_term *term)
 {

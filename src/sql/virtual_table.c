@@ -5,6 +5,7 @@
 #include "base/coroutine.h"
 #include "base/runtime.h"
 #include "sql/bridge.h"
+#include "sql/packing.h"
 
 typedef struct virtual_table {
     sqlite3_vtab base;
