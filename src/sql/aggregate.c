@@ -232,7 +232,7 @@ tarn_term *tarn_bind_aggregate(tarn_query *q, const tarn_node *call, tarn_terms 
         tarn_parser_fail(q->t.p, q->t.place, "%s needs OVER (ORDER BY ...), and no FILTER", call->function);
     if (!function && !(function = tarn_builtin_in(ordered_functions, call->function))) {
         tarn_parser_refuse(q->t.p, q->t.place, tarn_query_text(q, "%.80s with OVER", call->function));
-        return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
+        return tarn_term_null(&q->t);
     }
     tarn_term *row = function == &aggregates[0] && args.count > 1 ? whole_row(q, args) : NULL;
     tarn_term *term = tarn_builtin_bind(&q->t, function, row ? &row : args.items, row ? 1 : args.count);

@@ -3,11 +3,6 @@
 #include "sql/coercion.h"
 #include "sql/function.h"
 
-static tarn_term *nothing(tarn_query *q)
-{
-    return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
-}
-
 static bool calls(const tarn_node *node, const char *function)
 {
     return node->kind == TARN_NODE_CALL && strcmp(node->function, function) == 0;
@@ -30,8 +25,7 @@ tarn_term *tarn_struct_of(tarn_query *q, tarn_terms values, const tarn_nodes *no
     for (size_t i = 0; i < values.count; i++) {
         const char *name = nodes ? field_name(nodes->items[i]) : NULL;
         name = name ? name : tarn_query_text(q, "col%zu", i + 1);
-        tarn_terms_add(&q->t, &pairs,
-                       tarn_term_constant(&q->t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of(name))));
+        tarn_terms_add(&q->t, &pairs, tarn_term_string(&q->t, name));
         tarn_terms_add(&q->t, &pairs, values.items[i]);
     }
     return tarn_apply(&q->t, "named_struct", pairs.items, pairs.count);
@@ -83,7 +77,7 @@ static tarn_term *bind_call(tarn_query *q, const tarn_node *node, tarn_scope *sc
     const char *name = node->function;
     tarn_terms args = bind_arguments(q, node, scope);
     if (q->t.p->failed)
-        return nothing(q);
+        return tarn_term_null(&q->t);
     if (node->kind == TARN_NODE_QUERY)
         return tarn_bind_subquery(q, node, args, scope);
     if (node->type && args.count == 1)
@@ -107,7 +101,7 @@ tarn_term *tarn_bind_expression(tarn_query *q, const tarn_node *node, tarn_scope
     if (node->kind == TARN_NODE_STAR)
         tarn_parser_refuse(q->t.p, q->t.place, "* anywhere but in the list of SELECT or in count(*)");
     if (!tarn_parser_enter(q->t.p))
-        return nothing(q);
+        return tarn_term_null(&q->t);
     if (node->kind == TARN_NODE_LITERAL) {
         term = tarn_term_constant(&q->t, node->value.null ? &tarn_void_type : NULL, node->value);
         term->is_literal = true;

@@ -152,7 +152,7 @@ static tarn_sql_as_of bind_as_of(tarn_query *q, const tarn_from *from)
         tarn_value value = from->version->value;
         if (value.type.kind == TARN_STRING)
             as_of.ref = (const char *)value.bytes.data;
-        else if (value.type.kind == TARN_INT || value.type.kind == TARN_LONG)
+        else if (tarn_kind_is_integer(value.type.kind))
             as_of.version.id_or_ms = value.integer;
         else
             tarn_parser_fail(q->t.p, from->version->source.data,

@@ -37,8 +37,7 @@ static void add_columns(tarn_query *q, const tarn_scope *side, tarn_scope *out)
 static tarn_term *merge_columns(tarn_query *q, const tarn_from *join, tarn_scope sides[2], tarn_scope *out)
 {
     tarn_terms equalities = {0};
-    tarn_terms_add(&q->t, &equalities,
-                   tarn_term_constant(&q->t, NULL, tarn_value_integer(TARN_BOOLEAN, true)));
+    tarn_terms_add(&q->t, &equalities, tarn_term_true(&q->t));
     for (size_t i = 0; i < (join->is_natural ? sides[0].column_count : join->columns.count); i++) {
         const char *name = join->is_natural ? sides[0].columns[i].name : join->columns.items[i];
         tarn_visible *left = find_shared(q, &sides[0], name), *right = find_shared(q, &sides[1], name);

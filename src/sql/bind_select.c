@@ -180,7 +180,7 @@ static int64_t bind_count(tarn_query *q, const tarn_node *node, int64_t absent, 
     if (!node)
         return absent;
     tarn_value count = tarn_bind_constant(q, node, NULL, clause);
-    if ((count.type.kind != TARN_INT && count.type.kind != TARN_LONG) || count.integer < 0)
+    if (!tarn_kind_is_integer(count.type.kind) || count.integer < 0)
         tarn_parser_fail(q->t.p, q->t.place, "%s takes a whole number of rows", clause);
     return count.integer;
 }

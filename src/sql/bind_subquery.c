@@ -68,7 +68,7 @@ tarn_term *tarn_bind_subquery(tarn_query *q, const tarn_node *node, tarn_terms a
     if (node->function && relation.is_one_group && scope->captured.count > first_captured)
         tarn_parser_refuse(q->t.p, q->t.place, "EXISTS or IN of a correlated aggregate with no GROUP BY");
     if (q->t.p->failed || columns.count == 0)
-        return tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
+        return tarn_term_null(&q->t);
 
     tarn_term *column = columns.items[0].term;
     tarn_term *term = tarn_term_new(&q->t, TARN_TERM_SUBQUERY,

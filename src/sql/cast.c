@@ -67,7 +67,7 @@ static tarn_reading to_moment(const tarn_value *value, tarn_value *out)
 static tarn_reading from_bytes(tarn_evaluation *e, const tarn_value *value, tarn_value *out)
 {
     tarn_kind to = out->type.kind;
-    if (to == TARN_BINARY || to == TARN_FIXED) {
+    if (tarn_kind_is_binary(to)) {
         out->bytes = value->bytes;
         return to == TARN_BINARY || value->bytes.size == tarn_type_width(out->type) ? TARN_READ
                                                                                     : TARN_TOO_LARGE;
@@ -168,7 +168,7 @@ tarn_value tarn_coerce(tarn_evaluation *e, const tarn_field *from, tarn_value va
     }
     /* TRY_CAST reads by ANSI's rules, in which an integer has no point. */
     bool is_lenient = mode == TARN_TRY && from->type.kind == TARN_STRING &&
-                      (to->type.kind == TARN_INT || to->type.kind == TARN_LONG) && value.bytes.size > 0 &&
+                      tarn_kind_is_integer(to->type.kind) && value.bytes.size > 0 &&
                       memchr(value.bytes.data, '.', value.bytes.size);
     tarn_reading reading = is_lenient ? TARN_UNREADABLE : convert_primitive(e, &value, &result);
     result.null = reading != TARN_READ;
@@ -209,8 +209,7 @@ static tarn_term *resolve_named_cast(tarn_typist *t, tarn_term *call)
 
 static tarn_term *resolve_typeof(tarn_typist *t, tarn_term *call)
 {
-    tarn_bytes name = tarn_bytes_of(tarn_type_text_of(t, call->args[0]->type));
-    tarn_term *answer = tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, name));
+    tarn_term *answer = tarn_term_string(t, tarn_type_text_of(t, call->args[0]->type));
     /* An aggregate must stay, since it makes its query one of groups. */
     return tarn_term_holds(call->args[0], TARN_TERM_AGGREGATE)
                ? TARN_APPLY(t, "if", TARN_APPLY(t, "isnull", call->args[0]), answer, answer)

@@ -3,11 +3,6 @@
 #include "base/utf8.h"
 #include "sql/decimal.h"
 
-static bool is_binary(tarn_kind kind)
-{
-    return kind == TARN_BINARY || kind == TARN_FIXED;
-}
-
 /* Spark sees a uuid as a string. */
 static bool is_text(tarn_kind kind)
 {
@@ -17,17 +12,18 @@ static bool is_text(tarn_kind kind)
 static bool can_cast_primitive(tarn_kind from, tarn_kind to, tarn_cast_mode mode)
 {
     bool is_asked = mode == TARN_EXPLICIT || mode == TARN_TRY;
-    if (from == to || to == TARN_STRING || (is_binary(from) && is_binary(to)) ||
+    if (from == to || to == TARN_STRING || (tarn_kind_is_binary(from) && tarn_kind_is_binary(to)) ||
         (tarn_kind_is_number(from) && tarn_kind_is_number(to)) ||
         (tarn_kind_is_moment(from) && tarn_kind_is_moment(to)))
         return true;
     /* Spark stores no string in a column of dates, but people type them so. */
     if (from == TARN_STRING)
-        return is_asked || (mode == TARN_IMPLICIT ? to != TARN_BOOLEAN : to > TARN_DECIMAL && !is_binary(to));
+        return is_asked ||
+               (mode == TARN_IMPLICIT ? to != TARN_BOOLEAN : to > TARN_DECIMAL && !tarn_kind_is_binary(to));
     return is_asked &&
            ((from <= TARN_DECIMAL && to <= TARN_DECIMAL) ||
             (from == TARN_TIMESTAMPTZ && (to == TARN_INT || to == TARN_LONG || to == TARN_DOUBLE)) ||
-            ((from == TARN_INT || from == TARN_LONG) && to == TARN_TIMESTAMPTZ));
+            (tarn_kind_is_integer(from) && to == TARN_TIMESTAMPTZ));
 }
 
 bool tarn_can_cast(const tarn_field *from, const tarn_field *to, tarn_cast_mode mode)
@@ -98,7 +94,7 @@ const tarn_field *tarn_wider_type(tarn_typist *t, const tarn_field *a, const tar
         return wider_number(t, a->type, b->type);
     if (tarn_kind_is_moment(low) && tarn_kind_is_moment(high))
         return tarn_plain_type(high);
-    if (is_binary(low))
+    if (tarn_kind_is_binary(low))
         return tarn_plain_type(TARN_BINARY);
     return is_text(high) && (is_text(low) || (to_text && low != TARN_BOOLEAN)) ? tarn_plain_type(TARN_STRING)
                                                                                : NULL;
@@ -134,7 +130,7 @@ const tarn_field *tarn_unify(tarn_typist *t, tarn_term **terms, size_t count, si
 static void narrow_literal(tarn_typist *t, tarn_term **term, const tarn_term *other)
 {
     tarn_kind kind = tarn_term_kind_of(*term);
-    if ((kind == TARN_INT || kind == TARN_LONG) && tarn_term_kind_of(other) == TARN_DECIMAL)
+    if (tarn_kind_is_integer(kind) && tarn_term_kind_of(other) == TARN_DECIMAL)
         *term = tarn_cast(t, *term, tarn_sized_type(t, tarn_decimal_type_of(*term)), TARN_EXPLICIT);
 }
 

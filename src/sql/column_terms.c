@@ -71,7 +71,7 @@ const char *tarn_sql_dotted(tarn_parser *p, tarn_sql_name name)
         tarn_buf_printf(&text, "%s%s", i ? "." : "", name.parts[i]);
     tarn_bytes kept = tarn_parser_keep(p, &text);
     tarn_buf_dispose(&text);
-    return kept.data ? (const char *)kept.data : "";
+    return (const char *)kept.data;
 }
 
 static tarn_status no_such_field(const tarn_field *parent, const char *name, tarn_error *err)

@@ -104,7 +104,7 @@ tarn_term *tarn_apply(tarn_typist *t, const char *name, tarn_term *const *args, 
         tarn_parser_fail(t->p, t->place,
                          "the function %.80s is unknown or not supported; docs/sql.md lists those that are",
                          name);
-        return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
+        return tarn_term_null(t);
     }
     tarn_term *call = tarn_builtin_bind(t, function, args, count);
     bool is_fresh = call->kind == TARN_TERM_CALL && call->weight == 1;

@@ -110,7 +110,7 @@ static tarn_term *resolve_case(tarn_typist *t, tarn_term *call)
     tarn_terms args = {0};
     for (size_t i = 0; i < call->count; i++) {
         if (i + 1 == call->count && i % 2 == 0)
-            tarn_terms_add(t, &args, tarn_term_constant(t, NULL, tarn_value_integer(TARN_BOOLEAN, true)));
+            tarn_terms_add(t, &args, tarn_term_true(t));
         tarn_terms_add(t, &args,
                        args.count % 2
                            ? call->args[i]
@@ -145,7 +145,7 @@ static tarn_term *resolve_case_of(tarn_typist *t, tarn_term *call)
 static tarn_term *resolve_nullif(tarn_typist *t, tarn_term *call)
 {
     tarn_term *is_equal = TARN_APPLY(t, "=", call->args[0], call->args[1]);
-    return TARN_APPLY(t, "if", is_equal, tarn_term_constant(t, &tarn_void_type, TARN_NULL), call->args[0]);
+    return TARN_APPLY(t, "if", is_equal, tarn_term_null(t), call->args[0]);
 }
 
 static tarn_term *resolve_nvl2(tarn_typist *t, tarn_term *call)

@@ -18,7 +18,7 @@ static tarn_value real_result(const tarn_term *call, double real)
 
 static bool is_integer(const tarn_term *term)
 {
-    return tarn_term_kind_of(term) == TARN_INT || tarn_term_kind_of(term) == TARN_LONG;
+    return tarn_kind_is_integer(tarn_term_kind_of(term));
 }
 
 /* A string counts as a double, and a bare NULL as what stands beside it. */
@@ -50,7 +50,7 @@ static tarn_term *resolve_arithmetic(tarn_typist *t, tarn_term *call)
     if (!make_numbers(t, call))
         return tarn_refuse_arguments(t, call);
     tarn_kind kind = tarn_wider_type(t, args[0]->type, args[1]->type, false)->type.kind;
-    if (operation == WHOLE_QUOTIENT && kind != TARN_INT && kind != TARN_LONG)
+    if (operation == WHOLE_QUOTIENT && !tarn_kind_is_integer(kind))
         return tarn_refuse_arguments(t, call);
     kind = operation == WHOLE_QUOTIENT                ? TARN_LONG
            : operation == '/' && kind != TARN_DECIMAL ? TARN_DOUBLE

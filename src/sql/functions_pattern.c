@@ -174,10 +174,7 @@ static tarn_term *resolve_reading(tarn_typist *t, tarn_term *call)
 
 static tarn_term *pattern_of(tarn_typist *t, const tarn_term *call)
 {
-    return call->count > 1
-               ? call->args[1]
-               : tarn_term_constant(t, NULL,
-                                    tarn_value_bytes(TARN_STRING, tarn_bytes_of("yyyy-MM-dd HH:mm:ss")));
+    return call->count > 1 ? call->args[1] : tarn_term_string(t, "yyyy-MM-dd HH:mm:ss");
 }
 
 static tarn_term *resolve_from_unixtime(tarn_typist *t, tarn_term *call)

@@ -17,7 +17,7 @@ static tarn_value text_result(tarn_bytes text)
 
 static bool is_binary(const tarn_term *term)
 {
-    return tarn_term_kind_of(term) == TARN_BINARY || tarn_term_kind_of(term) == TARN_FIXED;
+    return tarn_kind_is_binary(tarn_term_kind_of(term));
 }
 
 int64_t tarn_text_length(tarn_bytes text)

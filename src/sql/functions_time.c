@@ -205,7 +205,7 @@ static tarn_value to_epoch(tarn_evaluation *e, const tarn_term *call, const tarn
 static tarn_term *resolve_from_epoch(tarn_typist *t, tarn_term *call)
 {
     tarn_kind kind = tarn_term_kind_of(call->args[0]);
-    return kind == TARN_INT || kind == TARN_LONG ? call : tarn_refuse_arguments(t, call);
+    return tarn_kind_is_integer(kind) ? call : tarn_refuse_arguments(t, call);
 }
 
 static tarn_value from_epoch(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)

@@ -158,7 +158,7 @@ static bool translate(translation *self, const tarn_term *term, int depth, tarn_
                               term->args + 1, term->count - 1, out);
     if (tarn_term_calls(term, "like"))
         return translate_like(self, term, out);
-    tarn_term *truth = tarn_term_constant(self->t, NULL, tarn_value_integer(TARN_BOOLEAN, true));
+    tarn_term *truth = tarn_term_true(self->t);
     return input_of(term) ? translate_test(self, TARN_IN, term, &truth, 1, out)
                           : translate_comparison(self, term, out);
 }

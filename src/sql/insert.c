@@ -168,7 +168,7 @@ static tarn_status remove_old_rows(tarn_sql_session *session, tarn_parser *p, co
     if (!q)
         return tarn_parser_status(p);
     const char *from = tarn_bind_target(q, &self->target, table, &scope, &locator);
-    tarn_terms_add(&q->t, &tests, tarn_term_constant(&q->t, NULL, tarn_value_integer(TARN_BOOLEAN, true)));
+    tarn_terms_add(&q->t, &tests, tarn_term_true(&q->t));
     for (tarn_select_item *item = self->partition; item && item < self->partition + self->partition_count;
          item++) {
         if (!item->value)

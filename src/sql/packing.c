@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "sql/kinds.h"
+
 void tarn_decimal_pack(tarn_int128 unscaled, uint8_t out[TARN_PACKED_DECIMAL_SIZE])
 {
     const uint64_t halves[] = {__builtin_bswap64((uint64_t)(unscaled >> 64)) ^ 0x80,
@@ -18,11 +20,6 @@ tarn_int128 tarn_decimal_unpack(const uint8_t *bytes)
     memcpy(halves, bytes, sizeof halves);
     return (tarn_int128)((tarn_uint128)__builtin_bswap64(halves[0] ^ 0x80) << 64 |
                          __builtin_bswap64(halves[1]));
-}
-
-static bool is_real(const tarn_field *type)
-{
-    return type->type.kind == TARN_FLOAT || type->type.kind == TARN_DOUBLE;
 }
 
 /* Turns a double's bits into an integer that sorts as it does, and back. */
@@ -45,11 +42,11 @@ static void pack(const tarn_field *type, tarn_value value, tarn_buf *out)
                 tarn_buf_byte(out, 0xFF);
         tarn_buf_fill(out, 0, 2);
     } else {
-        if (is_real(type) && isnan(value.real))
+        if (tarn_kind_is_real(type->type.kind) && isnan(value.real))
             value.real = NAN;
-        tarn_decimal_pack(type->type.kind == TARN_DECIMAL ? value.decimal
-                          : is_real(type)                 ? flip_real(value.integer)
-                                                          : value.integer,
+        tarn_decimal_pack(type->type.kind == TARN_DECIMAL      ? value.decimal
+                          : tarn_kind_is_real(type->type.kind) ? flip_real(value.integer)
+                                                               : value.integer,
                           number);
         tarn_buf_append(out, number, sizeof number);
     }
@@ -101,7 +98,7 @@ static tarn_value unpack(tarn_evaluation *e, const tarn_field *type, const uint8
         value = tarn_evaluation_keep(e);
     } else if (!value.null) {
         value.decimal = tarn_decimal_unpack(at); /* Its low half is the integer. */
-        if (is_real(type))
+        if (tarn_kind_is_real(type->type.kind))
             value.integer = flip_real(value.integer);
     }
     value.type = type->type;

@@ -18,8 +18,7 @@ static const char *parse_property_value(tarn_parser *p)
     if (p->token.kind != TARN_SQL_NUMBER)
         return tarn_parser_text(p, "a property's value");
     tarn_parser_advance(p);
-    tarn_bytes kept = tarn_parser_keep(p, &text);
-    return kept.data ? (const char *)kept.data : "";
+    return (const char *)tarn_parser_keep(p, &text).data;
 }
 
 void tarn_sql_add_property(tarn_parser *p, tarn_sql_properties *list, const char *key, const char *value)

@@ -17,8 +17,7 @@ void tarn_scope_add(tarn_query *q, tarn_scope *scope, tarn_visible column)
 
 tarn_term *tarn_member(tarn_query *q, tarn_term *whole, const char *name)
 {
-    return TARN_APPLY(&q->t, ".", whole,
-                      tarn_term_constant(&q->t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of(name))));
+    return TARN_APPLY(&q->t, ".", whole, tarn_term_string(&q->t, name));
 }
 
 /* `count` parts, up to two, name the column's table. */
@@ -113,7 +112,7 @@ tarn_term *tarn_scope_resolve(tarn_query *q, tarn_scope *scope, tarn_sql_name na
             term = tarn_apply(&q->t, bare_functions[i], NULL, 0);
     if (!term)
         refuse_name(q, scope, name);
-    return term ? term : tarn_term_constant(&q->t, &tarn_void_type, TARN_NULL);
+    return term ? term : tarn_term_null(&q->t);
 }
 
 void tarn_scope_expand(tarn_query *q, tarn_scope *scope, tarn_sql_name name, tarn_outputs *out)

@@ -131,7 +131,7 @@ static void tally_batch(summing *self, const tarn_term *aggregate, tally *to)
     if (aggregation == TARN_COUNT_OF &&
         (column ? column->validity.size == 0 : arg->kind == TARN_TERM_CONSTANT && !arg->value.null)) {
         to->total.count += (int64_t)self->count;
-    } else if (aggregation >= TARN_SUM && column && (kind == TARN_INT || kind == TARN_LONG)) {
+    } else if (aggregation >= TARN_SUM && column && tarn_kind_is_integer(kind)) {
         add_integers(self, column, &to->total);
     } else {
         for (size_t i = 0; i < self->count && !self->e.failed; i++) {

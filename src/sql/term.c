@@ -87,6 +87,21 @@ tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value
     return term;
 }
 
+tarn_term *tarn_term_null(tarn_typist *t)
+{
+    return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
+}
+
+tarn_term *tarn_term_true(tarn_typist *t)
+{
+    return tarn_term_constant(t, NULL, tarn_value_integer(TARN_BOOLEAN, true));
+}
+
+tarn_term *tarn_term_string(tarn_typist *t, const char *text)
+{
+    return tarn_term_constant(t, NULL, tarn_value_bytes(TARN_STRING, tarn_bytes_of(text)));
+}
+
 tarn_term *tarn_term_call(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args, size_t count)
 {
     tarn_term **copy = tarn_parser_alloc(t->p, count, sizeof *copy);
@@ -114,7 +129,7 @@ tarn_term *tarn_term_fold(tarn_typist *t, tarn_term *call)
         tarn_parser_fail(t->p, t->place, "an expression may have at most %d operations",
                          TARN_MAX_TERM_WEIGHT);
     if (t->p->failed)
-        return tarn_term_constant(t, &tarn_void_type, TARN_NULL);
+        return tarn_term_null(t);
     if (!is_constant)
         return call;
     tarn_evaluation e = {.arena = t->p->arena, .err = &(tarn_error){0}};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "sql/evaluation.h"
+#include "sql/kinds.h"
 #include "sql/parser.h"
 
 enum {
@@ -62,21 +63,6 @@ static inline tarn_kind tarn_term_kind_of(const tarn_term *term)
     return term->type->type.kind;
 }
 
-static inline bool tarn_kind_is_real(tarn_kind kind)
-{
-    return kind == TARN_FLOAT || kind == TARN_DOUBLE;
-}
-
-static inline bool tarn_kind_is_number(tarn_kind kind)
-{
-    return kind >= TARN_INT && kind <= TARN_DECIMAL;
-}
-
-static inline bool tarn_kind_is_moment(tarn_kind kind)
-{
-    return kind == TARN_DATE || kind == TARN_TIMESTAMP || kind == TARN_TIMESTAMPTZ;
-}
-
 /* Of a kind that has no size and no children. */
 const tarn_field *tarn_plain_type(tarn_kind kind);
 const tarn_field *tarn_sized_type(tarn_typist *t, tarn_type type);
@@ -91,6 +77,11 @@ const char *tarn_type_text_of(tarn_typist *t, const tarn_field *type);
 tarn_term *tarn_term_new(tarn_typist *t, tarn_term_kind kind, const tarn_field *type);
 /* `type` may be NULL for the value's own primitive one. */
 tarn_term *tarn_term_constant(tarn_typist *t, const tarn_field *type, tarn_value value);
+/* A bare NULL. */
+tarn_term *tarn_term_null(tarn_typist *t);
+tarn_term *tarn_term_true(tarn_typist *t);
+/* Borrows `text`. */
+tarn_term *tarn_term_string(tarn_typist *t, const char *text);
 /* With a copy of the array, and no type yet. */
 tarn_term *tarn_term_call(tarn_typist *t, const tarn_builtin *function, tarn_term *const *args, size_t count);
 /* Completes a call that has its type. One of constants becomes a constant, unless that fails, since its

@@ -7,6 +7,7 @@
 #include "model/calendar.h"
 #include "model/number.h"
 #include "sql/decimal.h"
+#include "sql/kinds.h"
 
 static tarn_bytes trim(tarn_bytes text)
 {
@@ -203,9 +204,9 @@ tarn_reading tarn_read_text(tarn_bytes text, tarn_value *out)
         out->integer = is_among(text, "t true y yes 1 ");
         return out->integer || is_among(text, "f false n no 0 ") ? TARN_READ : TARN_UNREADABLE;
     }
-    return kind == TARN_FLOAT || kind == TARN_DOUBLE ? read_real(text, out)
-           : kind <= TARN_DECIMAL                    ? read_exact(text, out)
-                                                     : tarn_read_moment(text, kind, &out->integer);
+    return tarn_kind_is_real(kind) ? read_real(text, out)
+           : kind <= TARN_DECIMAL  ? read_exact(text, out)
+                                   : tarn_read_moment(text, kind, &out->integer);
 }
 
 /* Java's layout of the shortest digits: plain from 0.001 up to 10^7, and else as 1.0E7. */
@@ -258,13 +259,13 @@ static void write_timestamp(int64_t since_1970_us, tarn_buf *out)
 void tarn_write_text(const tarn_value *value, tarn_buf *out)
 {
     tarn_kind kind = value->type.kind;
-    if (kind == TARN_FLOAT || kind == TARN_DOUBLE)
+    if (tarn_kind_is_real(kind))
         write_real(value, out);
     else if (kind == TARN_DECIMAL)
         write_decimal(value, out);
     else if (kind == TARN_TIMESTAMP || kind == TARN_TIMESTAMPTZ)
         write_timestamp(value->integer, out);
-    else if (kind == TARN_BINARY || kind == TARN_FIXED)
+    else if (tarn_kind_is_binary(kind))
         tarn_buf_add(out, value->bytes);
     else
         tarn_value_format(value, out);
