@@ -226,14 +226,17 @@ static tarn_value round_toward(tarn_evaluation *e, const tarn_term *call, const 
     return tarn_coerce(e, call->args[0]->type, value, call->type, TARN_EXPLICIT);
 }
 
-static tarn_value of_real(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
+static tarn_value square_root(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
+{
+    (void)e;
+    return real_result(call, sqrt(args[0].real));
+}
+
+static tarn_value signum(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     double real = args[0].real;
     (void)e;
-    return real_result(call, call->function->variant == 'r' ? sqrt(real)
-                             : real > 0                     ? 1
-                             : real < 0                     ? -1
-                                                            : real);
+    return real_result(call, real > 0 ? 1 : real < 0 ? -1 : real);
 }
 
 /* Java and C agree only where nothing is rounded. */
@@ -274,9 +277,9 @@ const tarn_builtin tarn_number_functions[] = {
     {"round", "n|i", round_half_up, .resolve = resolve_round},
     {"floor", "n", round_toward, TARN_LONG, resolve_whole, .variant = -1},
     {"ceil ceiling", "n", round_toward, TARN_LONG, resolve_whole, .variant = 1},
-    {"sqrt", "d", of_real, TARN_DOUBLE, .variant = 'r'},
+    {"sqrt", "d", square_root, .result = TARN_DOUBLE},
     {"power pow", "dd", power, .result = TARN_DOUBLE},
-    {"sign signum", "d", of_real, TARN_DOUBLE, .variant = 's'},
+    {"sign signum", "d", signum, .result = TARN_DOUBLE},
     {"isnan", "d", is_nan, TARN_BOOLEAN, .nulls = TARN_TAKES_NULLS},
     {0},
 };

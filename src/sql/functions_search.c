@@ -11,18 +11,26 @@ size_t tarn_text_find(tarn_bytes text, tarn_bytes sought)
     return found ? (size_t)(found - text.data) : SIZE_MAX;
 }
 
+enum {
+    STARTS_WITH,
+    ENDS_WITH,
+    CONTAINS,
+    POSITION,
+};
+
 static tarn_value search(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     tarn_bytes text = args[0].bytes, sought = args[1].bytes;
-    int place = call->function->variant;
+    int question = call->function->variant;
     (void)e;
-    if (place == '^' || place == '$')
+    if (question == STARTS_WITH || question == ENDS_WITH)
         return tarn_integer_result(tarn_bytes_starts(
-            tarn_bytes_after(text, place == '$' ? text.size - TARN_MIN(sought.size, text.size) : 0), sought));
+            tarn_bytes_after(text, question == ENDS_WITH ? text.size - TARN_MIN(sought.size, text.size) : 0),
+            sought));
     size_t at = tarn_text_find(text, sought);
-    return tarn_integer_result(at == SIZE_MAX ? 0
-                               : place == '#' ? tarn_text_length(tarn_bytes_over(text.data, at)) + 1
-                                              : 1);
+    return tarn_integer_result(at == SIZE_MAX         ? 0
+                               : question == POSITION ? tarn_text_length(tarn_bytes_over(text.data, at)) + 1
+                                                      : 1);
 }
 
 static tarn_value locate(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
@@ -144,10 +152,10 @@ static tarn_value like(tarn_evaluation *e, const tarn_term *call, const tarn_val
 }
 
 const tarn_builtin tarn_search_functions[] = {
-    {"startswith", "ss", search, TARN_BOOLEAN, .variant = '^'},
-    {"endswith", "ss", search, TARN_BOOLEAN, .variant = '$'},
-    {"contains", "ss", search, TARN_BOOLEAN, .variant = '?'},
-    {"instr", "ss", search, TARN_INT, .variant = '#'},
+    {"startswith", "ss", search, TARN_BOOLEAN, .variant = STARTS_WITH},
+    {"endswith", "ss", search, TARN_BOOLEAN, .variant = ENDS_WITH},
+    {"contains", "ss", search, TARN_BOOLEAN, .variant = CONTAINS},
+    {"instr", "ss", search, TARN_INT, .variant = POSITION},
     {"locate position", "ss|i", locate, TARN_INT, .nulls = TARN_TAKES_NULLS},
     {"split", "ss", split, .resolve = resolve_split},
     {"split_part", "ssi", split_part, .result = TARN_STRING},

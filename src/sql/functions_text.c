@@ -116,16 +116,21 @@ static tarn_bytes last_character(tarn_bytes text)
     return tarn_bytes_after(text, start);
 }
 
-/* The variant has 1 for the left and 2 for the right. Other characters than a space come before the text. */
+enum {
+    LEFT_END = 1,
+    RIGHT_END = 2,
+};
+
+/* Of two arguments, the first has the characters to remove. */
 static tarn_value trim(tarn_evaluation *e, const tarn_term *call, const tarn_value *args)
 {
     tarn_bytes text = args[call->count - 1].bytes,
                unwanted = call->count > 1 ? args[0].bytes : tarn_bytes_of(" ");
     (void)e;
-    while ((call->function->variant & 1) && text.size > 0 &&
+    while ((call->function->variant & LEFT_END) && text.size > 0 &&
            tarn_text_find(unwanted, tarn_utf8_prefix(text, 1)) != SIZE_MAX)
         text = tarn_bytes_after(text, tarn_utf8_prefix(text, 1).size);
-    while ((call->function->variant & 2) && text.size > 0 &&
+    while ((call->function->variant & RIGHT_END) && text.size > 0 &&
            tarn_text_find(unwanted, last_character(text)) != SIZE_MAX)
         text.size -= last_character(text).size;
     return text_result(text);
@@ -254,9 +259,9 @@ const tarn_builtin tarn_text_functions[] = {
     {"right", "si", one_end, TARN_STRING, .variant = true},
     {"concat", "a*", concat, .resolve = resolve_concat},
     {"concat_ws", "s*", concat, TARN_STRING, .nulls = TARN_TAKES_NULLS, .variant = true},
-    {"ltrim", "s|s", trim, TARN_STRING, .variant = 1},
-    {"rtrim", "s|s", trim, TARN_STRING, .variant = 2},
-    {"trim", "s|s", trim, TARN_STRING, .variant = 3},
+    {"ltrim", "s|s", trim, TARN_STRING, .variant = LEFT_END},
+    {"rtrim", "s|s", trim, TARN_STRING, .variant = RIGHT_END},
+    {"trim", "s|s", trim, TARN_STRING, .variant = LEFT_END | RIGHT_END},
     {"replace", "ss|s", replace, .result = TARN_STRING},
     {"repeat", "si", repeat, .result = TARN_STRING},
     {"lpad", "ai|s", pad, TARN_STRING, resolve_only_text, .variant = false},
