@@ -80,7 +80,7 @@ static tarn_status reader_read(tarn_reader *reader, const tarn_range *ranges, si
     hdfs_reader *self = (hdfs_reader *)reader;
     tarn_status rc = TARN_OK;
     for (size_t i = 0; rc == TARN_OK && i < count; i++) {
-        if (ranges[i].offset > reader->size || ranges[i].size > reader->size - ranges[i].offset)
+        if (!tarn_reader_holds(reader, &ranges[i]))
             return tarn_fail(err, TARN_CORRUPT, "%s is cut short: it lacks the %zu bytes at %" PRIu64,
                              self->uri, ranges[i].size, ranges[i].offset);
         rc = read_range(self, ranges[i], err);

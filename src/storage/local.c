@@ -53,7 +53,7 @@ static tarn_status reader_read(tarn_reader *self, const tarn_range *ranges, size
     const local_reader *reader = (local_reader *)self;
     for (size_t i = 0; i < count; i++) {
         const tarn_range *range = &ranges[i];
-        if (range->offset > self->size || range->size > self->size - range->offset)
+        if (!tarn_reader_holds(self, range))
             return past_the_end(reader, range, err);
         size_t got;
         if (!tarn_read_at(reader->fd, range->offset, range->into, range->size, &got))

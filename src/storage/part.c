@@ -14,7 +14,7 @@ static tarn_status part_read(tarn_reader *self, const tarn_range *ranges, size_t
     tarn_range *moved = tarn_alloc(count, sizeof *moved);
     tarn_status rc = tarn_allocated(moved, err);
     for (size_t i = 0; rc == TARN_OK && i < count; i++) {
-        if (ranges[i].offset > self->size || ranges[i].size > self->size - ranges[i].offset)
+        if (!tarn_reader_holds(self, &ranges[i]))
             rc = tarn_fail(err, TARN_CORRUPT, "a read goes past the end of the file");
         moved[i] = (tarn_range){part->offset + ranges[i].offset, ranges[i].size, ranges[i].into};
     }

@@ -143,7 +143,7 @@ static tarn_status read_ranges(tarn_reader *base, const tarn_range *ranges, size
     reading self = {.file = (reader *)base, .ranges = tarn_alloc(count, sizeof *ranges)};
     tarn_status rc = tarn_allocated(self.ranges, err);
     for (size_t i = 0; rc == TARN_OK && i < count; i++) {
-        if (ranges[i].offset > base->size || ranges[i].size > base->size - ranges[i].offset)
+        if (!tarn_reader_holds(base, &ranges[i]))
             rc = tarn_fail(err, TARN_CORRUPT, "the file ends at byte %" PRIu64 ", before the read does",
                            base->size);
         else if ((self.ranges[self.count] = read_window(self.file, ranges[i])).size > 0)

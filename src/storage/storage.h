@@ -29,6 +29,11 @@ struct tarn_reader {
     uint64_t size;
 };
 
+static inline bool tarn_reader_holds(const tarn_reader *reader, const tarn_range *range)
+{
+    return range->offset <= reader->size && range->size <= reader->size - range->offset;
+}
+
 typedef struct tarn_writer_ops {
     tarn_status (*write)(tarn_writer *self, tarn_bytes data, tarn_error *err);
     /* After success the file and its name survive a power cut. */
