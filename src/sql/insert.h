@@ -6,7 +6,7 @@
 
 typedef struct tarn_query tarn_query;
 
-/* For AS SELECT. Reads the query that ends the statement, and opens its tables. NULL after a failure. */
+/* Reads the query that ends the statement, and opens its tables. NULL after a failure. */
 tarn_query *tarn_query_prepare(tarn_sql_session *session, tarn_parser *p);
 void tarn_query_free(tarn_query *query);
 /* Appends optional columns that can hold the query's to the schema, with fresh ids. It refuses two of one

@@ -22,7 +22,7 @@ enum {
 typedef struct part {
     struct writer *writer;
     tarn_thread *thread;
-    size_t number; /* From 1, and 0 in a free slot. */
+    size_t number; /* From 1. */
     tarn_buf data, receipt;
     tarn_status status;
     tarn_error error;
