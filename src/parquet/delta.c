@@ -6,6 +6,8 @@ enum {
     BLOCK_VALUES = MINIBLOCKS * MINIBLOCK_VALUES,
     /* Random text shares shorter ones by chance, and their varying sizes would cost more than they save. */
     SHORTEST_PREFIX = 3,
+    /* Readers size their batches by a chunk's bytes, which must stay near those of its values. */
+    LONGEST_PREFIX = 256,
 };
 
 tarn_pq_encoding tarn_pq_delta_encoding(const tarn_pq_form *form)
@@ -103,7 +105,8 @@ static void put_byte_arrays(const uint8_t *plain, size_t count, size_t size, tar
     for (size_t i = 0; i < count; i++) {
         const uint8_t *value = plain + sizeof(uint32_t);
         uint32_t value_size = tarn_pq_load32(plain);
-        uint32_t shared = prefixes[i] = shared_prefix(last, value, TARN_MIN(last_size, value_size));
+        uint32_t shared = prefixes[i] =
+            shared_prefix(last, value, TARN_MIN(TARN_MIN(last_size, value_size), LONGEST_PREFIX));
         uint32_t own = suffixes[i] = value_size - shared;
         tarn_copy_short(to, tarn_bytes_over(value + shared, (size_t)own + TARN_PQ_PADDING), 0, own);
         to += own;

@@ -3,7 +3,7 @@
 import pyarrow.parquet as pq
 import pytest
 
-from support.engines import duckdb_rows, hudi_rows, pyiceberg_rows, unordered
+from support.engines import duckdb_rows, hudi_rows, pyiceberg_rows, spark_sql, unordered
 
 KEYED = ("--table", "db.t", "--key", "id")
 ROWS = [{"id": n * n, "name": f"customer-{n}"} for n in range(20_000)]
@@ -31,6 +31,18 @@ def test_only_hudi_has_them_by_default(tarn, flags, has_deltas, readers):
     assert newest_encodings(tarn) & DELTAS == (DELTAS if has_deltas else set())
     for read in readers:
         assert unordered(read(tarn.warehouse, "db.t")) == unordered(ROWS)
+
+
+@pytest.mark.spark
+@pytest.mark.soak
+@pytest.mark.parametrize("engine", ["iceberg", "hudi", "hudi-0.15"])
+def test_spark_reads_them(tarn, engine):
+    tarn.ingest(ROWS, *KEYED, "--format", engine.partition("-")[0], "--set", "tarn.encodings=delta")
+    statements = ["SELECT id, name FROM lake.db.t"]
+    if engine != "iceberg":
+        attach = f"CREATE TABLE db.t USING hudi LOCATION '{tarn.warehouse}/db/t'"
+        statements = ["CREATE DATABASE db", attach, "SELECT id, name FROM db.t"]
+    assert unordered(spark_sql(tarn.warehouse, *statements, engine=engine)) == unordered(ROWS)
 
 
 def test_a_file_that_is_written_again_keeps_none_once_they_are_off(tarn):

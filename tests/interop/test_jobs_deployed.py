@@ -149,6 +149,10 @@ def test_hive_and_spark_find_the_examples_tables(tarn, broker, tmp_path, monkeyp
             ("a", 2, 4),
             ("b", 1, 4),
         ]
+        # Unlike the jobs' tables, this one has delta encodings.
+        sync = ("--format", "hudi", "--warehouse", "s3://warehouse/own", "--hive-sync", metastore.uri)
+        tarn.ingest([{"id": n * n, "name": f"name-{n}"} for n in range(1000)], "--table", "db.deltas", *sync)
+        wanted["select id, name from db.deltas where id between 998000 and 999000"] = [(998001, "name-999")]
         assert {query: sorted(hiveserver.query(query)) for query in wanted} == wanted
         hiveserver.stop()
         spark = subprocess.run(

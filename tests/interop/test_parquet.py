@@ -460,6 +460,13 @@ def test_delta_encodings_take_over_from_a_dictionary(save):
     assert arrow_rows(path) == duckdb_rows(path) == tarn_rows(path) == rows_of(table)
 
 
+def test_a_chunks_size_tells_readers_of_long_values_that_start_alike(save):
+    table = pa.table({"text": ["x" * 16_000 + str(n) for n in range(500)]})
+    path, _ = copy(save(table), encodings="delta")
+    assert pq.read_metadata(path).row_group(0).column(0).total_uncompressed_size > 15_000 * 500
+    assert pq.read_table(path).equals(table)
+
+
 def test_large_columns_of_ids_and_counters_stay_compact(save):
     rng, count = random.Random(4), 60_000
     table = pa.table(
