@@ -61,8 +61,7 @@ tarn_status tarn_hudi_outline(tarn_storage *storage, const char *location, tarn_
         .table = &table->base,
         .partition_names = tarn_hudi_properties_text(&table->properties, TARN_HUDI_PARTITION_FIELDS),
         .has_logs = table->config.merge_on_read,
-        .escapes_values =
-            strcmp(tarn_hudi_properties_text(&table->properties, TARN_HUDI_URL_ENCODE), "true") == 0,
+        .escapes_values = tarn_hudi_properties_flag(&table->properties, TARN_HUDI_URL_ENCODE),
         .list_partitions = list_partitions,
     };
     for (size_t i = 0; i < table->timeline.count; i++) {

@@ -42,7 +42,8 @@ static bool is_table_file(const tarn_catalog *catalog, const char *name)
         return tarn_version_number(name) >= 0;
     /* A numbered version, or Java's draft of one. Other copies of the metadata were put there on purpose. */
     size_t stem = strcspn(name, ".");
-    bool is_numbered = name[0] == 'v' && name[1] != '0' && strspn(name + 1, "0123456789") == stem - 1;
+    bool is_numbered =
+        name[0] == 'v' && stem > 1 && name[1] != '0' && strspn(name + 1, "0123456789") == stem - 1;
     return is_version(name) && (is_numbered || stem == TARN_UUID_TEXT_SIZE - 1) &&
            (name[stem + 1] == 'm' || name[stem + 1] == 'g');
 }

@@ -382,13 +382,21 @@ def test_tables_that_share_a_data_folder_keep_each_others_files(tarn, shared):
     assert_all_read(tarn, "db.t", final_rows(3))
 
 
-def test_no_orphan_goes_from_a_table_that_another_catalog_has_taken_over(tarn):
+@pytest.mark.parametrize("version", ["00002", "100000"])
+def test_no_orphan_goes_from_a_table_that_another_catalog_has_taken_over(tarn, version):
     folder = make(tarn, 1)
-    plant(folder / "metadata/00002-1234.metadata.json")
+    plant(folder / f"metadata/{version}-1234.metadata.json")
     theirs = plant(folder / "data/theirs.parquet")
     age_files(folder, 4)
     report = maintain(tarn, "db.t")
     assert report["removed"] == [] and theirs in paths(report["kept"])
+
+
+def test_metadata_with_no_number_is_no_orphan(tarn):
+    folder = make(tarn, 1)
+    copy = plant(folder / "metadata/v.metadata.json")
+    age_files(folder, 4)
+    assert copy in paths(maintain(tarn, "db.t")["kept"])
 
 
 def test_a_long_commit_interval_lengthens_the_age_of_orphans(tarn):
