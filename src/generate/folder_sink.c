@@ -9,13 +9,13 @@
 #include "generate/sink.h"
 
 typedef struct folder_sink {
-    tarn_sink base;
+    tarn_gen_sink base;
     const tarn_target *target;
     int64_t number;
     tarn_buf path;
 } folder_sink;
 
-static tarn_status send_file(tarn_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
+static tarn_status send_file(tarn_gen_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
 {
     folder_sink *self = (folder_sink *)sink;
     const tarn_target *target = self->target;
@@ -38,7 +38,7 @@ static tarn_status send_file(tarn_sink *sink, tarn_bytes key, tarn_bytes value, 
     return TARN_OK;
 }
 
-static void destroy(tarn_sink *sink)
+static void destroy(tarn_gen_sink *sink)
 {
     tarn_buf_dispose(&((folder_sink *)sink)->path);
     tarn_free(sink);
@@ -60,10 +60,10 @@ static tarn_status make_folders(const char *folder, tarn_error *err)
     return rc;
 }
 
-tarn_status tarn_folder_sink_open(const tarn_target *target, const tarn_sink_context *context,
-                                  tarn_sink **out, tarn_error *err)
+tarn_status tarn_folder_sink_open(const tarn_target *target, const tarn_gen_sink_context *context,
+                                  tarn_gen_sink **out, tarn_error *err)
 {
-    static const tarn_sink_ops ops = {.send = send_file, .destroy = destroy};
+    static const tarn_gen_sink_ops ops = {.send = send_file, .destroy = destroy};
     folder_sink *self = tarn_alloc(1, sizeof *self);
     (void)context;
     if (!self)

@@ -12,10 +12,10 @@ typedef struct generator {
     const tarn_generate_settings *settings;
     const tarn_observer *observer;
     tarn_progress *totals;
-    tarn_feed *feed;
-    tarn_feed_message message;
+    tarn_gen_feed *feed;
+    tarn_gen_feed_message message;
     tarn_targets targets;
-    tarn_sink **sinks; /* One for each target. */
+    tarn_gen_sink **sinks; /* One for each target. */
     int64_t began_ms;
 } generator;
 
@@ -48,7 +48,7 @@ static tarn_status open_feed(generator *self, tarn_error *err)
     return tarn_allocated(self->feed != NULL, err);
 }
 
-static tarn_status open_sinks(generator *self, const tarn_sink_context *context, tarn_error *err)
+static tarn_status open_sinks(generator *self, const tarn_gen_sink_context *context, tarn_error *err)
 {
     if (!(self->sinks = tarn_alloc(self->targets.count, sizeof *self->sinks)))
         return tarn_nomem(err);
@@ -61,7 +61,7 @@ static tarn_status open_sinks(generator *self, const tarn_sink_context *context,
     return rc;
 }
 
-static tarn_status flush(tarn_sink *sink, bool wait, tarn_error *err)
+static tarn_status flush(tarn_gen_sink *sink, bool wait, tarn_error *err)
 {
     return sink->ops->flush ? sink->ops->flush(sink, wait, err) : TARN_OK;
 }
@@ -95,7 +95,7 @@ static int64_t elapsed_ms(const generator *self)
 static bool schedule(generator *self, int64_t *due_ms)
 {
     const tarn_generate_settings *settings = self->settings;
-    const tarn_feed_ops *ops = self->feed->ops;
+    const tarn_gen_feed_ops *ops = self->feed->ops;
     *due_ms = 0;
     if (self->totals->messages == settings->count ||
         (ops->advance && !ops->advance(self->feed, elapsed_ms(self), due_ms)))
@@ -107,7 +107,7 @@ static bool schedule(generator *self, int64_t *due_ms)
 
 static tarn_status send_next(generator *self, tarn_error *err)
 {
-    tarn_feed_message *message = &self->message;
+    tarn_gen_feed_message *message = &self->message;
     tarn_buf_clear(&message->value);
     tarn_buf_clear(&message->key);
     tarn_buf_clear(&message->flat);
@@ -116,7 +116,7 @@ static tarn_status send_next(generator *self, tarn_error *err)
         rc = tarn_nomem(err);
     for (size_t i = 0; rc == TARN_OK && i < self->targets.count; i++) {
         const tarn_target *target = &self->targets.items[i];
-        tarn_sink *sink = self->sinks[i];
+        tarn_gen_sink *sink = self->sinks[i];
         tarn_bytes value = tarn_buf_bytes(target->flatten ? &message->flat : &message->value);
         rc = sink->ops->send(sink, tarn_buf_bytes(&message->key), value, err);
         if (rc == TARN_OK && target->sync)
@@ -152,7 +152,8 @@ static tarn_status send_all(generator *self, tarn_error *err)
 tarn_status tarn_generator_run(const tarn_generate_settings *settings, const tarn_observer *observer,
                                tarn_output_fn write, void *context, tarn_progress *totals, tarn_error *err)
 {
-    tarn_sink_context lent = {write, context, settings->kafka_settings, {observer->warn, observer->context}};
+    tarn_gen_sink_context lent = {
+        write, context, settings->kafka_settings, {observer->warn, observer->context}};
     tarn_target only;
     generator self = {.settings = settings, .observer = observer, .totals = totals, .targets = {&only, 1}};
 

@@ -79,7 +79,7 @@ void tarn_instance_dispose(tarn_instance *instance)
     tarn_function_state_dispose(&instance->state);
 }
 
-tarn_status tarn_instance_write(tarn_instance *instance, tarn_feed_message *out, tarn_error *err)
+tarn_status tarn_instance_write(tarn_instance *instance, tarn_gen_feed_message *out, tarn_error *err)
 {
     const tarn_step *step = current_step(instance);
     size_t index = takes_each_template_once(step) ? (size_t)instance->step_events

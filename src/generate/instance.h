@@ -24,7 +24,7 @@ TARN_NODISCARD bool tarn_instance_init(tarn_instance *instance, const tarn_workf
                                        tarn_dice *seeds, tarn_arena *arena);
 void tarn_instance_dispose(tarn_instance *instance);
 /* Writes the event that is due. The instance has not ended. */
-TARN_NODISCARD tarn_status tarn_instance_write(tarn_instance *instance, tarn_feed_message *out,
+TARN_NODISCARD tarn_status tarn_instance_write(tarn_instance *instance, tarn_gen_feed_message *out,
                                                tarn_error *err);
 /* Moves past that event, to the next one or the end. */
 void tarn_instance_advance(tarn_instance *instance, int64_t elapsed_ms);

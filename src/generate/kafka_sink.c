@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct kafka_sink {
-    tarn_sink base;
+    tarn_gen_sink base;
     tarn_kafka_url url;
     tarn_kafka_client client;
     rd_kafka_resp_err_t failure; /* The first. */
@@ -37,7 +37,7 @@ static tarn_status check_deliveries(kafka_sink *self, tarn_error *err)
 }
 
 /* Waiting ends, since every message arrives or fails within message.timeout.ms. */
-static tarn_status flush(tarn_sink *sink, bool wait, tarn_error *err)
+static tarn_status flush(tarn_gen_sink *sink, bool wait, tarn_error *err)
 {
     kafka_sink *self = (kafka_sink *)sink;
     tarn_kafka_client_serve(&self->client);
@@ -46,7 +46,7 @@ static tarn_status flush(tarn_sink *sink, bool wait, tarn_error *err)
     return check_deliveries(self, err);
 }
 
-static tarn_status send_message(tarn_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
+static tarn_status send_message(tarn_gen_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
 {
     kafka_sink *self = (kafka_sink *)sink;
     const rd_kafka_vu_t parts[] = {
@@ -72,7 +72,7 @@ static tarn_status send_message(tarn_sink *sink, tarn_bytes key, tarn_bytes valu
     return check_deliveries(self, err);
 }
 
-static void destroy(tarn_sink *sink)
+static void destroy(tarn_gen_sink *sink)
 {
     kafka_sink *self = (kafka_sink *)sink;
     if (self->client.handle) {
@@ -100,7 +100,7 @@ tarn_status tarn_kafka_sink_check(const char *url, tarn_error *err)
     return rc;
 }
 
-static tarn_status start_producer(kafka_sink *self, const tarn_sink_context *context, tarn_error *err)
+static tarn_status start_producer(kafka_sink *self, const tarn_gen_sink_context *context, tarn_error *err)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     self->client = (tarn_kafka_client){.brokers = self->url.brokers, .warnings = context->warnings};
@@ -110,10 +110,10 @@ static tarn_status start_producer(kafka_sink *self, const tarn_sink_context *con
     return tarn_kafka_client_start(&self->client, RD_KAFKA_PRODUCER, conf, rc, err);
 }
 
-tarn_status tarn_kafka_sink_open(const tarn_target *target, const tarn_sink_context *context, tarn_sink **out,
-                                 tarn_error *err)
+tarn_status tarn_kafka_sink_open(const tarn_target *target, const tarn_gen_sink_context *context,
+                                 tarn_gen_sink **out, tarn_error *err)
 {
-    static const tarn_sink_ops ops = {send_message, flush, destroy};
+    static const tarn_gen_sink_ops ops = {send_message, flush, destroy};
     const rd_kafka_metadata_t *metadata;
     kafka_sink *self = tarn_alloc(1, sizeof *self);
     if (!self)

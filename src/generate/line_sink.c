@@ -12,14 +12,14 @@ enum {
 };
 
 typedef struct line_sink {
-    tarn_sink base;
-    const tarn_sink_context *context;
+    tarn_gen_sink base;
+    const tarn_gen_sink_context *context;
     const char *path;
     FILE *file; /* NULL for the caller's output. */
     tarn_buf lines;
 } line_sink;
 
-static tarn_status flush(tarn_sink *sink, bool wait, tarn_error *err)
+static tarn_status flush(tarn_gen_sink *sink, bool wait, tarn_error *err)
 {
     line_sink *self = (line_sink *)sink;
     tarn_bytes lines = tarn_buf_bytes(&self->lines);
@@ -34,7 +34,7 @@ static tarn_status flush(tarn_sink *sink, bool wait, tarn_error *err)
     return TARN_OK;
 }
 
-static tarn_status send_line(tarn_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
+static tarn_status send_line(tarn_gen_sink *sink, tarn_bytes key, tarn_bytes value, tarn_error *err)
 {
     line_sink *self = (line_sink *)sink;
     (void)key;
@@ -45,7 +45,7 @@ static tarn_status send_line(tarn_sink *sink, tarn_bytes key, tarn_bytes value, 
     return self->lines.size >= BUFFER_BYTES ? flush(sink, false, err) : TARN_OK;
 }
 
-static void destroy(tarn_sink *sink)
+static void destroy(tarn_gen_sink *sink)
 {
     line_sink *self = (line_sink *)sink;
     if (self->file)
@@ -54,10 +54,10 @@ static void destroy(tarn_sink *sink)
     tarn_free(self);
 }
 
-tarn_status tarn_output_sink_open(const tarn_target *target, const tarn_sink_context *context,
-                                  tarn_sink **out, tarn_error *err)
+tarn_status tarn_output_sink_open(const tarn_target *target, const tarn_gen_sink_context *context,
+                                  tarn_gen_sink **out, tarn_error *err)
 {
-    static const tarn_sink_ops ops = {send_line, flush, destroy};
+    static const tarn_gen_sink_ops ops = {send_line, flush, destroy};
     line_sink *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return tarn_nomem(err);
@@ -66,8 +66,8 @@ tarn_status tarn_output_sink_open(const tarn_target *target, const tarn_sink_con
     return TARN_OK;
 }
 
-tarn_status tarn_file_sink_open(const tarn_target *target, const tarn_sink_context *context, tarn_sink **out,
-                                tarn_error *err)
+tarn_status tarn_file_sink_open(const tarn_target *target, const tarn_gen_sink_context *context,
+                                tarn_gen_sink **out, tarn_error *err)
 {
     const char *path = target->address;
     struct stat found;

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct log_feed {
-    tarn_feed base;
+    tarn_gen_feed base;
     tarn_dice dice;
     int64_t time_ms;
 } log_feed;
@@ -23,7 +23,7 @@ static void add_letters(log_feed *self, const char *name, size_t size, tarn_buf 
     tarn_buf_byte(out, '"');
 }
 
-static tarn_status write_event(tarn_feed *feed, tarn_feed_message *message, tarn_error *err)
+static tarn_status write_event(tarn_gen_feed *feed, tarn_gen_feed_message *message, tarn_error *err)
 {
     log_feed *self = (log_feed *)feed;
     tarn_buf *out = &message->value;
@@ -45,14 +45,14 @@ static tarn_status write_event(tarn_feed *feed, tarn_feed_message *message, tarn
     return TARN_OK;
 }
 
-static void destroy(tarn_feed *feed)
+static void destroy(tarn_gen_feed *feed)
 {
     tarn_free(feed);
 }
 
-tarn_feed *tarn_log_feed_new(uint64_t seed)
+tarn_gen_feed *tarn_log_feed_new(uint64_t seed)
 {
-    static const tarn_feed_ops ops = {.write = write_event, .destroy = destroy};
+    static const tarn_gen_feed_ops ops = {.write = write_event, .destroy = destroy};
     log_feed *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return NULL;

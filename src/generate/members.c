@@ -23,7 +23,7 @@ tarn_status tarn_members_load(const char *path, json_t **out, tarn_error *err)
 }
 
 /* json-data-generator also takes a number in quotes. */
-static tarn_status read_number(json_t *value, const tarn_member *member, tarn_error *err)
+static tarn_status read_number(json_t *value, const tarn_gen_member *member, tarn_error *err)
 {
     int64_t number = json_integer_value(value);
     bool whole = json_is_string(value) ? tarn_parse_integer(tarn_bytes_of(json_string_value(value)), &number)
@@ -35,7 +35,7 @@ static tarn_status read_number(json_t *value, const tarn_member *member, tarn_er
     return TARN_OK;
 }
 
-static tarn_status read_member(json_t *value, const tarn_member *member, tarn_error *err)
+static tarn_status read_member(json_t *value, const tarn_gen_member *member, tarn_error *err)
 {
     if (!value || json_is_null(value))
         return member->required ? tarn_fail(err, TARN_MISUSE, "%s is missing", member->name) : TARN_OK;
@@ -60,13 +60,13 @@ static tarn_status read_member(json_t *value, const tarn_member *member, tarn_er
     return TARN_OK;
 }
 
-static tarn_status check_key(const char *key, const tarn_member *members, tarn_error *err)
+static tarn_status check_key(const char *key, const tarn_gen_member *members, tarn_error *err)
 {
-    for (const tarn_member *member = members; member->name; member++)
+    for (const tarn_gen_member *member = members; member->name; member++)
         if (strcmp(key, member->name) == 0)
             return TARN_OK;
     tarn_buf known = {0};
-    for (const tarn_member *member = members; member->name; member++)
+    for (const tarn_gen_member *member = members; member->name; member++)
         tarn_buf_printf(&known, "%s%s", known.size ? ", " : "", member->name);
     tarn_error_set(err, TARN_MISUSE, "unknown key \"%.*s\"; the keys here are %s",
                    TARN_SHOW(tarn_bytes_of(key)), tarn_buf_string(&known));
@@ -74,14 +74,14 @@ static tarn_status check_key(const char *key, const tarn_member *members, tarn_e
     return TARN_MISUSE;
 }
 
-tarn_status tarn_members_read(json_t *object, const tarn_member *members, tarn_error *err)
+tarn_status tarn_members_read(json_t *object, const tarn_gen_member *members, tarn_error *err)
 {
     if (!json_is_object(object))
         return tarn_fail(err, TARN_MISUSE, "it must be a JSON object");
     tarn_status rc = TARN_OK;
     for (void *at = json_object_iter(object); rc == TARN_OK && at; at = json_object_iter_next(object, at))
         rc = check_key(json_object_iter_key(at), members, err);
-    for (const tarn_member *member = members; rc == TARN_OK && member->name; member++)
+    for (const tarn_gen_member *member = members; rc == TARN_OK && member->name; member++)
         rc = read_member(json_object_get(object, member->name), member, err);
     return rc;
 }

@@ -59,7 +59,7 @@ void tarn_order_text(const tarn_order *order, tarn_order_column column, tarn_buf
 /* How changes are spelled. `describe` writes, once, the account of the table that each message repeats. */
 typedef struct tarn_order_dialect {
     void (*describe)(tarn_buf *out);
-    void (*write)(const tarn_order_change *change, tarn_bytes description, tarn_feed_message *out);
+    void (*write)(const tarn_order_change *change, tarn_bytes description, tarn_gen_feed_message *out);
 } tarn_order_dialect;
 
 extern const tarn_order_dialect tarn_canal_orders, tarn_debezium_orders;

@@ -44,7 +44,8 @@ static void add_rows(const tarn_order *order, const tarn_order *unless, tarn_buf
     tarn_buf_text(out, "}]");
 }
 
-static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_feed_message *message)
+static void write_message(const tarn_order_change *change, tarn_bytes description,
+                          tarn_gen_feed_message *message)
 {
     const tarn_order *row = tarn_order_changed(change);
     bool is_update = change->before && change->after;

@@ -95,7 +95,8 @@ static void add_row(const tarn_order *order, tarn_buf *out)
     tarn_buf_byte(out, '}');
 }
 
-static void write_message(const tarn_order_change *change, tarn_bytes description, tarn_feed_message *message)
+static void write_message(const tarn_order_change *change, tarn_bytes description,
+                          tarn_gen_feed_message *message)
 {
     const tarn_order *row = tarn_order_changed(change);
     const char *op = !change->before ? "c" : change->after ? "u" : "d";

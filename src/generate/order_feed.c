@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct order_feed {
-    tarn_feed base;
+    tarn_gen_feed base;
     const tarn_order_dialect *dialect;
     tarn_buf description;
     tarn_dice dice;
@@ -52,7 +52,7 @@ static const tarn_order *insert(order_feed *self, int64_t now_s)
     return order;
 }
 
-static tarn_status write_change(tarn_feed *feed, tarn_feed_message *out, tarn_error *err)
+static tarn_status write_change(tarn_gen_feed *feed, tarn_gen_feed_message *out, tarn_error *err)
 {
     order_feed *self = (order_feed *)feed;
     int64_t now_s =
@@ -81,15 +81,15 @@ static tarn_status write_change(tarn_feed *feed, tarn_feed_message *out, tarn_er
     return tarn_buf_status(&self->description, err);
 }
 
-static void destroy(tarn_feed *feed)
+static void destroy(tarn_gen_feed *feed)
 {
     tarn_buf_dispose(&((order_feed *)feed)->description);
     tarn_free(feed);
 }
 
-tarn_feed *tarn_order_feed_new(tarn_generated_kind kind, uint64_t seed, int64_t count)
+tarn_gen_feed *tarn_order_feed_new(tarn_generated_kind kind, uint64_t seed, int64_t count)
 {
-    static const tarn_feed_ops ops = {.write = write_change, .destroy = destroy};
+    static const tarn_gen_feed_ops ops = {.write = write_change, .destroy = destroy};
     order_feed *self = tarn_alloc(1, sizeof *self);
     if (!self)
         return NULL;

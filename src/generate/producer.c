@@ -10,7 +10,7 @@ static tarn_status read_kafka(json_t *producer, tarn_arena *arena, tarn_target *
 {
     const char *type, *server = "", *topic = "";
     int64_t port = 9092;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"type", .text = &type},
         {"broker.server", .required = true, .text = &server},
         {"broker.port", .number = &port, .least = 1, .most = UINT16_MAX},
@@ -32,7 +32,7 @@ static tarn_status read_kafka(json_t *producer, tarn_arena *arena, tarn_target *
 static tarn_status read_file(json_t *producer, tarn_target *out, tarn_error *err)
 {
     const char *type;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"type", .text = &type},
         {"output.directory", .required = true, .text = &out->address},
         {"file.prefix", .text = &out->prefix},
@@ -62,7 +62,7 @@ static tarn_status read_producer(json_t *producer, tarn_arena *arena, tarn_targe
                          "tarn has no producer \"%.*s\"; use kafka, file or logger, or give --to",
                          TARN_SHOW(tarn_bytes_of(type)));
     out->open = tarn_output_sink_open;
-    return tarn_members_read(producer, (const tarn_member[]){{"type", .text = &type}, {0}}, err);
+    return tarn_members_read(producer, (const tarn_gen_member[]){{"type", .text = &type}, {0}}, err);
 }
 
 tarn_status tarn_producers_read(json_t *producers, tarn_arena *arena, tarn_targets *out, tarn_error *err)

@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct simulation {
-    tarn_feed base;
+    tarn_gen_feed base;
     json_t *document;
     tarn_arena arena;
     tarn_workflow *workflows;
@@ -21,7 +21,7 @@ typedef struct simulation {
 } simulation;
 
 /* Instances that are due together take turns. */
-static bool advance(tarn_feed *feed, int64_t elapsed_ms, int64_t *due_ms)
+static bool advance(tarn_gen_feed *feed, int64_t elapsed_ms, int64_t *due_ms)
 {
     simulation *self = (simulation *)feed;
     size_t first = 0;
@@ -40,12 +40,12 @@ static bool advance(tarn_feed *feed, int64_t elapsed_ms, int64_t *due_ms)
     return self->current != NULL;
 }
 
-static tarn_status write_event(tarn_feed *feed, tarn_feed_message *out, tarn_error *err)
+static tarn_status write_event(tarn_gen_feed *feed, tarn_gen_feed_message *out, tarn_error *err)
 {
     return tarn_instance_write(((simulation *)feed)->current, out, err);
 }
 
-static void destroy(tarn_feed *feed)
+static void destroy(tarn_gen_feed *feed)
 {
     simulation *self = (simulation *)feed;
     for (size_t i = 0; i < self->instance_count; i++)
@@ -73,7 +73,7 @@ static tarn_status read_entry(json_t *entry, const char **file, int64_t *instanc
 {
     const char *name;
     json_t *handlers = NULL;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"workflowName", .text = &name},
         {"workflowFilename", .required = true, .text = file},
         {"instances", .number = instances, .most = MAX_INSTANCES},
@@ -105,12 +105,12 @@ static tarn_status add_workflow(simulation *self, const char *path, json_t *entr
     return rc;
 }
 
-tarn_status tarn_simulation_load(const char *path, uint64_t seed, tarn_targets *targets, tarn_feed **out,
+tarn_status tarn_simulation_load(const char *path, uint64_t seed, tarn_targets *targets, tarn_gen_feed **out,
                                  tarn_error *err)
 {
-    static const tarn_feed_ops ops = {advance, write_event, destroy};
+    static const tarn_gen_feed_ops ops = {advance, write_event, destroy};
     json_t *workflows = NULL, *producers = NULL;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"workflows", .required = true, .list = &workflows},
         {"producers", .required = targets != NULL, .list = &producers},
         {0},

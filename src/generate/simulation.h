@@ -8,4 +8,4 @@
  * otherwise they go there, and live as long as the feed. Destroy a feed that is not NULL after a failure too.
  */
 TARN_NODISCARD tarn_status tarn_simulation_load(const char *path, uint64_t seed, tarn_targets *targets,
-                                                tarn_feed **out, tarn_error *err);
+                                                tarn_gen_feed **out, tarn_error *err);

@@ -7,7 +7,7 @@
 static tarn_status read_step(json_t *object, tarn_arena *arena, tarn_step *step, tarn_error *err)
 {
     json_t *config = NULL, *for_other_producers;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"config", .required = true, .list = &config},
         {"duration", .number = &step->duration_ms, .least = TARN_ENDLESS, .most = MAX_PAUSE_MS},
         {"iterations", .number = &step->iterations, .least = TARN_ENDLESS, .most = INT64_MAX},
@@ -59,7 +59,7 @@ static tarn_status read_workflow(tarn_workflow *workflow, tarn_arena *arena, tar
     const char *mode = "sequential";
     bool repeats = false;
     int64_t iterations = TARN_ENDLESS;
-    const tarn_member members[] = {
+    const tarn_gen_member members[] = {
         {"eventFrequency", .number = &workflow->after_event.ms, .most = MAX_PAUSE_MS},
         {"varyEventFrequency", .flag = &workflow->after_event.varies},
         {"repeatWorkflow", .flag = &repeats},

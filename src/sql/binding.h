@@ -76,5 +76,5 @@ tarn_term *tarn_scope_resolve(tarn_query *q, tarn_scope *scope, tarn_sql_name na
 void tarn_scope_expand(tarn_query *q, tarn_scope *scope, tarn_sql_name name, tarn_outputs *out);
 void tarn_scope_add(tarn_query *q, tarn_scope *scope, tarn_visible column);
 /* The field of a struct, or the like. */
-tarn_term *tarn_member(tarn_query *q, tarn_term *whole, const char *name);
+tarn_term *tarn_term_member(tarn_query *q, tarn_term *whole, const char *name);
 bool tarn_same_name(const char *a, const char *b);

@@ -15,7 +15,7 @@ void tarn_scope_add(tarn_query *q, tarn_scope *scope, tarn_visible column)
         *slot = column;
 }
 
-tarn_term *tarn_member(tarn_query *q, tarn_term *whole, const char *name)
+tarn_term *tarn_term_member(tarn_query *q, tarn_term *whole, const char *name)
 {
     return TARN_APPLY(&q->t, ".", whole, tarn_term_string(&q->t, name));
 }
@@ -30,7 +30,7 @@ static bool is_qualified_by(const tarn_visible *column, const char *const *parts
 static tarn_term *take_fields(tarn_query *q, tarn_term *term, tarn_sql_name name, size_t first)
 {
     for (size_t i = first; term && i < name.count; i++)
-        term = tarn_member(q, term, name.parts[i]);
+        term = tarn_term_member(q, term, name.parts[i]);
     return term;
 }
 
@@ -130,5 +130,5 @@ void tarn_scope_expand(tarn_query *q, tarn_scope *scope, tarn_sql_name name, tar
     }
     for (size_t i = 0; i < whole->type->child_count; i++)
         tarn_outputs_add(q, out, whole->type->children[i].name,
-                         tarn_member(q, whole, whole->type->children[i].name));
+                         tarn_term_member(q, whole, whole->type->children[i].name));
 }

@@ -47,7 +47,7 @@ static tarn_term *sort_key(tarn_query *q, tarn_term *term, const tarn_field *fie
     for (size_t i = 0; field->type.kind == TARN_STRUCT && i < field->child_count; i++) {
         const tarn_field *child = &field->children[i];
         if (child->id == key->source_id || tarn_field_find(child, key->source_id))
-            return sort_key(q, tarn_member(q, term, child->name), child, key);
+            return sort_key(q, tarn_term_member(q, term, child->name), child, key);
     }
     if (field->id != key->source_id || !tarn_transform_accepts(key->transform, field->type))
         return NULL;

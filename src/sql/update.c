@@ -75,7 +75,7 @@ static tarn_term *new_value(tarn_query *q, const change *self, const tarn_field 
     for (size_t i = 0; is_set_within && i < field->child_count; i++) {
         const tarn_field *child = &field->children[i];
         tarn_terms_add(&q->t, &members, tarn_term_string(&q->t, child->name));
-        tarn_terms_add(&q->t, &members, new_value(q, self, child, tarn_member(q, old, child->name)));
+        tarn_terms_add(&q->t, &members, new_value(q, self, child, tarn_term_member(q, old, child->name)));
     }
     return is_set_within ? tarn_apply(&q->t, "named_struct", members.items, members.count) : old;
 }
