@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(tarn VERSION 0.1.0 LANGUAGES C)
+project(tarn VERSION 0.2.0 LANGUAGES C
+        DESCRIPTION "Streams logs and database changes into Iceberg and Hudi tables")
 
 option(TARN_TESTS "Build the C tests" OFF)
 option(TARN_WERROR "Treat warnings as errors" OFF)
@@ -13,6 +14,7 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE TARN_VERSION="${PROJECT_VERSION}")
@@ -25,42 +27,31 @@ if(TARN_SANITIZE)
   add_link_options(-fsanitize=${TARN_SANITIZE})
 endif()
 
-if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TARN_SANITIZE)
+# GCC's objects can hold machine code too, which the static library needs, and with which test programs link
+# without optimizing the layers again.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TARN_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
   include(CheckIPOSupported)
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
-  # GCC's default anyway, and clang-tidy refuses it in the compile commands.
-  list(REMOVE_ITEM CMAKE_C_COMPILE_OPTIONS_IPO -fno-fat-lto-objects)
-  # With machine code in the objects too, test programs can link without optimizing the layers again.
-  if(TARN_TESTS AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    list(APPEND CMAKE_C_COMPILE_OPTIONS_IPO -ffat-lto-objects)
-  endif()
+  list(TRANSFORM CMAKE_C_COMPILE_OPTIONS_IPO REPLACE -fno-fat-lto-objects -ffat-lto-objects)
 endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package expat jansson libcrypto libbrotlidec libcurl libdeflate libedit liblz4 libmicrohttpd libxxhash
-                libzstd rdkafka snappy sqlite3 yaml-0.1 zlib)
+set(TARN_PACKAGES expat jansson libcrypto libbrotlidec libcurl libdeflate liblz4 libmicrohttpd libxxhash libzstd
+                  rdkafka snappy sqlite3 yaml-0.1 zlib)
+foreach(package ${TARN_PACKAGES} libedit)
   pkg_check_modules(${package} REQUIRED QUIET IMPORTED_TARGET ${package})
 endforeach()
 find_package(roaring REQUIRED) # Debian 12 gives it no pkg-config file.
 
-# One library per folder of src/. USES names lower layers only, and PACKAGES pkg-config modules.
-function(tarn_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;PACKAGES")
-  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
-  add_library(tarn_${name} STATIC ${sources})
-  target_include_directories(tarn_${name} PUBLIC include src)
-  list(TRANSFORM layer_USES PREPEND tarn_)
-  list(TRANSFORM layer_PACKAGES PREPEND PkgConfig::)
-  target_link_libraries(tarn_${name} PUBLIC ${layer_USES} ${layer_PACKAGES} Threads::Threads m)
-endfunction()
-
+include(cmake/layers.cmake)
 tarn_layer(base PACKAGES libcrypto libxxhash)
 tarn_layer(model USES base)
 tarn_layer(json USES base PACKAGES jansson)
 tarn_layer(thrift USES base)
 tarn_layer(http USES base PACKAGES libcurl)
 tarn_layer(xml USES base PACKAGES expat)
+tarn_layer(arrow USES model)
 tarn_layer(aws USES http json xml PACKAGES libcrypto)
 tarn_layer(metastore USES thrift aws)
 tarn_layer(avro USES json PACKAGES libdeflate libzstd snappy)
@@ -82,11 +73,17 @@ tarn_layer(generate USES source PACKAGES jansson)
 tarn_layer(audit USES ingest)
 tarn_layer(monitor USES ingest PACKAGES jansson libmicrohttpd)
 include(src/monitor/page.cmake)
-tarn_layer(api USES audit monitor sql generate iceberg hudi mirror sync PACKAGES yaml-0.1)
+tarn_layer(api USES arrow audit monitor sql generate iceberg hudi mirror sync PACKAGES yaml-0.1)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(tarn ${cli_sources})
 target_link_libraries(tarn PRIVATE tarn_api PkgConfig::jansson PkgConfig::libedit)
+tarn_check_includes(tarn cli cli)
+
+include(cmake/library.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
 
 if(TARN_TESTS)
   enable_testing()

@@ -1,5 +1,6 @@
 # Each target first installs what it lacks. The build itself is CMake's: see CMakeLists.txt.
-.PHONY: build demo demo-duckdb test soak fuzz sim tsan coverage lint bench bench-peers docs clean
+.PHONY: build install package demo demo-duckdb
+.PHONY: test test-quick test-clang test-arm64 test-package test-bare soak fuzz sim tsan coverage lint bench bench-peers docs clean
 .NOTPARALLEL:
 
 CHECKED := build/checked
@@ -14,6 +15,16 @@ build:
 	@scripts/packages build
 	$(CMAKE) -B build
 	cmake --build build --target tarn
+
+PREFIX := /usr/local
+install: build
+	cmake --build build
+	cmake --install build --prefix $(PREFIX) --strip
+	[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+package: build
+	@scripts/packages package
+	cmake --build build --target package
 
 demo: build
 	build/tarn ingest --from examples/orders.canal.jsonl --decode canal
@@ -35,6 +46,43 @@ test:
 	cd $(SANITIZED) && ctest --output-on-failure --no-tests=error -j $$(nproc)
 	TARN_BUILD=$(CHECKED) $(PYTEST) -m 'spark or optimized'
 	TARN_BUILD=$(SANITIZED) $(PYTEST) -m 'not spark and not optimized'
+
+# Under a minute, once it is built.
+QUICK := $(addprefix tests/cli/test_,$(addsuffix .py,cases demo help interface scan upserts)) tests/interop/test_library.py
+test-quick:
+	@scripts/packages build test python
+	@scripts/venv $(VENV)
+	$(CMAKE_TESTS) -B $(CHECKED)
+	cmake --build $(CHECKED)
+	cd $(CHECKED) && ctest --output-on-failure --no-tests=error -j $$(nproc) -R '^unit_'
+	TARN_BUILD=$(CHECKED) $(PYTEST) $(QUICK)
+
+test-clang:
+	@scripts/packages build test fuzz
+	CC=$$(command -v clang-14 || echo clang) $(CMAKE_TESTS) -B build/clang
+	cmake --build build/clang
+	cd build/clang && ctest --output-on-failure --no-tests=error -j $$(nproc)
+
+# On x86-64.
+test-arm64:
+	@scripts/packages build test root
+	scripts/sysroot arm64 build/sysroot
+	$(CMAKE_TESTS) -B build/arm64 --toolchain cmake/arm64.cmake -DTARN_SYSROOT=$(CURDIR)/build/sysroot
+	cmake --build build/arm64
+	cd build/arm64 && ctest --output-on-failure --no-tests=error -j $$(nproc) -R '^unit_'
+
+# These two need root, and take what is committed.
+test-package: package
+	@scripts/packages python root
+	@scripts/venv $(VENV)
+	$(VENV)/bin/python -m pytest tests/package
+
+BARE_GOALS := demo test
+test-bare:
+	@scripts/packages root
+	scripts/root new build/bare make
+	git clone --quiet . build/bare/root/tarn
+	scripts/root run build/bare make -C /root/tarn $(BARE_GOALS)
 
 # For a quick look: make soak SOAK_SCALE=0.1 SOAK_FLAGS=tests/soak/test_backlog.py
 SOAK_SCALE := 1
@@ -117,10 +165,11 @@ bench-peers: build
 	PYTHONPATH=bench:tests:tests/tools $(VENV)/bin/python -m peers $(BENCH_FLAGS)
 
 docs:
-	@scripts/packages build test
+	@scripts/packages build test python
 	$(CMAKE_TESTS) -B $(CHECKED)
-	cmake --build $(CHECKED) --target drivers_api_options_page
+	cmake --build $(CHECKED) --target drivers_api_options_page tarn
 	$(CHECKED)/tests/drivers_api_options_page > docs/options.md
+	python3 scripts/man_page.py $(CHECKED)/tarn > packaging/tarn.1
 
 clean:
 	rm -rf build

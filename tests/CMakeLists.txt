@@ -1,6 +1,6 @@
 pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
 
-if("-ffat-lto-objects" IN_LIST CMAKE_C_COMPILE_OPTIONS_IPO)
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
   add_link_options(-fno-lto)
 endif()
@@ -17,6 +17,13 @@ foreach(program ${programs})
   if(NOT CMAKE_MATCH_1 STREQUAL "drivers")
     add_test(NAME ${name} COMMAND ${name})
   endif()
+endforeach()
+
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
+foreach(example ${examples})
+  cmake_path(GET example STEM name)
+  add_executable(example_${name} ${example})
+  target_link_libraries(example_${name} PRIVATE tarn::tarn)
 endforeach()
 
 add_subdirectory(fuzz)

@@ -57,7 +57,10 @@ static tarn_status each_entry(config *self, const yaml_node_t *map, entry_fn vis
     if (is_null(map))
         return TARN_OK;
     if (map->type != YAML_MAPPING_NODE)
-        return refuse(self, map, "expected lines of \"key: value\"", err);
+        return refuse(self, map,
+                      "expected lines of \"key: value\", with a space after each colon, and a table's "
+                      "indented under its name",
+                      err);
     tarn_map lines = {0};
     tarn_status rc = TARN_OK;
     for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
@@ -188,8 +191,11 @@ static tarn_status refuse_syntax(const config *self, const yaml_parser_t *parser
     if (parser->error == YAML_READER_ERROR) /* It has only an offset. */
         for (size_t i = 0; i < TARN_MIN(parser->problem_offset, file.size); i++)
             line += file.data[i] == '\n';
-    tarn_error_set(err, TARN_MISUSE, "not valid YAML: %s%s%s", parser->problem, parser->context ? " " : "",
-                   parser->context ? parser->context : "");
+    tarn_error_set(err, TARN_MISUSE, "not valid YAML: %s%s%s%s", parser->problem, parser->context ? " " : "",
+                   parser->context ? parser->context : "",
+                   parser->error == YAML_SCANNER_ERROR
+                       ? "; indent with spaces, and put one after each key's colon"
+                       : "");
     return blame_line(self, line, err);
 }
 

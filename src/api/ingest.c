@@ -1,4 +1,5 @@
-/* tarn_run_ingest: hands checked options to the pipeline. */
+#include "api/ingest.h"
+
 #include "api/hive_sync.h"
 #include "api/pipeline_request.h"
 #include "base/runtime.h"
@@ -50,14 +51,15 @@ static tarn_status listen_and_run(tarn_request *request, const tarn_options *opt
     return rc;
 }
 
-tarn_status tarn_run_ingest(const tarn_options *options, const tarn_observer *observer, tarn_progress *totals,
-                            tarn_error *err)
+tarn_status tarn_ingest_from(const tarn_options *options, tarn_row_feed *rows, const tarn_observer *observer,
+                             tarn_progress *totals, tarn_error *err)
 {
     static const tarn_observer nobody;
     tarn_request request;
     tarn_progress counts = {0};
 
     tarn_status rc = tarn_request_init(&request, options, TARN_INGEST, err);
+    request.ingest.rows = rows;
     if (rc == TARN_OK && request.cleaning.is_dry_run)
         rc = tarn_run_preview(options, observer, NULL, NULL, err);
     else if (rc == TARN_OK)
@@ -66,4 +68,10 @@ tarn_status tarn_run_ingest(const tarn_options *options, const tarn_observer *ob
         *totals = counts;
     tarn_request_dispose(&request);
     return rc;
+}
+
+tarn_status tarn_run_ingest(const tarn_options *options, const tarn_observer *observer, tarn_progress *totals,
+                            tarn_error *err)
+{
+    return tarn_ingest_from(options, NULL, observer, totals, err);
 }

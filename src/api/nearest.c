@@ -44,8 +44,3 @@ void tarn_nearest_consider(tarn_nearest *nearest, const char *candidate)
         nearest->distance = distance;
     }
 }
-
-tarn_status tarn_not_yet(const char *what, tarn_error *err)
-{
-    return tarn_fail(err, TARN_MISUSE, "%s is not in this version of tarn", what);
-}

@@ -11,5 +11,3 @@ typedef struct tarn_nearest {
 } tarn_nearest;
 
 void tarn_nearest_consider(tarn_nearest *nearest, const char *candidate);
-/* Refuses a command, flag or value that tarn's design has and this version lacks. */
-tarn_status tarn_not_yet(const char *what, tarn_error *err);

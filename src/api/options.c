@@ -31,7 +31,7 @@ static tarn_status find_command(const char *name, tarn_command *out, tarn_error 
         return tarn_fail(err, TARN_MISUSE, "unknown command \"%.80s\"; did you mean %s?", name, nearest.best);
     return tarn_fail(err, TARN_MISUSE,
                      "unknown command \"%.80s\"; the commands are ingest, scan, sql, maintain, verify, "
-                     "replay, status and generate",
+                     "replay, status and generate, and the jobs Log2Hudi, Canal2Hudi and Debezium2Hudi",
                      name);
 }
 

@@ -2,15 +2,12 @@
 #include "tarn/sql.h"
 
 #include "api/outlet.h"
-#include "api/request.h"
+#include "api/statements.h"
 #include "base/runtime.h"
 #include "sql/lexer.h"
-#include "sql/session.h"
 
 struct tarn_sql {
-    tarn_sql_sink sink;
-    tarn_request request;
-    tarn_sql_session session;
+    tarn_statements base;
     tarn_observer observer;
     tarn_outlet outlet;
     tarn_heading *headings; /* Of the result being printed, like the next two. */
@@ -39,7 +36,7 @@ static tarn_status begin_result(tarn_sql_sink *sink, const tarn_field *columns, 
         return tarn_nomem(err);
     for (size_t i = 0; i < columns->child_count; i++)
         self->headings[i] = (tarn_heading){columns->children[i].name, &columns->children[i]};
-    if (!(self->printer = self->request.scan.new_printer(self->headings, columns->child_count)))
+    if (!(self->printer = self->base.request.scan.new_printer(self->headings, columns->child_count)))
         return tarn_nomem(err);
     if (self->printer->ops->begin)
         self->printer->ops->begin(self->printer, &self->outlet.text);
@@ -75,14 +72,6 @@ static tarn_status end_result(tarn_sql_sink *sink, tarn_error *err)
                : rc;
 }
 
-static tarn_status open_table(void *context, const tarn_table_name *name, const char *path, tarn_table **out,
-                              tarn_error *err)
-{
-    tarn_request *request = &((tarn_sql *)context)->request;
-    return name ? tarn_backend_open_named(&request->backend, name, request->format, out, err)
-                : tarn_backend_open_path(&request->backend, path, request->format, out, err);
-}
-
 tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *observer, tarn_output_fn write,
                          void *context, tarn_sql **out, tarn_error *err)
 {
@@ -90,28 +79,17 @@ tarn_status tarn_sql_new(const tarn_options *options, const tarn_observer *obser
     *out = NULL;
     if (!self)
         return tarn_nomem(err);
-    tarn_status rc = tarn_request_init(&self->request, options, TARN_SQL, err);
+    tarn_status rc = tarn_statements_init(&self->base, options,
+                                          (tarn_sql_sink){begin_result, print_rows, end_result}, err);
     if (rc != TARN_OK) {
         tarn_sql_free(self);
         return rc;
     }
     if (observer)
         self->observer = *observer;
-    self->sink = (tarn_sql_sink){begin_result, print_rows, end_result};
     self->outlet = (tarn_outlet){.write = write, .context = context};
-    self->session = (tarn_sql_session){
-        .iceberg = self->request.backend.iceberg,
-        .hudi = self->request.backend.hudi,
-        .catalog = self->request.backend.catalog,
-        .storage = self->request.backend.storage,
-        .sink = &self->sink,
-        .notices = {self->observer.warn, self->observer.context},
-        .reads_all = self->request.scan.reads_all,
-        .context = self,
-        .open = open_table,
-        .is_cancelled = is_cancelled,
-        .database = "default",
-    };
+    self->base.session.notices = (tarn_warnings){self->observer.warn, self->observer.context};
+    self->base.session.is_cancelled = is_cancelled;
     *out = self;
     return TARN_OK;
 }
@@ -122,19 +100,19 @@ void tarn_sql_free(tarn_sql *sql)
         return;
     forget_result(sql);
     tarn_buf_dispose(&sql->outlet.text);
-    tarn_request_dispose(&sql->request);
+    tarn_statements_dispose(&sql->base);
     tarn_free(sql);
 }
 
 tarn_status tarn_sql_run(tarn_sql *sql, const char *text, size_t size, tarn_error *err)
 {
     sql->outlet.refused = false;
-    return tarn_sql_session_run(&sql->session, tarn_bytes_over(text, size), err);
+    return tarn_sql_session_run(&sql->base.session, tarn_bytes_over(text, size), err);
 }
 
 const char *tarn_sql_database(const tarn_sql *sql)
 {
-    return sql->session.database;
+    return sql->base.session.database;
 }
 
 bool tarn_sql_is_complete(const char *text, size_t size)

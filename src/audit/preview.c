@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "audit/rehearsal.h"
+#include "ingest/advice.h"
 #include "ingest/causes.h"
 
 enum {
@@ -232,7 +233,12 @@ tarn_status tarn_preview(const tarn_warehouse *warehouse, const tarn_ingest_sett
         }
         tarn_free(of);
     }
-    tarn_causes_tell(&self.causes, "would be rejected", &(tarn_warnings){print_line, out});
+    const tarn_warnings lines = {print_line, out};
+    tarn_causes_tell(&self.causes, "would be rejected", &lines);
+    if (rc == TARN_OK) {
+        tarn_advise_on_selection(&self.base.router, &lines);
+        tarn_advise_on_sections(&self.base.router, &lines);
+    }
     tarn_buf_printf(out, "read %" PRId64 " message%s as a sample, and wrote nothing\n",
                     self.base.totals.messages, self.base.totals.messages == 1 ? "" : "s");
     tarn_causes_dispose(&self.causes);

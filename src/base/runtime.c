@@ -12,7 +12,7 @@ enum {
 };
 
 static const tarn_runtime *current = &tarn_system_runtime;
-static atomic_size_t thread_limit;
+static atomic_size_t thread_limit, lent_bytes;
 static atomic_size_t memory_limit = (size_t)512 << 20;
 
 void tarn_runtime_install(const tarn_runtime *runtime)
@@ -42,7 +42,18 @@ size_t tarn_memory_limit(void)
 
 size_t tarn_memory_used(void)
 {
-    return current->memory_used();
+    size_t lent = lent_bytes, live = current->memory_used();
+    return live - TARN_MIN(lent, live);
+}
+
+void tarn_memory_lend(size_t bytes)
+{
+    lent_bytes += bytes;
+}
+
+void tarn_memory_take_back(size_t bytes)
+{
+    lent_bytes -= bytes;
 }
 
 void *tarn_alloc(size_t count, size_t item_size)

@@ -42,6 +42,9 @@ size_t tarn_thread_limit(void);
 /* Allocation does not enforce this limit: each part sizes its buffers from it. */
 size_t tarn_memory_limit(void);
 size_t tarn_memory_used(void);
+/* Bytes of live blocks that the library's caller holds do not count as used. */
+void tarn_memory_lend(size_t bytes);
+void tarn_memory_take_back(size_t bytes);
 
 /* `count` zeroed items, or NULL. A count of 0 still gives a block. */
 TARN_NODISCARD void *tarn_alloc(size_t count, size_t item_size);

@@ -187,7 +187,8 @@ static tarn_status hadoop_load(tarn_catalog *self, const tarn_table_name *name, 
     if (rc == TARN_OK)
         rc = load_newest(&f, out, err);
     if (rc == TARN_OK && f.newest == NO_VERSION)
-        rc = tarn_fail(err, TARN_NOT_FOUND, "there is no table %s in %s", name->text,
+        rc = tarn_fail(err, TARN_NOT_FOUND,
+                       "there is no table %s in %s; tarn status lists those of a --warehouse", name->text,
                        ((hadoop_catalog *)self)->warehouse);
     /* A version is durable before the hint names it. */
     if (rc == TARN_OK && f.hinted != f.newest)

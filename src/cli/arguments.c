@@ -66,6 +66,14 @@ static bool asks_for_help(char **words)
     return false;
 }
 
+static int refuse_argument(const cli_command *command, const char *word)
+{
+    if (command == &cli_ingest || command == &cli_verify || command == &cli_replay)
+        return cli_fail(EXIT_MISUSE,
+                        "unexpected argument \"%s\"; a source comes after --from, and YAML after -c", word);
+    return cli_fail(EXIT_MISUSE, "unexpected argument \"%s\"; see tarn %s --help", word, command->name);
+}
+
 int cli_parse(const cli_command *command, char **words, tarn_options *options, cli_arguments *out)
 {
     *out = (cli_arguments){.wants_help = asks_for_help(words)};
@@ -85,8 +93,7 @@ int cli_parse(const cli_command *command, char **words, tarn_options *options, c
         else if (command->operand && !out->operand)
             out->operand = word;
         else
-            status =
-                cli_fail(EXIT_MISUSE, "unexpected argument \"%s\"; see tarn %s --help", word, command->name);
+            status = refuse_argument(command, word);
     }
     if (status == 0 && command->operand && !command->operand_is_optional && !out->operand)
         return cli_fail(EXIT_MISUSE, "%s needs a %s; see tarn %s --help", command->name, command->operand,

@@ -64,15 +64,20 @@ static bool print(void *context, const void *data, size_t size)
     return fwrite(data, 1, size, context) == size;
 }
 
+static int print_config(const tarn_options *options)
+{
+    tarn_error err;
+    return tarn_options_print(options, print, stdout, &err) == TARN_OK ? cli_finish_printing()
+                                                                       : cli_report(&err);
+}
+
 static int carry_out(const tarn_job *job, bool wants_config)
 {
     tarn_options *options;
     tarn_error err;
     if (tarn_job_translate(job, &options, &err) != TARN_OK)
         return cli_report(&err);
-    int status = !wants_config                                                 ? cli_ingest.run(options, NULL)
-                 : tarn_options_print(options, print, stdout, &err) == TARN_OK ? cli_finish_printing()
-                                                                               : cli_report(&err);
+    int status = wants_config ? print_config(options) : cli_ingest.run(options, NULL);
     tarn_options_free(options);
     return status;
 }

@@ -33,10 +33,13 @@ static int run_stream(tarn_sql *sql, FILE *in, const char *name)
     size_t most = (size_t)MOST_SCRIPT_MIB << 20;
     char *text = malloc(most + 1);
     size_t size = text ? fread(text, 1, most + 1, in) : 0;
-    int status = !text || ferror(in) ? cli_fail(EXIT_FAILURE, "cannot read %s: %s", name, strerror(errno))
-                 : size > most ? cli_fail(EXIT_FAILURE, "%s is longer than a script may be, %d MiB", name,
-                                          MOST_SCRIPT_MIB)
-                               : run_text(sql, text, size);
+    int status;
+    if (!text || ferror(in))
+        status = cli_fail(EXIT_FAILURE, "cannot read %s: %s", name, strerror(errno));
+    else if (size > most)
+        status = cli_fail(EXIT_FAILURE, "%s is longer than a script may be, %d MiB", name, MOST_SCRIPT_MIB);
+    else
+        status = run_text(sql, text, size);
     free(text);
     return status;
 }
@@ -79,9 +82,13 @@ static int run(const tarn_options *options, const char *statements)
                         statements);
     if (tarn_sql_new(options, &observer, cli_write_output, &write_error, &sql, &err) != TARN_OK)
         return cli_report(&err);
-    int status = statements                      ? run_text(sql, statements, strlen(statements))
-                 : path || !isatty(STDIN_FILENO) ? run_file(sql, path ? path : "-")
-                                                 : cli_prompt(sql);
+    int status;
+    if (statements)
+        status = run_text(sql, statements, strlen(statements));
+    else if (path || !isatty(STDIN_FILENO))
+        status = run_file(sql, path ? path : "-");
+    else
+        status = cli_prompt(sql);
     tarn_sql_free(sql);
     return status != EXIT_SUCCESS ? status : cli_output_status(write_error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/runtime.h"
 #include "event/evolve.h"
+#include "ingest/advice.h"
 #include "ingest/alter.h"
 #include "ingest/hiding.h"
 #include "ingest/lane.h"
@@ -153,6 +154,7 @@ static tarn_status try_row(const tarn_sink *sink, tarn_shape *shape, const tarn_
 static tarn_status create_table(tarn_sink *sink, const tarn_schema *schema, tarn_error *err)
 {
     tarn_partition_spec spec;
+    tarn_advise_on_new_table(sink);
     tarn_status rc = tarn_partition_spec_bind(&sink->rules.partitioning, schema, &spec, err);
     if (rc == TARN_OK)
         rc = tarn_format_create(sink->run->warehouse->format, &sink->name,

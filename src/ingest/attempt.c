@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #include "base/budget.h"
+#include "ingest/advice.h"
 #include "ingest/feed.h"
 #include "ingest/intake.h"
 #include "ingest/mark.h"
@@ -157,10 +158,12 @@ static bool is_on_trial(const attempt *self)
 
 static tarn_status give_up(const attempt *self, bool recorded, tarn_error *err)
 {
-    return tarn_fail(err, TARN_INVALID, "every row was rejected (%" PRId64 "), %s; the first was %s",
-                     self->totals->rejected,
-                     recorded ? "and went to " TARN_REJECTS_TABLE : "so nothing was stored",
-                     tarn_intake_first_reject(self->intake));
+    const char *first = tarn_intake_first_reject(self->intake);
+    return tarn_fail(
+        err, TARN_INVALID, "every row was rejected (%" PRId64 "), %s; the first was %s%s",
+        self->totals->rejected, recorded ? "and went to " TARN_REJECTS_TABLE : "so nothing was stored", first,
+        strstr(first, "not valid JSON") ? "; tarn reads JSON, Avro and Parquet, but no CSV or other text"
+                                        : "");
 }
 
 static tarn_poll next_poll(const attempt *self)
@@ -339,6 +342,7 @@ static tarn_status pump(attempt *self, tarn_error *err)
     tell_watcher(self, TARN_STAGE_STOPPING);
     finish_upkeep(self);
     tarn_rejects_sum_up(self->rejects);
+    tarn_advise_on_selection(&self->router, &self->run->warnings);
     bool others_stored =
         self->copy->has_had_others && tarn_mark_has_stored_rows(&self->mark, &self->run->streams);
     return !self->is_stopping && !others_stored && rejects_everything(self->totals) ? give_up(self, true, err)

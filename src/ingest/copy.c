@@ -17,7 +17,7 @@ static bool reads_only_kafka(const tarn_strings *from)
     for (size_t i = 0; i < from->count; i++)
         if (!tarn_is_kafka_url(from->items[i]))
             return false;
-    return true;
+    return from->count > 0;
 }
 
 /* Copies may name the brokers differently, and the topics in any order. */

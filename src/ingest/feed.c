@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "event/stamp.h"
 #include "ingest/parquet_source.h"
+#include "ingest/row_source.h"
 #include "source/listing.h"
 #include "source/open.h"
 
@@ -75,6 +76,17 @@ static tarn_status open_sources(tarn_feed *feed, tarn_run *run, const tarn_posit
     return TARN_OK;
 }
 
+static tarn_status open_rows(tarn_feed *feed, tarn_run *run, tarn_error *err)
+{
+    run->source_count = 1;
+    run->can_rewind = false;
+    if (!(feed->sources = tarn_alloc(1, sizeof(tarn_source *))))
+        return tarn_nomem(err);
+    tarn_status rc = tarn_row_source_new(run->settings->rows, &run->streams, feed->sources, err);
+    feed->count = rc == TARN_OK;
+    return rc;
+}
+
 static bool reads(const tarn_streams *streams, const tarn_position *position)
 {
     for (size_t i = 0; i < streams->count; i++)
@@ -138,7 +150,7 @@ tarn_status tarn_feed_open(tarn_feed *feed, tarn_run *run, const tarn_positions 
         rc = tarn_spark_checkpoint_load(run->warehouse->storage, settings->spark_checkpoint,
                                         !settings->spark_replay, &feed->spark, err);
     if (rc == TARN_OK)
-        rc = open_sources(feed, run, start, err);
+        rc = settings->rows ? open_rows(feed, run, err) : open_sources(feed, run, start, err);
     if (rc == TARN_OK && start->count == 0 && !feed->spark.exists)
         rc = check_start(run, err);
     return rc == TARN_OK ? check_overlap(feed, run, err) : rc;

@@ -7,10 +7,10 @@
 
 #include "base/runtime.h"
 #include "event/layouts.h"
+#include "ingest/row_messages.h"
 #include "parquet/convert.h"
 #include "parquet/copy.h"
 #include "source/fingerprint.h"
-#include "table/cell_text.h"
 
 typedef struct parquet_source {
     tarn_source base;
@@ -22,9 +22,7 @@ typedef struct parquet_source {
     tarn_arena arena;
     tarn_layout layout;
     tarn_parquet_reader *reader;
-    tarn_column batch;
-    size_t next_row; /* Of the batch. */
-    tarn_buf text, messages;
+    tarn_row_messages rows;
 } parquet_source;
 
 bool tarn_is_parquet_file(const char *path)
@@ -102,7 +100,7 @@ static tarn_status open_file(parquet_source *self, tarn_error *err)
     /* The layout keeps their types, so a value with leftover nanoseconds does not fit. */
     tarn_parquet_spell_nanoseconds(self->reader);
     return tarn_allocated(ok && self->name &&
-                              tarn_column_init(&self->batch, tarn_parquet_schema(self->reader)) &&
+                              tarn_column_init(&self->rows.batch, tarn_parquet_schema(self->reader)) &&
                               tarn_streams_add(self->streams, &self->stream),
                           err);
 }
@@ -111,45 +109,23 @@ static void release(parquet_source *self)
 {
     tarn_parquet_reader_free(self->reader);
     self->reader = NULL;
-    tarn_column_dispose(&self->batch);
-    tarn_buf_dispose(&self->text);
-    tarn_buf_dispose(&self->messages);
-}
-
-static tarn_status deliver(parquet_source *self, const tarn_poll *poll, tarn_delivery *out, tarn_error *err)
-{
-    size_t count = 0;
-    self->text.size = self->messages.size = 0;
-    for (; self->next_row < self->batch.length && count < poll->max_messages &&
-           (count == 0 || self->text.size < poll->max_bytes);
-         count++) {
-        size_t start = self->text.size;
-        tarn_cell_message(tarn_parquet_schema(self->reader), &self->batch, self->next_row++, &self->text);
-        const tarn_message message = {.value.size = self->text.size - start,
-                                      .offset = self->stream.next_offset++,
-                                      .stream = self->stream.number};
-        tarn_buf_append(&self->messages, &message, sizeof message);
-    }
-    if (self->text.failed || self->messages.failed)
-        return tarn_nomem(err);
-    tarn_message *messages = (void *)self->messages.data;
-    for (size_t i = 0, start = 0; i < count; start += messages[i++].value.size)
-        messages[i].value.data = self->text.data + start;
-    *out = (tarn_delivery){.messages = messages, .count = count};
-    return TARN_OK;
+    tarn_row_messages_dispose(&self->rows);
 }
 
 static tarn_status parquet_poll(tarn_source *base, const tarn_poll *poll, tarn_delivery *out, tarn_error *err)
 {
     parquet_source *self = (parquet_source *)base;
     tarn_status rc = self->stream.id ? TARN_OK : open_file(self, err);
-    if (rc == TARN_OK && !self->stream.finished && self->next_row == self->batch.length) {
-        self->next_row = 0;
-        rc = tarn_parquet_read(self->reader, &self->batch, err);
-        self->stream.finished = rc == TARN_OK && self->batch.length == 0;
+    if (rc == TARN_OK && !self->stream.finished && tarn_row_messages_are_spent(&self->rows)) {
+        self->rows.next_row = 0;
+        rc = tarn_parquet_read(self->reader, &self->rows.batch, err);
+        self->stream.finished = rc == TARN_OK && self->rows.batch.length == 0;
     }
-    if (rc != TARN_OK || !self->stream.finished)
-        return rc == TARN_OK ? deliver(self, poll, out, err) : rc;
+    if (rc != TARN_OK)
+        return rc;
+    if (!self->stream.finished)
+        return tarn_row_messages_deliver(&self->rows, tarn_parquet_schema(self->reader), &self->stream, poll,
+                                         out, err);
     release(self);
     *out = (tarn_delivery){.ended = true};
     return TARN_OK;

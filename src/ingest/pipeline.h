@@ -11,6 +11,7 @@ typedef struct tarn_warehouse {
     tarn_format *format;
     const char *catalog; /* What tells it from others that use the warehouse; NULL for the Hadoop catalog. */
     bool folds_names;    /* Names that differ only in case are one table. */
+    tarn_format *other_format; /* One whose tables may be in the same folders, or NULL. */
 } tarn_warehouse;
 
 /* Runs until the sources end or the observer says stop, and commits what is buffered. Threads and memory are

@@ -64,7 +64,9 @@ static tarn_status check_plain_json(const tarn_run *run, const tarn_message *mes
             "the messages look like --decode %s; to store them as plain JSON, give --table db.table",
             tarn_dialect_name(guess));
     if (guess != TARN_PLAIN_JSON)
-        tarn_warn(&run->warnings, "the messages are stored as plain JSON, but look like --decode %s",
+        tarn_warn(&run->warnings,
+                  "the messages are stored as plain JSON, but look like --decode %s; for that, start again "
+                  "with the flag in a new --warehouse, or drop this table and give a new --group",
                   tarn_dialect_name(guess));
     return TARN_OK;
 }
@@ -140,8 +142,10 @@ static tarn_status fill_route(tarn_router *router, const tarn_event *event, tarn
     bool is_shared = false;
 
     if (name_table(router->run, event, &name, &refusal) == TARN_OK) {
-        if (!tarn_rules_select(router->run->settings, name.text))
+        if (!tarn_rules_select(router->run->settings, name.text)) {
+            router->last_excluded = name;
             return TARN_OK;
+        }
         const tarn_table_name source = name;
         if (tarn_find_target(router->run->settings, &name, &is_shared, err) != TARN_OK)
             return tarn_error_status(err);

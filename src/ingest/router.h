@@ -17,6 +17,7 @@ typedef struct tarn_router {
     tarn_route **routes;
     size_t count, capacity;
     tarn_map by_key, by_name;
+    tarn_table_name last_excluded; /* Zeroed if every table was selected. */
 } tarn_router;
 
 void tarn_router_dispose(tarn_router *router);

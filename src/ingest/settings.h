@@ -51,6 +51,7 @@ typedef enum tarn_truncate_policy {
 
 typedef struct tarn_ingest_settings {
     tarn_strings from;
+    struct tarn_row_feed *rows; /* If not NULL, it is read in place of `from`, which is empty. */
     tarn_dialect dialect;
     tarn_registry *registry;
     const tarn_table_name *table; /* For messages that name none. May be NULL. */
@@ -69,8 +70,8 @@ typedef struct tarn_ingest_settings {
     tarn_positions start_offsets; /* As tarn_spark_offsets_parse gives them. */
     const char *spark_checkpoint; /* An absolute URI. */
     bool spark_replay;
-    tarn_dialect
-        backfill_dialect; /* Unless it is plain: the samples are of the stream that will follow these rows. */
+    /* Unless it is plain: the samples are of the stream that will follow these rows. */
+    tarn_dialect backfill_dialect;
     struct tarn_watcher *watcher;
 } tarn_ingest_settings;
 

@@ -1,6 +1,7 @@
 #include "source/open.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,8 +26,9 @@ tarn_status tarn_source_open(const char *from, const tarn_source_options *option
             return tarn_fail(err, TARN_MISUSE,
                              "cannot read from %.*s://; give a file, - or kafka://host:port/topic",
                              (int)(strstr(from, "://") - from), from);
-        return tarn_fail(err, cause == ENOENT ? TARN_NOT_FOUND : TARN_IO, "open %s: %s", from,
-                         strerror(cause));
+        bool has_port = fnmatch("*:[0-9]*", from, 0) == 0;
+        return tarn_fail(err, cause == ENOENT ? TARN_NOT_FOUND : TARN_IO, "open %s: %s%s", from,
+                         strerror(cause), has_port ? "; a topic is kafka://host:port/topic" : "");
     }
     if (S_ISREG(about.st_mode))
         return tarn_file_source_new(from, options, out, err);

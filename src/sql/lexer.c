@@ -229,3 +229,15 @@ bool tarn_sql_text_is_complete(tarn_bytes text)
         is_complete = tarn_sql_token_is(token, tarn_bytes_of(";"));
     return is_complete;
 }
+
+size_t tarn_sql_count_statements(tarn_bytes text)
+{
+    size_t count = 0;
+    bool is_within = false;
+    for (tarn_sql_token token; (token = tarn_sql_lex(&text)).kind != TARN_SQL_END;) {
+        bool is_end = tarn_sql_token_is(token, tarn_bytes_of(";"));
+        count += !is_end && !is_within;
+        is_within = !is_end;
+    }
+    return count;
+}

@@ -27,3 +27,4 @@ bool tarn_sql_token_is(tarn_sql_token token, tarn_bytes text);
 bool tarn_sql_token_text(tarn_sql_token token, tarn_buf *out);
 /* Whether the text ends between statements, and not within one or within a comment. */
 bool tarn_sql_text_is_complete(tarn_bytes text);
+size_t tarn_sql_count_statements(tarn_bytes text);

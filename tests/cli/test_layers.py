@@ -1,7 +1,6 @@
-"""The layer check of `make lint` must catch what it is there for."""
+"""The build's check of the layers must catch what it is there for."""
 
 import subprocess
-import sys
 
 import pytest
 
@@ -9,22 +8,21 @@ from support.paths import ROOT
 
 
 @pytest.mark.parametrize(
-    ("folder", "include", "allowed"),
+    ("include", "allowed"),
     [
-        ("parquet", '"storage/storage.h"', True),
-        ("cli", '"tarn/tarn.h"', True),
-        ("base", "<sys/stat.h>", True),
-        ("storage", '"parquet/reader.h"', False),
-        ("storage", "<parquet/reader.h>", False),
-        ("storage", '"storage/../parquet/reader.h"', False),
-        ("json", '"model/type.h"', False),
-        ("cli", '"base/buf.h"', False),
-        ("stray", '"base/buf.h"', False),
+        ('"storage/storage.h"', True),
+        ('"tarn/tarn.h"', True),
+        ("<sys/stat.h>", True),
+        ('"parquet/reader.h"', False),
+        ("<parquet/reader.h>", False),
+        ('"storage/../parquet/reader.h"', False),
     ],
 )
-def test_only_lower_layers_may_be_included(tmp_path, folder, include, allowed):
-    (tmp_path / "src" / folder).mkdir(parents=True)
-    (tmp_path / "src" / folder / "file.c").write_text(f"#include {include}\n")
-    command = [sys.executable, ROOT / "scripts" / "layers.py", tmp_path]
+def test_only_the_layers_that_are_used_may_be_included(tmp_path, include, allowed):
+    for folder, name, text in (("storage", "file.c", f"#include {include}\n"), ("parquet", "reader.h", "")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).write_text(text)
+    settings = [f"-DFOLDER={tmp_path / 'storage'}", "-DALLOWED=tarn;base;storage"]
+    command = ["cmake", *settings, "-P", ROOT / "cmake" / "check_includes.cmake"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, f"src/{folder}/file.c" in done.stderr) == ((0, False) if allowed else (1, True))
+    assert (done.returncode, "storage/file.c" in done.stderr) == ((0, False) if allowed else (1, True))

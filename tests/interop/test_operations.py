@@ -180,5 +180,7 @@ def test_alerts(tmp_path: Path, story: str) -> None:
 
 def test_systemd_takes_the_unit(tmp_path: Path) -> None:
     unit = tmp_path / "tarn@shop.service"
-    unit.write_text((ROOT / "packaging/tarn@.service").read_text().replace("/usr/local/bin/tarn", str(TARN)))
+    unit.write_text(
+        (ROOT / "packaging/tarn@.service").read_text().replace("ExecStart=tarn", f"ExecStart={TARN}")
+    )
     assert unit.name not in run_tool("systemd-analyze", "verify", unit).stderr

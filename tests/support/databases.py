@@ -162,9 +162,11 @@ class Mysql(Database):
 
 
 class Connector:
-    """Sends all of a database's changes to one topic. After a kill it repeats those of its last seconds."""
+    """Sends a database's changes to one topic, or each table's to its own. After a kill it repeats some."""
 
-    def __init__(self, folder: Path, database: Database, broker: str, topic: str, **more: object) -> None:
+    def __init__(
+        self, folder: Path, database: Database, broker: str, topic: str | None, **more: object
+    ) -> None:
         self.offsets, self.log = folder / "offsets", folder / "debezium.log"
         settings = {
             "name": "test",
@@ -180,7 +182,7 @@ class Connector:
         }
         properties = folder / "debezium.properties"
         properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        self._command = [str(RIG / "debezium"), str(properties), broker, topic]
+        self._command = [str(RIG / "debezium"), str(properties), broker, *filter(None, [topic])]
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
