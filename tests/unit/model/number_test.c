@@ -42,7 +42,7 @@ static void an_exponent_of_zero_changes_nothing(void **state)
         size_t size = i % 22;
         for (size_t at = 0; at < size; at++)
             text[at] = "0000123456789.-"[scramble(i * 32 + at) % (at == 0 ? 15 : 14)];
-        memcpy(text + size, "e0", 2);
+        memcpy(text + size, "e0", sizeof "e0");
         tarn_bytes bare = tarn_bytes_over(text, size), spelt = tarn_bytes_over(text, size + 2);
         tarn_int128 decimals[2] = {0};
         double reals[2] = {0};
