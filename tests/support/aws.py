@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Mapping
@@ -15,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import boto3
-import pytest
 from botocore.auth import S3SigV4Auth, SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
@@ -52,9 +50,6 @@ def client(service: str, address: str) -> Any:
 
 class Minio(Server):
     def __init__(self, folder: Path) -> None:
-        rig = Path(os.environ.get("TARN_RIG", Path.home() / ".cache" / "tarn-rig"))
-        if not shutil.which("micromamba") and not (rig / "minio" / "bin" / "minio").exists():
-            pytest.skip("MinIO comes from micromamba, which is absent")
         super().__init__("s3", folder)
         self.url = f"http://{self.address}"
         self.client = client("s3", self.address)

@@ -7,6 +7,7 @@ import contextlib
 import ipaddress
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -15,7 +16,11 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+import pytest
+
 RIG = Path(__file__).resolve().parents[1] / "rig"
+DOWNLOADS = Path(os.environ.get("TARN_RIG", Path.home() / ".cache" / "tarn-rig"))
+FROM_CONDA = {"s3": "minio", "mysql": "mysql"}  # Debian has neither. Each launcher's folder in DOWNLOADS.
 START_SECONDS = 600  # The first start downloads the server.
 WAIT_SECONDS = 60
 MOST_ADJACENT_TRIES = 100
@@ -89,6 +94,9 @@ class Server:
         ports: int = 1,
         environment: Mapping[str, str] | None = None,
     ) -> None:
+        package = FROM_CONDA.get(launcher)
+        if package and not shutil.which("micromamba") and not (DOWNLOADS / package).exists():
+            pytest.skip(f"{package} comes from micromamba, which is absent")
         self.folder = Path(folder)
         self.port = adjacent_ports(ports)
         self.address = f"127.0.0.1:{self.port}"
