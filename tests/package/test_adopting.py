@@ -60,6 +60,7 @@ def test_man_and_the_shells_find_its_files(within):
 
 def test_systemd_takes_the_unit_and_makes_its_user(within):
     install(within, "systemd")
+    within("dpkg --install /tarn.deb")  # As on a machine that had systemd first.
     assert within("systemd-analyze verify tarn@shop.service 2>&1; id -un tarn") == "tarn\n"
 
 
