@@ -38,11 +38,8 @@ def test_only_hudi_has_them_by_default(tarn, flags, has_deltas, readers):
 @pytest.mark.parametrize("engine", ["iceberg", "hudi", "hudi-0.15"])
 def test_spark_reads_them(tarn, engine):
     tarn.ingest(ROWS, *KEYED, "--format", engine.partition("-")[0], "--set", "tarn.encodings=delta")
-    statements = ["SELECT id, name FROM lake.db.t"]
-    if engine != "iceberg":
-        attach = f"CREATE TABLE db.t USING hudi LOCATION '{tarn.warehouse}/db/t'"
-        statements = ["CREATE DATABASE db", attach, "SELECT id, name FROM db.t"]
-    assert unordered(spark_sql(tarn.warehouse, *statements, engine=engine)) == unordered(ROWS)
+    query = f"SELECT id, name FROM {'lake.' if engine == 'iceberg' else ''}db.t"
+    assert unordered(spark_sql(tarn.warehouse, query, engine=engine)) == unordered(ROWS)
 
 
 def test_a_file_that_is_written_again_keeps_none_once_they_are_off(tarn):
