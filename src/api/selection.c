@@ -19,9 +19,9 @@ static tarn_status refuse_column(const tarn_field *root, const char *name, tarn_
 }
 
 /* The table's columns and then its hidden ones, which share their names and children with the table. */
-static tarn_status list_columns(tarn_selection *self, const tarn_table *table, tarn_field *out,
-                                tarn_error *err)
+static tarn_status list_columns(tarn_selection *self, tarn_field *out, tarn_error *err)
 {
+    const tarn_table *table = self->table;
     const tarn_field *own = &table->schema.root;
     *out = *own;
     if (!table->hidden)
@@ -35,11 +35,11 @@ static tarn_status list_columns(tarn_selection *self, const tarn_table *table, t
     return TARN_OK;
 }
 
-/* With no `names`, the first `visible` columns are chosen. */
-static tarn_status choose_columns(tarn_selection *self, const tarn_field *root, size_t visible,
-                                  const tarn_strings *names, tarn_error *err)
+/* With no names, all but the hidden columns are chosen. */
+static tarn_status choose_columns(tarn_selection *self, const tarn_field *root, tarn_error *err)
 {
-    self->count = names->count ? names->count : visible;
+    const tarn_strings *names = &self->request.scan.columns;
+    self->count = names->count ? names->count : self->table->schema.root.child_count;
     self->headings = tarn_arena_alloc(&self->request.arena, self->count, sizeof *self->headings);
     if (!self->headings)
         return tarn_nomem(err);
@@ -59,9 +59,9 @@ static tarn_status choose_columns(tarn_selection *self, const tarn_field *root, 
     return TARN_OK;
 }
 
-static tarn_status parse_filter(tarn_selection *self, const tarn_field *root, const tarn_strings *conditions,
-                                tarn_error *err)
+static tarn_status parse_filter(tarn_selection *self, const tarn_field *root, tarn_error *err)
 {
+    const tarn_strings *conditions = &self->request.scan.conditions;
     tarn_predicate *operands = tarn_arena_alloc(&self->request.arena, conditions->count, sizeof *operands);
     if (!operands)
         return tarn_nomem(err);
@@ -84,9 +84,10 @@ static bool is_needed(const tarn_selection *self, const tarn_field *field)
     return tarn_predicate_tests(&self->filter, field->id);
 }
 
-/* A struct of the columns to read, which shares their names and children with `root`. */
-static tarn_status project(tarn_selection *self, const tarn_field *root, tarn_field *out, tarn_error *err)
+/* Makes the struct of the columns to read, which shares their names and children with `root`. */
+static tarn_status project(tarn_selection *self, const tarn_field *root, tarn_error *err)
 {
+    tarn_field *out = &self->wanted;
     *out = TARN_EMPTY_SCHEMA.root;
     if (!(out->children = tarn_arena_alloc(&self->request.arena, root->child_count, sizeof *out->children)))
         return tarn_nomem(err);
@@ -120,20 +121,18 @@ static tarn_status open_table(tarn_selection *self, const char *table, tarn_erro
 tarn_status tarn_selection_open(tarn_selection *selection, const tarn_options *options, const char *table,
                                 tarn_error *err)
 {
-    const tarn_scan_settings *settings = &selection->request.scan;
     tarn_field root;
     *selection = (tarn_selection){0};
     tarn_status rc = tarn_request_init(&selection->request, options, TARN_SCAN, err);
     if (rc == TARN_OK)
         rc = open_table(selection, table, err);
     if (rc == TARN_OK)
-        rc = list_columns(selection, selection->table, &root, err);
+        rc = list_columns(selection, &root, err);
     if (rc == TARN_OK)
-        rc = choose_columns(selection, &root, selection->table->schema.root.child_count, &settings->columns,
-                            err);
+        rc = choose_columns(selection, &root, err);
     if (rc == TARN_OK)
-        rc = parse_filter(selection, &root, &settings->conditions, err);
-    return rc == TARN_OK ? project(selection, &root, &selection->wanted, err) : rc;
+        rc = parse_filter(selection, &root, err);
+    return rc == TARN_OK ? project(selection, &root, err) : rc;
 }
 
 typedef struct reading {
